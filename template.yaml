@@ -12,70 +12,90 @@ Parameters:
     Description: With Auth=jwt, the URL of the tokens' issuer.
     Type: String
     Default: ""
+    AllowedPattern: (https?://[^\s,]+)?
+    ConstraintDescription: must be one URL, exactly as in the tokens' iss claim
   JwtAudience:
     Description: With Auth=jwt, the audiences or client ids to accept, separated by commas.
     Type: String
     Default: ""
+    AllowedPattern: ([^\s,]+(,[^\s,]+)*)?
+    ConstraintDescription: must be audiences separated by commas, with no spaces
   JwtScope:
     Description: With Auth=jwt, the scope that a token must have. It keeps ID tokens out.
     Type: String
     Default: ""
+    AllowedPattern: ([^\s,]+)?
+    ConstraintDescription: must be one scope
   Operators:
     Description: ARNs of the IAM roles that may use /ops, separated by commas.
-    Type: String
+    Type: CommaDelimitedList
     Default: ""
+    AllowedPattern: (arn:[a-z-]+:(iam::[0-9]{12}:(root|(role|user)/([^\s*]+/)?[\w+=.@-]+)|sts::[0-9]{12}:(assumed-role/[\w+=.@-]+|federated-user)/[\w+=.@-]+))?
+    ConstraintDescription: must be ARNs with no wildcard, such as arn:aws:iam::111122223333:role/on-call
   CorsOrigins:
     Description: Web origins that may call the API and fetch files, separated by commas.
     Type: CommaDelimitedList
     Default: ""
+    AllowedPattern: ((https?://)?\*|[a-z][a-z0-9+.-]*://([a-z0-9_.-]+|\[[0-9a-f:]+\])(:[0-9]+)?)?
+    ConstraintDescription: must be origins in lower case with no path or final slash, such as https://shop.example.com
 
   SourceSecrets:
     Description: ARNs of the secrets that the worker may read.
     Type: CommaDelimitedList
     Default: ""
-    AllowedPattern: (arn:[a-z-]+:secretsmanager:.+)?
+    AllowedPattern: (arn:[a-z-]+:secretsmanager:[a-z0-9*-]+:([0-9]{12}|\*):(secret:\S*(-[A-Za-z0-9?]{6}|\*)|\*))?
+    ConstraintDescription: must be secrets' full ARNs, each ending in its six-character suffix or in *
   SourceBuckets:
     Description: ARNs of the S3 buckets that the worker may read.
     Type: CommaDelimitedList
     Default: ""
-    AllowedPattern: (arn:[a-z-]+:s3:::[^/]+)?
+    AllowedPattern: (arn:[a-z-]+:s3:::[\w.*?-]+)?
+    ConstraintDescription: must be buckets' ARNs with no path, such as arn:aws:s3:::lake
   SourceTables:
     Description: ARNs of the DynamoDB tables that the worker may read.
     Type: CommaDelimitedList
     Default: ""
-    AllowedPattern: (arn:[a-z-]+:dynamodb:.+)?
+    AllowedPattern: (arn:[a-z-]+:dynamodb:[a-z0-9*-]+:([0-9]{12}|\*):(table/[\w.*?-]+|\*))?
+    ConstraintDescription: must be tables' ARNs, each ending in table/NAME, which covers its indexes too
   WebhookSecrets:
     Description: ARNs of the secrets that sign webhooks.
     Type: CommaDelimitedList
     Default: ""
-    AllowedPattern: (arn:[a-z-]+:secretsmanager:.+)?
+    AllowedPattern: (arn:[a-z-]+:secretsmanager:[a-z0-9*-]+:([0-9]{12}|\*):(secret:\S*(-[A-Za-z0-9?]{6}|\*)|\*))?
+    ConstraintDescription: must be secrets' full ARNs, each ending in its six-character suffix or in *
   KmsKeys:
     Description: ARNs of any customer managed keys that encrypt those secrets, buckets and tables.
     Type: CommaDelimitedList
     Default: ""
-    AllowedPattern: (arn:[a-z-]+:kms:.+)?
+    AllowedPattern: (arn:[a-z-]+:kms:[a-z0-9*-]+:([0-9]{12}|\*):(key/[\w*?-]+|\*))?
+    ConstraintDescription: must be keys' ARNs, each ending in key/ID, since an alias grants nothing
   Subnets:
     Description: Ids of the subnets to run the worker in, to reach a private database or service.
     Type: CommaDelimitedList
     Default: ""
+    AllowedPattern: (subnet-[0-9a-z]+)?
+    ConstraintDescription: must be subnets' ids, such as subnet-0a1b2c3d
   SecurityGroups:
     Description: Ids of the security groups to use in those subnets.
     Type: CommaDelimitedList
     Default: ""
+    AllowedPattern: (sg-[0-9a-z]+)?
+    ConstraintDescription: must be security groups' ids, such as sg-0a1b2c3d
   WebhooksFromSubnets:
     Description: Whether webhooks are sent from those subnets too, to reach private receivers.
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
 
+  # A count that a function reads is a String, since a Number takes no pattern and may be 2.5.
   Workers:
     Description: Reports made at once.
-    Type: Number
-    Default: 4
-    MinValue: 2
-    MaxValue: 1000
+    Type: String
+    Default: "4"
+    AllowedPattern: "[2-9]|[1-9][0-9]{1,2}|1000"
+    ConstraintDescription: must be a whole number from 2 to 1000
   WorkerMemory:
-    Description: The worker's memory in MB. Lambda gives one vCPU for each 1769.
+    Description: The worker's memory in MB. Lambda gives one vCPU for each 1769. A new account refuses more than 3008.
     Type: Number
     Default: 2048
     MinValue: 512
@@ -94,46 +114,53 @@ Parameters:
     MaxValue: 900
   MaxOutputBytes:
     Description: Size of the largest file that a report may make.
-    Type: Number
-    Default: 50000000000
-    MinValue: 1
+    Type: String
+    Default: "50000000000"
+    AllowedPattern: "[1-9][0-9]{0,9}|[1-7][0-9]{10}|8[0-2][0-9]{9}|83000000000"
+    ConstraintDescription: must be a whole number from 1 to 83000000000, the most that one upload to S3 holds
   MaxAttempts:
     Description: Attempts at a report before it is dead-lettered.
-    Type: Number
-    Default: 5
-    MinValue: 1
-    MaxValue: 10
+    Type: String
+    Default: "5"
+    AllowedPattern: "[1-9]|10"
+    ConstraintDescription: must be a whole number from 1 to 10
   MaxActive:
     Description: Reports that one caller may have queued or running.
-    Type: Number
-    Default: 1000
-    MinValue: 1
+    Type: String
+    Default: "1000"
+    AllowedPattern: "[1-9][0-9]{0,8}"
+    ConstraintDescription: must be a whole number from 1 to 999999999
   RetryBase:
     Description: First pause before a report or an event is tried again.
     Type: String
     Default: 5s
-    AllowedPattern: "[1-9][0-9]*(ms|s|m|h)"
+    AllowedPattern: "[1-9][0-9]{0,5}(ms|s)|[1-9][0-9]{0,3}m|[1-9][0-9]?h"
+    ConstraintDescription: must be a whole number and a unit, up to 999999ms, 999999s, 9999m or 99h
   Lease:
     Description: How long a silent worker keeps its claim.
     Type: String
     Default: 60s
-    AllowedPattern: "[1-9][0-9]*(ms|s|m|h)"
+    AllowedPattern: "[1-9][0-9]{0,5}s|[1-9][0-9]{0,3}m|[1-9][0-9]?h"
+    ConstraintDescription: must be a whole number and a unit, up to 999999s, 9999m or 99h
   GetRetries:
     Description: Reads in a get that has no wait.
-    Type: Number
-    Default: 5
-    MinValue: 1
-    MaxValue: 25
+    Type: String
+    Default: "5"
+    AllowedPattern: "[1-9]|1[0-9]|2[0-5]"
+    ConstraintDescription: must be a whole number from 1 to 25
   GetPause:
     Description: First pause between those reads.
     Type: String
     Default: 100ms
-    AllowedPattern: "[1-9][0-9]*ms|1s"
+    AllowedPattern: "[1-9][0-9]{0,2}ms|1000ms|1s"
+    ConstraintDescription: must be from 1ms to 1000ms, or 1s
 
   AlarmTopic:
     Description: ARN of an SNS topic to tell when an alarm starts or ends.
     Type: String
     Default: ""
+    AllowedPattern: (arn:[a-z-]+:sns:[a-z0-9-]+:[0-9]{12}:[\w-]+)?
+    ConstraintDescription: must be the ARN of one standard SNS topic
   LogRetention:
     Description: Days for which logs are kept.
     Type: Number
@@ -154,6 +181,53 @@ Rules:
           - !Not [!Equals [!Ref JwtAudience, ""]]
           - !Not [!Equals [!Ref JwtScope, ""]]
         AssertDescription: Auth=jwt needs JwtIssuer, JwtAudience and JwtScope.
+  SubnetsHaveSecurityGroups:
+    RuleCondition: !Not [{"Fn::EachMemberEquals": [!Ref Subnets, ""]}]
+    Assertions:
+      - Assert: !Not [{"Fn::EachMemberEquals": [!Ref SecurityGroups, ""]}]
+        AssertDescription: Subnets needs SecurityGroups.
+  NothingElseNeedsSubnets:
+    RuleCondition: {"Fn::EachMemberEquals": [!Ref Subnets, ""]}
+    Assertions:
+      - Assert: {"Fn::EachMemberEquals": [!Ref SecurityGroups, ""]}
+        AssertDescription: SecurityGroups needs Subnets.
+      - Assert: !Equals [!Ref WebhooksFromSubnets, "false"]
+        AssertDescription: WebhooksFromSubnets=true needs Subnets.
+  # The conditions below take a list whose first item is empty for an empty list.
+  ListsHaveNoGaps:
+    Assertions:
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref CorsOrigins, ""]
+          - !Not [{"Fn::Contains": [!Ref CorsOrigins, ""]}]
+        AssertDescription: CorsOrigins has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref SourceSecrets, ""]
+          - !Not [{"Fn::Contains": [!Ref SourceSecrets, ""]}]
+        AssertDescription: SourceSecrets has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref SourceBuckets, ""]
+          - !Not [{"Fn::Contains": [!Ref SourceBuckets, ""]}]
+        AssertDescription: SourceBuckets has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref SourceTables, ""]
+          - !Not [{"Fn::Contains": [!Ref SourceTables, ""]}]
+        AssertDescription: SourceTables has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref WebhookSecrets, ""]
+          - !Not [{"Fn::Contains": [!Ref WebhookSecrets, ""]}]
+        AssertDescription: WebhookSecrets has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref KmsKeys, ""]
+          - !Not [{"Fn::Contains": [!Ref KmsKeys, ""]}]
+        AssertDescription: KmsKeys has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref Subnets, ""]
+          - !Not [{"Fn::Contains": [!Ref Subnets, ""]}]
+        AssertDescription: Subnets has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref SecurityGroups, ""]
+          - !Not [{"Fn::Contains": [!Ref SecurityGroups, ""]}]
+        AssertDescription: SecurityGroups has an empty item. Remove the extra comma.
 
 Conditions:
   Jwt: !Equals [!Ref Auth, jwt]
@@ -190,7 +264,7 @@ Globals:
         REPORTQ_DLQ_URL: !Ref DeadLetterQueue
         REPORTQ_RELAY_QUEUE_URL: !Ref RelayQueue
         REPORTQ_AUTH: !Ref Auth
-        REPORTQ_OPERATORS: !Ref Operators
+        REPORTQ_OPERATORS: !Join [",", !Ref Operators]
         REPORTQ_GET_RETRIES: !Ref GetRetries
         REPORTQ_GET_PAUSE: !Ref GetPause
         REPORTQ_MAX_ATTEMPTS: !Ref MaxAttempts

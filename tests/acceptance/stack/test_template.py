@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from math import inf
 from typing import Any
 
 import pytest
@@ -44,6 +45,51 @@ def trigger(function: str) -> Json:
     return dict(event["Properties"])
 
 
+def manual(page: str) -> str:
+    return " ".join((ROOT / "docs" / page).read_text().split())
+
+
+def evaluate(rule: Any, values: Json) -> Any:
+    if not isinstance(rule, dict):
+        return rule
+    [(function, arguments)] = rule.items()
+    if function == "Ref":
+        return values[arguments]
+    given = [evaluate(argument, values) for argument in arguments]
+    functions: dict[str, Callable[[], bool]] = {
+        "Fn::And": lambda: all(given),
+        "Fn::Or": lambda: any(given),
+        "Fn::Not": lambda: not given[0],
+        "Fn::Equals": lambda: given[0] == given[1],
+        "Fn::Contains": lambda: given[1] in given[0],
+        "Fn::EachMemberEquals": lambda: all(item == given[1] for item in given[0]),
+    }
+    return functions[function]()
+
+
+def accepts(**overrides: str) -> bool:
+    """Whether these parameters pass their constraints and the template's rules."""
+    values: Json = {}
+    for name, parameter in PARAMETERS.items():
+        text = overrides.get(name, str(parameter["Default"]))
+        is_list = parameter["Type"] == "CommaDelimitedList"
+        values[name] = [item.strip() for item in text.split(",")] if is_list else text
+        if parameter["Type"] == "Number":
+            if not parameter.get("MinValue", -inf) <= float(text) <= parameter.get("MaxValue", inf):
+                return False
+        elif not all(
+            re.fullmatch(parameter.get("AllowedPattern", ".*"), item)
+            for item in listed(values[name])
+        ):
+            return False
+    return all(
+        evaluate(assertion["Assert"], values)
+        for rule in TEMPLATE["Rules"].values()
+        if evaluate(rule.get("RuleCondition", True), values)
+        for assertion in rule["Assertions"]
+    )
+
+
 def test_sam_validates_and_lints_it() -> None:
     sam("validate", "--lint", "--template-file", "template.yaml", env=environment(), cwd=ROOT)
 
@@ -80,6 +126,88 @@ def test_no_route_is_open_and_tokens_need_a_scope() -> None:
 )
 def test_nothing_is_granted_by_default(name: str) -> None:
     assert PARAMETERS[name]["Default"] == ""
+
+
+ROLE = "arn:aws:iam::111122223333:role"
+SECRET = "arn:aws:secretsmanager:eu-west-1:111122223333:secret"
+TABLE = "arn:aws:dynamodb:eu-west-1:111122223333:table"
+KMS = "arn:aws:kms:eu-west-1:111122223333"
+TOPIC = "arn:aws:sns:eu-west-1:111122223333:alarms"
+VPC = {"Subnets": "subnet-0a1b,subnet-2c3d", "SecurityGroups": "sg-0a1b"}
+
+# For each parameter, values that work and values that do not.
+VALUES = {
+    "JwtIssuer": (["https://login.example.com/pool/"], ["login.example.com"]),
+    "JwtAudience": (["shop", "shop,api://app"], ["shop, app", "shop,"]),
+    "JwtScope": (["shop/reports.read"], ["reports openid", "reports,openid"]),
+    "Operators": (
+        [
+            f"{ROLE}/on-call, {ROLE}/aws-reserved/sso.amazonaws.com/AWSReservedSSO_Ops_0a1b,",
+            "arn:aws-cn:iam::111122223333:user/ana@example.com",
+            "arn:aws:sts::111122223333:assumed-role/on-call/ana",
+        ],
+        [
+            "on-call",
+            f"{ROLE}/on-call,admin",
+            f"{ROLE}/on-call {ROLE}/admin",
+            f"{ROLE}/*",
+            "arn:aws:iam::111122223333:group/on-call",
+            "arn:aws:sts::111122223333:assumed-role/on-call",
+        ],
+    ),
+    "CorsOrigins": (
+        ["https://shop.example,http://localhost:5173", "http://[::1]:8000", "*"],
+        ["shop.example", "https://shop.example/", "https://Shop.example", ",https://shop.example"],
+    ),
+    "SourceSecrets": (
+        [f"{SECRET}:rds!db-1-AbC123", f"{SECRET}:db-??????", f"{SECRET}:shop/*"],
+        [f"{SECRET}:shop-db", f",{SECRET}:db-AbC123"],
+    ),
+    "WebhookSecrets": ([f"{SECRET}:hook-AbC123"], [f"{SECRET}:hook", f",{SECRET}:hook-AbC123"]),
+    "SourceBuckets": (
+        ["arn:aws:s3:::lake,arn:aws:s3:::logs-*"],
+        ["arn:aws:s3:::lake/*", "arn:aws:s3:::lake arn:aws:s3:::logs", ",arn:aws:s3:::lake"],
+    ),
+    "SourceTables": ([f"{TABLE}/carts"], [f"{TABLE}/carts/index/by_day", f",{TABLE}/carts"]),
+    "KmsKeys": ([f"{KMS}:key/mrk-0a1b"], [f"{KMS}:alias/lake", f",{KMS}:key/0a1b"]),
+    "Subnets": (["subnet-0a1b"], ["vpc-0a1b", ",subnet-0a1b"]),
+    "SecurityGroups": (["sg-0a1b,sg-2c3d"], ["default", "sg-0a1b,"]),
+    "Workers": (["2", "99", "1000"], ["1", "4.0", "1001"]),
+    "MaxOutputBytes": (["1", "82999999999", "83000000000"], ["0", "5e10", "83000000001"]),
+    "MaxAttempts": (["1", "10"], ["0", "2.5", "11"]),
+    "MaxActive": (["1", "100000"], ["0", "1e3", "9" * 20]),
+    "RetryBase": (["200ms", "999999s", "9999m", "99h"], ["5", "0s", "721h", "2592001s"]),
+    "Lease": (["5s", "15m"], ["60ms", "43201m"]),
+    "GetRetries": (["1", "19", "25"], ["0", "5.0", "26"]),
+    "GetPause": (["1ms", "1000ms", "1s"], ["2s", "9999999999ms"]),
+    "AlarmTopic": ([TOPIC], ["alarms", f"{TOPIC}.fifo", f"{TOPIC}:0a1b"]),
+}
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_a_value_that_cannot_work_stops_the_deploy(name: str) -> None:
+    good, bad = VALUES[name]
+    assert [value for value in good + bad if accepts(**VPC | {name: value})] == good
+    assert PARAMETERS[name]["ConstraintDescription"].startswith("must be ")
+
+
+def test_no_parameter_reaches_a_function_unchecked() -> None:
+    assert accepts()
+    read = {each.get("Ref") for each in nested(TEMPLATE["Globals"])}
+    for name, parameter in PARAMETERS.items():
+        if parameter["Type"] != "Number" or name in read:
+            assert name in VALUES or "AllowedValues" in parameter, name
+
+
+def test_the_vpc_parameters_go_together() -> None:
+    assert accepts(**VPC, WebhooksFromSubnets="true")
+    for name, value in (VPC | {"WebhooksFromSubnets": "true"}).items():
+        assert not accepts(**{name: value}), name
+
+
+@pytest.mark.parametrize("page", ["deploy.md", "runbook.md"])
+def test_the_docs_give_a_new_accounts_memory_limit(page: str) -> None:
+    assert "refuses more than 3,008 MB" in manual(page)
 
 
 def test_browsers_are_let_in_from_the_listed_origins_only() -> None:
@@ -151,7 +279,8 @@ def test_no_lifecycle_rule_reaches_a_live_report_or_the_catalog() -> None:
 def test_a_message_outlasts_every_attempt_and_then_its_dead_letter_is_kept() -> None:
     jobs, dead = properties("JobsQueue"), properties("DeadLetterQueue")
     assert jobs["VisibilityTimeout"] > PARAMETERS["WorkerTimeout"]["MaxValue"]
-    assert jobs["RedrivePolicy"]["maxReceiveCount"] > PARAMETERS["MaxAttempts"]["MaxValue"]
+    most_attempts = max(n for n in range(1000) if accepts(MaxAttempts=str(n)))
+    assert jobs["RedrivePolicy"]["maxReceiveCount"] > most_attempts
     assert jobs["MessageRetentionPeriod"] < dead["MessageRetentionPeriod"] == 14 * DAY
     relay_timeout = properties("RelayFunction")["Timeout"]
     assert properties("RelayQueue")["VisibilityTimeout"] > relay_timeout > 15
