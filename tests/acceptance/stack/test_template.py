@@ -2,13 +2,16 @@
 
 import json
 import re
+import shutil
+import subprocess
 from collections.abc import Callable, Iterator
 from math import inf
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, tool
 from harness.processes import environment
 from harness.server import Json
 from harness.stack import read_template, sam
@@ -100,6 +103,43 @@ def test_every_function_crate_is_deployed() -> None:
     assert {metadata["BuildProperties"]["Binary"] for metadata in built} == {
         f"reportq-{crate.name}" for crate in (ROOT / "functions").iterdir()
     }
+
+
+def target_built(command: list[str], host: str, folder: Path) -> str:
+    """The target that the real cargo-lambda asks for, among stand-ins that compile nothing."""
+    cargo, rustc, asked = shutil.which("cargo"), shutil.which("rustc"), folder / "asked"
+    scripts = {
+        "uname": f'[ "$1" = -m ] && echo {host} || echo Linux',
+        "rustc": f"'{rustc}' \"$@\" | sed -E 's/[a-z0-9_]+(-unknown-linux)/{host}\\1/'",
+        "rustup": "true",
+        "cargo": f"""case $1 in
+            lambda) exec '{tool("sam")}/bin/cargo-lambda' "$@" ;;
+            metadata) RUSTC='{rustc}' exec '{cargo}' "$@" --offline ;;
+            pkgid) echo reportq@0 ;;
+            *) echo "$@" > '{asked}'; exit 1 ;;
+        esac""",
+    }
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    env = environment() | {
+        name.upper(): str(folder / name) for name in ("cargo", "rustc", "rustup")
+    }
+    env |= {"PATH": f"{folder}:{tool('sam')}/bin:{env['PATH']}"}
+    env |= {"CARGO_ZIGBUILD_CACHE_DIR": str(folder)}
+    done = subprocess.run(command, env=env, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert asked.exists(), done.stderr
+    [target] = re.findall(r"--target (\w+)-unknown-linux-gnu", asked.read_text())
+    return str(target)
+
+
+@pytest.mark.parametrize("host", ["x86_64", "aarch64"])
+def test_functions_are_built_for_lambda_and_the_cli_for_the_host(host: str, tmp_path: Path) -> None:
+    sam_build = ["cargo", "lambda", "build", "--release", "--bin", "reportq-get"]
+    architectures = TEMPLATE["Globals"]["Function"]["Architectures"]
+    assert [target_built(sam_build, host, tmp_path)] == architectures
+    (tmp_path / "asked").unlink()
+    assert target_built(["infra/release-archive"], host, tmp_path) == host
 
 
 def test_no_route_is_open_and_tokens_need_a_scope() -> None:
