@@ -1087,10 +1087,13 @@ Resources:
       Target: !Sub integrations/${RequestIntegration}
       AuthorizationType: AWS_IAM
 
-  # Policies for users to attach to their own roles
+  # Policies for users to attach to their own roles. They outlive the stack, because IAM will not
+  # delete a policy that is attached.
 
   CallerPolicy:
     Type: AWS::IAM::ManagedPolicy
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       Description: Call the API. Only the roles in Operators get past /ops and /iam.
       PolicyDocument:
@@ -1105,6 +1108,8 @@ Resources:
 
   PublisherPolicy:
     Type: AWS::IAM::ManagedPolicy
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
       Description: Run reportq publish.
       PolicyDocument:

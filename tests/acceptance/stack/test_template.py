@@ -285,6 +285,13 @@ def test_only_the_publisher_can_change_the_catalog() -> None:
     assert writers == {"PublisherPolicy"}
 
 
+@pytest.mark.parametrize("policy", ["CallerPolicy", "PublisherPolicy"])
+def test_a_policy_that_users_attach_does_not_block_the_stacks_removal(policy: str) -> None:
+    assert RESOURCES[policy]["DeletionPolicy"] == "RetainExceptOnCreate"
+    assert RESOURCES[policy]["UpdateReplacePolicy"] == "Retain"
+    assert policy in manual("deploy.md").partition("## Removing a stack")[2]
+
+
 def test_tables_expire_what_has_ended_and_can_be_restored() -> None:
     tables = of_type("AWS::DynamoDB::Table")
     ttl = {"AttributeName": "ttl", "Enabled": True}
