@@ -677,9 +677,12 @@ Resources:
                 Resource: !GetAtt ReportsTable.Arn
               - Effect: Allow
                 Action: dynamodb:Query
+                Resource: !Sub "${PendingTable.Arn}/index/by_position"
+              - Effect: Allow
+                Action: [dynamodb:Query, dynamodb:Scan]
                 Resource:
                   - !Sub "${ReportsTable.Arn}/index/by_due"
-                  - !Sub "${PendingTable.Arn}/index/by_position"
+                  - !Sub "${ReportsTable.Arn}/index/by_active"
 
   RelayFunction:
     Type: AWS::Serverless::Function
@@ -1156,13 +1159,14 @@ Resources:
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
       OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
 
-  OldestMessageAlarm:
+  # SQS's own age of the oldest message leaves out any that was received three times.
+  OldestQueuedReportAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: A report has been queued or retried for 30 minutes. Raise Workers, or find the outage.
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
-      Dimensions: [{Name: QueueName, Value: !GetAtt JobsQueue.QueueName}]
+      AlarmDescription: A report has waited 30 minutes for a worker. Raise Workers, or find the outage.
+      Namespace: reportq
+      MetricName: OldestQueuedReport
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
       Statistic: Maximum
       Period: 300
       EvaluationPeriods: 1
@@ -1268,6 +1272,23 @@ Resources:
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
       OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
 
+  # The other alarms on the sweeper's metrics take silence for health.
+  SweeperSilentAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The sweeper has reported nothing for 10 minutes. Check its schedule, throttles and log.
+      Namespace: reportq
+      MetricName: OldestQueuedReport
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: SampleCount
+      Period: 300
+      EvaluationPeriods: 2
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+
   RelayErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -1293,6 +1314,82 @@ Resources:
       Dimensions: [{Name: FunctionName, Value: !Ref ExpireFunction}]
       Statistic: Sum
       Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+
+  ThrottlesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: Lambda refused to start a function. Lower Workers, or raise the account's concurrency.
+      Metrics:
+        - {Id: total, Label: Throttles, Expression: SUM(METRICS()), ReturnData: true}
+        - Id: request
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref RequestFunction}]
+            Period: 300
+            Stat: Sum
+        - Id: get
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref GetFunction}]
+            Period: 300
+            Stat: Sum
+        - Id: ops
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref OpsFunction}]
+            Period: 300
+            Stat: Sum
+        - Id: worker
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref WorkerFunction}]
+            Period: 300
+            Stat: Sum
+        - Id: sweeper
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref SweeperFunction}]
+            Period: 300
+            Stat: Sum
+        - Id: relay
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref RelayFunction}]
+            Period: 300
+            Stat: Sum
+        - Id: expire
+          ReturnData: false
+          MetricStat:
+            Metric:
+              Namespace: AWS/Lambda
+              MetricName: Throttles
+              Dimensions: [{Name: FunctionName, Value: !Ref ExpireFunction}]
+            Period: 300
+            Stat: Sum
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
       Threshold: 0
@@ -1330,8 +1427,8 @@ Resources:
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${JobsQueue.QueueName}"],
               ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${DeadLetterQueue.QueueName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
-            "title": "Oldest message and event (s)", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
-              ["AWS/SQS", "ApproximateAgeOfOldestMessage", "QueueName", "${JobsQueue.QueueName}"],
+            "title": "Oldest queued report and pending event (s)", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["reportq", "OldestQueuedReport", "Stack", "${AWS::StackName}"],
               ["reportq", "OldestPendingEvent", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "Dead events", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
@@ -1349,7 +1446,16 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "${WorkerFunction}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${SweeperFunction}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${RelayFunction}"],
-              ["AWS/Lambda", "Errors", "FunctionName", "${ExpireFunction}"]]}}
+              ["AWS/Lambda", "Errors", "FunctionName", "${ExpireFunction}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Function throttles", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["AWS/Lambda", "Throttles", "FunctionName", "${RequestFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${GetFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${OpsFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${WorkerFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${SweeperFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${RelayFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ExpireFunction}"]]}}
         ]}
 
 Outputs:

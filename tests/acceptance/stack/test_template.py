@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,19 @@ def listed(value: Any) -> list[Any]:
 def trigger(function: str) -> Json:
     [event] = properties(function)["Events"].values()
     return dict(event["Properties"])
+
+
+def may(function: str, action: str, resource: str) -> bool:
+    """Whether a function's role always allows this, on a resource written as for Fn::Sub."""
+    role = properties(f"{function}Role")
+    shared = [properties(each["Ref"]) for each in role["ManagedPolicyArns"] if "Ref" in each]
+    return any(
+        fnmatchcase(resource, arn.get("Fn::Sub") or "${" + ".".join(arn["Fn::GetAtt"]) + "}")
+        for policy in role["Policies"] + shared
+        for grant in policy["PolicyDocument"]["Statement"]
+        if action in listed(grant.get("Action")) and "Condition" not in grant
+        for arn in listed(grant["Resource"])
+    )
 
 
 def manual(page: str) -> str:
@@ -367,5 +381,33 @@ def test_alarms_and_the_dashboard_watch_metrics_that_the_code_has() -> None:
     lines = [line for widget in widgets for line in widget["properties"]["metrics"]]
     assert {line[1] for line in lines if line[0] == "reportq"} == recorded
     alarms = of_type("AWS::CloudWatch::Alarm").values()
-    watched = {alarm["MetricName"] for alarm in alarms if alarm["Namespace"] == "reportq"}
-    assert watched == {"OldestPendingEvent", "DeadEvents"} <= recorded
+    watched = {alarm["MetricName"] for alarm in alarms if alarm.get("Namespace") == "reportq"}
+    assert watched == {"OldestQueuedReport", "OldestPendingEvent", "DeadEvents"} <= recorded
+
+
+def test_the_sweepers_silence_starts_an_alarm() -> None:
+    alarm = properties("SweeperSilentAlarm")
+    assert (alarm["Namespace"], alarm["TreatMissingData"]) == ("reportq", "breaching")
+    test = [alarm[key] for key in ("Statistic", "ComparisonOperator", "Threshold")]
+    assert test == ["SampleCount", "LessThanThreshold", 1]
+
+
+def test_a_throttle_of_any_function_starts_an_alarm() -> None:
+    metrics = [each for each in nested(properties("ThrottlesAlarm")) if "MetricName" in each]
+    assert {metric["MetricName"] for metric in metrics} == {"Throttles"}
+    watched = {metric["Dimensions"][0]["Value"]["Ref"] for metric in metrics}
+    assert watched == set(of_type("AWS::Serverless::Function"))
+
+
+def test_the_wait_for_a_worker_is_measured_by_the_sweeper() -> None:
+    assert "ApproximateAgeOfOldestMessage" not in json.dumps(RESOURCES)
+    assert properties("OldestQueuedReportAlarm")["MetricName"] == "OldestQueuedReport"
+    assert may("Sweeper", "dynamodb:GetItem", "${ReportsTable.Arn}")
+    for index in ("by_due", "by_active"):
+        for action in ("dynamodb:Query", "dynamodb:Scan"):
+            assert may("Sweeper", action, "${ReportsTable.Arn}/index/" + index)
+
+
+def test_the_docs_list_every_alarm() -> None:
+    for name in of_type("AWS::CloudWatch::Alarm"):
+        assert f"`{name.removesuffix('Alarm')}`" in manual("deploy.md")
