@@ -328,6 +328,11 @@ Resources:
             - {AttributeName: shard, KeyType: HASH}
             - {AttributeName: position, KeyType: RANGE}
           Projection: {ProjectionType: ALL}
+        - IndexName: by_id
+          KeySchema:
+            - {AttributeName: shard, KeyType: HASH}
+            - {AttributeName: id, KeyType: RANGE}
+          Projection: {ProjectionType: KEYS_ONLY}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
 
   HistoryTable:
@@ -541,6 +546,7 @@ Resources:
                 Resource:
                   - !Sub "${ReportsTable.Arn}/index/by_due"
                   - !Sub "${PendingTable.Arn}/index/by_position"
+                  - !Sub "${PendingTable.Arn}/index/by_id"
                   - !Sub "${HistoryTable.Arn}/index/by_position"
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:DeleteItem]
@@ -551,6 +557,13 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility]
                 Resource: !GetAtt DeadLetterQueue.Arn
+              # A redrive judges a request again. No report's file is within reach.
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: !Sub "${Files.Arn}/reports/*/params*.json"
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub "${Files.Arn}/reports/*/data.json"
 
   WorkerFunction:
     Type: AWS::Serverless::Function
