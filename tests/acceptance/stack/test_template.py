@@ -264,6 +264,10 @@ def test_the_docs_give_a_new_accounts_memory_limit(page: str) -> None:
     assert "refuses more than 3,008 MB" in manual(page)
 
 
+def test_the_docs_give_lambdas_network_limit() -> None:
+    assert "capped at 625 Mbit/s" in manual("performance.md")
+
+
 def test_browsers_are_let_in_from_the_listed_origins_only() -> None:
     condition, api, otherwise = properties("Api")["CorsConfiguration"]["Fn::If"]
     assert (condition, otherwise) == ("HasCors", NO_VALUE)
@@ -294,9 +298,40 @@ def test_only_the_publisher_can_change_the_catalog() -> None:
         for name, resource in RESOURCES.items()
         for grant in nested(resource)
         if {"s3:PutObject", "s3:DeleteObject"} & set(listed(grant.get("Action", [])))
-        and grant["Resource"] != {"Fn::Sub": "${Files.Arn}/reports/*"}
+        and not grant["Resource"]["Fn::Sub"].startswith("${Files.Arn}/reports/")
     }
     assert writers == {"PublisherPolicy"}
+
+
+def test_stored_requests_are_within_reach_and_files_are_not_for_operators() -> None:
+    def allowed(action: str, name: str) -> set[str]:
+        functions = (each.removesuffix("Role") for each in of_type("AWS::IAM::Role"))
+        return {each for each in functions if may(each, action, "${Files.Arn}/reports/0a/" + name)}
+
+    readers = {"Request", "Get", "Ops", "Worker"}
+    for name in ("params.json", "params-1b.json"):
+        assert allowed("s3:GetObject", name) == readers
+        assert allowed("s3:PutObject", name) == readers - {"Get"}
+    assert allowed("s3:GetObject", "data.json") == readers
+    assert allowed("s3:GetObject", "attempt") == readers - {"Ops"}
+    # Without this, a missing key is a 403.
+    assert all(may(reader, "s3:ListBucket", "${Files.Arn}") for reader in readers)
+
+
+def test_operators_can_page_through_pending_events_and_get_one() -> None:
+    indexes = properties("PendingTable")["GlobalSecondaryIndexes"]
+    [by_id] = [index for index in indexes if index["IndexName"] == "by_id"]
+    assert [key["AttributeName"] for key in by_id["KeySchema"]] == ["shard", "id"]
+    assert may("Ops", "dynamodb:Query", "${PendingTable.Arn}/index/by_id")
+    assert may("Ops", "dynamodb:GetItem", "${PendingTable.Arn}")
+    assert may("Ops", "dynamodb:GetItem", "${HistoryTable.Arn}")
+    assert properties("OpsGetRoute")["RouteKey"] == "GET /ops/{path+}"
+
+
+def test_every_function_knows_how_callers_sign_in() -> None:
+    assert TEMPLATE["Globals"]["Function"]["Environment"]["Variables"]["REPORTQ_AUTH"] == {
+        "Ref": "Auth"
+    }
 
 
 @pytest.mark.parametrize("policy", ["CallerPolicy", "PublisherPolicy"])
