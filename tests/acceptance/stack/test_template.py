@@ -416,7 +416,7 @@ def test_alarms_and_the_dashboard_watch_metrics_that_the_code_has() -> None:
     lines = [line for widget in widgets for line in widget["properties"]["metrics"]]
     assert {line[1] for line in lines if line[0] == "reportq"} == recorded
     alarms = of_type("AWS::CloudWatch::Alarm").values()
-    watched = {alarm["MetricName"] for alarm in alarms if alarm.get("Namespace") == "reportq"}
+    watched = {alarm["MetricName"] for alarm in alarms if alarm["Namespace"] == "reportq"}
     assert watched == {"OldestQueuedReport", "OldestPendingEvent", "DeadEvents"} <= recorded
 
 
@@ -428,9 +428,9 @@ def test_the_sweepers_silence_starts_an_alarm() -> None:
 
 
 def test_a_throttle_of_any_function_starts_an_alarm() -> None:
-    metrics = [each for each in nested(properties("ThrottlesAlarm")) if "MetricName" in each]
-    assert {metric["MetricName"] for metric in metrics} == {"Throttles"}
-    watched = {metric["Dimensions"][0]["Value"]["Ref"] for metric in metrics}
+    alarms = of_type("AWS::CloudWatch::Alarm").values()
+    throttles = [alarm for alarm in alarms if alarm["MetricName"] == "Throttles"]
+    watched = {alarm["Dimensions"][0]["Value"]["Ref"] for alarm in throttles}
     assert watched == set(of_type("AWS::Serverless::Function"))
 
 
