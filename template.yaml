@@ -988,6 +988,10 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Api}/*
 
+  # An update may keep what a route leaves out, and an IAM route can have no scope, so the type and
+  # the scopes are always given. A route for each mode would not do: on a change of Auth, the new
+  # one is made before the old one goes, and their keys clash.
+
   RequestRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties:
@@ -996,7 +1000,7 @@ Resources:
       Target: !Sub integrations/${RequestIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   CancelRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1006,7 +1010,7 @@ Resources:
       Target: !Sub integrations/${RequestIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   DeleteRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1016,7 +1020,7 @@ Resources:
       Target: !Sub integrations/${RequestIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   GetRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1026,7 +1030,7 @@ Resources:
       Target: !Sub integrations/${GetIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   ListRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1036,7 +1040,7 @@ Resources:
       Target: !Sub integrations/${GetIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   DefinitionsRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1046,7 +1050,7 @@ Resources:
       Target: !Sub integrations/${GetIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   OpenApiRoute:
     Type: AWS::ApiGatewayV2::Route
@@ -1056,7 +1060,7 @@ Resources:
       Target: !Sub integrations/${GetIntegration}
       AuthorizationType: !If [Jwt, JWT, AWS_IAM]
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
-      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
   OpsGetRoute:
     Type: AWS::ApiGatewayV2::Route

@@ -163,8 +163,15 @@ def test_no_route_is_open_and_tokens_need_a_scope() -> None:
             assert route["AuthorizationType"] == "AWS_IAM"
         else:
             assert route["AuthorizationType"] == {"Fn::If": ["Jwt", "JWT", "AWS_IAM"]}
-            scopes = {"Fn::If": ["Jwt", [{"Ref": "JwtScope"}], NO_VALUE]}
-            assert route["AuthorizationScopes"] == scopes
+            assert route["AuthorizationScopes"]["Fn::If"][:2] == ["Jwt", [{"Ref": "JwtScope"}]]
+
+
+def test_a_change_of_auth_clears_scopes_and_makes_no_second_route() -> None:
+    routes = of_type("AWS::ApiGatewayV2::Route").values()
+    assert len({route["RouteKey"] for route in routes}) == len(routes)
+    for route in routes:
+        if "AuthorizationScopes" in route:
+            assert route["AuthorizationScopes"]["Fn::If"][2] == []
 
 
 @pytest.mark.parametrize(
