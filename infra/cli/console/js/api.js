@@ -1,60 +1,67 @@
 // Calls to the API at the page's own origin.
 
-/** @import { Catalog, OutboxEvent, Page, Redriven, Report } from "./types.js" */
+/** @import { Catalog, FieldError, OutboxEvent, Page, Redriven, Report } from "./types.js" */
 
-const TOKEN = "reportq.token";
+import { queryString } from "./address.js";
+import { parseJson } from "./json.js";
+import { session, sessionEvents } from "./session.js";
+
+const READ_SECONDS = 10;
+const WRITE_SECONDS = 15;
+/** A redrive may use all of API Gateway's 30 seconds. */
+const REDRIVE_SECONDS = 35;
+/** A slow link, so that a request with many inline rows has time to be sent. */
+const UPLOAD_BYTES_PER_SECOND = 50_000;
 
 /** A refusal. Status 0 is a server that did not answer. */
 export class Problem extends Error {
   /**
    * @param {number} status
    * @param {string} detail
-   * @param {string} [field]
+   * @param {FieldError[]} [errors]
    */
-  constructor(status, detail, field) {
+  constructor(status, detail, errors = []) {
     super(detail);
     this.status = status;
-    this.field = field;
+    this.errors = errors;
   }
 
-  get mayPass() {
+  get isTransient() {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 }
 
-export const token = {
-  get: () => sessionStorage.getItem(TOKEN),
-  set: (/** @type {string} */ value) => sessionStorage.setItem(TOKEN, value),
-  forget: () => sessionStorage.removeItem(TOKEN),
-};
-
-/** Dispatches `refused` on every 401. */
-export const authentication = new EventTarget();
-
 /**
+ * If the session ends first, the call is dropped and never settles.
  * @param {string} method
  * @param {string} path
- * @param {string} [body]
+ * @param {{body?: string, seconds?: number}} [options]
  */
-async function call(method, path, body) {
+async function call(method, path, { body, seconds = method === "GET" ? READ_SECONDS : WRITE_SECONDS } = {}) {
+  const caller = session;
   const headers = new Headers(body ? { "Content-Type": "application/json" } : {});
-  if (token.get()) headers.set("Authorization", `Bearer ${token.get()}`);
-  const { response, text } = await exchange(path, { method, headers, body });
-  if (response.status === 401) authentication.dispatchEvent(new Event("refused"));
-  if (!response.ok) throw problem(response, text);
-  return text ? JSON.parse(text, keepDigits) : null;
+  if (caller.token) headers.set("Authorization", `Bearer ${caller.token}`);
+  const limit = seconds + Math.floor((body?.length ?? 0) / UPLOAD_BYTES_PER_SECOND);
+  const { response, text } = await caller.guard(exchange(path, { method, headers, body }, limit));
+  if (response.status === 401) sessionEvents.dispatchEvent(new Event("refused"));
+  if (!response.ok) return caller.guard(Promise.reject(problem(response, text)));
+  return text ? parseJson(text) : null;
 }
 
 /**
  * @param {string} path
  * @param {RequestInit} options
+ * @param {number} seconds
  */
-async function exchange(path, options) {
+async function exchange(path, options, seconds) {
+  const timeout = AbortSignal.timeout(seconds * 1000);
   try {
-    const response = await fetch(path, options);
+    const response = await fetch(path, { ...options, signal: AbortSignal.any([timeout, session.signal]) });
     return { response, text: await response.text() };
   } catch {
-    throw new Problem(0, "The server did not answer.");
+    if (!timeout.aborted) throw new Problem(0, "The server did not answer.");
+    const doubt = options.method === "GET" ? "" : " It may still do what was asked.";
+    throw new Problem(0, `The server did not answer within ${seconds} seconds.${doubt}`);
   }
 }
 
@@ -66,48 +73,37 @@ async function exchange(path, options) {
 function problem(response, text) {
   const body = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : {};
   const detail = body.detail ?? body.message ?? `The server answered ${response.status}.`;
-  return new Problem(response.status, detail, body.field);
-}
-
-/**
- * A 64-bit integer would be rounded as a number.
- * @param {string} _key
- * @param {unknown} value
- * @param {{source?: string}} [context]
- */
-function keepDigits(_key, value, context) {
-  return Number.isInteger(value) && !Number.isSafeInteger(value) ? (context?.source ?? value) : value;
+  return new Problem(response.status, detail, body.errors ?? (body.field ? [{ field: body.field, detail }] : []));
 }
 
 /** @param {string} hashcode */
 const reportPath = (hashcode) => `/reports/${encodeURIComponent(hashcode)}`;
+/** @param {string} id */
+const eventPath = (id) => `/ops/events/${encodeURIComponent(id)}`;
 
 /** An empty cursor asks for the first page. */
 export const api = {
   /** @type {() => Promise<Catalog>} */
   catalog: () => call("GET", "/definitions"),
   /** @type {(body: string) => Promise<Report>} */
-  request: (body) => call("POST", "/reports", body),
+  request: (body) => call("POST", "/reports", { body }),
   /** @type {(hashcode: string, wait?: number) => Promise<Report>} */
-  report: (hashcode, wait = 0) => call("GET", `${reportPath(hashcode)}?wait=${wait}`),
-  /** @type {(cursor: string) => Promise<Page<Report>>} */
-  reports: (cursor) => call("GET", `/reports${query({ cursor })}`),
+  report: (hashcode, wait = 0) => call("GET", `${reportPath(hashcode)}?wait=${wait}`, { seconds: READ_SECONDS + wait }),
+  /** @type {(filters: Record<string, string>, cursor: string) => Promise<Page<Report>>} */
+  reports: (filters, cursor) => call("GET", `/reports${queryString({ ...filters, cursor })}`),
   /** @type {(hashcode: string) => Promise<Report>} */
   cancel: (hashcode) => call("POST", `${reportPath(hashcode)}/cancel`),
   /** @type {(hashcode: string) => Promise<null>} */
   remove: (hashcode) => call("DELETE", reportPath(hashcode)),
   /** @type {(cursor: string) => Promise<Page<Report>>} */
-  deadLetters: (cursor) => call("GET", `/ops/dead-letters${query({ cursor })}`),
+  deadLetters: (cursor) => call("GET", `/ops/dead-letters${queryString({ cursor })}`),
   /** @type {(hashcodes?: string[]) => Promise<Redriven>} */
-  redrive: (hashcodes) => call("POST", "/ops/redrive", JSON.stringify({ hashcodes })),
+  redrive: (hashcodes) =>
+    call("POST", "/ops/redrive", { body: JSON.stringify({ hashcodes }), seconds: REDRIVE_SECONDS }),
   /** @type {(state: string, cursor: string) => Promise<Page<OutboxEvent>>} */
-  events: (state, cursor) => call("GET", `/ops/events${query({ state, cursor })}`),
+  events: (state, cursor) => call("GET", `/ops/events${queryString({ state, cursor })}`),
   /** @type {(id: string) => Promise<OutboxEvent>} */
-  resend: (id) => call("POST", `/ops/events/${encodeURIComponent(id)}/resend`),
+  event: (id) => call("GET", eventPath(id)),
+  /** @type {(id: string) => Promise<OutboxEvent>} */
+  resend: (id) => call("POST", `${eventPath(id)}/resend`),
 };
-
-/** @param {Record<string, string>} values */
-function query(values) {
-  const given = Object.entries(values).filter(([, value]) => value);
-  return given.length ? `?${new URLSearchParams(given)}` : "";
-}

@@ -2,12 +2,14 @@
 
 /** @import { Definition, Screen } from "./types.js" */
 
+import { address } from "./address.js";
 import { fill, h } from "./dom.js";
-import { address, emptyState, heading } from "./parts.js";
+import { emptyState, heading } from "./parts.js";
+import { ranked } from "./search.js";
 import { count } from "./text.js";
 
 /** @type {Screen} */
-export function pickReport({ catalog }) {
+export function pickReport({ catalog, state }) {
   const lead = "Pick a report to fill in its form.";
   if (!catalog.items.length) {
     const advice = ["Add a file under ", h("code", {}, "reports/"), " in the catalog. If there is one, "];
@@ -16,9 +18,10 @@ export function pickReport({ catalog }) {
   }
   const results = h("div");
   const search = h("input", { type: "search", placeholder: "Search", "aria-label": "Search the reports" });
+  search.value = state.search ?? "";
   const show = () => {
-    const found = catalog.items.filter((definition) => matches(definition, search.value));
-    found.sort((a, b) => a.title.localeCompare(b.title));
+    state.search = search.value;
+    const found = ranked(catalog.items, search.value);
     const none = emptyState("No report matches", "Try fewer words.");
     fill(results, found.length ? h("ul", { class: "tiles" }, ...found.map(tile)) : none);
   };
@@ -28,18 +31,8 @@ export function pickReport({ catalog }) {
   return h("section", {}, heading("New report", lead, search), results);
 }
 
-/**
- * @param {Definition} definition
- * @param {string} query
- */
-function matches({ name, title, description }, query) {
-  const text = [name, title, description].join(" ").toLowerCase();
-  const words = query.toLowerCase().split(/\s+/);
-  return words.every((word) => text.includes(word));
-}
-
 /** @param {Definition} definition */
-function tile({ name, title, description, params, inline_tables }) {
+function tile({ name, title, description, params, inline_tables, missing_claims = [] }) {
   const inputs = Object.keys(params.properties).length + inline_tables.length;
   const foot = h(
     "p",
@@ -48,5 +41,7 @@ function tile({ name, title, description, params, inline_tables }) {
     h("span", {}, inputs ? count(inputs, "input") : "No inputs"),
   );
   const link = h("a", { href: address("new", name) }, title);
-  return h("li", { class: "card" }, h("h2", {}, link), description && h("p", {}, description), foot);
+  const claims = missing_claims.join(", ");
+  const lack = claims && h("p", { class: "sub warn" }, `Needs a claim that you lack: ${claims}`);
+  return h("li", { class: "card" }, h("h2", {}, link), description && h("p", {}, description), lack, foot);
 }

@@ -6,8 +6,11 @@ import { h } from "./dom.js";
 import { shown } from "./text.js";
 
 /**
- * `read` gives null when the control is empty, and throws if it is half filled in.
- * @typedef {{element: HTMLElement, read: () => Value}} Control
+ * @typedef {object} Control
+ * @property {HTMLElement} element
+ * @property {() => Value} read Gives null when the control is blank.
+ * @property {() => void} [validate] Throws if it is half filled in.
+ * @property {string} [warning] What the user should know about the value that it starts with.
  */
 
 /** @type {Record<string, string>} */
@@ -19,22 +22,21 @@ const EXAMPLES = { "date-time": "YYYY-MM-DD hh:mm", date: "YYYY-MM-DD" };
  * @returns {Control}
  */
 export function controlFor(schema, value) {
+  const values = value === null ? [] : [value].flat();
+  if (schema.items?.enum) return checkboxes(schema.items.enum, values);
+  if (schema.items) return lines(schema.items, values);
+  // The value is a list only if the parameter was one when the report ran.
+  const single = Array.isArray(value) ? value.join(", ") : value;
   const choices = schema.enum ?? (schema.type === "boolean" ? [true, false] : null);
-  if (schema.items?.enum) return checkboxes(schema.items.enum, listed(value));
-  if (schema.items) return lines(schema.items, listed(value));
-  if (choices) return menu(choices, value, schema.default === undefined || value === null);
-  if (isText(schema)) return freeText(String(value ?? ""));
-  return schema.format === "date" ? datePicker(schema, value) : typed(schema, value);
+  if (choices) return menu(choices, single, schema);
+  const text = String(single ?? "");
+  if (isText(schema)) return freeText(text);
+  return schema.format === "date" ? datePicker(schema, text) : typed(schema, text);
 }
 
 /** @param {ParamSchema} schema */
 export function isText(schema) {
   return schema.type === "string" && !schema.format;
-}
-
-/** @param {Value} value */
-function listed(value) {
-  return value === null ? [] : [value].flat();
 }
 
 /** @param {Scalar} choice */
@@ -43,15 +45,27 @@ function labelOf(choice) {
 }
 
 /**
+ * A value that is not among the choices is offered beside them, so that nothing takes its place unseen.
+ * @param {Scalar[]} choices
+ * @param {Scalar[]} values
+ */
+function withUnlisted(choices, values) {
+  const unlisted = [...new Set(values)].filter((value) => !choices.includes(value));
+  const warning = unlisted.length ? `No longer among the choices: ${shown(unlisted)}.` : undefined;
+  return { offered: [...choices, ...unlisted], warning };
+}
+
+/**
  * @param {Scalar[]} choices
  * @param {Scalar[]} chosen
  * @returns {Control}
  */
 function checkboxes(choices, chosen) {
-  const boxes = choices.map((choice) => h("input", { type: "checkbox", checked: chosen.includes(choice) }));
-  const labels = choices.map((choice, index) => h("label", { class: "chip" }, boxes[index], labelOf(choice)));
-  const read = () => choices.filter((_, index) => boxes[index]?.checked);
-  return { element: h("div", { class: "chips", role: "group" }, ...labels), read: () => nullIfEmpty(read()) };
+  const { offered, warning } = withUnlisted(choices, chosen);
+  const boxes = offered.map((choice) => h("input", { type: "checkbox", checked: chosen.includes(choice) }));
+  const labels = offered.map((choice, index) => h("label", { class: "chip" }, boxes[index], labelOf(choice)));
+  const read = () => nullIfEmpty(offered.filter((_, index) => boxes[index]?.checked));
+  return { element: h("div", { class: "chips", role: "group" }, ...labels), read, warning };
 }
 
 /**
@@ -63,9 +77,14 @@ function lines(item, values) {
   const element = h("textarea", { rows: 3, spellcheck: "false", placeholder: EXAMPLES[item.format ?? ""] });
   element.value = values.join("\n");
   // Untouched values are sent as they came, since one may be blank or hold a line break.
-  const untouched = element.value;
-  const read = () => (element.value === untouched ? values : element.value.split("\n").filter((line) => line.trim()));
-  return { element, read: () => nullIfEmpty(read()) };
+  let isUntouched = true;
+  element.addEventListener("input", () => {
+    isUntouched = false;
+  });
+  const read = () => nullIfEmpty(isUntouched ? values : element.value.split("\n").filter((line) => line.trim()));
+  const isAmbiguous = values.some((value) => /^\s*$|[\r\n]/.test(String(value)));
+  const warning = "A value is blank or has a line break, as the JSON shows. An edit makes each line one value.";
+  return { element, read, warning: isAmbiguous ? warning : undefined };
 }
 
 /** @param {Scalar[]} values */
@@ -75,44 +94,47 @@ function nullIfEmpty(values) {
 
 /**
  * @param {Scalar[]} choices
- * @param {Value} value
- * @param {boolean} hasBlank
+ * @param {Scalar | null} value
+ * @param {ParamSchema} schema
  * @returns {Control}
  */
-function menu(choices, value, hasBlank) {
-  const options = choices.map((choice, index) =>
+function menu(choices, value, schema) {
+  const { offered, warning } = withUnlisted(choices, value === null ? [] : [value]);
+  const options = offered.map((choice, index) =>
     h("option", { value: index, selected: choice === value }, labelOf(choice)),
   );
-  const element = h("select", {}, hasBlank && h("option", { value: -1 }, "—"), ...options);
-  return { element, read: () => choices[Number(element.value)] ?? null };
+  const blank = schema["x-optional"] ? "No value" : value === null && "—";
+  const element = h("select", {}, blank && h("option", { value: -1 }, blank), ...options);
+  return { element, read: () => offered[Number(element.value)] ?? null, warning };
 }
 
 /**
  * @param {ParamSchema} schema
- * @param {Value} value
+ * @param {string} value
  * @returns {Control}
  */
 function datePicker(schema, value) {
   const [min, max] = [schema.formatMinimum, schema.formatMaximum ?? "9999-12-31"];
-  const element = h("input", { type: "date", min, max, value: String(value ?? "") });
-  const read = () => {
-    // Half a date reads as empty, which would quietly mean the default.
+  const element = h("input", { type: "date", min, max, value });
+  // A picker drops what is not a date, such as a value from when the parameter had another type.
+  if (element.value !== value) return typed(schema, value);
+  const validate = () => {
+    // Half a date reads as blank.
     if (element.validity.badInput) throw new Error("This date is not complete, or does not exist.");
-    return element.value || null;
   };
-  return { element, read };
+  return { element, read: () => element.value || null, validate };
 }
 
 /**
  * @param {ParamSchema} schema
- * @param {Value} value
+ * @param {string} value
  * @returns {Control}
  */
 function typed(schema, value) {
   // A phone's number pad has no minus sign.
   const inputmode = Number(schema.minimum) >= 0 && (schema.type === "integer" ? "numeric" : "decimal");
   const placeholder = EXAMPLES[schema.format ?? ""];
-  const element = h("input", { type: "text", value: String(value ?? ""), inputmode, placeholder, autocomplete: "off" });
+  const element = h("input", { type: "text", value, inputmode, placeholder, autocomplete: "off" });
   return { element, read: () => element.value.trim() || null };
 }
 

@@ -36,15 +36,14 @@ export function fill(element, ...children) {
  * @param {Child[]} children
  */
 export function refill(element, ...children) {
-  const wanted = element.cloneNode();
-  fill(/** @type {Element} */ (wanted), ...children);
+  const wanted = h("div", {}, ...children);
   if (drawn.get(element)?.isEqualNode(wanted)) return;
   drawn.set(element, wanted.cloneNode(true));
-  const hadFocus = element.contains(document.activeElement);
+  const focused = element.contains(document.activeElement) && document.activeElement;
   const wasOpen = element.querySelector("details")?.open;
   element.replaceChildren(...wanted.childNodes);
   if (wasOpen) element.querySelector("details")?.setAttribute("open", "");
-  if (hadFocus) focusWithin(element);
+  if (focused) restoreFocus(element, focused.textContent);
 }
 
 /**
@@ -53,11 +52,15 @@ export function refill(element, ...children) {
  */
 const drawn = new WeakMap();
 
-/** @param {Element} element */
-function focusWithin(element) {
-  const control = element.querySelector("a, button, summary");
-  if (control instanceof HTMLElement) control.focus({ preventScroll: true });
-  else focusHeading();
+/**
+ * The focus never passes to a different control, which a second Enter would then press.
+ * @param {Element} element
+ * @param {string | null} label
+ */
+function restoreFocus(element, label) {
+  const same = [...element.querySelectorAll("a, button, summary")].find((control) => control.textContent === label);
+  if (!same) element.setAttribute("tabindex", "-1");
+  /** @type {HTMLElement} */ (same ?? element).focus({ preventScroll: true });
 }
 
 export function focusHeading() {

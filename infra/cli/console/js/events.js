@@ -1,14 +1,14 @@
 // The outbox: what is yet to be sent, what was, and what was given up.
 
 /** @import { Column } from "./listing.js" */
-/** @import { OutboxEvent, Screen } from "./types.js" */
+/** @import { Catalog, OutboxEvent, Screen } from "./types.js" */
 
-import { actionButton } from "./actions.js";
+import { address } from "./address.js";
 import { api } from "./api.js";
 import { h } from "./dom.js";
 import { Listing } from "./listing.js";
-import { notify } from "./notices.js";
-import { address, emptyState, heading, jsonDetails, time } from "./parts.js";
+import { emptyState, heading, jsonDetails, time, titleOf } from "./parts.js";
+import { resend } from "./resend.js";
 import { capitalized } from "./text.js";
 
 const PENDING = { name: "pending", when: "Next try", none: "Nothing is waiting to be sent." };
@@ -19,15 +19,16 @@ const STATES = [
 ];
 
 /** @type {Screen} */
-export async function events({ subject, signal }) {
+export async function events(visit) {
+  const { catalog, subject } = visit;
   const state = STATES.find(({ name }) => name === subject) ?? PENDING;
   /** @type {Listing<OutboxEvent>} */
-  const listing = new Listing({
+  const listing = new Listing(visit, {
     label: `${capitalized(state.name)} events`,
     load: (cursor) => api.events(state.name, cursor),
     key: (event) => event.id,
-    columns: columns(state.when, () => listing.refresh()),
-    empty: emptyState("No events", state.none),
+    columns: columns(catalog, state.when),
+    empty: () => emptyState("No events", state.none),
     isChanging: (event) => event.state === "pending" && event.retry_count === 0,
   });
   const tabs = STATES.map(({ name }) =>
@@ -35,17 +36,17 @@ export async function events({ subject, signal }) {
   );
   const lead = "The messages that start reports, and the webhooks that tell of their end.";
   const states = h("nav", { class: "tabs", "aria-label": "States" }, ...tabs);
-  return h("section", {}, heading("Events", lead, states), await listing.start(signal));
+  return h("section", {}, heading("Events", lead, states), await listing.start());
 }
 
 /**
+ * @param {Catalog} catalog
  * @param {string} when
- * @param {() => void} refresh
  * @returns {Column<OutboxEvent>[]}
  */
-function columns(when, refresh) {
+function columns(catalog, when) {
   return [
-    { label: "Event", kind: "main", cell: summary },
+    { label: "Event", kind: "main", cell: (event) => summary(catalog, event) },
     { label: "Last error", kind: "wide", cell: (event) => [event.last_error] },
     { label: "Retries", kind: "number", cell: (event) => [String(event.retry_count)] },
     { label: "Created", cell: (event) => [time(event.started_at)] },
@@ -53,24 +54,30 @@ function columns(when, refresh) {
     {
       label: "Actions",
       kind: "buttons",
-      cell: ({ id }) => [actionButton("Resend", () => resend(id).finally(refresh))],
+      cell: (event, action) => [action("Resend", () => resend(event.id, nameOf(catalog, event)))],
     },
   ];
 }
 
-/** @param {OutboxEvent} event */
-function summary({ id, type, payload }) {
-  return [
-    h("strong", {}, payload.body?.type ?? type),
-    h("span", { class: "sub one-line" }, payload.url ? `to ${payload.url}` : payload.hashcode),
-    jsonDetails("Payload", { id, type, payload }),
-  ];
+/**
+ * @param {Catalog} catalog
+ * @param {OutboxEvent} event
+ */
+function nameOf(catalog, { type, payload, report }) {
+  const kind = payload.body?.type ?? type;
+  return report ? `${kind} for ${titleOf(catalog, report)}` : kind;
 }
 
-/** @param {string} id */
-async function resend(id) {
-  const { state, last_error } = await api.resend(id);
-  if (state === "history") notify("good", "The event was sent.");
-  else if (state === "dead") notify("bad", `The event was given up again: ${last_error}`);
-  else notify("good", "The event is on its way. It is under Pending until it has been sent.");
+/**
+ * @param {Catalog} catalog
+ * @param {OutboxEvent} event
+ */
+function summary(catalog, event) {
+  const { id, type, payload, hashcode = payload.hashcode } = event;
+  return [
+    h("strong", {}, nameOf(catalog, event)),
+    hashcode && h("code", { class: "sub one-line whole" }, hashcode),
+    payload.url && h("span", { class: "sub one-line" }, `to ${payload.url}`),
+    jsonDetails("Payload", { id, type, payload }),
+  ];
 }

@@ -1,19 +1,34 @@
 // Short messages over the page, and questions that need a yes.
 
-import { byId, h, newId } from "./dom.js";
+import { byId, fill, h, newId } from "./dom.js";
 
 const SHOWN_FOR = 5000;
+const MOST_SHOWN = 3;
 
 /**
- * Bad news stays until it is dismissed, or the next notice comes.
- * @param {"good" | "bad"} tone
+ * Replaces the last notice on the same topic. Any but good news stays until then, or until it is dismissed.
+ * @param {"good" | "warn" | "bad"} tone
  * @param {string} message
+ * @param {string} [topic]
  */
-export function notify(tone, message) {
-  const notice = h("div", { class: `notice ${tone}` }, h("span", {}, message));
+export function notify(tone, message, topic = "") {
+  const notice = h("div", { class: `notice ${tone}`, "data-topic": topic }, h("span", {}, message));
   notice.append(h("button", { class: "quiet", "aria-label": "Dismiss", onclick: () => notice.remove() }, "×"));
-  byId("notices").replaceChildren(notice);
+  const notices = byId("notices");
+  notices.querySelector(`[data-topic="${CSS.escape(topic)}"]`)?.remove();
+  notices.append(notice);
+  if (notices.childElementCount > MOST_SHOWN) notices.firstElementChild?.remove();
   if (tone === "good") setTimeout(() => notice.remove(), SHOWN_FOR);
+}
+
+export function clearNotices() {
+  fill(byId("notices"));
+  closeDialogs();
+}
+
+/** Answers no to any open question. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
 /**

@@ -9,14 +9,6 @@ import { capitalized, duration, moment, shown } from "./text.js";
 const SUMMARY_LENGTH = 200;
 
 /**
- * @param {string} name
- * @param {string} [subject]
- */
-export function address(name, subject) {
-  return subject ? `#/${name}/${encodeURIComponent(subject)}` : `#/${name}`;
-}
-
-/**
  * @param {string} title
  * @param {Child} [lead]
  * @param {Child[]} beside
@@ -84,10 +76,10 @@ export function definitionOf(catalog, name) {
 /**
  * A report outlives its definition, and then goes by its name.
  * @param {Catalog} catalog
- * @param {Report} report
+ * @param {string} name
  */
-export function titleOf(catalog, report) {
-  return definitionOf(catalog, report.report)?.title ?? report.report;
+export function titleOf(catalog, name) {
+  return definitionOf(catalog, name)?.title ?? name;
 }
 
 /** @param {Report} report */

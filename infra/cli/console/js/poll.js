@@ -29,10 +29,10 @@ export function poll(signal, step, firstPause) {
       fill(trouble);
       return pause;
     } catch (error) {
-      const mayPass = error instanceof Problem && error.mayPass;
-      const message = mayPass ? `${reason(error)} Trying again…` : reason(error);
+      const isTransient = error instanceof Problem && error.isTransient;
+      const message = isTransient ? `${reason(error)} Trying again…` : reason(error);
       if (trouble.textContent !== message) fill(trouble, callout("bad", message));
-      return mayPass ? PAUSE_AFTER_TROUBLE : Infinity;
+      return isTransient ? PAUSE_AFTER_TROUBLE : Infinity;
     }
   };
 

@@ -1,14 +1,15 @@
 // The caller's reports, newest first.
 
-/** @import { Column } from "./listing.js" */
+/** @import { Column, RowAction } from "./listing.js" */
 /** @import { Catalog, Report, Screen } from "./types.js" */
 
-import { actionButton, cancel, download } from "./actions.js";
+import { cancel, download } from "./actions.js";
+import { address } from "./address.js";
 import { api } from "./api.js";
 import { h } from "./dom.js";
+import { Filters } from "./filters.js";
 import { Listing } from "./listing.js";
 import {
-  address,
   badge,
   definitionOf,
   emptyState,
@@ -23,29 +24,32 @@ import {
 import { count, size } from "./text.js";
 
 /** @type {Screen} */
-export async function recent({ catalog, signal }) {
+export async function recent(visit) {
+  const { catalog } = visit;
+  const filters = new Filters(visit, () => listing.restart());
   /** @type {Listing<Report>} */
-  const listing = new Listing({
+  const listing = new Listing(visit, {
     label: "Recent reports",
-    load: api.reports,
+    load: (cursor) => api.reports(filters.values, cursor),
     key: (report) => report.hashcode,
-    columns: columns(catalog, () => listing.refresh()),
-    empty: emptyState(
-      "No reports yet",
-      h("a", { href: address("new") }, "Ask for one"),
-      ", and it will be listed here.",
-    ),
+    columns: columns(catalog),
+    empty: () => (filters.isSet ? emptyState("No report matches", "Try fewer filters.") : noReportsYet()),
     isChanging: isActive,
   });
-  return h("section", {}, heading("Recent reports", "Each is kept until it expires."), await listing.start(signal));
+  const list = await listing.start();
+  return h("section", {}, heading("Recent reports", "Each is kept until it expires."), filters.element, list);
+}
+
+function noReportsYet() {
+  const link = h("a", { href: address("new") }, "Ask for one");
+  return emptyState("No reports yet", link, ", and it will be listed here.");
 }
 
 /**
  * @param {Catalog} catalog
- * @param {() => void} refresh
  * @returns {Column<Report>[]}
  */
-function columns(catalog, refresh) {
+function columns(catalog) {
   return [
     { label: "Report", kind: "main", cell: (report) => summary(catalog, report) },
     { label: "Status", cell: (report) => [badge(report.status)] },
@@ -54,7 +58,7 @@ function columns(catalog, refresh) {
     { label: "Duration", kind: "number", cell: (report) => [runTime(report)] },
     { label: "Rows", kind: "number", cell: (report) => [amounts(report)?.rows?.toLocaleString()] },
     { label: "Size", kind: "number", cell: (report) => [sizeOf(report)] },
-    { label: "Actions", kind: "buttons", cell: (report) => [button(report, refresh)] },
+    { label: "Actions", kind: "buttons", cell: (report, action) => [button(report, action)] },
   ];
 }
 
@@ -65,7 +69,8 @@ function columns(catalog, refresh) {
 function summary(catalog, report) {
   const failure = report.error ?? report.last_error;
   return [
-    h("a", { href: address("reports", report.hashcode) }, titleOf(catalog, report)),
+    h("a", { href: address("reports", report.hashcode) }, titleOf(catalog, report.report)),
+    report.user && h("span", { class: "sub one-line" }, `for ${report.user}`),
     paramsSummary(report),
     failure && h("span", { class: "sub two-lines" }, failureText(failure)),
     report.warnings.length > 0 && h("span", { class: "sub warn" }, count(report.warnings.length, "warning")),
@@ -95,9 +100,9 @@ function sizeOf(report) {
 
 /**
  * @param {Report} report
- * @param {() => void} refresh
+ * @param {RowAction} action
  */
-function button(report, refresh) {
-  if (isActive(report)) return actionButton("Cancel", () => cancel(report).finally(refresh));
-  return report.file && actionButton("Download", () => download(report));
+function button(report, action) {
+  if (isActive(report)) return action("Cancel", () => cancel(report));
+  return report.file && action("Download", () => download(report));
 }

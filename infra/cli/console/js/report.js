@@ -3,13 +3,12 @@
 /** @import { Child } from "./dom.js" */
 /** @import { Catalog, Report, Screen } from "./types.js" */
 
-import { actionButton, cancel, download, redrive } from "./actions.js";
-import { api } from "./api.js";
+import { actionButton, cancel, download } from "./actions.js";
+import { address, currentAddress } from "./address.js";
+import { api, Problem } from "./api.js";
 import { h, refill } from "./dom.js";
-import { startFrom } from "./new-report.js";
 import { confirmed, notify } from "./notices.js";
 import {
-  address,
   backLink,
   badge,
   callout,
@@ -22,11 +21,20 @@ import {
   titleOf,
 } from "./parts.js";
 import { poll } from "./poll.js";
+import { redrive } from "./redrive.js";
+import { session } from "./session.js";
 import { count, shown, size } from "./text.js";
 
 /** The get waits on the server, and answers the moment that the report ends. */
 const WAIT_SECONDS = 1;
-const DEAD_LETTER_PAUSE = 5000;
+/** A report that has ended can still expire, or be deleted or redriven by someone else. */
+const ENDED_PAUSE = 5000;
+
+/** @type {Record<number, {state: string, words: string}>} */
+const GONE = {
+  404: { state: "deleted", words: "This report has been deleted, with its file." },
+  410: { state: "expired", words: "This report has expired, and its file is gone." },
+};
 
 /** @type {Screen} */
 export async function oneReport({ catalog, subject, signal }) {
@@ -46,19 +54,29 @@ export async function oneReport({ catalog, subject, signal }) {
     refill(facts, ...terms(factsOf(report)));
     refill(params, ...terms(paramsOf(report)));
     wait = isActive(report) ? WAIT_SECONDS : 0;
-    return isActive(report) ? 0 : report.error?.redrivable ? DEAD_LETTER_PAUSE : Infinity;
+    return isActive(report) ? 0 : ENDED_PAUSE;
+  };
+  /** @param {unknown} error */
+  const showGone = (error) => {
+    const gone = error instanceof Problem && GONE[error.status];
+    if (!gone) throw error;
+    refill(status, badge(gone.state));
+    refill(progress, gone.words);
+    refill(buttons, definitionOf(catalog, first.report) && h("a", { href: address("new", first.report) }, "Ask again"));
+    refill(notes);
+    return Infinity;
   };
   const refresh = () => {
     wait = 0;
     watcher.now();
   };
-  const watcher = poll(signal, async () => show(await api.report(subject, wait)), show(first));
+  const watcher = poll(signal, () => api.report(subject, wait).then(show, showGone), show(first));
 
   return h(
     "section",
     {},
     backLink(address("reports"), "Recent reports"),
-    heading(titleOf(catalog, first), definitionOf(catalog, first.report)?.description),
+    heading(titleOf(catalog, first.report), definitionOf(catalog, first.report)?.description),
     watcher.trouble,
     h("div", { class: "card outcome" }, h("div", { class: "state" }, status, progress), buttons, notes),
     h("div", { class: "halves" }, panel("Request", params), panel("Run", facts)),
@@ -94,20 +112,24 @@ function amount({ rows, bytes }) {
 function buttonsFor(catalog, report, refresh) {
   if (isActive(report)) return [actionButton("Cancel", () => cancel(report).finally(refresh))];
   const canRedrive = catalog.operator && report.error?.redrivable;
+  const edit = () => location.assign(address("new", report.report, { from: report.hashcode }));
   return [
-    report.file && actionButton("Download", () => download(report), { class: "primary" }),
+    report.file && actionButton("Download", () => download(report).finally(refresh), { class: "primary" }),
     canRedrive && actionButton("Redrive", () => redrive(report).finally(refresh), { class: "primary" }),
-    definitionOf(catalog, report.report) && h("button", { onclick: () => startFrom(report) }, "Edit and run again"),
+    definitionOf(catalog, report.report) && h("button", { onclick: edit }, "Edit and run again"),
     actionButton("Delete", () => removeIfSure(report), { class: "danger" }),
   ];
 }
 
 /** @param {Report} report */
 async function removeIfSure(report) {
-  if (!(await confirmed("Delete this report?", "Its file is removed, and its links stop working.", "Delete"))) return;
+  if (!(await confirmed("Delete this report?", "Its file is removed, and its links stop working.", "Delete")))
+    return false;
   await api.remove(report.hashcode);
+  session.sentRows.delete(report.hashcode);
   notify("good", "The report is deleted.");
-  location.replace(address("reports"));
+  // The user may have gone to another screen during the call.
+  if (currentAddress().subject === report.hashcode) location.replace(address("reports"));
 }
 
 /** @param {Report} report */

@@ -1,15 +1,15 @@
 // Asks for a bearer token, when the server wants one.
 
-import { token } from "./api.js";
 import { h } from "./dom.js";
-import { Field } from "./fields.js";
+import { Field } from "./field.js";
 import { heading } from "./parts.js";
+import { signIn } from "./session.js";
 
 /**
  * @param {boolean} wasRefused
  * @param {() => void} onToken
  */
-export function signIn(wasRefused, onToken) {
+export function signInScreen(wasRefused, onToken) {
   const input = h("input", { type: "password", autocomplete: "off" });
   const about = { path: "token", label: "Token", hint: "It is kept in this tab only, until you close it or sign out." };
   const field = new Field(about, input, () => readToken(input.value));
@@ -17,7 +17,7 @@ export function signIn(wasRefused, onToken) {
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
     if (!field.check()) return field.focus();
-    token.set(field.read());
+    signIn(field.read());
     onToken();
   };
   return h(

@@ -1,4 +1,7 @@
 // The API's JSON, for the type checker. The browser never loads this file.
+// `reportq console` may stand before an older server, so a field that one would lack is optional.
+
+/** @import { ScreenState } from "./session.js" */
 
 /**
  * An integer too large for a JavaScript number is a string here.
@@ -7,7 +10,11 @@
  */
 
 /**
- * @typedef {object} ParamSchema
+ * @typedef {ParamKeywords & {"x-optional"?: boolean}} ParamSchema
+ */
+
+/**
+ * @typedef {object} ParamKeywords
  * @property {string | string[]} type
  * @property {string} [format]
  * @property {string} [description]
@@ -28,13 +35,17 @@
  * @property {{properties: Record<string, ParamSchema>, required: string[]}} params
  * @property {string[]} formats
  * @property {string[]} inline_tables
+ * @property {Record<string, InlineColumn[]>} [inline_columns]
+ * @property {string[]} [missing_claims]
  */
 
 /**
  * @typedef {{items: Definition[], caller: string, operator: boolean}} Catalog
  * @typedef {{code: string, detail: string, redrivable: boolean}} Failure
  * @typedef {{url: string, name: string, bytes: number, rows: number | null, sha256: string}} ReportFile
- * @typedef {{redriven: string[], skipped: string[], more: boolean}} Redriven
+ * @typedef {{redriven: string[], skipped: string[], reasons?: Record<string, string>, more: boolean}} Redriven
+ * @typedef {{name: string, type: string}} InlineColumn
+ * @typedef {{field: string, detail: string}} FieldError
  */
 
 /**
@@ -63,6 +74,8 @@
  * @typedef {object} OutboxEvent
  * @property {string} id
  * @property {string} type
+ * @property {string | null} [hashcode]
+ * @property {string | null} [report]
  * @property {{url?: string, hashcode?: string, body?: {type?: string}}} payload
  * @property {"pending" | "history" | "dead"} state
  * @property {number} retry_count
@@ -78,9 +91,16 @@
  */
 
 /**
- * What a screen is given. `subject` is the part of the address after the screen's name, and `signal` aborts when the
- * user leaves.
- * @typedef {{catalog: Catalog, subject: string, signal: AbortSignal}} Visit
+ * What a screen is given.
+ * @typedef {object} Visit
+ * @property {Catalog} catalog
+ * @property {string} subject The part of the address after the section's name.
+ * @property {URLSearchParams} query
+ * @property {ScreenState} state What the screen puts here, it finds again when the user comes Back.
+ * @property {AbortSignal} signal Aborts when the user leaves.
+ */
+
+/**
  * @typedef {(visit: Visit) => Promise<HTMLElement> | HTMLElement} Screen
  */
 
