@@ -16,7 +16,12 @@ def browser() -> Iterator[Browser]:
     with sync_playwright() as playwright:
         # No name resolves, so the browser reaches nothing but the tests' servers.
         rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        with playwright.chromium.launch(executable_path=chromium, args=[rules]) as launched:
+        # Playwright turns the back/forward cache off, but users have it on.
+        with playwright.chromium.launch(
+            executable_path=chromium,
+            args=[rules],
+            ignore_default_args=["--disable-back-forward-cache"],
+        ) as launched:
             yield launched
 
 

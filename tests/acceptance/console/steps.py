@@ -1,6 +1,9 @@
 """What a person does in the console."""
 
+import json
+import re
 from pathlib import Path
+from typing import Any
 
 from playwright.sync_api import Locator, Page, expect
 
@@ -27,6 +30,27 @@ def expect_heading(page: Page, title: str) -> None:
 
 def expect_status(page: Page, status: str) -> None:
     expect(page.get_by_role("status")).to_have_text(status)
+
+
+def expect_message(page: Page, label: str, words: str) -> None:
+    """The field's error, warning or hint matches the pattern `words`."""
+    expect(field(page, label)).to_have_accessible_description(re.compile(words))
+
+
+def notices(page: Page) -> Locator:
+    return page.locator(".notice")
+
+
+def preview(page: Page) -> Any:
+    """The request that is shown beside the form."""
+    return json.loads(page.locator("aside pre").inner_text())
+
+
+def run_report(page: Page) -> str:
+    """Sends the form, waits for the report to succeed, and returns its hashcode."""
+    button(page, "Run report").click()
+    expect_status(page, "Succeeded")
+    return page.url.rsplit("/", 1)[1]
 
 
 def download(page: Page) -> tuple[str, str]:

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import Page, expect
 
-from api.support import LINES, ONE_ROW, listed
+from api.support import LINES, listed
 from console.steps import button, download, expect_heading, expect_status, field, link
 from harness import Reportq, Serve, Server
 
@@ -30,7 +30,11 @@ def server(reportq: Reportq, serve: Serve) -> Server:
     reportq.define(
         "kinds",
         f"""
-        {ONE_ROW}
+        sql = '''
+          select $account as a, $parent as b, $amount as c, $paid as d, $note as e, $region as f,
+            1 = any($levels) as g, 'x' = any($names) as h, $at as i, $address as j,
+            $constructor as k
+        '''
         [params]
         account = {{ type = "integer", min = 1 }}
         parent = {{ type = "integer", default = {BIG} }}

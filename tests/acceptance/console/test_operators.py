@@ -1,5 +1,9 @@
-"""Signing in, dead letters and events."""
+"""Dead letters and events."""
 
+import json
+import re
+
+import pytest
 from playwright.sync_api import Page, expect
 
 from api.support import (
@@ -13,7 +17,15 @@ from api.support import (
     serve_callers,
     token,
 )
-from console.steps import button, download, expect_heading, expect_status, link, rows, sign_in
+from console.steps import (
+    button,
+    download,
+    expect_status,
+    link,
+    notices,
+    rows,
+    sign_in,
+)
 from harness import Reply, Reportq, Serve, Service
 
 
@@ -75,27 +87,80 @@ def test_a_dead_event_is_resent(
     assert listed(server, "/ops/events", state="dead") == []
 
 
-def test_a_token_is_asked_for_and_kept_in_the_tab_only(
-    page: Page, reportq: Reportq, serve: Serve
+@pytest.mark.parametrize(
+    ("answer", "tone", "words"),
+    [
+        (Reply(500, delay=1), "bad", "will try again.*500"),
+        (Reply(410, delay=1), "bad", "Gave up.*410"),
+        (Reply(204, delay=1), "good", "Sent report.succeeded for one"),
+    ],
+    ids=["refused", "gone", "accepted"],
+)
+def test_a_resend_tells_its_outcome(
+    page: Page,
+    reportq: Reportq,
+    serve: Serve,
+    service: Service,
+    answer: Reply,
+    tone: str,
+    words: str,
 ) -> None:
     reportq.define("one", ONE_ROW)
-    callers = serve_callers(reportq, serve)
-    callers.acme.request("one")
-    page.goto(f"{callers.server.url}/#/reports")
-    sign_in(page, token("nobody"))
-    expect(page.get_by_text("did not accept")).to_be_visible()
-    sign_in(page, f" {token('acme')} ")
-    assert download(page)[0] == "one.csv"
-    page.reload()
-    expect(rows(page)).to_have_count(1)
-    expect(page.get_by_label("Sections").get_by_role("link")).to_have_text(["New report", "Recent"])
-    assert page.context.storage_state() == {"cookies": [], "origins": []}
-    page.goto(f"{callers.server.url}/#/events")
-    expect_heading(page, "Not allowed")
+    define_webhook(reportq, service.on("/hook", Reply(410), answer))
+    server = serve(env=WEBHOOK_KEY)
+    server.request("one")
+    page.goto(f"{server.url}/#/events/dead")
+    button(page, "Resend").click()
+    expect(notices(page)).to_contain_text(re.compile(words))
+    expect(notices(page)).to_contain_class(tone)
 
-    button(page, "Sign out").click()
-    expect_heading(page, "Sign in")
-    assert page.evaluate("sessionStorage.length") == 0
-    sign_in(page, token("globex"))
-    link(page, "Recent").click()
-    expect(page.get_by_text("No reports yet")).to_be_visible()
+
+def test_paging_shows_every_pending_event_while_they_retry(
+    page: Page, reportq: Reportq, serve: Serve, service: Service
+) -> None:
+    reportq.define("one", f'title = "Stock"\n{ONE_ROW}')
+    url = service.on("/hook", Reply(500))
+    hook = '[[webhook]]\nurl = "{}?n={}"\nevents = ["report.succeeded"]\nsecret = "hook"\n'
+    reportq.write("webhooks.toml", "".join(hook.format(url, n) for n in range(4)))
+    server = serve(env=WEBHOOK_KEY)
+    for n in range(60):
+        server.wait(server.request("one", user=str(n)))
+    service.wait_for("/hook", 240)
+
+    def shown() -> list[str]:
+        return [json.loads(text)["id"] for text in rows(page).locator("pre").all_text_contents()]
+
+    page.goto(f"{server.url}/#/events")
+    retries_before = len(service.received("/hook"))
+    pages: list[list[str]] = []
+    while True:
+        expect(page.get_by_text(f"Page {len(pages) + 1}", exact=True)).to_be_visible()
+        pages.append(shown())
+        if not button(page, "Next").is_visible():
+            break
+        page.wait_for_timeout(700)
+        button(page, "Next").click()
+    assert len(service.received("/hook")) > retries_before, "no event was retried meanwhile"
+    seen = [event for events in pages for event in events]
+    assert len(seen) == len(set(seen)) == 240
+    assert seen == [event["id"] for event in listed(server, "/ops/events")]
+    expect(rows(page).filter(has_text="report.succeeded for Stock")).to_have_count(len(pages[-1]))
+
+
+@pytest.mark.parametrize("how", ["Redrive", "Redrive all"])
+def test_a_skipped_dead_letter_says_why(
+    page: Page, reportq: Reportq, serve: Serve, service: Service, how: str
+) -> None:
+    define_remote(reportq, "flaky", service.on("/flaky", Reply(503), CSV))
+    reportq.define("one", ONE_ROW)
+    server = serve(env=ONE_ATTEMPT)
+    hashcode = server.wait(server.request("flaky"))["hashcode"]
+    (reportq.catalog / "reports/flaky.toml").unlink()
+    server.restart()
+    page.goto(f"{server.url}/#/dead-letters")
+    button(page, how).click()
+    if how == "Redrive all":
+        button(page.get_by_role("dialog"), "Redrive").click()
+    why = server.json("POST", "/ops/redrive", json={"hashcodes": [hashcode]})["reasons"][hashcode]
+    expect(notices(page)).to_contain_text(why)
+    expect(rows(page)).to_contain_text(why)

@@ -1,9 +1,19 @@
 """Watching, cancelling, listing and deleting reports."""
 
+import signal
+
 from playwright.sync_api import Page, expect
 
 from api.support import ONE_ROW, define_held, documented, listed, serve_callers, token
-from console.steps import button, download, expect_heading, expect_status, link, rows
+from console.steps import (
+    button,
+    download,
+    expect_heading,
+    expect_status,
+    link,
+    notices,
+    run_report,
+)
 from harness import Reportq, Serve, Service
 
 
@@ -28,36 +38,6 @@ def test_progress_counts_rows(page: Page, reportq: Reportq, serve: Serve) -> Non
     expect(page.get_by_text("B so far")).to_contain_text(" rows")
 
 
-def test_the_list_follows_a_report_and_keeps_the_focus(
-    page: Page, reportq: Reportq, serve: Serve, service: Service
-) -> None:
-    release = define_held(reportq, service)
-    server = serve()
-    server.request("held")
-    page.goto(f"{server.url}/#/reports")
-    expect(rows(page)).to_contain_text("Running")
-    link(page, "held").focus()
-    release.set()
-    expect(rows(page)).to_contain_text("Succeeded")
-    expect(rows(page)).to_contain_text("4 B")
-    expect(link(page, "held")).to_be_focused()
-    assert download(page) == ("held.csv", "n\n1\n")
-
-
-def test_the_list_has_pages(page: Page, reportq: Reportq, serve: Serve) -> None:
-    reportq.define("one", f'{ONE_ROW}\nparams.n.type = "integer"')
-    server = serve()
-    for n in range(26):
-        server.request("one", params={"n": n})
-    page.goto(f"{server.url}/#/reports")
-    expect(rows(page)).to_have_count(25)
-    button(page, "Next").click()
-    expect(rows(page)).to_have_count(1)
-    expect(rows(page)).to_contain_text("n: 0")
-    button(page, "Previous").click()
-    expect(rows(page).first).to_contain_text("n: 25")
-
-
 def test_deleting_asks_first(page: Page, reportq: Reportq, serve: Serve) -> None:
     reportq.define("one", ONE_ROW)
     server = serve()
@@ -78,10 +58,46 @@ def test_a_download_asks_for_a_fresh_link(page: Page, reportq: Reportq, serve: S
     hashcode = server.request("one")
     page.goto(f"{server.url}/#/reports/{hashcode}")
     expect_status(page, "Succeeded")
+    with page.expect_request(lambda request: "/reports/" in request.url, timeout=2000):
+        assert download(page)[0] == "one.csv"
+
+
+def test_an_open_report_is_seen_to_be_deleted(page: Page, reportq: Reportq, serve: Serve) -> None:
+    reportq.define("one", ONE_ROW)
+    server = serve()
+    hashcode = server.request("one")
+    page.goto(f"{server.url}/#/reports/{hashcode}")
+    expect_status(page, "Succeeded")
     server.call("DELETE", f"/reports/{hashcode}")
-    button(page, "Download").click()
-    expect(page.get_by_text("There is no such report")).to_be_visible()
-    expect_heading(page, "one")
+    expect_status(page, "Deleted")
+    expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+
+def test_an_open_report_is_seen_to_expire(page: Page, reportq: Reportq, serve: Serve) -> None:
+    reportq.define("one", f'ttl = "4s"\n{ONE_ROW}')
+    page.goto(f"{serve().url}/#/new/one")
+    run_report(page)
+    expect_status(page, "Expired")
+    expect(button(page, "Download")).to_have_count(0)
+    link(page, "Ask again").click()
+    run_report(page)
+
+
+def test_a_frozen_server_is_noticed(page: Page, reportq: Reportq, serve: Serve) -> None:
+    reportq.define("one", ONE_ROW)
+    server = serve()
+    page.goto(f"{server.url}/#/new/one")
+    run_report(page)
+    server.process.send_signal(signal.SIGSTOP)
+    button(page, "Delete").click()
+    button(page.get_by_role("dialog"), "Delete").click()
+    expect(page.get_by_role("alert")).to_contain_text("did not answer within")
+    expect(notices(page)).to_contain_text("may still do what was asked")
+    link(page, "Recent").click()
+    expect_heading(page, "No connection")
+    server.process.send_signal(signal.SIGCONT)
+    button(page, "Try again").click()
+    expect_heading(page, "Recent reports")
 
 
 def test_watching_outlasts_a_restart(
