@@ -51,7 +51,7 @@ async fn an_expired_report_is_never_served_before_or_after_its_row_goes() {
         let hashcode = ended(&rig, ask(&rig, &brief).await).await.hashcode;
         pass(21).await;
         assert!(matches!(get(&rig, hashcode).await, Found::Expired));
-        assert!(rig.lifecycle.list(&me(), None, 10).await.unwrap().items.is_empty());
+        assert!(rig.lifecycle.list(&me(), &Default::default(), None, 10).await.unwrap().items.is_empty());
         assert_eq!(rig.file_keys().len(), 1);
 
         remove_expired().await;

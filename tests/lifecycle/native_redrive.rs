@@ -67,6 +67,8 @@ async fn both_redrives_bring_a_dead_letter_to_success_and_empty_the_dlq() {
 
         stand_ins.source.is_down.store(false, Relaxed);
         if is_native {
+            // A return within the margin for clocks is not taken for a redrive.
+            pass(4).await;
             queue.client.start_message_move_task().source_arn(&dlq_arn).send().await.unwrap();
             pass(1).await;
         } else {

@@ -169,8 +169,8 @@ async fn a_list_pages_through_the_callers_own_newest_first() {
         asked.insert(0, ask(&rig, &request("plain", "quick", &n.to_string())).await);
         rig.lifecycle.request(&caller("other"), &request("plain", "quick", &n.to_string())).await.unwrap();
     }
-    let first = rig.lifecycle.list(&me(), None, 4).await.unwrap();
-    let second = rig.lifecycle.list(&me(), first.next.as_deref(), 4).await.unwrap();
+    let first = rig.lifecycle.list(&me(), &Default::default(), None, 4).await.unwrap();
+    let second = rig.lifecycle.list(&me(), &Default::default(), first.next.as_deref(), 4).await.unwrap();
     assert_eq!(Vec::from_iter(first.items.iter().chain(&second.items).map(|report| report.hashcode)), asked);
     assert_eq!(second.next, None);
 }
@@ -182,8 +182,8 @@ async fn a_page_of_large_reports_is_cut_short_and_loses_none() {
     for n in 0..30 {
         ask(&rig, &request("plain", &n.to_string(), &"\u{1}".repeat(10_000))).await;
     }
-    let first = rig.lifecycle.list(&me(), None, 100).await.unwrap();
-    let second = rig.lifecycle.list(&me(), first.next.as_deref(), 100).await.unwrap();
+    let first = rig.lifecycle.list(&me(), &Default::default(), None, 100).await.unwrap();
+    let second = rig.lifecycle.list(&me(), &Default::default(), first.next.as_deref(), 100).await.unwrap();
     assert_eq!((first.items.len(), second.items.len(), second.next), (18, 12, None));
 }
 
@@ -207,4 +207,15 @@ async fn a_quick_report_costs_its_worker_one_read_and_two_writes() {
     // The last write is a transaction, and has a send after it, only because this catalog has a webhook.
     // The calls after that send are the relay's.
     assert_eq!(calls[..4], ["GetItem", "PutItem", "TransactWriteItems", "SendMessage"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn large_parameters_stay_out_of_the_row_that_each_heartbeat_writes() {
+    let (rig, long) = (rig().await, "x".repeat(10_000));
+    let report = ended(&rig, ask(&rig, &request("plain", "slow", &long)).await).await;
+    assert!(report.file().is_some() && rig.table.scan("reports")[0].to_string().len() < 4000);
+    let params = rig.lifecycle.params_json(&report).await.unwrap().unwrap();
+    assert_eq!(params, format!(r#"{{"how":"slow","q":"{long}"}}"#));
+    rig.lifecycle.delete(&me(), report.hashcode).await.unwrap();
+    assert_eq!(rig.file_keys(), [""; 0]);
 }

@@ -1,6 +1,6 @@
 //! Leases, retries, the DLQ and redrive.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use reportq_outbox::World;
 use reportq_reports::{Delivery, Disposition, Hashcode, Message, Report, Status};
@@ -83,7 +83,8 @@ async fn a_job_that_kills_its_worker_runs_again_and_then_fails_with_advice() {
     let rig = rig().await;
     let report = ended(&rig, ask(&rig, &request("plain", "killer", "")).await).await;
     assert_eq!((attempts_made(&rig), code(&report), report.is_dead_letter()), (3, "worker_lost", true));
-    assert!(report.last_failure.unwrap().detail.contains("WorkerMemory"));
+    let advice = report.last_failure.unwrap().detail;
+    assert!(advice.contains("WorkerMemory") && advice.contains("3,008 MB"), "{advice}");
     pass(20).await;
     assert!(!rig.queue.dead_bodies().is_empty());
 }
@@ -149,16 +150,58 @@ async fn sqs_redrive_reopens_a_report_and_a_late_message_of_ours_does_not() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_redrive_takes_the_current_catalog_only_if_the_request_checks_against_it() {
+async fn a_redrive_of_either_kind_runs_under_the_current_catalog_or_not_at_all() {
+    for is_native in [false, true] {
+        let rig = rig().await;
+        let (fits, refused) = (dead_letter(&rig, "a").await, dead_letter(&rig, "b").await);
+        rig.catalogs.publish(
+            "params = { how.type = 'text', q = { type = 'text', choices = ['a'] }, n = { type = 'integer', default = 1 } }",
+        );
+        if is_native {
+            rig.queue.move_back_from_dlq();
+        } else {
+            let [(skipped, why)] = &rig.lifecycle.redrive(None).await.unwrap().skipped[..] else { panic!("not one") };
+            assert!(*skipped == refused && why.contains("params.q"), "{why}");
+        }
+        pass(20).await;
+        let order = rig.row(fits).order;
+        assert_eq!((order.catalog.as_str(), order.params.as_str()), ("2", r#"{"how":"quick","q":"a","n":1}"#));
+        assert_eq!((rig.row(fits).status(), attempts_made(&rig)), (Status::Succeeded, 7));
+        assert_eq!((rig.row(refused).is_dead_letter(), rig.queue.dead_bodies().len()), (true, 1));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_sqs_stamps_a_moment_after_our_clock_is_no_redrive() {
     let rig = rig().await;
-    let (fits, refused) = (dead_letter(&rig, "a").await, dead_letter(&rig, "b").await);
-    rig.catalogs.publish(
-        "params = { how.type = 'text', q = { type = 'text', choices = ['a'] }, n = { type = 'integer', default = 1 } }",
-    );
-    rig.lifecycle.redrive(None).await.unwrap();
-    let (fits, refused) = (ended(&rig, fits).await.order, ended(&rig, refused).await.order);
-    assert_eq!((fits.catalog.as_str(), fits.params.as_str()), ("2", r#"{"how":"quick","q":"a","n":1}"#));
-    assert_eq!(refused.catalog, "1");
+    let hashcode = dead_letter(&rig, "").await;
+    let ended_at = rig.row(hashcode).finished_at().unwrap();
+    let stamped = ended_at + Duration::from_millis(1500);
+    let late =
+        Delivery { body: Message::new(hashcode, ended_at).body(), enqueued_at: stamped, first_received_at: stamped };
+    assert_eq!(rig.worker.work(&late, LEASE).await, Disposition::DeadLetter);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_redrive_of_many_named_reports_stops_in_time_and_says_that_there_is_more() {
+    let rig = rig().await;
+    let hashcode = dead_letter(&rig, "").await;
+    let start = tokio::time::Instant::now();
+    let redriven = rig.lifecycle.redrive(Some(vec![hashcode; 20_000])).await.unwrap();
+    assert!(redriven.more && start.elapsed() < Duration::from_secs(25), "{:?}", start.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_sweeper_measures_the_longest_wait_for_a_worker() {
+    let rig = rig().await;
+    assert_eq!(rig.lifecycle.longest_wait().await.unwrap(), Duration::ZERO);
+    rig.queue.loses_everything.store(true, Relaxed);
+    for q in ["a", "b"] {
+        ask(&rig, &request("plain", "quick", q)).await;
+        pass(1000).await;
+        rig.lifecycle.sweep().await;
+    }
+    assert_eq!(rig.lifecycle.longest_wait().await.unwrap().as_secs(), 2000);
 }
 
 #[tokio::test(start_paused = true)]

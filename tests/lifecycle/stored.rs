@@ -2,7 +2,7 @@
 
 use reportq_catalog::{Catalog, Manifest};
 use reportq_outbox::State;
-use reportq_reports::{Message, Status};
+use reportq_reports::{Files, Message, Status};
 
 use crate::support::*;
 
@@ -13,7 +13,7 @@ async fn rows_and_events_of_format_1_open_and_go_on() {
         assert_eq!(rig.table.database.answer("PutItem", put.as_bytes()).status, 200);
     }
     let statuses = async || {
-        let reports = rig.lifecycle.list(&me(), None, 10).await.unwrap().items;
+        let reports = rig.lifecycle.list(&me(), &Default::default(), None, 10).await.unwrap().items;
         Vec::from_iter(reports.iter().rev().map(|report| (report.status(), report.is_dead_letter())))
     };
     let finished =
@@ -27,6 +27,16 @@ async fn rows_and_events_of_format_1_open_and_go_on() {
     rig.lifecycle.sweep().await;
     pass(60).await;
     assert_eq!(statuses().await, [&finished[..], &[(Status::Succeeded, false); 2]].concat());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_row_of_format_2_opens_with_its_parameters() {
+    let (rig, params) = (rig().await, include_str!("../stored/format-2/params.json"));
+    assert_eq!(rig.table.database.answer("PutItem", include_bytes!("../stored/format-2/items.jsonl")).status, 200);
+    let [report] = &rig.lifecycle.list(&me(), &Default::default(), None, 10).await.unwrap().items[..] else { panic!() };
+    rig.bucket.put(&report.order.params_file.as_ref().unwrap().key, params.into()).await.unwrap();
+    assert_eq!(report.status(), Status::Succeeded);
+    assert_eq!(rig.lifecycle.params_json(report).await.unwrap().unwrap(), params);
 }
 
 #[test]

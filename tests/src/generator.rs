@@ -26,8 +26,8 @@ pub struct Source {
 }
 
 /// Whether `content` is all there, and is of the request with these `params`.
-pub fn content_is_whole(content: &[u8], params: &str) -> bool {
-    content.starts_with(params.as_bytes()) && content.ends_with(END.as_bytes())
+pub fn content_is_whole(content: &[u8], params: &[u8]) -> bool {
+    !params.is_empty() && content.starts_with(params) && content.ends_with(END.as_bytes())
 }
 
 #[async_trait]

@@ -107,8 +107,12 @@ impl Seen {
         if !matches!(&before.state, State::Running { attempt, .. } if file.key.ends_with(attempt)) {
             return Some("a result was published by an attempt that did not hold the claim");
         }
+        let params = match &after.order.params_file {
+            Some(file) => self.files.get(&file.key).map(|(content, _)| content.clone()).unwrap_or_default(),
+            None => after.order.params.clone().into(),
+        };
         let is_right = |content: &Bytes| {
-            content_is_whole(content, &after.order.params)
+            content_is_whole(content, &params)
                 && content.len() as u64 == file.bytes
                 && hex::encode(Sha256::digest(content)) == file.sha256
         };

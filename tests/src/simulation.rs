@@ -100,7 +100,9 @@ fn random_request(rig: &Rig) -> Request {
         "quick", "quick", "quick", "quick", "quick", "quick", "quick", "slow", "slow", "wrong", "killer", "busy",
     ]);
     let how = if rig.faults.below(40) == 0 { "hang" } else { how };
-    let mut request = request(pick(&["plain", "plain", "reused", "brief", "inline"]), how, pick(&["a", "b"]));
+    // A long parameter is kept in a file.
+    let q = pick(&["a", "b"]).repeat(if rig.faults.below(6) == 0 { 5000 } else { 1 });
+    let mut request = request(pick(&["plain", "plain", "reused", "brief", "inline"]), how, &q);
     request.max_age = (rig.faults.below(8) == 0).then_some(Duration::ZERO);
     if request.report == "inline" {
         let rows = json!([{ "text": "x".repeat([10, 17_000][rig.faults.below(2) as usize]) }]);

@@ -3,6 +3,7 @@ use std::{net::SocketAddr, path::PathBuf};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use reportq_catalog::Format;
 use reportq_reports::Hashcode;
+use url::{Host, Url};
 
 /// Asynchronous reports: ask, get a hashcode at once, fetch the file by it.
 #[derive(Parser)]
@@ -23,6 +24,9 @@ pub enum Command {
     Check {
         #[command(flatten)]
         folders: Folders,
+        /// Pass over the tables that cannot be reached from here. Without it, they are a failure
+        #[arg(long)]
+        offline: bool,
     },
     /// Ask for a report, wait for it, and download it
     Run(Run),
@@ -165,8 +169,8 @@ pub struct Target {
     #[command(flatten)]
     pub claims: LocalClaims,
     /// A running server. With --stack, the address of the stack's API
-    #[arg(long, conflicts_with_all = ["catalog", "state", "claims"])]
-    pub url: Option<url::Url>,
+    #[arg(long, conflicts_with_all = ["catalog", "state", "claims"], value_parser = server_address)]
+    pub url: Option<Url>,
     /// A deployed stack, called with your AWS credentials
     #[arg(long, value_name = "NAME", conflicts_with_all = ["catalog", "state", "claims"])]
     pub stack: Option<String>,
@@ -222,6 +226,32 @@ impl Target {
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+/// Also takes an address as a browser shows it: with no scheme, or with the console's `#/…`.
+fn server_address(text: &str) -> Result<Url, &'static str> {
+    const HELP: &str = "write the server's address, such as http://127.0.0.1:8080 or https://reports.example.com";
+    let (text, has_scheme) = (text.trim(), text.contains("://"));
+    let mut url =
+        Url::parse(&if has_scheme { text.to_owned() } else { format!("https://{text}") }).map_err(|_| HELP)?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(HELP);
+    }
+    // A token must not cross a network in the clear unless the user says so.
+    if !has_scheme && url.host().is_some_and(|host| is_loopback(&host)) {
+        url = Url::parse(&format!("http://{text}")).map_err(|_| HELP)?;
+    }
+    url.set_query(None);
+    url.set_fragment(None);
+    Ok(url)
+}
+
+pub fn is_loopback(host: &Host<&str>) -> bool {
+    match host {
+        Host::Domain(name) => *name == "localhost",
+        Host::Ipv4(address) => address.is_loopback(),
+        Host::Ipv6(address) => address.is_loopback(),
+    }
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header::CONTENT_LENGTH},
 };
 use chrono_tz::{TZ_VARIANTS, Tz};
-use reportq_catalog::{Literal, did_you_mean};
+use reportq_catalog::{Format, InvalidField, Literal, did_you_mean};
 use reportq_reports::{InlineData, Request};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -82,36 +82,41 @@ pub(crate) struct RequestBody {
     data: Option<InlineData>,
 }
 
-impl TryFrom<RequestBody> for Request {
-    type Error = Problem;
-
-    fn try_from(body: RequestBody) -> Result<Self, Problem> {
-        if body.user.as_ref().is_some_and(|user| user.chars().count() > MAX_USER_CHARS) {
-            return Err(Problem::invalid(
-                "user",
-                format!("it is longer than the limit of {MAX_USER_CHARS} characters"),
-            ));
+impl RequestBody {
+    /// The request, with a default in place of each field that is wrong, and those fields.
+    pub fn into_request(self) -> (Request, Vec<InvalidField>) {
+        let mut invalid = Vec::new();
+        if self.user.as_ref().is_some_and(|user| user.chars().count() > MAX_USER_CHARS) {
+            invalid
+                .push(InvalidField::new("user", format!("it is longer than the limit of {MAX_USER_CHARS} characters")));
         }
-        let literal = |(name, raw): (String, Box<RawValue>)| match Literal::from_json(&raw) {
-            Ok(literal) => Ok((name, literal)),
-            Err(why) => Err(Problem::invalid(&format!("params.{name:.100}"), why)),
-        };
-        let format = body.format.map(|name| name.parse()).transpose().map_err(|why| Problem::invalid("format", why))?;
-        Ok(Self {
-            report: body.report,
-            params: body.params.into_iter().flatten().map(literal).collect::<Result<_, _>>()?,
+        let mut params = BTreeMap::new();
+        for (name, raw) in self.params.into_iter().flatten() {
+            match Literal::from_json(&raw) {
+                Ok(literal) => _ = params.insert(name, literal),
+                Err(why) => invalid.push(InvalidField::new(format!("params.{name:.100}"), why)),
+            }
+        }
+        let format = self.format.map_or(Ok(Format::default()), |name| name.parse());
+        let timezone = self.timezone.as_deref().map_or(Ok(Tz::UTC), zone);
+        invalid.extend(format.as_ref().err().map(|why| InvalidField::new("format", why)));
+        invalid.extend(timezone.as_ref().err().map(|why| InvalidField::new("timezone", why)));
+        let request = Request {
+            report: self.report,
+            params,
             format: format.unwrap_or_default(),
-            timezone: body.timezone.as_deref().map_or(Ok(Tz::UTC), zone)?,
-            max_age: body.max_age.map(Duration::from_secs),
-            user: body.user,
-            data: body.data.unwrap_or_default(),
-        })
+            timezone: timezone.unwrap_or(Tz::UTC),
+            max_age: self.max_age.map(Duration::from_secs),
+            user: self.user,
+            data: self.data.unwrap_or_default(),
+        };
+        (request, invalid)
     }
 }
 
-fn zone(name: &str) -> Result<Tz, Problem> {
+fn zone(name: &str) -> Result<Tz, String> {
     TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
         let hint = did_you_mean(name, TZ_VARIANTS.map(Tz::name));
-        Problem::invalid("timezone", format!("`{name:.60}` is not an IANA time zone such as Europe/Paris{hint}"))
+        format!("`{name:.60}` is not an IANA time zone such as Europe/Paris{hint}")
     })
 }

@@ -1,13 +1,13 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use reportq_catalog::{Definition, Format};
+use reportq_catalog::{Claims, Definition, Format};
 use reportq_reports::Lifecycle;
 
 use crate::{
     Problem,
     extract::Client,
-    view::{DefinitionView, Definitions},
+    view::{ColumnView, DefinitionView, Definitions},
 };
 
 /// List what this caller can ask for
@@ -20,12 +20,18 @@ pub(crate) async fn definitions(
 ) -> Result<Json<Definitions>, Problem> {
     let (catalog, caller) = (app.catalogs.current().await?, client.caller);
     let all = catalog.iter().flat_map(|catalog| catalog.definitions());
-    let items =
-        all.filter(|definition| definition.require.unmet(&caller.claims).is_none()).map(|each| view(each)).collect();
+    let items = all
+        .filter(|definition| definition.require.unmet(&caller.claims).is_none())
+        .map(|each| view(each, &caller.claims))
+        .collect();
     Ok(Json(Definitions { items, caller: caller.id, operator: caller.operator }))
 }
 
-fn view(definition: &Definition) -> DefinitionView {
+fn view(definition: &Definition, claims: &Claims) -> DefinitionView {
+    let columns = |table: &String| {
+        let declared = definition.tables[table].columns.iter();
+        declared.map(|(name, kind)| ColumnView { name: name.clone(), kind: kind.to_string() }).collect()
+    };
     DefinitionView {
         name: definition.name.clone(),
         title: definition.title().to_owned(),
@@ -33,5 +39,7 @@ fn view(definition: &Definition) -> DefinitionView {
         params: definition.params_schema(),
         formats: if definition.remote.is_some() { Vec::new() } else { Format::ALL.to_vec() },
         inline_tables: definition.inline_tables().cloned().collect(),
+        inline_columns: definition.inline_tables().map(|table| (table.clone(), columns(table))).collect(),
+        missing_claims: definition.missing_claims(claims),
     }
 }

@@ -6,7 +6,7 @@ use axum::{
     extract::{FromRequestParts, Path, Query},
     http::{StatusCode, header::HOST, request::Parts},
 };
-use reportq_reports::{Caller, Hashcode};
+use reportq_reports::{Caller, Filter, Hashcode, Status};
 
 use crate::Problem;
 
@@ -52,6 +52,19 @@ impl<S: Send + Sync> FromRequestParts<S> for HashcodeInPath {
     }
 }
 
+pub(crate) struct EventIdInPath(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for EventIdInPath {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        match Path::<String>::from_request_parts(parts, state).await {
+            Ok(Path(id)) if is_token(&id) && !id.is_empty() => Ok(Self(id)),
+            _ => Err(Problem::not_found("event")),
+        }
+    }
+}
+
 /// The query string, and the `Prefer` header that may stand in for part of it.
 pub(crate) struct Options {
     query: HashMap<String, String>,
@@ -75,6 +88,23 @@ impl<S: Sync> FromRequestParts<S> for Options {
 impl Options {
     pub fn text(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn filter(&self) -> Result<Filter, Problem> {
+        // A backend whose variable is unset must not be given everyone's reports.
+        if self.query.get("user").is_some_and(String::is_empty) {
+            return Err(Problem::invalid("user", "it is empty; leave it out to list the reports of every user"));
+        }
+        let status = |name: &str| {
+            let known = Status::ALL.into_iter().find(|status| status.name().eq_ignore_ascii_case(name));
+            let all = || Status::ALL.map(Status::name).join(", ");
+            known.ok_or_else(|| Problem::invalid("status", format!("`{name:.40}` is not one of {}", all())))
+        };
+        Ok(Filter {
+            report: self.text("report").map(str::to_owned),
+            status: self.text("status").map(status).transpose()?,
+            user: self.text("user").map(str::to_owned),
+        })
     }
 
     pub fn wait(&self) -> Result<Option<Duration>, Problem> {
@@ -105,6 +135,6 @@ impl Options {
 }
 
 /// Has the shape of the ids and cursors that we make.
-pub(crate) fn is_token(text: &str) -> bool {
+fn is_token(text: &str) -> bool {
     text.len() <= 100 && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }

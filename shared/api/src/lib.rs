@@ -6,6 +6,7 @@ mod extract;
 mod openapi;
 mod ops;
 mod problem;
+mod query_keys;
 mod reports;
 pub mod view;
 
@@ -15,11 +16,13 @@ use axum::{
     Router,
     extract::DefaultBodyLimit,
     http::{HeaderValue, StatusCode, header},
-    middleware::map_response,
+    middleware::{map_request_with_state, map_response},
     response::Response,
 };
 use reportq_reports::Lifecycle;
 use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::query_keys::QueryKeys;
 
 pub use body::MAX_BODY_BYTES;
 pub use openapi::document as openapi;
@@ -45,6 +48,7 @@ pub fn ops_routes() -> Routes {
         .routes(routes!(ops::dead_letters))
         .routes(routes!(ops::redrive))
         .routes(routes!(ops::events))
+        .routes(routes!(ops::event))
         .routes(routes!(ops::resend))
 }
 
@@ -53,7 +57,9 @@ pub fn all_routes() -> Routes {
 }
 
 pub fn router(routes: Routes, lifecycle: Arc<Lifecycle>) -> Router {
-    Router::from(routes)
+    let (router, document) = routes.split_for_parts();
+    router
+        .route_layer(map_request_with_state(Arc::new(QueryKeys::of(&document)), query_keys::refuse_unknown))
         .fallback(async || Problem::new(StatusCode::NOT_FOUND, "no_route", "there is no such route"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "wrong_method", "this route does not take that method")

@@ -27,8 +27,11 @@ pub fn document() -> Value {
     document
 }
 
-/// Every route can give these two, and every refusal has the same body.
+/// Every route can give these three, and every refusal has the same body.
 fn describe_problems(responses: &mut Value) {
+    if responses["400"].is_null() {
+        responses["400"] = json!({ "description": "A query key is unknown, or its value is wrong" });
+    }
     responses["401"] = json!({ "description": "The caller is not authenticated" });
     responses["503"] = json!({ "description": "Storage did not answer; try again" });
     for (_, response) in responses.as_object_mut().into_iter().flatten().filter(|(status, _)| status.as_str() >= "400")

@@ -1,18 +1,16 @@
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use axum::{
-    Json,
-    extract::{Path, State, rejection::PathRejection},
-};
-use reportq_outbox::State as EventState;
-use reportq_reports::{Lifecycle, Report};
+use axum::{Json, extract::State};
+use reportq_outbox::{Event, State as EventState};
+use reportq_reports::{Hashcode, Lifecycle};
 use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
 use crate::{
     Problem,
     body::JsonObject,
-    extract::{Operator, Options, is_token},
+    extract::{EventIdInPath, Operator, Options},
+    reports::params,
     view::{EventStateName, EventView, Page, Redriven, ReportView},
 };
 
@@ -34,9 +32,12 @@ pub(crate) async fn dead_letters(
     options: Options,
 ) -> Result<Json<Page<ReportView>>, Problem> {
     let page = app.dead_letters(options.cursor()?, options.limit()?).await?;
-    let view =
-        |report: Report| ReportView { caller: Some(report.owner.clone()), ..ReportView::new(report, None, true) };
-    Ok(Json(Page { items: page.items.into_iter().map(view).collect(), next: page.next }))
+    let mut items = Vec::new();
+    for report in page.items {
+        let (caller, params) = (Some(report.owner.clone()), params(&app, &report).await?);
+        items.push(ReportView { caller, ..ReportView::new(params, report, None, true) });
+    }
+    Ok(Json(Page { items, next: page.next }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -69,11 +70,22 @@ pub(crate) async fn redrive(
     if chosen.as_ref().is_some_and(|chosen| chosen.len() > MAX_CHOSEN) {
         return Err(Problem::invalid("hashcodes", format!("the limit is {MAX_CHOSEN} in one call")));
     }
-    let parsed = chosen.as_ref().map(|chosen| chosen.iter().filter_map(|text| text.parse().ok()).collect());
+    let is_hashcode = |text: &String| text.parse::<Hashcode>().is_ok();
+    let mut seen = BTreeSet::new();
+    let parsed = chosen.as_ref().map(|chosen| {
+        chosen.iter().filter_map(|text| text.parse().ok()).filter(|hashcode| seen.insert(*hashcode)).collect()
+    });
     let outcome = app.redrive(parsed).await?;
-    let redriven: Vec<_> = outcome.hashcodes.iter().map(ToString::to_string).collect();
-    let skipped = chosen.into_iter().flatten().filter(|hashcode| !redriven.contains(hashcode)).collect();
-    Ok(Json(Redriven { redriven, skipped, more: outcome.more }))
+    let malformed = chosen.into_iter().flatten().filter(|text| !is_hashcode(text));
+    let skipped: Vec<_> = (outcome.skipped.into_iter().map(|(hashcode, why)| (hashcode.to_string(), why)))
+        .chain(malformed.map(|text| (text, "it is not a hashcode".to_owned())))
+        .collect();
+    Ok(Json(Redriven {
+        redriven: outcome.hashcodes.iter().map(ToString::to_string).collect(),
+        skipped: skipped.iter().map(|(hashcode, _)| hashcode.clone()).collect(),
+        reasons: skipped.into_iter().collect(),
+        more: outcome.more,
+    }))
 }
 
 /// List the outbox's events
@@ -102,14 +114,20 @@ pub(crate) async fn events(State(app): App, _: Operator, options: Options) -> Re
     (status = 403, description = "The caller is not an operator"),
     (status = 404, description = "There is no such event"),
 ))]
-pub(crate) async fn resend(
-    State(app): App,
-    _: Operator,
-    id: Result<Path<String>, PathRejection>,
-) -> Result<Json<EventView>, Problem> {
-    let event = match id {
-        Ok(Path(id)) if is_token(&id) && !id.is_empty() => app.outbox.resend(&id).await?,
-        _ => None,
-    };
+pub(crate) async fn resend(State(app): App, _: Operator, path: EventIdInPath) -> Result<Json<EventView>, Problem> {
+    existing(app.outbox.resend(&path.0).await?)
+}
+
+/// Get one event, whatever its state
+#[utoipa::path(get, path = "/ops/events/{id}", operation_id = "getEvent", tag = "ops", params(("id" = String, Path)), responses(
+    (status = 200, description = "The event", body = EventView),
+    (status = 403, description = "The caller is not an operator"),
+    (status = 404, description = "There is no such event"),
+))]
+pub(crate) async fn event(State(app): App, _: Operator, path: EventIdInPath) -> Result<Json<EventView>, Problem> {
+    existing(app.outbox.find(&path.0).await?)
+}
+
+fn existing(event: Option<Event>) -> Result<Json<EventView>, Problem> {
     event.map(|event| Json(event.into())).ok_or_else(|| Problem::not_found("event"))
 }

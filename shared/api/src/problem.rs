@@ -3,6 +3,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
+use reportq_catalog::InvalidField;
 use reportq_outbox::StoreError;
 use reportq_reports::{Refusal, Unavailable};
 use serde::{Deserialize, Serialize};
@@ -20,11 +21,22 @@ pub struct Problem {
     pub title: Box<str>,
     pub status: u16,
     /// A stable name for programs to match on.
-    pub code: String,
+    #[schema(value_type = String)]
+    pub code: Box<str>,
     pub detail: String,
     /// The part of the request at fault, such as `params.since`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
+    /// In a 400, every wrong field. `field` and `detail` repeat the first.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(value_type = Vec<FieldError>)]
+    pub errors: Box<[FieldError]>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FieldError {
+    pub field: String,
+    pub detail: String,
 }
 
 impl Problem {
@@ -37,11 +49,22 @@ impl Problem {
             code: code.into(),
             detail: detail.into(),
             field: None,
+            errors: Box::default(),
         }
     }
 
     pub(crate) fn invalid(field: &str, detail: impl std::fmt::Display) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "invalid_request", format!("{field}: {detail}")).at(field)
+        Self::all_invalid(vec![InvalidField::new(field, detail)])
+    }
+
+    /// `fields` is never empty.
+    pub(crate) fn all_invalid(fields: Vec<InvalidField>) -> Self {
+        let errors: Box<[_]> = fields
+            .into_iter()
+            .map(|invalid| FieldError { detail: invalid.to_string(), field: invalid.field })
+            .collect();
+        let first = Self::new(StatusCode::BAD_REQUEST, "invalid_request", &errors[0].detail).at(&errors[0].field);
+        Self { errors, ..first }
     }
 
     pub(crate) fn not_found(what: &str) -> Self {
@@ -73,7 +96,7 @@ impl From<StoreError> for Problem {
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {
-            Refusal::Invalid { field, detail } => Self::invalid(&field, detail),
+            Refusal::Invalid(fields) => Self::all_invalid(fields),
             Refusal::UnknownReport(why) => Self::new(StatusCode::NOT_FOUND, "unknown_report", why).at("report"),
             Refusal::BrokenDefinition(why) => {
                 Self::new(StatusCode::UNPROCESSABLE_ENTITY, "bad_definition", why).at("report")

@@ -7,12 +7,13 @@ use axum::{
     response::{AppendHeaders, IntoResponse, Response},
 };
 use reportq_reports::{Found, Lifecycle, Report};
+use serde_json::{Value, json};
 
 use crate::{
     Problem,
     body::{JsonObject, RequestBody},
     extract::{Client, HashcodeInPath, Options},
-    view::{Page, ReportView},
+    view::{Page, ReportView, StatusName},
 };
 
 type App = State<Arc<Lifecycle>>;
@@ -35,7 +36,12 @@ pub(crate) async fn request(
     client: Client,
     body: JsonObject<RequestBody>,
 ) -> Result<Response, Problem> {
-    let report = app.request(&client.caller, &body.0.try_into()?).await?;
+    let (request, mut invalid) = body.0.into_request();
+    if !invalid.is_empty() {
+        invalid.extend(app.invalid_inputs(&client.caller, &request).await);
+        return Err(Problem::all_invalid(invalid));
+    }
+    let report = app.request(&client.caller, &request).await?;
     let location = format!("/reports/{}", report.hashcode);
     Ok(([(header::LOCATION, location)], answer(&app, &client, report).await?).into_response())
 }
@@ -65,14 +71,16 @@ pub(crate) async fn get(
 
 /// List the caller's reports, newest first
 #[utoipa::path(get, path = "/reports", operation_id = "listReports", params(
+    ("report" = Option<String>, Query, description = "Only the reports of this definition"),
+    ("status" = Option<StatusName>, Query),
+    ("user" = Option<String>, Query, min_length = 1, description = "Only the reports that were asked with this label"),
     ("cursor" = Option<String>, Query, description = "The `next` of the page before"),
     ("limit" = Option<u32>, Query, minimum = 1, maximum = 100),
 ), responses(
     (status = 200, description = "One page", body = Page<ReportView>),
-    (status = 400, description = "`cursor` or `limit` is wrong"),
 ))]
 pub(crate) async fn list(State(app): App, client: Client, options: Options) -> Result<Json<Page<ReportView>>, Problem> {
-    let page = app.list(&client.caller, options.cursor()?, options.limit()?).await?;
+    let page = app.list(&client.caller, &options.filter()?, options.cursor()?, options.limit()?).await?;
     let mut items = Vec::new();
     for report in page.items {
         items.push(view(&app, &client, report).await?);
@@ -95,7 +103,7 @@ pub(crate) async fn cancel(State(app): App, client: Client, path: HashcodeInPath
 #[utoipa::path(delete, path = "/reports/{hashcode}", operation_id = "deleteReport", params(("hashcode" = String, Path)), responses(
     (status = 204, description = "Removed"),
     (status = 404, description = "Unknown, or another caller's"),
-    (status = 410, description = "Expired"),
+    (status = 410, description = "Expired, and removed already"),
 ))]
 pub(crate) async fn delete(State(app): App, client: Client, path: HashcodeInPath) -> Result<StatusCode, Problem> {
     existing(app.delete(&client.caller, path.0).await?).map(|_| StatusCode::NO_CONTENT)
@@ -119,5 +127,11 @@ async fn view(app: &Lifecycle, client: &Client, report: Report) -> Result<Report
     // A local server's link is a path, since only the request knows the name that the server goes by.
     let absolute = |link: String| if link.starts_with('/') { format!("{}{link}", client.origin) } else { link };
     let url = app.link(&report).await?.map(absolute);
-    Ok(ReportView::new(report, url, client.caller.operator))
+    Ok(ReportView::new(params(app, &report).await?, report, url, client.caller.operator))
+}
+
+/// Empty for a report whose files are being removed at this moment.
+pub(crate) async fn params(app: &Lifecycle, report: &Report) -> Result<Value, Problem> {
+    let json = app.params_json(report).await?;
+    Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_else(|| json!({})))
 }

@@ -1,9 +1,11 @@
 //! The JSON that callers see.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Utc};
 use reportq_catalog::Format;
 use reportq_outbox::{Event, State as EventState};
-use reportq_reports::{Reason, Report, Status};
+use reportq_reports::{Reason, Report, Status, subject_of};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{
@@ -76,7 +78,7 @@ pub struct ErrorView {
 }
 
 impl ReportView {
-    pub(crate) fn new(report: Report, url: Option<String>, for_operator: bool) -> Self {
+    pub(crate) fn new(params: Value, report: Report, url: Option<String>, for_operator: bool) -> Self {
         let (status, redrivable) = (report.status(), report.is_dead_letter());
         let error = report.last_failure.as_ref().map(|reason| ErrorView::new(reason, redrivable, for_operator));
         let file = report.file().cloned().zip(url).map(|(file, url)| FileView {
@@ -93,7 +95,7 @@ impl ReportView {
             expires_at: report.expires_at(),
             report: report.order.report,
             format: report.order.format,
-            params: report.order.params.parse().unwrap_or_default(),
+            params,
             timezone: report.order.timezone.name().to_owned(),
             user: report.order.user,
             caller: None,
@@ -128,6 +130,10 @@ pub struct EventView {
     pub id: String,
     #[serde(rename = "type")]
     pub kind: String,
+    /// The report that the event is about.
+    pub hashcode: Option<String>,
+    /// The name of that report's definition.
+    pub report: Option<String>,
     pub payload: Value,
     #[schema(value_type = EventStateName)]
     pub state: EventState,
@@ -141,7 +147,10 @@ pub struct EventView {
 
 impl From<Event> for EventView {
     fn from(event: Event) -> Self {
+        let about = |field: &str| subject_of(&event)[field].as_str().map(str::to_owned);
         Self {
+            hashcode: about("hashcode"),
+            report: about("report"),
             id: event.id,
             kind: event.kind,
             payload: event.payload,
@@ -177,6 +186,21 @@ pub struct DefinitionView {
     pub formats: Vec<Format>,
     /// The tables whose rows a request must bring in `data`.
     pub inline_tables: Vec<String>,
+    /// The declared columns of each of those.
+    #[serde(default)]
+    pub inline_columns: BTreeMap<String, Vec<ColumnView>>,
+    /// The claims that the report needs and this caller lacks. With any, a request is refused.
+    #[serde(default)]
+    pub missing_claims: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Column)]
+pub struct ColumnView {
+    pub name: String,
+    /// As the definition writes it, such as `decimal(18,2)`.
+    #[serde(rename = "type")]
+    pub kind: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -191,8 +215,11 @@ pub struct Definitions {
 pub struct Redriven {
     /// The dead letters that are queued again.
     pub redriven: Vec<String>,
-    /// Hashcodes that were asked for and are not dead letters.
+    /// Those that are not dead letters, or whose request the current catalog refuses.
     pub skipped: Vec<String>,
+    /// Why, for each hashcode in `skipped`.
+    #[serde(default)]
+    pub reasons: BTreeMap<String, String>,
     /// Time ran out; repeat the call for the rest.
     pub more: bool,
 }
@@ -220,9 +247,5 @@ macro_rules! string_enum {
 }
 
 string_enum!(FormatName, "Format", Format::ALL);
-string_enum!(
-    StatusName,
-    "Status",
-    [Status::Queued, Status::Running, Status::Succeeded, Status::Failed, Status::Cancelled]
-);
+string_enum!(StatusName, "Status", Status::ALL);
 string_enum!(EventStateName, "EventState", [EventState::Pending, EventState::History, EventState::Dead]);

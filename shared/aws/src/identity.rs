@@ -1,15 +1,28 @@
 //! Turns what API Gateway's authorizer has verified into a caller.
 
+use std::collections::BTreeMap;
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use lambda_http::aws_lambda_events::apigw::{
     ApiGatewayRequestAuthorizer, ApiGatewayRequestAuthorizerIamDescription as Iam,
     ApiGatewayRequestAuthorizerJwtDescription as Jwt,
 };
 use reportq_catalog::Claims;
-use reportq_reports::Caller;
+use reportq_reports::{Caller, setting};
+use serde_json::value::RawValue;
 
-/// The roles that the stack lists as operators.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Operators(Vec<Principal>);
+/// Who may call this stack.
+pub(crate) struct Access {
+    auth: Auth,
+    operators: Vec<Principal>,
+}
+
+/// The template's `Auth` parameter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Auth {
+    Iam,
+    Jwt,
+}
 
 /// An IAM identity, without a role's session name, which its holder chooses, or its path, which sessions omit.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,22 +45,44 @@ impl Principal {
     }
 }
 
-impl Operators {
-    pub fn parse(arns: &str) -> Result<Self, String> {
+impl Access {
+    pub fn from_env() -> Result<Self, String> {
+        let text = |name| setting::<String>(name).map(Option::unwrap_or_default);
+        Self::new(&text("REPORTQ_AUTH")?, &text("REPORTQ_OPERATORS")?)
+    }
+
+    fn new(auth: &str, operator_arns: &str) -> Result<Self, String> {
+        let auth = match auth {
+            "iam" => Auth::Iam,
+            "jwt" => Auth::Jwt,
+            _ => return Err("REPORTQ_AUTH must be iam or jwt".into()),
+        };
         let parse = |arn| Principal::parse(arn).ok_or_else(|| format!("the operator `{arn}` is not an ARN"));
-        arns.split(',').filter(|arn| !arn.trim().is_empty()).map(parse).collect::<Result<_, _>>().map(Self)
+        let operators = operator_arns.split(',').filter(|arn| !arn.trim().is_empty()).map(parse);
+        Ok(Self { auth, operators: operators.collect::<Result<_, _>>()? })
+    }
+
+    /// `None` for nobody, and an error for a caller of a kind that this stack does not take on any path.
+    pub fn caller(
+        &self,
+        authorizer: &ApiGatewayRequestAuthorizer,
+        authorization: &str,
+    ) -> Result<Option<Caller>, &'static str> {
+        match (&authorizer.jwt, &authorizer.iam) {
+            (Some(_), _) if self.auth == Auth::Iam => Err("this stack takes IAM credentials, and no tokens"),
+            (Some(jwt), _) => Ok(from_jwt(jwt, authorization)),
+            (None, Some(iam)) => match from_iam(iam, &self.operators) {
+                Some(caller) if self.auth == Auth::Jwt && !caller.operator => {
+                    Err("on this stack, only operators may call with IAM credentials")
+                }
+                caller => Ok(caller),
+            },
+            (None, None) => Ok(None),
+        }
     }
 }
 
-pub(crate) fn caller(authorizer: &ApiGatewayRequestAuthorizer, operators: &Operators) -> Option<Caller> {
-    match (&authorizer.jwt, &authorizer.iam) {
-        (Some(jwt), _) => from_jwt(jwt),
-        (None, Some(iam)) => from_iam(iam, operators),
-        (None, None) => None,
-    }
-}
-
-fn from_iam(iam: &Iam, operators: &Operators) -> Option<Caller> {
+fn from_iam(iam: &Iam, operators: &[Principal]) -> Option<Caller> {
     let principal = Principal::parse(iam.user_arn.as_deref()?)?;
     let mut claims = Claims::from([("account".into(), vec![principal.account.clone()])]);
     if principal.kind == "role" {
@@ -60,26 +95,42 @@ fn from_iam(iam: &Iam, operators: &Operators) -> Option<Caller> {
             claims.insert("identity_id".into(), vec![identity.clone()]);
             Some(Caller { id: format!("{id}:{identity}"), claims, operator: false })
         }
-        None => Some(Caller { id, claims, operator: operators.0.contains(&principal) }),
+        None => Some(Caller { id, claims, operator: operators.contains(&principal) }),
     }
 }
 
-fn from_jwt(jwt: &Jwt) -> Option<Caller> {
-    let (issuer, subject) = (jwt.claims.get("iss")?, jwt.claims.get("sub").filter(|subject| !subject.is_empty())?);
+/// The gateway has verified the token, but flattens its claims: `["Former Admins"]` arrives as `[Former Admins]`, which
+/// could be two values. So they are read from the token itself.
+fn from_jwt(verified: &Jwt, authorization: &str) -> Option<Caller> {
+    let claims = payload(authorization)?;
+    let agreed = |name: &str| {
+        let value = verified.claims.get(name).filter(|value| !value.is_empty())?;
+        (claims.get(name)? == std::slice::from_ref(value)).then_some(value)
+    };
+    let id = format!("jwt:{}#{}", agreed("iss")?, agreed("sub")?);
     // Cognito marks an ID token, which says who someone is and not what they may call.
-    if jwt.claims.get("token_use").is_some_and(|purpose| purpose == "id") {
-        return None;
-    }
-    let claims = jwt.claims.iter().map(|(name, value)| (name.clone(), values(value))).collect();
-    Some(Caller { id: format!("jwt:{issuer}#{subject}"), claims, operator: false })
+    let is_id_token = claims.get("token_use").is_some_and(|purpose| purpose == &["id"]);
+    (!is_id_token).then_some(Caller { id, claims, operator: false })
 }
 
-/// API Gateway flattens the array `["a", "b"]` to `[a b]`.
-fn values(claim: &str) -> Vec<String> {
-    match claim.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        Some(items) => items.split_whitespace().map(str::to_owned).collect(),
-        None => vec![claim.to_owned()],
-    }
+/// `None` unless the header holds exactly one token.
+fn payload(authorization: &str) -> Option<Claims> {
+    let token = match authorization.split_whitespace().collect::<Vec<_>>()[..] {
+        [scheme, token] if scheme.eq_ignore_ascii_case("bearer") => token,
+        [token] => token,
+        _ => return None,
+    };
+    let [_, payload, _] = token.split('.').collect::<Vec<_>>()[..] else { return None };
+    let json = URL_SAFE_NO_PAD.decode(payload.trim_end_matches('=')).ok()?;
+    let members: BTreeMap<String, &RawValue> = serde_json::from_slice(&json).ok()?;
+    Some(members.into_iter().map(|(name, value)| (name, values(value))).collect())
+}
+
+/// A number keeps its digits, and an object stays JSON text.
+fn values(claim: &RawValue) -> Vec<String> {
+    let items = serde_json::from_str::<Vec<&RawValue>>(claim.get()).unwrap_or_else(|_| vec![claim]);
+    let text = |item: &RawValue| serde_json::from_str(item.get()).unwrap_or_else(|_| item.get().to_owned());
+    items.into_iter().filter(|item| item.get() != "null").map(text).collect()
 }
 
 #[cfg(test)]
@@ -88,9 +139,21 @@ mod tests {
 
     use super::*;
 
+    fn call(auth: &str, authorizer: Value, authorization: &str) -> Result<Option<Caller>, &'static str> {
+        let access = Access::new(auth, "arn:aws:iam::111122223333:role/team/oncall, ").unwrap();
+        access.caller(&serde_json::from_value(authorizer).unwrap(), authorization)
+    }
+
     fn identify(authorizer: Value) -> Option<Caller> {
-        let operators = Operators::parse("arn:aws:iam::111122223333:role/team/oncall, ").unwrap();
-        caller(&serde_json::from_value(authorizer).unwrap(), &operators)
+        call("iam", authorizer, "").unwrap()
+    }
+
+    fn token(payload: &Value) -> String {
+        format!("Bearer e30.{}.c2ln", URL_SAFE_NO_PAD.encode(payload.to_string()))
+    }
+
+    fn verified() -> Value {
+        json!({ "jwt": { "claims": { "iss": "i", "sub": "u1", "groups": "[Former Admins]" } } })
     }
 
     fn iam(arn: &str) -> Caller {
@@ -125,20 +188,41 @@ mod tests {
     }
 
     #[test]
-    fn a_token_gives_its_claims_and_never_an_operator() {
-        let claims = json!({ "iss": "https://id.example", "sub": "u1", "groups": "[a b]", "tenant": "a b" });
-        let caller = identify(json!({ "jwt": { "claims": claims } })).unwrap();
-        assert_eq!((caller.id.as_str(), caller.operator), ("jwt:https://id.example#u1", false));
+    fn a_token_gives_the_claims_of_its_payload_and_never_an_operator() {
+        let payload = json!({
+            "iss": "i", "sub": "u1", "groups": ["Former Admins"], "team": "[a b]", "org": 9007199254740993_u64, "none": null,
+        });
+        let caller = call("jwt", verified(), &token(&payload)).unwrap().unwrap();
+        assert_eq!((caller.id.as_str(), caller.operator), ("jwt:i#u1", false));
         assert_eq!(
-            (json!(caller.claims["groups"]), json!(caller.claims["tenant"])),
-            (json!(["a", "b"]), json!(["a b"]))
+            json!(["groups", "team", "org", "none"].map(|name| &caller.claims[name])),
+            json!([["Former Admins"], ["[a b]"], ["9007199254740993"], []])
         );
     }
 
     #[test]
-    fn no_subject_an_id_token_or_no_authorizer_is_nobody() {
-        assert_eq!(identify(json!({ "jwt": { "claims": { "iss": "i" } } })), None);
-        assert_eq!(identify(json!({ "jwt": { "claims": { "iss": "i", "sub": "s", "token_use": "id" } } })), None);
+    fn a_token_that_is_not_the_verified_one_or_is_an_id_token_is_nobody() {
+        let good = token(&json!({ "iss": "i", "sub": "u1" }));
+        let headers = [
+            token(&json!({ "iss": "i", "sub": "u2" })),
+            token(&json!({ "iss": "other", "sub": "u1" })),
+            token(&json!({ "iss": "i" })),
+            token(&json!({ "iss": "i", "sub": "u1", "token_use": "id" })),
+            format!("{good},{good}"),
+            String::new(),
+        ];
+        for header in headers {
+            assert_eq!(call("jwt", verified(), &header), Ok(None), "{header}");
+        }
+        assert!(call("jwt", verified(), &good).unwrap().is_some());
         assert_eq!(identify(json!({})), None);
+    }
+
+    #[test]
+    fn a_stack_takes_only_its_own_kind_of_caller_and_its_operators() {
+        let role = |name| json!({ "iam": { "userArn": format!("arn:aws:sts::111122223333:assumed-role/{name}/s") } });
+        assert!(call("jwt", role("backend"), "").is_err());
+        assert!(call("jwt", role("oncall"), "").unwrap().unwrap().operator);
+        assert!(call("iam", verified(), &token(&json!({ "iss": "i", "sub": "u1" }))).is_err());
     }
 }

@@ -20,9 +20,11 @@ impl Secrets for SecretsManager {
             Ok(secret) => secret.secret_string.ok_or_else(|| missing("is binary, and must be text")),
             Err(error) => Err(match error.code() {
                 Some("ResourceNotFoundException") => missing("is not in Secrets Manager"),
-                Some("AccessDeniedException") => {
-                    missing("may not be read; add it to the secrets that the stack's parameters list")
-                }
+                Some("AccessDeniedException" | "DecryptionFailure") => missing(&format!(
+                    "may not be read. List it in the stack's `SourceSecrets` or `WebhookSecrets`, and its key in \
+                     `KmsKeys` if that is a customer managed one. AWS says: {}",
+                    error.message().unwrap_or("access is denied")
+                )),
                 _ => Failure::passing("secret_unavailable", format!("the secret `{name}`: {}", causes(&error)))
                     .for_operators_only(),
             }),

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono_tz::Tz;
 use indexmap::IndexMap;
@@ -6,23 +6,40 @@ use serde_json::json;
 
 use crate::{Claims, Definition, Literal, Param, Value, did_you_mean};
 
-/// Keeps a report's row well inside DynamoDB's 400 KB.
+/// Every answer about a report repeats its parameters.
 pub const MAX_PARAMS_BYTES: usize = 256 * 1024;
+/// Keeps the refusal of a request with thousands of unknown names short.
+const MAX_UNKNOWN_NAMED: usize = 20;
 
 /// Every parameter of a definition with its value, in the order declared.
 pub type Params = IndexMap<String, Value>;
 
+/// A part of a request that is wrong.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {detail}")]
+pub struct InvalidField {
+    pub field: String,
+    pub detail: String,
+}
+
+impl InvalidField {
+    pub fn new(field: impl Into<String>, detail: impl ToString) -> Self {
+        Self { field: field.into(), detail: detail.to_string() }
+    }
+
+    fn param(name: &str, detail: impl ToString) -> Self {
+        Self::new(format!("params.{name:.100}"), detail)
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BindError {
-    #[error("{field}: {detail}")]
-    Invalid { field: String, detail: String },
+    /// Every wrong parameter, so that a form can show them all at once.
+    #[error("{}", Vec::from_iter(.0.iter().map(InvalidField::to_string)).join("; "))]
+    Invalid(Vec<InvalidField>),
     /// The caller's identity falls short, whatever it sends.
     #[error("{0}")]
     Forbidden(String),
-}
-
-fn invalid(name: &str, detail: impl Into<String>) -> BindError {
-    BindError::Invalid { field: format!("params.{name:.100}"), detail: detail.into() }
 }
 
 impl Definition {
@@ -31,30 +48,45 @@ impl Definition {
         if let Some(unmet) = self.require.unmet(claims) {
             return Err(BindError::Forbidden(format!("this report requires {unmet}")));
         }
-        if let Some(unknown) = given.keys().find(|name| !self.params.contains_key(*name)) {
-            let hint = did_you_mean(unknown, self.open_params().map(|(name, _)| name));
-            return Err(invalid(unknown, format!("`{}` has no such parameter{hint}", self.name)));
+        let unknown = given.keys().filter(|name| !self.params.contains_key(*name)).take(MAX_UNKNOWN_NAMED);
+        let mut invalid = Vec::from_iter(unknown.map(|name| {
+            let hint = did_you_mean(name, self.open_params().map(|(name, _)| name));
+            InvalidField::param(name, format!("`{}` has no such parameter{hint}", self.name))
+        }));
+        let mut params = Params::new();
+        for (name, param) in &self.params {
+            let value = match (&param.claim, given.get(name)) {
+                (Some(claim), None) => Ok(from_claim(param, claim, claims, zone).map_err(BindError::Forbidden)?),
+                (Some(_), Some(_)) => Err("it comes from the caller's identity, and cannot be set".into()),
+                (None, literal) => from_caller(param, literal, zone),
+            };
+            match value {
+                Ok(value) => _ = params.insert(name.clone(), value),
+                Err(why) => invalid.push(InvalidField::param(name, why)),
+            }
         }
-        let params = self
-            .params
-            .iter()
-            .map(|(name, param)| Ok((name.clone(), bind_one(name, param, given.get(name), claims, zone)?)))
-            .collect::<Result<Params, BindError>>()?;
         if json!(params).to_string().len() > MAX_PARAMS_BYTES {
             let detail = format!("together they are over the limit of {} KiB", MAX_PARAMS_BYTES / 1024);
-            return Err(BindError::Invalid { field: "params".into(), detail });
+            invalid.push(InvalidField::new("params", detail));
         }
-        Ok(params)
+        if invalid.is_empty() { Ok(params) } else { Err(BindError::Invalid(invalid)) }
     }
 
     /// Types again the values that [`Self::bind`] gave, after they were stored as JSON.
-    pub fn restore(&self, stored: &BTreeMap<String, Literal>, zone: Tz) -> Result<Params, BindError> {
+    pub fn restore(&self, stored: &BTreeMap<String, Literal>, zone: Tz) -> Result<Params, InvalidField> {
         let restore_one = |name: &String, param: &Param| match stored.get(name) {
-            None => Err(invalid(name, "it was not stored")),
+            None => Err(InvalidField::param(name, "it was not stored")),
             Some(Literal::Null) => Ok(Value::Null),
-            Some(literal) => param.read(literal, zone).map_err(|why| invalid(name, why)),
+            Some(literal) => param.read(literal, zone).map_err(|why| InvalidField::param(name, why)),
         };
         self.params.iter().map(|(name, param)| Ok((name.clone(), restore_one(name, param)?))).collect()
+    }
+
+    /// The claims that the parameters need, and that `claims` lacks or has with a value that does not suit.
+    pub fn missing_claims(&self, claims: &Claims) -> Vec<String> {
+        let needed = self.params.values().filter_map(|param| Some((param, param.claim.as_ref()?)));
+        let missing = needed.filter(|(param, claim)| from_claim(param, claim, claims, Tz::UTC).is_err());
+        BTreeSet::from_iter(missing.map(|(_, claim)| claim.clone())).into_iter().collect()
     }
 
     /// The JSON Schema of a request's `params`.
@@ -71,22 +103,16 @@ impl Definition {
     }
 }
 
-fn bind_one(name: &str, param: &Param, given: Option<&Literal>, claims: &Claims, zone: Tz) -> Result<Value, BindError> {
-    if let Some(claim) = &param.claim {
-        return match given {
-            Some(_) => Err(invalid(name, "it comes from the caller's identity, and cannot be set")),
-            None => from_claim(param, claim, claims, zone).map_err(BindError::Forbidden),
-        };
-    }
+fn from_caller(param: &Param, given: Option<&Literal>, zone: Tz) -> Result<Value, String> {
     let literal = match given {
         Some(Literal::Null) if param.optional => None,
         Some(Literal::Null) | None => param.default.as_ref(),
         given => given,
     };
     match literal {
-        Some(literal) => param.read(literal, zone).map_err(|why| invalid(name, why)),
+        Some(literal) => param.read(literal, zone),
         None if param.optional => Ok(Value::Null),
-        None => Err(invalid(name, "it is required")),
+        None => Err("it is required".into()),
     }
 }
 

@@ -25,7 +25,7 @@ impl Literal {
         items.into_iter().map(Self::scalar_from_json).collect::<Result<_, _>>().map(Self::List)
     }
 
-    fn scalar_from_json(raw: &RawValue) -> Result<Self, serde_json::Error> {
+    pub(crate) fn scalar_from_json(raw: &RawValue) -> Result<Self, serde_json::Error> {
         Ok(match raw.get() {
             "null" => Self::Null,
             "true" => Self::Boolean(true),

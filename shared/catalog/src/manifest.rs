@@ -16,7 +16,7 @@ pub struct Manifest {
     format: u32,
     /// The text of each definition and of `webhooks.toml`, by path.
     pub documents: BTreeMap<String, String>,
-    /// Every file of a published catalog. Empty for a local one, whose files are read live.
+    /// Every file that was published. Empty for a local one, whose files are read live.
     pub files: BTreeMap<String, FileEntry>,
     /// The folder of a local catalog.
     pub folder: Option<PathBuf>,
@@ -100,19 +100,3 @@ fn read_text(path: &Path) -> String {
 
 /// TOML forbids this character, so no real document starts with it.
 pub(crate) const UNREADABLE: char = '\0';
-
-/// Every file that publishing covers, by its path in the catalog. Hidden files and folders stay behind.
-pub fn catalog_files(folder: &Path) -> Result<BTreeMap<String, PathBuf>, ManifestError> {
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    let mut files = BTreeMap::new();
-    for entry in walkdir::WalkDir::new(folder).follow_links(true).into_iter().filter_entry(is_visible) {
-        let entry = entry.map_err(|error| unreadable(folder)(error.into()))?;
-        if entry.file_type().is_file() {
-            let parts: Vec<_> =
-                entry.path().iter().rev().take(entry.depth()).map(|part| part.to_string_lossy()).collect();
-            files.insert(parts.into_iter().rev().collect::<Vec<_>>().join("/"), entry.into_path());
-        }
-    }
-    Ok(files)
-}

@@ -3,6 +3,8 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
+use crate::secret::{USE_A_SECRET, holds_credentials};
+
 /// Something wrong in a catalog, with the place to mend it.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Mistake {
@@ -47,7 +49,9 @@ impl Document {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
         toml::from_str(&self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
-            Mistake { file: self.file.clone(), line, message: error.message().to_owned() }
+            // The parser quotes a value that it cannot use.
+            let message = if holds_credentials(error.message()) { USE_A_SECRET } else { error.message() };
+            Mistake { file: self.file.clone(), line, message: message.to_owned() }
         })
     }
 

@@ -30,6 +30,16 @@ pub struct Param {
     pub description: Option<String>,
     /// Binds the value from this claim of the caller's identity. A caller cannot set it.
     pub claim: Option<String>,
+    /// Set to false where the parameter is not meant to limit the rows. It then need not be used at all.
+    #[serde(default = "yes")]
+    pub filters: bool,
+    /// With `claim`: the tables that are the same for every caller, such as a price list, and so need no filter.
+    #[serde(default)]
+    pub shared_tables: Vec<String>,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Param {
@@ -93,6 +103,9 @@ impl Param {
             let why = "a parameter with `claim` cannot be optional or have a default: a caller without the claim must be refused";
             return Err(Fault::at(&["claim"], why));
         }
+        if self.claim.is_none() && !self.shared_tables.is_empty() {
+            return Err(Fault::at(&["shared_tables"], "`shared_tables` applies only to a parameter with `claim`"));
+        }
         if let Some(default) = &self.default {
             self.read(default, Tz::UTC).map_err(|why| Fault::at(&["default"], why))?;
         }
@@ -132,6 +145,9 @@ impl Param {
         }
         if let Some(default) = &self.default {
             schema["default"] = self.shown(default);
+        }
+        if self.optional {
+            schema["x-optional"] = json!(true);
         }
         schema
     }

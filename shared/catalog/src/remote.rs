@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
-use crate::Fault;
+use crate::{Fault, secret};
 
 /// A service that makes the report. Its answer is stored as the file.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -47,6 +47,11 @@ fn default_timeout() -> Duration {
 impl Remote {
     pub(crate) fn check(&self) -> Result<(), Fault> {
         check_address(&self.url)?;
+        for (name, value) in &self.headers {
+            if let HeaderValue::Secret { secret } = value {
+                secret::check_name(secret, &["headers", name])?;
+            }
+        }
         let is_token =
             |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b));
         match self.headers.keys().find(|name| !is_token(name)) {

@@ -1,14 +1,15 @@
 //! The `[tables.NAME]` sections: where a report's rows come from.
 
 mod column_type;
+mod inline;
 
 use chrono::format::{Item, StrftimeItems};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 
-pub use self::column_type::ColumnType;
-use crate::Fault;
+pub use self::{column_type::ColumnType, inline::RowShape};
+use crate::{Fault, secret};
 
 /// The `date_format` of dates that are written as a spreadsheet's count of days.
 pub const SERIAL_DATES: &str = "excel";
@@ -20,6 +21,7 @@ const MAX_FOOTER_ROWS: usize = 100;
 pub struct Table {
     /// A file, a folder, a glob, or s3://bucket/prefix/.
     pub path: Option<String>,
+    #[serde(default, deserialize_with = "postgres")]
     pub postgres: Option<Postgres>,
     /// The query that PostgreSQL runs.
     pub query: Option<String>,
@@ -96,6 +98,16 @@ pub struct DynamoDb {
     pub key_condition: Option<String>,
 }
 
+/// Text in place of the table is most likely a connection string, so the message quotes none of it.
+fn postgres<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Postgres>, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::Table(keys) => keys.try_into().map(Some).map_err(|error| D::Error::custom(error.message())),
+        _ => Err(D::Error::custom(
+            "`postgres` does not take the URL itself. Put it in a secret, and write `postgres = { secret = \"shop-db\" }`",
+        )),
+    }
+}
+
 impl Table {
     pub(crate) fn check(&self) -> Result<(), Fault> {
         let kinds = [self.path.is_some(), self.postgres.is_some(), self.dynamodb.is_some(), self.inline];
@@ -104,6 +116,9 @@ impl Table {
         }
         if self.postgres.is_some() && self.query.is_none() {
             return Err(Fault::at(&["postgres"], "a `postgres` table needs a `query`"));
+        }
+        if let Some(database) = &self.postgres {
+            secret::check_name(&database.secret, &["postgres"])?;
         }
         self.check_keys_apply()?;
         self.check_path()?;
@@ -143,6 +158,9 @@ impl Table {
             _ if path.trim().is_empty() => "`path` is empty",
             _ if path.contains(char::is_control) => "`path` holds a control character; write folders with /",
             Some(("s3", rest)) if rest.is_empty() || rest.starts_with('/') => "`path` names no bucket",
+            Some(("s3", rest)) if rest.split('/').next().is_some_and(|bucket| bucket.contains(['@', ':'])) => {
+                "`path` must not hold credentials; S3 is read with the worker's role"
+            }
             Some(("s3", _)) | None => return Ok(()),
             Some(_) => "`path` is a path in the catalog, or starts with s3://",
         };

@@ -36,6 +36,7 @@ impl Database {
         let answer = match operation {
             "CreateTable" => run(body, |request| engine.create_table(request)),
             "DescribeTable" => run(body, |request| engine.describe_table(request)),
+            "UpdateTable" => run(body, |request| engine.update_table(request)),
             "GetItem" => run(body, |request| engine.get_item(request)),
             "PutItem" => run(body, |request| engine.put_item(request)),
             "UpdateItem" => run(body, |request| engine.update_item(request)),

@@ -1,9 +1,9 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, io, sync::Arc};
 
-use reportq_catalog::{Definition, Mistake};
+use reportq_catalog::{Definition, Fault, Mistake};
 use reportq_reports::Secrets;
 
-use crate::{RUNTIME, assets::CatalogAssets, secret_names};
+use crate::{RUNTIME, assets::CatalogAssets, parameters, secret_names};
 
 /// What can be learned of a definition without running it.
 #[derive(Debug, Default)]
@@ -11,7 +11,9 @@ pub struct Checked {
     /// Each table, with its columns and their types as read.
     pub tables: Vec<(String, Vec<(String, String)>)>,
     pub mistakes: Vec<Mistake>,
-    /// What could not be checked from here, and what deserves a look.
+    /// Why each table that could not be reached was not checked.
+    pub unreached: Vec<String>,
+    /// What deserves a look.
     pub notes: Vec<String>,
 }
 
@@ -26,10 +28,16 @@ pub async fn check(definition: Arc<Definition>, root: String, store: &dyn Secret
     }
     let checking = RUNTIME.spawn(async move {
         let mut sources = reportq_sources::check(definition.clone(), root.clone(), secrets).await;
-        sources
-            .mistakes
-            .extend(reportq_formats::check(&definition, sources.schema.as_deref(), CatalogAssets::at(&root)).await);
-        Checked { tables: sources.tables, mistakes: sources.mistakes, notes: sources.notes }
+        let assets = CatalogAssets::at(&root);
+        let unreadable = |cause: io::Error| vec![definition.locate(Fault::at(&["template"], cause.to_string()))];
+        sources.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));
+        sources.mistakes.extend(reportq_formats::check(&definition, sources.schema.as_deref(), assets).await);
+        Checked {
+            tables: sources.tables,
+            mistakes: sources.mistakes,
+            unreached: sources.unreached,
+            notes: sources.notes,
+        }
     });
     checking.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
 }

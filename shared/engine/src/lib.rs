@@ -3,7 +3,10 @@
 mod assets;
 mod budget;
 mod check;
+mod parameters;
+mod publish;
 mod remote;
+mod scratch;
 mod sql;
 
 use std::{
@@ -19,7 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 pub use check::{Checked, check};
-pub use reportq_formats::fonts_to_publish;
+pub use publish::{Publication, publication};
 
 /// A query holds its threads for long stretches. On threads of its own, it cannot delay a heartbeat or an answer.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -34,6 +37,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn from_env(secrets: Arc<dyn Secrets>) -> Result<Self, String> {
+        scratch::Scratch::remove_abandoned();
         Ok(Self { secrets, memory_budget: budget::from_env()? })
     }
 }
@@ -41,12 +45,13 @@ impl Engine {
 #[async_trait]
 impl Generator for Engine {
     async fn generate(&self, job: Job, output: Output) -> Result<Generated, Failure> {
-        let mut secrets = BTreeMap::new();
-        for name in secret_names(&job.definition) {
-            secrets.insert(name.clone(), self.secrets.get(name).await?);
-        }
-        let memory_budget = self.memory_budget;
+        let (store, memory_budget) = (self.secrets.clone(), self.memory_budget);
         let work = async move {
+            refuse_mistakes(&job).await?;
+            let mut secrets = BTreeMap::new();
+            for name in secret_names(&job.definition) {
+                secrets.insert(name.clone(), store.get(name).await?);
+            }
             match &job.definition.remote {
                 Some(service) => remote::fetch(service, &job, &secrets, output).await,
                 None => sql::run(job, secrets, memory_budget, output).await,
@@ -60,6 +65,21 @@ impl Generator for Engine {
     async fn settle(&self) {
         reportq_sources::settle().await;
     }
+}
+
+/// A catalog may have been published before a rule was made, and a local one need never have been checked.
+async fn refuse_mistakes(job: &Job) -> Result<(), Failure> {
+    let assets = assets::CatalogAssets::at(&job.catalog.root);
+    let mistakes = parameters::mistakes(&job.definition, &*assets).await.map_err(catalog_unavailable)?;
+    if mistakes.is_empty() {
+        return Ok(());
+    }
+    let detail = Vec::from_iter(mistakes.iter().map(ToString::to_string)).join("\n");
+    Err(Failure::permanent("bad_definition", detail).for_operators_only())
+}
+
+fn catalog_unavailable(cause: std::io::Error) -> Failure {
+    Failure::passing("catalog_unavailable", format!("a template or font could not be read: {cause}"))
 }
 
 fn secret_names(definition: &Definition) -> impl Iterator<Item = &String> {

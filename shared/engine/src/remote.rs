@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use mime::Mime;
 use reportq_catalog::{Format, HeaderValue as Configured, Method, Remote, Value};
 use reportq_outbox::{RealWorld, World};
 use reportq_reports::{Failure, Generated, Job, Output, causes, retry_after};
 use reqwest::{
-    Client, Response, StatusCode,
+    Client, Response, StatusCode, Version,
     header::{self, HeaderMap, HeaderName, HeaderValue},
     redirect,
 };
@@ -21,9 +22,11 @@ pub(crate) async fn fetch(
     output: Output,
 ) -> Result<Generated, Failure> {
     let download = async {
-        let mut response = call(remote, job, headers(remote, secrets)?).await?;
+        let headers = headers(remote, secrets)?;
+        let mut response = call(remote, job, &headers).await?;
         refuse_unless_whole(&response)?;
         let content_type = text_of(&response, header::CONTENT_TYPE).unwrap_or("application/octet-stream");
+        refuse_other_type(content_type, &headers, *response.url() != first_url(remote, job))?;
         let generated = Generated {
             content_type: format!("{content_type:.200}"),
             extension: extension(content_type, text_of(&response, header::CONTENT_DISPOSITION)),
@@ -56,7 +59,7 @@ fn headers(remote: &Remote, secrets: &BTreeMap<String, String>) -> Result<Header
 }
 
 /// Follows redirects itself, since the client would drop only the headers that it knows to be secret.
-async fn call(remote: &Remote, job: &Job, headers: HeaderMap) -> Result<Response, Failure> {
+async fn call(remote: &Remote, job: &Job, headers: &HeaderMap) -> Result<Response, Failure> {
     let client =
         Client::builder().redirect(redirect::Policy::none()).user_agent("reportq").build().map_err(unreachable)?;
     let (mut url, mut posts, mut is_home) = (first_url(remote, job), remote.method == Method::Post, true);
@@ -101,12 +104,48 @@ fn refuse_unless_whole(response: &Response) -> Result<(), Failure> {
     if !matches!(status, StatusCode::OK | StatusCode::CREATED | StatusCode::NON_AUTHORITATIVE_INFORMATION) {
         return Err(refused(format!("answered {status}")));
     }
+    let is_chunked =
+        text_of(response, header::TRANSFER_ENCODING).is_some_and(|coding| coding.to_lowercase().ends_with("chunked"));
+    if response.version() < Version::HTTP_2 && response.content_length().is_none() && !is_chunked {
+        let why = "gave neither a length nor chunks, so a file that was cut short would pass for whole; have it send \
+                   `Content-Length` or `Transfer-Encoding: chunked`";
+        return Err(refused(why.into()));
+    }
     match text_of(response, header::CONTENT_ENCODING) {
         Some(coding) if !coding.eq_ignore_ascii_case("identity") => {
             Err(refused(format!("answered with `Content-Encoding: {coding:.20}`, though asked for none")))
         }
         _ => Ok(()),
     }
+}
+
+/// A service whose credentials have lapsed often answers with its login page, and a 200.
+fn refuse_other_type(content_type: &str, sent: &HeaderMap, was_redirected: bool) -> Result<(), Failure> {
+    let given = content_type.parse().unwrap_or(mime::APPLICATION_OCTET_STREAM);
+    let what = format!("answered with `{:.100}`", given.essence_str());
+    match sent.get(header::ACCEPT).and_then(|accept| accept.to_str().ok()) {
+        Some(accept) if !accepts(accept, &given) => {
+            Err(refused(format!("{what}, which the `Accept` header does not allow")))
+        }
+        None if was_redirected && [mime::HTML.as_str(), "xhtml"].contains(&given.subtype().as_str()) => {
+            Err(refused(format!(
+                "redirected and then {what}, which may be a login page; if the report is HTML, add `Accept = \"text/html\"` to `headers`"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The most exact range that matches decides, and `q=0` forbids.
+fn accepts(accept: &str, given: &Mime) -> bool {
+    let ranges = accept.split(',').filter_map(|range| range.trim().parse::<Mime>().ok());
+    let exactness = |range: &Mime| match (range.type_(), range.subtype()) {
+        (mime::STAR, _) => Some(0),
+        (kind, mime::STAR) => (kind == given.type_()).then_some(1),
+        _ => (range.essence_str() == given.essence_str()).then_some(2),
+    };
+    let best = ranges.filter_map(|range| Some((exactness(&range)?, range))).max_by_key(|(exactness, _)| *exactness);
+    best.is_some_and(|(_, range)| range.get_param("q").is_none_or(|weight| weight.as_str().parse() != Ok(0.0)))
 }
 
 fn extension(content_type: &str, disposition: Option<&str>) -> String {

@@ -5,7 +5,7 @@ use reportq_formats::WriteError;
 use reportq_reports::{Failure, Generated, Job, Output};
 use reportq_sources::{Query, SourceError};
 
-use crate::assets::CatalogAssets;
+use crate::{assets::CatalogAssets, scratch::Scratch};
 
 pub(crate) async fn run(
     job: Job,
@@ -24,6 +24,10 @@ pub(crate) async fn run(
         };
         if is_filtered { failure.for_operators_only() } else { failure }
     };
+    let scratch = Scratch::new().map_err(|cause| {
+        let folder = std::env::temp_dir();
+        Failure::passing("storage_unavailable", format!("cannot make a folder in {}: {cause}", folder.display()))
+    })?;
     let query = Query {
         definition: definition.clone(),
         params: params.clone(),
@@ -32,6 +36,7 @@ pub(crate) async fn run(
         inline: job.data,
         secrets,
         memory_budget,
+        scratch: scratch.path().to_owned(),
         time_limit: job.time_limit,
     };
     let mut rows = reportq_sources::run(query).await.map_err(source_failure)?;
@@ -47,9 +52,7 @@ pub(crate) async fn run(
         reportq_formats::write(layout, rows.schema, batches, output.chunks).await.map_err(|error| match error {
             WriteError::Source(error) => source_failure(error),
             WriteError::Refused { code, detail } => Failure::permanent(code, detail),
-            WriteError::Assets(cause) => {
-                Failure::passing("catalog_unavailable", format!("a template or font could not be read: {cause}"))
-            }
+            WriteError::Assets(cause) => crate::catalog_unavailable(cause),
             WriteError::Closed => crate::upload_stopped(),
         })?;
     Ok(Generated {

@@ -3,6 +3,8 @@ use std::{path::PathBuf, sync::Arc};
 use async_trait::async_trait;
 use reportq_catalog::{Catalog, Manifest};
 use reportq_reports::{CatalogCache, Catalogs, Unavailable};
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use crate::state::StateDir;
 
@@ -23,6 +25,23 @@ fn copy_name(version: &str) -> String {
 }
 
 impl FolderCatalogs {
+    /// Templates and fonts are part of how a report looks, so an edit to one must end the reuse of earlier files too.
+    fn version_of(&self, manifest: &Manifest) -> Result<String, Unavailable> {
+        let mut hasher = Sha256::new_with_prefix(manifest.to_json().map_err(failed)?);
+        for folder in ["templates", "fonts"] {
+            for file in
+                WalkDir::new(self.folder.join(folder)).follow_links(true).sort_by_file_name().into_iter().flatten()
+            {
+                let Some(metadata) = file.metadata().ok().filter(|metadata| metadata.is_file()) else { continue };
+                hasher.update(format!(
+                    "{:?}",
+                    (file.path().strip_prefix(&self.folder), metadata.len(), metadata.modified())
+                ));
+            }
+        }
+        Ok(hex::encode(&hasher.finalize()[..16]))
+    }
+
     fn parse(&self, version: &str, manifest: &Manifest) -> Arc<Catalog> {
         let root = manifest.folder.as_ref().unwrap_or(&self.folder).to_string_lossy().into_owned();
         self.cache.keep(Catalog::new(version.to_owned(), root, manifest))
@@ -36,7 +55,7 @@ impl Catalogs for FolderCatalogs {
             return Ok(None);
         }
         let manifest = Manifest::read_folder(&self.folder).map_err(failed)?;
-        let version = manifest.version().map_err(failed)?;
+        let version = self.version_of(&manifest)?;
         if let Some(catalog) = self.cache.get(&version) {
             return Ok(Some(catalog));
         }

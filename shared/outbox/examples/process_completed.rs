@@ -5,7 +5,7 @@
 use std::{error::Error, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use aws_sdk_dynamodb::types::{ProjectionType, ScalarAttributeType::S};
+use aws_sdk_dynamodb::types::ScalarAttributeType::S;
 use reportq_embedded::Database;
 use reportq_outbox::{
     Event, Handler, Outbox, Policy, RealWorld, SendError, State, Tables,
@@ -29,8 +29,7 @@ impl Handler for FlakyMailer {
 async fn complete_a_process() -> Result<Event, Box<dyn Error>> {
     let client = Database::memory()?.client();
     let key = vec![("id", S)];
-    let processes =
-        TableSchema { name: "processes", key, indexes: vec![], projection: ProjectionType::All, ttl_attribute: None };
+    let processes = TableSchema { name: "processes", key, indexes: vec![], ttl_attribute: None };
     processes.create(&client).await?;
     let tables = Tables { client: client.clone(), pending: "pending".into(), history: "history".into() };
     tables.create().await?;

@@ -6,14 +6,15 @@ use std::{collections::HashMap, error::Error, time::Duration};
 
 use aws_sdk_dynamodb::{
     Client,
-    error::ProvideErrorMetadata,
+    error::{BuildError, ProvideErrorMetadata},
     operation::{
         create_table::builders::CreateTableFluentBuilder, query::builders::QueryFluentBuilder,
-        transact_write_items::TransactWriteItemsError,
+        transact_write_items::TransactWriteItemsError, update_table::builders::UpdateTableFluentBuilder,
     },
     types::{
-        AttributeDefinition, AttributeValue, BillingMode, Delete, GlobalSecondaryIndex, KeySchemaElement, KeyType,
-        Projection, ProjectionType, Put, ScalarAttributeType, Select, TimeToLiveSpecification, TransactWriteItem,
+        AttributeDefinition, AttributeValue, BillingMode, CreateGlobalSecondaryIndexAction, Delete,
+        GlobalSecondaryIndex, GlobalSecondaryIndexUpdate, KeySchemaElement, KeyType, Projection, ProjectionType, Put,
+        ScalarAttributeType, Select, TimeToLiveSpecification, TransactWriteItem,
     },
 };
 use futures::FutureExt;
@@ -190,11 +191,11 @@ async fn pages(request: QueryFluentBuilder, limit: usize) -> Result<(Vec<Item>, 
     }
 }
 
-/// Reads an item whose `format_version` this release knows.
-pub fn decode<T: DeserializeOwned>(item: Item, known_format: u32) -> Result<T, StoreError> {
-    if item.get("format_version") != Some(&number(known_format)) {
+/// Reads an item whose `format_version` is from 1 to `newest_format`.
+pub fn decode<T: DeserializeOwned>(item: Item, newest_format: u32) -> Result<T, StoreError> {
+    if !(1..=newest_format).any(|format| item.get("format_version") == Some(&number(format))) {
         return Err(StoreError::new(format!(
-            "an item is not in format {known_format}; a newer release may have written it"
+            "an item is not in a format up to {newest_format}; a newer release may have written it"
         )));
     }
     serde_dynamo::from_item(item).map_err(StoreError::caused_by)
@@ -207,16 +208,21 @@ pub type KeyAttribute = (&'static str, ScalarAttributeType);
 pub struct TableSchema<'a> {
     pub name: &'a str,
     pub key: Vec<KeyAttribute>,
-    pub indexes: Vec<(&'static str, Vec<KeyAttribute>)>,
-    pub projection: ProjectionType,
+    pub indexes: Vec<IndexSchema>,
     pub ttl_attribute: Option<&'static str>,
 }
 
+pub struct IndexSchema {
+    pub name: &'static str,
+    pub key: Vec<KeyAttribute>,
+    pub projection: ProjectionType,
+}
+
 impl TableSchema<'_> {
-    /// Does nothing to a table that exists.
+    /// A table that exists gains the indexes that it lacks.
     pub async fn create(&self, client: &Client) -> Result<(), StoreError> {
         match self.request(client).map_err(StoreError::caused_by)?.send().await {
-            Err(error) if error.code() == Some("ResourceInUseException") => return Ok(()),
+            Err(error) if error.code() == Some("ResourceInUseException") => return self.add_indexes(client).await,
             created => created.map_err(StoreError::caused_by)?,
         };
         if let Some(attribute) = self.ttl_attribute {
@@ -231,30 +237,53 @@ impl TableSchema<'_> {
         Ok(())
     }
 
-    fn request(&self, client: &Client) -> Result<CreateTableFluentBuilder, aws_sdk_dynamodb::error::BuildError> {
-        let elements = |key: &[KeyAttribute]| {
-            key.iter()
-                .zip([KeyType::Hash, KeyType::Range])
-                .map(|((name, _), role)| KeySchemaElement::builder().attribute_name(*name).key_type(role).build())
-                .collect::<Result<Vec<_>, _>>()
-        };
+    async fn add_indexes(&self, client: &Client) -> Result<(), StoreError> {
+        let described = client.describe_table().table_name(self.name).send().await.map_err(StoreError::caused_by)?;
+        let existing = described.table().map(|table| table.global_secondary_indexes()).unwrap_or_default();
+        for index in
+            self.indexes.iter().filter(|index| !existing.iter().any(|has| has.index_name() == Some(index.name)))
+        {
+            let request = self.request_for_index(client, index).map_err(StoreError::caused_by)?;
+            request.send().await.map_err(StoreError::caused_by)?;
+        }
+        Ok(())
+    }
+
+    fn request(&self, client: &Client) -> Result<CreateTableFluentBuilder, BuildError> {
         let mut request = client
             .create_table()
             .table_name(self.name)
             .billing_mode(BillingMode::PayPerRequest)
-            .set_key_schema(Some(elements(&self.key)?));
-        let attributes: HashMap<_, _> =
-            self.indexes.iter().flat_map(|(_, key)| key).chain(&self.key).cloned().collect();
-        for (name, kind) in attributes {
-            request = request.attribute_definitions(
-                AttributeDefinition::builder().attribute_name(name).attribute_type(kind).build()?,
-            );
-        }
-        for (name, key) in &self.indexes {
-            let projection = Projection::builder().projection_type(self.projection.clone()).build();
-            let index = GlobalSecondaryIndex::builder().index_name(*name).set_key_schema(Some(elements(key)?));
+            .set_key_schema(Some(key_schema(&self.key)?))
+            .set_attribute_definitions(Some(self.attributes()?));
+        for IndexSchema { name, key, projection } in &self.indexes {
+            let projection = Projection::builder().projection_type(projection.clone()).build();
+            let index = GlobalSecondaryIndex::builder().index_name(*name).set_key_schema(Some(key_schema(key)?));
             request = request.global_secondary_indexes(index.projection(projection).build()?);
         }
         Ok(request)
     }
+
+    fn request_for_index(&self, client: &Client, index: &IndexSchema) -> Result<UpdateTableFluentBuilder, BuildError> {
+        let create = CreateGlobalSecondaryIndexAction::builder()
+            .index_name(index.name)
+            .set_key_schema(Some(key_schema(&index.key)?))
+            .projection(Projection::builder().projection_type(index.projection.clone()).build());
+        let update = GlobalSecondaryIndexUpdate::builder().create(create.build()?).build();
+        let request = client.update_table().table_name(self.name).global_secondary_index_updates(update);
+        Ok(request.set_attribute_definitions(Some(self.attributes()?)))
+    }
+
+    fn attributes(&self) -> Result<Vec<AttributeDefinition>, BuildError> {
+        let types: HashMap<_, _> = self.indexes.iter().flat_map(|index| &index.key).chain(&self.key).cloned().collect();
+        let define = |(name, kind)| AttributeDefinition::builder().attribute_name(name).attribute_type(kind).build();
+        types.into_iter().map(define).collect()
+    }
+}
+
+fn key_schema(key: &[KeyAttribute]) -> Result<Vec<KeySchemaElement>, BuildError> {
+    key.iter()
+        .zip([KeyType::Hash, KeyType::Range])
+        .map(|((name, _), role)| KeySchemaElement::builder().attribute_name(*name).key_type(role).build())
+        .collect()
 }

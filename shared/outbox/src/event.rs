@@ -62,7 +62,8 @@ impl Event {
         }
         let now = world.now();
         Ok(Self {
-            id: format!("evt_{:016x}{:016x}", world.random(), world.random()),
+            // It starts with the time, so that ids sort by age.
+            id: format!("evt_{:012x}{:04x}{:016x}", now.timestamp_millis(), world.random() as u16, world.random()),
             kind: kind.to_owned(),
             payload,
             state: State::Pending,

@@ -4,17 +4,20 @@ use std::time::Duration;
 
 use aws_sdk_dynamodb::{
     Client,
+    operation::query::builders::QueryFluentBuilder,
     types::{ProjectionType, ScalarAttributeType::S, TransactWriteItem},
 };
 use chrono::{DateTime, Utc};
 
 use crate::{
     Event, State, StoreError,
-    dynamo::{self, Expect, Item, TableSchema, number, text},
+    dynamo::{self, Expect, IndexSchema, Item, TableSchema, number, text},
 };
 
 const FORMAT: u32 = 1;
-const INDEX: &str = "by_position";
+const BY_POSITION: &str = "by_position";
+/// A pending event's position moves at every retry, and its id does not.
+const BY_ID: &str = "by_id";
 /// One index partition takes 1,000 writes a second, so events are spread over several.
 const SHARDS: [&str; 4] = ["0", "1", "2", "3"];
 const DEAD_SHARD: &str = "dead";
@@ -32,7 +35,7 @@ pub(crate) enum Range<'a> {
     NewestFirst { before: &'a str },
 }
 
-/// Sorts after every position.
+/// Sorts after every position and id.
 pub(crate) const END: &str = "~";
 
 pub(crate) fn position_of_time(moment: DateTime<Utc>) -> String {
@@ -45,11 +48,12 @@ pub(crate) fn position(event: &Event) -> String {
 
 impl Tables {
     pub async fn create(&self) -> Result<(), StoreError> {
-        for (name, ttl_attribute) in [(&self.pending, None), (&self.history, Some("ttl"))] {
-            let indexes = vec![(INDEX, vec![("shard", S), ("position", S)])];
-            let schema =
-                TableSchema { name, key: vec![("id", S)], indexes, projection: ProjectionType::All, ttl_attribute };
-            schema.create(&self.client).await?;
+        let index =
+            |name, sort_key, projection| IndexSchema { name, key: vec![("shard", S), (sort_key, S)], projection };
+        let by_position = || index(BY_POSITION, "position", ProjectionType::All);
+        let pending = (&self.pending, vec![by_position(), index(BY_ID, "id", ProjectionType::KeysOnly)], None);
+        for (name, indexes, ttl_attribute) in [pending, (&self.history, vec![by_position()], Some("ttl"))] {
+            TableSchema { name, key: vec![("id", S)], indexes, ttl_attribute }.create(&self.client).await?;
         }
         Ok(())
     }
@@ -94,17 +98,8 @@ impl Tables {
         let shards: &[&str] = if state == State::Dead { &[DEAD_SHARD] } else { &SHARDS };
         let mut events = Vec::new();
         for shard in shards {
-            let request = self
-                .client
-                .query()
-                .table_name(self.table(state))
-                .index_name(INDEX)
-                .key_condition_expression("#shard = :shard AND #position < :before")
-                .expression_attribute_names("#shard", "shard")
-                .expression_attribute_names("#position", "position")
-                .expression_attribute_values(":shard", text(*shard))
-                .expression_attribute_values(":before", text(before))
-                .scan_index_forward(oldest_first);
+            let request = self.shard_before(self.table(state), shard, "position", before);
+            let request = request.index_name(BY_POSITION).scan_index_forward(oldest_first);
             for item in dynamo::query(request, limit).await? {
                 match dynamo::decode(item, FORMAT) {
                     Ok(event) => events.push(event),
@@ -118,6 +113,30 @@ impl Tables {
         }
         events.truncate(limit);
         Ok(events)
+    }
+
+    /// The ids of pending events, from the highest below `before` downwards.
+    pub(crate) async fn pending_ids(&self, before: &str, limit: usize) -> Result<Vec<String>, StoreError> {
+        let mut ids = Vec::new();
+        for shard in SHARDS {
+            let request = self.shard_before(&self.pending, shard, "id", before).index_name(BY_ID);
+            let items = dynamo::query(request.scan_index_forward(false), limit).await?;
+            ids.extend(items.iter().filter_map(|item| item.get("id")?.as_s().ok().cloned()));
+        }
+        ids.sort_by(|a, b| b.cmp(a));
+        ids.truncate(limit);
+        Ok(ids)
+    }
+
+    fn shard_before(&self, table: &str, shard: &str, sort_key: &str, before: &str) -> QueryFluentBuilder {
+        self.client
+            .query()
+            .table_name(table)
+            .key_condition_expression("#shard = :shard AND #key < :before")
+            .expression_attribute_names("#shard", "shard")
+            .expression_attribute_names("#key", sort_key)
+            .expression_attribute_values(":shard", text(shard))
+            .expression_attribute_values(":before", text(before))
     }
 }
 

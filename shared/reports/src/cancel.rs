@@ -14,30 +14,35 @@ impl Lifecycle {
         }
     }
 
-    /// Cancels the report if need be, and removes its row and its files. Gives the report as it last stood.
+    /// Cancels the report if need be, and removes its row and its files, even if it has expired and TTL is yet to
+    /// remove them. Gives the report as it last stood.
     pub async fn delete(&self, caller: &Caller, hashcode: Hashcode) -> Result<Found, Unavailable> {
         let mut removed = None;
         for _ in 0..WRITE_TRIES {
-            let report = match (self.cancel(caller, hashcode).await?, removed) {
-                (Found::Report(report), _) => report,
+            let ended = match self.store.get(hashcode).await?.filter(|report| report.owner == caller.id) {
+                Some(report) => self.advance(report, Report::cancel).await?.report,
+                None => None,
+            };
+            let report = match (ended, removed) {
+                (Some(report), _) => report,
                 // The last try was applied after all.
-                (_, Some(report)) => return self.delete_files(report).await,
-                (gone, None) => return Ok(gone),
+                (None, Some(report)) => return Ok(self.after_deletion(report).await),
+                (None, None) => return Ok(self.find(caller, hashcode).await?),
             };
             // The row goes first, so that no report is ever served without its file.
             if self.outbox.commit(vec![self.store.remove(&report)], vec![]).await? == Written::Applied {
-                return self.delete_files(report).await;
+                return Ok(self.after_deletion(report).await);
             }
             removed = Some(report);
         }
         Err(StoreError::new("the report keeps changing").into())
     }
 
-    async fn delete_files(&self, report: Box<Report>) -> Result<Found, Unavailable> {
+    async fn after_deletion(&self, report: Report) -> Found {
         tracing::info!(hashcode = %report.hashcode, "deleted");
-        if let Err(error) = self.files.delete_folder(&report.hashcode.folder()).await {
+        if let Err(error) = self.clean_up(&report).await {
             tracing::warn!(hashcode = %report.hashcode, %error, "the files are left to the clean-up that follows a removed row");
         }
-        Ok(Found::Report(report))
+        Found::Report(report.into())
     }
 }

@@ -19,6 +19,8 @@ pub const WEBHOOK: &str = "report.webhook";
 struct EnqueuePayload {
     hashcode: Hashcode,
     owner: String,
+    /// The definition's name, for operators. An older event may lack it.
+    report: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,12 +41,18 @@ pub fn webhook_lane(event: &Event) -> Option<String> {
     (event.kind == WEBHOOK).then(|| message_group(event.payload["url"].as_str().unwrap_or_default()))
 }
 
+/// The part of an event's payload that has the `hashcode` and `report` that it is about.
+pub fn subject_of(event: &Event) -> &serde_json::Value {
+    if event.kind == WEBHOOK { &event.payload["body"]["data"] } else { &event.payload }
+}
+
 fn event(outbox: &Outbox, kind: &str, payload: impl Serialize) -> Event {
     outbox.event(kind, json!(payload)).expect("a report's events have a type and a small payload")
 }
 
 pub(crate) fn enqueue(outbox: &Outbox, report: &Report) -> Event {
-    event(outbox, ENQUEUE, EnqueuePayload { hashcode: report.hashcode, owner: report.owner.clone() })
+    let (hashcode, owner, report) = (report.hashcode, report.owner.clone(), Some(report.order.report.clone()));
+    event(outbox, ENQUEUE, EnqueuePayload { hashcode, owner, report })
 }
 
 pub(crate) fn webhook_for(status: Status) -> Option<WebhookEvent> {

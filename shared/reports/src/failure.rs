@@ -4,6 +4,9 @@ use chrono::{DateTime, Utc};
 use reportq_outbox::StoreError;
 use serde::{Deserialize, Serialize};
 
+pub const RAISE_MEMORY: &str =
+    "raise the stack's `WorkerMemory` (a new AWS account allows 3,008 MB at most, until AWS lifts that quota)";
+
 /// A service that we depend on did not answer. Trying again may help. The text is for the log, not for callers.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

@@ -8,7 +8,7 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use crate::{Caller, Download, Hashcode, Lifecycle, Report, Unavailable, store::Entry};
+use crate::{Caller, Download, Hashcode, Lifecycle, Report, Status, Unavailable, store::Entry};
 
 /// API Gateway gives up at 30 seconds.
 pub const MAX_WAIT: Duration = Duration::from_secs(25);
@@ -17,6 +17,8 @@ const LAST_READ: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 const LINKS_LAST: Duration = Duration::from_secs(10 * 60);
 const ROWS_READ_AT_ONCE: usize = 10;
+/// For one page of a filtered list.
+const ROWS_SEARCHED: usize = 500;
 /// Lambda refuses an answer over 6 MB, and quoting can double its size.
 const PAGE_BYTES: usize = 1 << 20;
 
@@ -26,6 +28,22 @@ pub enum Found {
     Expired,
     /// There is no such report, or it is another caller's.
     Nothing,
+}
+
+/// Which reports to list. Each part that is set must match exactly.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Filter {
+    pub report: Option<String>,
+    pub status: Option<Status>,
+    pub user: Option<String>,
+}
+
+impl Filter {
+    fn matches(&self, report: &Report) -> bool {
+        self.report.as_ref().is_none_or(|name| *name == report.order.report)
+            && self.status.is_none_or(|status| status == report.status())
+            && (self.user.is_none() || self.user == report.order.user)
+    }
 }
 
 impl Report {
@@ -81,33 +99,41 @@ impl Lifecycle {
         self.files.link(&download).await.map(Some)
     }
 
-    /// The caller's reports, newest first. Expired rows that TTL has not yet removed make a page short.
-    pub async fn list(&self, caller: &Caller, cursor: Option<&str>, limit: usize) -> Result<Page<Report>, Unavailable> {
-        let entries = self.store.owned(&caller.id, cursor, limit + 1).await?;
+    /// The caller's reports that match, newest first. Rows that have expired or do not match can make a page short.
+    pub async fn list(
+        &self,
+        caller: &Caller,
+        filter: &Filter,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page<Report>, Unavailable> {
+        let rows_to_read = if *filter == Filter::default() { limit } else { ROWS_SEARCHED.max(limit) };
+        let entries = self.store.owned(&caller.id, cursor, rows_to_read + 1).await?;
         let now = self.world.now();
-        Ok(self
-            .page(entries, limit, Entry::position, |report| report.owner == caller.id && report.is_served(now))
-            .await?)
+        let keep = |report: &Report| report.owner == caller.id && report.is_served(now) && filter.matches(report);
+        Ok(self.page(entries, rows_to_read, limit, Entry::position, keep).await?)
     }
 
-    /// The rows behind the first `limit` of `entries`. One entry more than that shows that a next page exists.
+    /// Up to `limit` of the rows behind the first `rows_to_read` of `entries`. One more entry shows that a next page exists.
     pub(crate) async fn page(
         &self,
         entries: Vec<Entry>,
+        rows_to_read: usize,
         limit: usize,
         cursor_of: fn(&Entry) -> String,
         keep: impl Fn(&Report) -> bool,
     ) -> Result<Page<Report>, StoreError> {
         let (mut items, mut bytes) = (Vec::new(), 0);
-        let reads =
-            stream::iter(entries.clone()).take(limit).map(|entry| async move { self.store.follow(&entry).await });
+        let reads = stream::iter(entries.clone())
+            .take(rows_to_read)
+            .map(|entry| async move { self.store.follow(&entry).await });
         let mut rows = reads.buffered(ROWS_READ_AT_ONCE);
         for (entry, count) in entries.iter().zip(1..) {
             if let Some(report) = rows.try_next().await?.flatten().filter(&keep) {
-                bytes += report.order.params.len() + report.warnings.iter().map(String::len).sum::<usize>();
+                bytes += report.order.params_bytes() + report.warnings.iter().map(String::len).sum::<usize>();
                 items.push(report);
             }
-            if count < entries.len() && (count == limit || bytes >= PAGE_BYTES) {
+            if count < entries.len() && (count == rows_to_read || items.len() == limit || bytes >= PAGE_BYTES) {
                 return Ok(Page { items, next: Some(cursor_of(entry)) });
             }
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use reportq_catalog::{Definition, did_you_mean};
+use reportq_catalog::{Definition, InvalidField, did_you_mean, table::RowShape};
 use serde::{
     Deserializer,
     de::{Error, MapAccess, Visitor},
@@ -10,43 +10,60 @@ use serde::{
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use crate::{Failure, Hashcode, Lifecycle, Refusal, Report, Unavailable, report::StoredData};
-
 /// Each inline table's rows, as the caller wrote them, so that no number is rounded on the way.
 pub type InlineData = BTreeMap<String, Box<RawValue>>;
 
 pub const MAX_INLINE_ROWS: usize = 100_000;
 pub const MAX_NESTING: usize = 32;
-/// A row is written again at every heartbeat, so anything larger goes to the bucket.
-const MAX_BYTES_IN_ROW: usize = 16 * 1024;
+const MAX_UNKNOWN_NAMED: usize = 20;
 
 /// Checks `data` against the definition, and hashes it so that key order and white space do not count.
-pub(crate) fn check(definition: &Definition, data: &InlineData) -> Result<String, Refusal> {
-    let invalid = |name: &str, detail: String| Refusal::Invalid { field: format!("data.{name:.100}"), detail };
-    if let Some(name) = data.keys().find(|name| !definition.inline_tables().any(|table| table == *name)) {
+pub(crate) fn check(definition: &Definition, data: &InlineData) -> Result<String, Vec<InvalidField>> {
+    let field = |name: &str, detail: String| InvalidField::new(format!("data.{name:.100}"), detail);
+    let unknown = data.keys().filter(|name| !definition.inline_tables().any(|table| table == *name));
+    let mut invalid = Vec::from_iter(unknown.take(MAX_UNKNOWN_NAMED).map(|name| {
         let hint = did_you_mean(name, definition.inline_tables());
-        return Err(invalid(name, format!("`{}` has no such inline table{hint}", definition.name)));
-    }
-    if let Some(name) = definition.inline_tables().find(|name| !data.contains_key(*name)) {
-        return Err(invalid(name, "it is required: send the table's rows as a list of objects".into()));
-    }
+        field(name, format!("`{}` has no such inline table{hint}", definition.name))
+    }));
     let mut hasher = Sha256::new();
-    for (name, rows) in data {
+    for name in definition.inline_tables() {
         hash_text(&mut hasher, b't', name);
-        hash_rows(&mut hasher, rows).map_err(|detail| invalid(name, detail))?;
+        let checked = match data.get(name) {
+            Some(rows) => hash_rows(&mut hasher, rows, &RowShape::of(&definition.tables[name])),
+            None => Err("it is required: send the table's rows as a list of objects".into()),
+        };
+        invalid.extend(checked.err().map(|detail| field(name, detail)));
     }
-    Ok(hex::encode(hasher.finalize()))
+    if invalid.is_empty() { Ok(hex::encode(hasher.finalize())) } else { Err(invalid) }
 }
 
-fn hash_rows(hasher: &mut Sha256, rows: &RawValue) -> Result<(), String> {
+fn hash_rows(hasher: &mut Sha256, rows: &RawValue, shape: &RowShape) -> Result<(), String> {
     let rows: Vec<&RawValue> = serde_json::from_str(rows.get()).map_err(|_| "it must be a list of objects")?;
     if rows.len() > MAX_INLINE_ROWS {
         return Err(format!("it has {} rows, and the limit is {MAX_INLINE_ROWS}", rows.len()));
     }
-    rows.iter().zip(1..).try_for_each(|(row, number)| match row.get().starts_with('{') {
-        true => hash_json(hasher, row, 1).map_err(|why| format!("row {number}: {why}")),
-        false => Err(format!("row {number} is not an object")),
-    })
+    for (row, number) in rows.iter().zip(1..) {
+        if !row.get().starts_with('{') {
+            return Err(format!("row {number} is not an object"));
+        }
+        let checked = members(row).and_then(|row| shape.check(&row).and_then(|()| hash_members(hasher, row, 1)));
+        checked.map_err(|why| format!("row {number}: {why}"))?;
+    }
+    Ok(())
+}
+
+fn members(object: &RawValue) -> Result<BTreeMap<String, &RawValue>, String> {
+    serde_json::Deserializer::from_str(object.get()).deserialize_map(DistinctKeys).map_err(|cause| cause.to_string())
+}
+
+fn hash_members(hasher: &mut Sha256, members: BTreeMap<String, &RawValue>, depth: usize) -> Result<(), String> {
+    hasher.update(b"{");
+    for (key, value) in members {
+        hash_text(hasher, b'k', &key);
+        hash_json(hasher, value, depth + 1)?;
+    }
+    hasher.update(b"}");
+    Ok(())
 }
 
 fn hash_json(hasher: &mut Sha256, value: &RawValue, depth: usize) -> Result<(), String> {
@@ -55,16 +72,7 @@ fn hash_json(hasher: &mut Sha256, value: &RawValue, depth: usize) -> Result<(), 
         Some(b'{' | b'[') if depth > MAX_NESTING => {
             return Err(format!("it nests deeper than the limit of {MAX_NESTING}"));
         }
-        Some(b'{') => {
-            hasher.update(b"{");
-            for (key, value) in
-                serde_json::Deserializer::from_str(json).deserialize_map(DistinctKeys).map_err(malformed)?
-            {
-                hash_text(hasher, b'k', &key);
-                hash_json(hasher, value, depth + 1)?;
-            }
-            hasher.update(b"}");
-        }
+        Some(b'{') => hash_members(hasher, members(value)?, depth)?,
         Some(b'[') => {
             hasher.update(b"[");
             for item in serde_json::from_str::<Vec<&RawValue>>(json).map_err(malformed)? {
@@ -104,39 +112,4 @@ fn hash_text(hasher: &mut Sha256, tag: u8, text: &str) {
     hasher.update([tag]);
     hasher.update((text.len() as u64).to_be_bytes());
     hasher.update(text);
-}
-
-fn key(hashcode: Hashcode) -> String {
-    hashcode.folder() + "data.json"
-}
-
-impl Lifecycle {
-    pub(crate) async fn store_data(
-        &self,
-        hashcode: Hashcode,
-        data: &InlineData,
-    ) -> Result<Option<StoredData>, Unavailable> {
-        if data.is_empty() {
-            return Ok(None);
-        }
-        let tables = data.keys().cloned().collect();
-        let json = serde_json::to_string(data).map_err(|cause| Unavailable::new("inline rows", cause))?;
-        if json.len() <= MAX_BYTES_IN_ROW {
-            return Ok(Some(StoredData { tables, json: Some(json) }));
-        }
-        self.files.put(&key(hashcode), json.into()).await?;
-        Ok(Some(StoredData { tables, json: None }))
-    }
-
-    pub(crate) async fn load_data(&self, report: &Report) -> Result<InlineData, Failure> {
-        let lost = |why: &dyn fmt::Display| Failure::permanent("data_lost", format!("the request's inline rows {why}"));
-        let parsed = match &report.order.data {
-            None => return Ok(InlineData::new()),
-            Some(StoredData { json: Some(json), .. }) => serde_json::from_str(json),
-            Some(_) => {
-                serde_json::from_slice(&self.files.read(&key(report.hashcode)).await?.ok_or_else(|| lost(&"are gone"))?)
-            }
-        };
-        parsed.map_err(|cause| lost(&format_args!("are damaged: {cause}")))
-    }
 }

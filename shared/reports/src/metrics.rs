@@ -9,6 +9,7 @@ pub enum Metric {
     Succeeded,
     Failed,
     Retried,
+    OldestQueuedReport,
     OldestPendingEvent,
     DeadEvents,
 }
@@ -18,7 +19,7 @@ impl Metric {
     pub fn unit(self) -> &'static str {
         match self {
             Self::QueueWait | Self::RunTime => "Milliseconds",
-            Self::OldestPendingEvent => "Seconds",
+            Self::OldestQueuedReport | Self::OldestPendingEvent => "Seconds",
             Self::Bytes => "Bytes",
             _ => "Count",
         }

@@ -1,13 +1,13 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use reportq_catalog::{Catalog, Lookup};
+use reportq_catalog::Catalog;
 use reportq_outbox::Page;
-use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{
-    DeadMessage, Hashcode, Lifecycle, Message, Order, Report, Unavailable, lifecycle::Advanced, request::receivers,
+    Caller, DeadMessage, Failure, Hashcode, Lifecycle, Message, Order, Report, Request, Unavailable,
+    request::{bind, find, receivers},
     store::Entry,
 };
 
@@ -16,63 +16,135 @@ const AT_ONCE: usize = 8;
 /// With the clearing of the DLQ, this keeps a call inside API Gateway's 30 seconds.
 const REOPEN_FOR: Duration = Duration::from_secs(10);
 const CLEAR_FOR: Duration = Duration::from_secs(12);
+/// Keeps the answer inside Lambda's 6 MB.
+const MAX_SKIPPED_LISTED: usize = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Redriven {
     pub hashcodes: Vec<Hashcode>,
+    /// Each with the reason.
+    pub skipped: Vec<(Hashcode, String)>,
     /// Time ran out, so the call should be repeated.
     pub more: bool,
+}
+
+pub(crate) enum Reopening {
+    Reopened(Box<Report>),
+    Skipped(String),
 }
 
 impl Lifecycle {
     pub async fn dead_letters(&self, cursor: Option<&str>, limit: usize) -> Result<Page<Report>, Unavailable> {
         let entries = self.store.dead_letters(cursor, limit + 1).await?;
         let now = self.world.now();
-        Ok(self.page(entries, limit, Entry::due_cursor, |report| report.is_redrivable(now)).await?)
+        Ok(self.page(entries, limit, limit, Entry::due_cursor, |report| report.is_redrivable(now)).await?)
     }
 
     /// Reopens the dead letters among `chosen`, or all of them, and clears their copies from the DLQ.
     pub async fn redrive(&self, chosen: Option<Vec<Hashcode>>) -> Result<Redriven, Unavailable> {
-        let mut redriven = match chosen {
-            Some(chosen) => Redriven { hashcodes: self.reopen_each(chosen).await?, more: false },
-            None => self.reopen_all().await?,
-        };
+        let (deadline, mut redriven) = (Instant::now() + REOPEN_FOR, Redriven::default());
+        match chosen {
+            Some(chosen) => self.reopen_each(chosen, deadline, &mut redriven).await?,
+            None => self.reopen_all(deadline, &mut redriven).await?,
+        }
+        redriven.skipped.truncate(MAX_SKIPPED_LISTED);
         redriven.more |= !self.clear_dlq().await?;
         Ok(redriven)
     }
 
-    async fn reopen_all(&self) -> Result<Redriven, Unavailable> {
-        let (deadline, mut hashcodes, mut cursor) = (Instant::now() + REOPEN_FOR, Vec::new(), None);
+    async fn reopen_all(&self, deadline: Instant, redriven: &mut Redriven) -> Result<(), Unavailable> {
+        let mut cursor = None;
         loop {
             let page = self.dead_letters(cursor.as_deref(), BATCH).await?;
-            hashcodes.extend(self.reopen_each(page.items.iter().map(|report| report.hashcode).collect()).await?);
+            self.reopen_each(page.items.iter().map(|report| report.hashcode).collect(), deadline, redriven).await?;
             cursor = page.next;
-            if cursor.is_none() || Instant::now() >= deadline {
-                return Ok(Redriven { hashcodes, more: cursor.is_some() });
+            if cursor.is_none() || redriven.more {
+                return Ok(());
             }
         }
     }
 
-    async fn reopen_each(&self, hashcodes: Vec<Hashcode>) -> Result<Vec<Hashcode>, Unavailable> {
-        let catalog = self.catalogs.current().await?;
+    /// Begins none after the deadline.
+    async fn reopen_each(
+        &self,
+        hashcodes: Vec<Hashcode>,
+        deadline: Instant,
+        redriven: &mut Redriven,
+    ) -> Result<(), Unavailable> {
+        let (catalog, wanted) = (self.catalogs.current().await?, hashcodes.len());
         let catalog = catalog.as_deref();
         let reopen = |hashcode| async move {
-            let Some(report) = self.store.get(hashcode).await? else { return Ok(None) };
-            Ok::<_, Unavailable>(self.reopen(report, catalog, true).await?.moved.then_some(hashcode))
+            let outcome = match self.store.get(hashcode).await? {
+                Some(report) => self.reopen(report, catalog, true).await?,
+                None => Reopening::Skipped("there is no such report".into()),
+            };
+            Ok::<_, Unavailable>((hashcode, outcome))
         };
-        let reopened: Vec<_> = stream::iter(hashcodes).map(reopen).buffered(AT_ONCE).try_collect().await?;
-        Ok(reopened.into_iter().flatten().collect())
+        let in_time = hashcodes.into_iter().take_while(move |_| Instant::now() < deadline);
+        let outcomes: Vec<_> = stream::iter(in_time).map(reopen).buffered(AT_ONCE).try_collect().await?;
+        redriven.more |= outcomes.len() < wanted;
+        for (hashcode, outcome) in outcomes {
+            match outcome {
+                Reopening::Reopened(_) => redriven.hashcodes.push(hashcode),
+                Reopening::Skipped(why) => redriven.skipped.push((hashcode, format!("{why:.500}"))),
+            }
+        }
+        Ok(())
     }
 
+    /// A dead letter runs under the current catalog or not at all: what its own allowed may be forbidden by now.
     pub(crate) async fn reopen(
         &self,
         report: Report,
         current: Option<&Catalog>,
         enqueue: bool,
-    ) -> Result<Advanced, Unavailable> {
-        let order =
-            current.and_then(|catalog| rechecked(&report.order, catalog)).unwrap_or_else(|| report.order.clone());
-        Ok(self.advance(report, |report, now| report.reopen(&order, enqueue, now)).await?)
+    ) -> Result<Reopening, Unavailable> {
+        let not_dead = || Reopening::Skipped("it is not a dead letter".into());
+        if !report.is_redrivable(self.world.now()) {
+            return Ok(not_dead());
+        }
+        let order = match self.recheck(&report, current).await {
+            Ok(order) => order,
+            Err(Failure { reason, retry_after: None }) => return Ok(Reopening::Skipped(reason.detail)),
+            Err(Failure { reason, .. }) => return Err(Unavailable(reason.detail)),
+        };
+        let advanced = self.advance(report, |report, now| report.reopen(&order, enqueue, now)).await?;
+        Ok(advanced
+            .report
+            .filter(|_| advanced.moved)
+            .map_or_else(not_dead, |report| Reopening::Reopened(report.into())))
+    }
+
+    /// Checks the caller's request again, with the claims that it had.
+    async fn recheck(&self, report: &Report, catalog: Option<&Catalog>) -> Result<Order, Failure> {
+        let refused = |why: &dyn std::fmt::Display| {
+            Failure::permanent("bad_definition", format!("the current catalog refuses its request: {why}"))
+        };
+        let (order, catalog) = (&report.order, catalog.ok_or_else(|| refused(&"there is no catalog"))?);
+        let mut given = self.load_params(report).await?;
+        given.retain(|name, _| order.given.contains(name));
+        let request = Request {
+            report: order.report.clone(),
+            params: given,
+            format: order.format,
+            timezone: order.timezone,
+            max_age: None,
+            user: order.user.clone(),
+            data: self.load_data(report).await?,
+        };
+        // The reason is for an operator, who may see a definition's mistakes.
+        let caller = Caller { id: report.owner.clone(), claims: order.claims.clone(), operator: true };
+        let definition = find(catalog, &order.report, &caller).map_err(|why| refused(&why))?;
+        let (params, _) = bind(&definition, &request, &caller.claims).map_err(|why| refused(&why))?;
+        let (params, params_file) = self.store_params(report.hashcode, &params, order.params_file.as_ref()).await?;
+        Ok(Order {
+            catalog: catalog.version.clone(),
+            params,
+            params_file,
+            keep_for: definition.ttl,
+            receivers: receivers(catalog).unwrap_or_else(|| order.receivers.clone()),
+            ..order.clone()
+        })
     }
 
     /// Deletes the messages whose reports are dead letters no longer. Gives whether it saw them all.
@@ -102,21 +174,4 @@ impl Lifecycle {
         self.queue.settle_dead(&message, false).await?;
         Ok(None)
     }
-}
-
-/// The order under `catalog`, where the fix often is, if what the caller sent still checks against it.
-fn rechecked(order: &Order, catalog: &Catalog) -> Option<Order> {
-    let Lookup::Found(definition) = catalog.lookup(&order.report) else { return None };
-    let mut given = order.literals().ok()?;
-    given.retain(|name, _| order.given.contains(name));
-    let params = definition.bind(&given, &order.claims, order.timezone).ok()?;
-    let mut wanted: Vec<_> = definition.inline_tables().collect();
-    wanted.sort();
-    wanted.into_iter().eq(order.data.iter().flat_map(|data| &data.tables)).then(|| Order {
-        catalog: catalog.version.clone(),
-        params: json!(params).to_string(),
-        keep_for: definition.ttl,
-        receivers: receivers(catalog),
-        ..order.clone()
-    })
 }

@@ -1,12 +1,11 @@
 //! A report's row. These types are a stored format: see `store::FORMAT` before changing one.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-use reportq_catalog::{Claims, Format, Literal};
+use reportq_catalog::{Claims, Format};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
 use crate::{Hashcode, Reason};
 
@@ -36,8 +35,10 @@ pub struct Report {
 pub struct Order {
     pub report: String,
     pub catalog: String,
-    /// A JSON object of every parameter, with defaults and claims filled in.
+    /// A JSON object of every parameter, with defaults and claims filled in. Empty if they are in `params_file`.
     pub params: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub params_file: Option<ParamsFile>,
     /// The parameters that the caller set, and its claims: a redrive checks them against the current catalog.
     pub given: Vec<String>,
     pub claims: Claims,
@@ -47,6 +48,12 @@ pub struct Order {
     pub data: Option<StoredData>,
     pub keep_for: Duration,
     pub receivers: Vec<Receiver>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ParamsFile {
+    pub key: String,
+    pub bytes: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,6 +122,8 @@ pub enum Status {
 }
 
 impl Status {
+    pub const ALL: [Self; 5] = [Self::Queued, Self::Running, Self::Succeeded, Self::Failed, Self::Cancelled];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Queued => "queued",
@@ -171,15 +180,8 @@ impl Report {
     }
 }
 
-impl Order {
-    pub(crate) fn literals(&self) -> Result<BTreeMap<String, Literal>, serde_json::Error> {
-        let raw: BTreeMap<String, &RawValue> = serde_json::from_str(&self.params)?;
-        raw.into_iter().map(|(name, value)| Ok((name, Literal::from_json(value)?))).collect()
-    }
-}
-
 impl Hashcode {
-    /// Holds the report's file, its inline rows, and whatever a killed attempt left.
+    /// Holds the report's file, its large inputs, and whatever a killed attempt left.
     pub fn folder(&self) -> String {
         format!("{FILES_PREFIX}{self}/")
     }

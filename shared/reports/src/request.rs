@@ -2,7 +2,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
-use reportq_catalog::{BindError, Catalog, Claims, Definition, Format, Literal, Lookup, Params, did_you_mean};
+use reportq_catalog::{
+    BindError, Catalog, Claims, Definition, Format, InvalidField, Literal, Lookup, Params, did_you_mean,
+};
 use reportq_outbox::{StoreError, Written};
 use serde_json::json;
 
@@ -35,8 +37,9 @@ pub struct Request {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("{field}: {detail}")]
-    Invalid { field: String, detail: String },
+    /// Every wrong field, and at least one.
+    #[error("{}", Vec::from_iter(.0.iter().map(InvalidField::to_string)).join("; "))]
+    Invalid(Vec<InvalidField>),
     #[error("{0}")]
     UnknownReport(String),
     #[error("{0}")]
@@ -47,15 +50,6 @@ pub enum Refusal {
     TooManyActive(usize),
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
-}
-
-impl From<BindError> for Refusal {
-    fn from(error: BindError) -> Self {
-        match error {
-            BindError::Invalid { field, detail } => Self::Invalid { field, detail },
-            BindError::Forbidden(why) => Self::Forbidden(why),
-        }
-    }
 }
 
 /// A request that has passed its checks.
@@ -70,6 +64,14 @@ struct Checked<'a> {
 }
 
 impl Lifecycle {
+    /// What is wrong with a request's `params` and `data`, for one that is refused for another field already.
+    pub async fn invalid_inputs(&self, caller: &Caller, request: &Request) -> Vec<InvalidField> {
+        match self.check(caller, request).await {
+            Err(Refusal::Invalid(invalid)) => invalid,
+            _ => Vec::new(),
+        }
+    }
+
     /// Joins or reuses an equal run if one answers the request, and otherwise starts a new one.
     pub async fn request(&self, caller: &Caller, request: &Request) -> Result<Report, Refusal> {
         let checked = self.check(caller, request).await?;
@@ -111,8 +113,7 @@ impl Lifecycle {
         let unpublished = || Refusal::UnknownReport("no catalog has been published; run `reportq publish`".into());
         let catalog = self.catalogs.current().await?.ok_or_else(unpublished)?;
         let definition = find(&catalog, &request.report, caller)?;
-        let params = definition.bind(&request.params, &caller.claims, request.timezone)?;
-        let data = inline::check(&definition, &request.data)?;
+        let (params, data) = bind(&definition, request, &caller.claims)?;
         let Request { report, user, format, timezone, .. } = request;
         let canonical = json!([caller.id, user, catalog.version, report, params, data, format, timezone]).to_string();
         let fingerprint = Fingerprint::of(canonical.as_bytes());
@@ -126,10 +127,12 @@ impl Lifecycle {
             return Err(Refusal::TooManyActive(limit));
         }
         let hashcode = Hashcode { fingerprint: checked.fingerprint, generation, run: self.world.random() };
+        let (params, params_file) = self.store_params(hashcode, &checked.params, None).await?;
         let order = Order {
             report: definition.name.clone(),
             catalog: catalog.version.clone(),
-            params: json!(checked.params).to_string(),
+            params,
+            params_file,
             given: request.params.keys().cloned().collect(),
             claims: caller.claims.clone(),
             format: request.format,
@@ -137,7 +140,7 @@ impl Lifecycle {
             user: request.user.clone(),
             data: self.store_data(hashcode, &request.data).await?,
             keep_for: definition.ttl,
-            receivers: receivers(catalog),
+            receivers: receivers(catalog).unwrap_or_default(),
         };
         let now = self.world.now();
         Ok(Report {
@@ -155,14 +158,13 @@ impl Lifecycle {
         })
     }
 
-    /// Removes the uploaded rows of a draft that lost its race, unless it lost to its own repeated write.
+    /// Removes the uploaded inputs of a draft that lost its race, unless it lost to its own repeated write.
     async fn drop_draft(&self, draft: &Report) {
-        let was_uploaded = draft.order.data.as_ref().is_some_and(|data| data.json.is_none());
-        if was_uploaded
+        if draft.order.has_input_files()
             && matches!(self.store.get(draft.hashcode).await, Ok(None))
             && let Err(error) = self.files.delete_folder(&draft.hashcode.folder()).await
         {
-            tracing::warn!(%error, "unused inline rows are left to the bucket's lifecycle rule");
+            tracing::warn!(%error, "unused inputs are left to the bucket's lifecycle rule");
         }
     }
 }
@@ -188,7 +190,21 @@ impl Checked<'_> {
     }
 }
 
-fn find(catalog: &Catalog, name: &str, caller: &Caller) -> Result<Arc<Definition>, Refusal> {
+/// The typed parameters, and the hash of the inline rows.
+pub(crate) fn bind(definition: &Definition, request: &Request, claims: &Claims) -> Result<(Params, String), Refusal> {
+    let (params, mut invalid) = match definition.bind(&request.params, claims, request.timezone) {
+        Ok(params) => (params, Vec::new()),
+        Err(BindError::Invalid(invalid)) => (Params::new(), invalid),
+        Err(BindError::Forbidden(why)) => return Err(Refusal::Forbidden(why)),
+    };
+    match inline::check(definition, &request.data) {
+        Ok(data) if invalid.is_empty() => return Ok((params, data)),
+        checked => invalid.extend(checked.err().into_iter().flatten()),
+    }
+    Err(Refusal::Invalid(invalid))
+}
+
+pub(crate) fn find(catalog: &Catalog, name: &str, caller: &Caller) -> Result<Arc<Definition>, Refusal> {
     match catalog.lookup(name) {
         Lookup::Found(definition) => Ok(definition.clone()),
         Lookup::Broken(mistakes) if caller.operator => {
@@ -205,13 +221,12 @@ fn find(catalog: &Catalog, name: &str, caller: &Caller) -> Result<Arc<Definition
     }
 }
 
-pub(crate) fn receivers(catalog: &Catalog) -> Vec<Receiver> {
-    let webhooks = catalog.webhooks().unwrap_or_default().iter();
-    webhooks
-        .map(|webhook| Receiver {
-            url: webhook.url.to_string(),
-            secret: webhook.secret.clone(),
-            events: webhook.events.iter().map(|event| event.name().to_owned()).collect(),
-        })
-        .collect()
+/// `None` while `webhooks.toml` has a mistake.
+pub(crate) fn receivers(catalog: &Catalog) -> Option<Vec<Receiver>> {
+    let receivers = catalog.webhooks().ok()?.iter().map(|webhook| Receiver {
+        url: webhook.url.to_string(),
+        secret: webhook.secret.clone(),
+        events: webhook.events.iter().map(|event| event.name().to_owned()).collect(),
+    });
+    Some(receivers.collect())
 }

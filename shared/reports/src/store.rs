@@ -12,13 +12,14 @@ use aws_sdk_dynamodb::{
 use chrono::{DateTime, Utc};
 use reportq_outbox::{
     StoreError,
-    dynamo::{self, Expect, Item, TableSchema, number, text},
+    dynamo::{self, Expect, IndexSchema, Item, TableSchema, number, text},
 };
 
 use crate::{Hashcode, Report, State, hashcode::Fingerprint};
 
-/// Raise it with any change that this release's rows do not decode under, and migrate them in `decode`.
 const FORMAT: u32 = 1;
+/// A row whose parameters are in a file. A function that knows only format 1 leaves it alone, and does not misread it.
+const FORMAT_WITH_PARAMS_FILE: u32 = 2;
 
 const BY_OWNER: &str = "by_owner";
 const BY_ACTIVE: &str = "by_active";
@@ -71,16 +72,15 @@ impl Entry {
 
 impl Store {
     pub async fn create(&self) -> Result<(), StoreError> {
+        let index = |name, key| IndexSchema { name, key, projection: ProjectionType::KeysOnly };
         let indexes = vec![
-            (BY_OWNER, vec![("owner", S), ("position", S)]),
-            (BY_ACTIVE, vec![("active_owner", S), ("position", S)]),
-            (BY_DUE, vec![("shard", S), ("due_at", N)]),
+            index(BY_OWNER, vec![("owner", S), ("position", S)]),
+            index(BY_ACTIVE, vec![("active_owner", S), ("position", S)]),
+            index(BY_DUE, vec![("shard", S), ("due_at", N)]),
         ];
         let key = vec![("fingerprint", S), ("generation", N)];
         let ttl_attribute = (self.expiry == Expiry::Ttl).then_some("ttl");
-        TableSchema { name: &self.table, key, indexes, projection: ProjectionType::KeysOnly, ttl_attribute }
-            .create(&self.client)
-            .await
+        TableSchema { name: &self.table, key, indexes, ttl_attribute }.create(&self.client).await
     }
 
     pub async fn get(&self, hashcode: Hashcode) -> Result<Option<Report>, StoreError> {
@@ -186,7 +186,10 @@ impl Store {
             State::Ended { expires_at, .. } => self.expiring(ENDED_SHARD, expires_at),
         });
         item.extend([
-            ("format_version".into(), number(FORMAT)),
+            (
+                "format_version".into(),
+                number(if report.order.params_file.is_some() { FORMAT_WITH_PARAMS_FILE } else { FORMAT }),
+            ),
             ("stamp".into(), stamp(report)),
             ("status".into(), text(report.status().name())),
             ("position".into(), text(format!("{:015}-{}", report.created_at.timestamp_millis(), report.hashcode))),
@@ -224,7 +227,7 @@ pub fn decode_removed_row(item: Item) -> Result<Option<Report>, StoreError> {
 }
 
 fn decode(item: Item) -> Result<Report, StoreError> {
-    dynamo::decode(item, FORMAT)
+    dynamo::decode(item, FORMAT_WITH_PARAMS_FILE)
 }
 
 async fn entries(request: QueryFluentBuilder, limit: usize) -> Result<Vec<Entry>, StoreError> {

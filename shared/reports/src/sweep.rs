@@ -1,12 +1,16 @@
-use futures::{StreamExt, stream};
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::{
-    Expiry, Lifecycle, Unavailable,
+    Expiry, Lifecycle, State, Unavailable,
     store::{ACTIVE_SHARDS, DEAD_SHARD, ENDED_SHARD, Entry, TOMBSTONE_SHARD},
 };
 
 const ROWS_PER_SHARD: usize = 200;
 const ROWS_AT_ONCE: usize = 8;
+/// A redriven report is old and has only just been queued, so the oldest one alone would not tell.
+const QUEUED_SAMPLE: usize = 100;
 
 /// The counts of one pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -45,6 +49,18 @@ impl Lifecycle {
             self.each_due(TOMBSTONE_SHARD, &mut swept, |entry| self.remove_tombstone(entry)).await;
         }
         swept
+    }
+
+    /// How long a report has been ready for a worker, at most. SQS's own figure leaves out messages that were retried.
+    pub async fn longest_wait(&self) -> Result<Duration, Unavailable> {
+        let oldest_first = stream::iter(self.store.all_active().await?);
+        let rows = oldest_first.map(|(hashcode, _)| self.store.get(hashcode)).buffered(ROWS_AT_ONCE);
+        let ready_since = rows.try_filter_map(async |row| match row.map(|report| report.state) {
+            Some(State::Queued { not_before, .. }) => Ok(Some(not_before)),
+            _ => Ok(None),
+        });
+        let ready_since: Vec<_> = ready_since.take(QUEUED_SAMPLE).try_collect().await?;
+        Ok(ready_since.into_iter().min().and_then(|since| (self.world.now() - since).to_std().ok()).unwrap_or_default())
     }
 
     /// Counts the entries for which `act` did something.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use reportq_outbox::Backoff;
 
-use crate::{Failure, Order, Outcome, Progress, Report, ReportFile, Settings, State};
+use crate::{Failure, Order, Outcome, Progress, RAISE_MEMORY, Report, ReportFile, Settings, State};
 
 /// As long as the DLQ keeps a message.
 const DEAD_LETTERS_LAST: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -57,8 +57,10 @@ impl Report {
     }
 
     fn after_lapse(&self, settings: &Settings, now: DateTime<Utc>) -> Self {
-        let detail = "the worker stopped without a word. If that happens on every attempt, the report most likely runs \
-                      it out of memory: raise the template's `WorkerMemory`, or make the report smaller";
+        let detail = format!(
+            "the worker stopped without a word. If that happens on every attempt, the report most likely runs it out \
+             of memory: make the report smaller, or {RAISE_MEMORY}"
+        );
         self.after_failure(&Failure::passing("worker_lost", detail), Duration::ZERO, settings, now)
     }
 

@@ -102,6 +102,9 @@ fn accepted(answer: Response<Bytes>) -> Result<Bytes> {
         Ok(problem) if status == StatusCode::UNAUTHORIZED => {
             Err(anyhow!("{}, with --token or REPORTQ_TOKEN", problem.detail))
         }
+        Ok(problem) if problem.errors.len() > 1 => {
+            Err(anyhow!(Vec::from_iter(problem.errors.into_iter().map(|error| error.detail)).join("\n")))
+        }
         Ok(problem) => Err(anyhow!(problem.detail)),
         Err(_) => Err(anyhow!("the server answered {status}: {:.300}", String::from_utf8_lossy(&body))),
     }

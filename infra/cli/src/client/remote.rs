@@ -1,6 +1,6 @@
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use aws_config::SdkConfig;
 use aws_credential_types::{Credentials, provider::ProvideCredentials};
 use aws_sigv4::{
@@ -8,7 +8,7 @@ use aws_sigv4::{
     sign::v4::SigningParams,
 };
 use axum::body::Bytes;
-use http::{Method, Request, Response, header};
+use http::{Method, Request, Response, StatusCode, header};
 use tokio::sync::Mutex;
 
 use super::stack::Stack;
@@ -51,6 +51,27 @@ impl Remote {
         }
         let base = base.context("give --url or --stack")?.trim_end_matches('/').to_owned();
         Ok(Self { http: http_client()?, base, prefix, token, signer })
+    }
+
+    /// Refused credentials are not a failure here: they may be renewed, and the console's page explains them.
+    pub async fn confirm_it_is_reportq(&self) -> Result<()> {
+        let answer = self.send(Method::GET, "/definitions", Bytes::new()).await?;
+        let json: serde_json::Value = serde_json::from_slice(answer.body()).unwrap_or_default();
+        let is_ours = match answer.status() {
+            StatusCode::OK => json["items"].is_array() && json["caller"].is_string(),
+            // API Gateway's own refusal has only a `message`.
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => json["code"].is_string() || json["message"].is_string(),
+            StatusCode::SERVICE_UNAVAILABLE => json["code"].is_string(),
+            _ => false,
+        };
+        ensure!(
+            is_ours,
+            "{} is not a reportq server: `GET /definitions` answered {}, and not as reportq does. Give the address \
+             that `reportq serve` prints, or the stack's `ApiUrl`",
+            self.base,
+            answer.status()
+        );
+        Ok(())
     }
 
     pub async fn send(&self, method: Method, path: &str, body: Bytes) -> Result<Response<Bytes>> {

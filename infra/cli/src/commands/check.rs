@@ -9,19 +9,20 @@ use serde_json::json;
 use crate::output;
 
 pub struct Findings {
+    pub catalog: Catalog,
     pub reports: Vec<(String, Checked)>,
     pub mistakes: Vec<Mistake>,
 }
 
 pub async fn examine(folder: &Path, manifest: &Manifest) -> Result<Findings> {
     let catalog = Catalog::new(manifest.version()?, folder.canonicalize()?.to_string_lossy().into_owned(), manifest);
-    let mut findings = Findings { reports: Vec::new(), mistakes: catalog.mistakes().cloned().collect() };
+    let (mut reports, mut mistakes) = (Vec::new(), Vec::from_iter(catalog.mistakes().cloned()));
     for definition in catalog.definitions() {
         let checked = reportq_engine::check(definition.clone(), catalog.root.clone(), &EnvSecrets).await;
-        findings.mistakes.extend(checked.mistakes.iter().cloned());
-        findings.reports.push((definition.name.clone(), checked));
+        mistakes.extend(checked.mistakes.iter().cloned());
+        reports.push((definition.name.clone(), checked));
     }
-    Ok(findings)
+    Ok(Findings { catalog, reports, mistakes })
 }
 
 impl Findings {
@@ -33,19 +34,33 @@ impl Findings {
     }
 }
 
-pub async fn check(folder: &Path, json: bool) -> Result<()> {
+pub async fn check(folder: &Path, offline: bool, json: bool) -> Result<()> {
     let findings = examine(folder, &Manifest::read_folder(folder)?).await?;
     if json {
-        let reports: Vec<_> = findings.reports.iter().map(|(name, checked)| as_json(name, checked)).collect();
+        let reports: Vec<_> = findings.reports.iter().map(|(name, checked)| as_json(name, checked, offline)).collect();
         output::print_json(&json!({ "reports": reports, "mistakes": findings.mistakes }))?;
     } else {
         findings.reports.iter().try_for_each(|(name, checked)| print(name, checked))?;
     }
-    findings.refuse_mistakes("")
+    findings.refuse_mistakes("")?;
+    let unchecked = findings.reports.iter().filter(|(_, checked)| !checked.unreached.is_empty());
+    let unchecked = Vec::from_iter(unchecked.map(|(name, _)| name.as_str()));
+    ensure!(
+        offline || unchecked.is_empty(),
+        "Not checked: {}. Set the secrets and credentials that the tables need, or pass over them with --offline",
+        unchecked.join(", ")
+    );
+    Ok(())
 }
 
 fn print(name: &str, checked: &Checked) -> Result<()> {
-    output::print(format!("{name}: {}", if checked.mistakes.is_empty() { "ok" } else { "has mistakes" }))?;
+    let verdict = match (checked.mistakes.is_empty(), checked.unreached.is_empty()) {
+        (false, _) => "has mistakes",
+        (true, false) => "not checked",
+        (true, true) => "ok",
+    };
+    output::print(format!("{name}: {verdict}"))?;
+    checked.unreached.iter().try_for_each(|why| output::print(format!("  {why}")))?;
     for (table, columns) in &checked.tables {
         output::print(format!("  table {table}"))?;
         let width = columns.iter().map(|(column, _)| column.chars().count()).max().unwrap_or(0);
@@ -54,11 +69,12 @@ fn print(name: &str, checked: &Checked) -> Result<()> {
     checked.notes.iter().try_for_each(|note| output::print(format!("  note: {note}")))
 }
 
-fn as_json(name: &str, checked: &Checked) -> serde_json::Value {
+fn as_json(name: &str, checked: &Checked, offline: bool) -> serde_json::Value {
     let columns = |columns: &[(String, String)]| {
         columns.iter().map(|(name, kind)| json!({ "name": name, "type": kind })).collect()
     };
     let tables: serde_json::Map<_, _> =
         checked.tables.iter().map(|(table, read)| (table.clone(), columns(read))).collect();
-    json!({ "name": name, "ok": checked.mistakes.is_empty(), "tables": tables, "notes": checked.notes })
+    let is_ok = checked.mistakes.is_empty() && (offline || checked.unreached.is_empty());
+    json!({ "name": name, "ok": is_ok, "tables": tables, "not_checked": checked.unreached, "notes": checked.notes })
 }

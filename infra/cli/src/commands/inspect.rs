@@ -72,12 +72,13 @@ pub async fn events(client: &Client, which: Events, limit: usize, json: bool) ->
         [
             event.id,
             event.kind,
+            event.hashcode.unwrap_or_default(),
             time(event.started_at),
             event.retry_count.to_string(),
             event.last_error.unwrap_or_default(),
         ]
     });
-    output::print_table(["ID", "TYPE", "STARTED", "RETRIES", "LAST ERROR"], rows)?;
+    output::print_table(["ID", "TYPE", "HASHCODE", "STARTED", "RETRIES", "LAST ERROR"], rows)?;
     mention_more(page.next)
 }
 

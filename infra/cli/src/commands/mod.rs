@@ -1,4 +1,5 @@
 mod check;
+mod file_name;
 mod init;
 mod inspect;
 mod operate;
@@ -19,7 +20,7 @@ use crate::{
 pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
     match command {
         Command::Init { dir } => init::init(&dir, json),
-        Command::Check { folders } => check::check(&folders.catalog(), json).await,
+        Command::Check { folders, offline } => check::check(&folders.catalog(), offline, json).await,
         Command::Publish { stack, catalog } => publish::publish(&stack, &catalog, json).await,
         Command::Serve { folders, listen, callers, claims } => {
             server::serve(&folders, listen, callers.as_deref(), &claims).await
@@ -33,7 +34,11 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
         }
         Command::Get { hashcode, output: Some(output), target } => {
             let destination = Destination::new(Some(&output))?;
-            against(&target, async |client| wait::fetch(client, &target, hashcode, &destination, json).await).await
+            let fetch = async |client: &Client| {
+                file_name::refuse_another_formats(client, hashcode, &destination).await?;
+                wait::fetch(client, &target, hashcode, &destination, json).await
+            };
+            against(&target, fetch).await
         }
         Command::Get { hashcode, output: None, target } => {
             against(&target, async |client| inspect::get(client, hashcode, json).await).await

@@ -27,17 +27,22 @@ pub async fn delete(client: &Client, hashcode: Hashcode, json: bool) -> Result<(
 }
 
 pub async fn redrive(client: &Client, chosen: &[Hashcode], json: bool) -> Result<()> {
-    let body = if chosen.is_empty() { json!({}) } else { json!({ "hashcodes": chosen }) };
-    let mut all: Redriven = client.post("/ops/redrive", body.to_string()).await?;
-    while all.more && chosen.is_empty() {
-        let next: Redriven = client.post("/ops/redrive", body.to_string()).await?;
-        // Reports that fail again at once would otherwise keep this going for ever.
-        let fresh: Vec<_> = next.redriven.into_iter().filter(|hashcode| !all.redriven.contains(hashcode)).collect();
+    let mut all = Redriven { more: true, ..Redriven::default() };
+    while all.more {
+        let left =
+            Vec::from_iter(chosen.iter().map(Hashcode::to_string).filter(|hashcode| !is_settled(&all, hashcode)));
+        let body = if chosen.is_empty() { json!({}) } else { json!({ "hashcodes": left }) };
+        let mut next: Redriven = client.post("/ops/redrive", body.to_string()).await?;
+        next.redriven.retain(|hashcode| !is_settled(&all, hashcode));
+        next.skipped.retain(|hashcode| !is_settled(&all, hashcode));
         all.more = next.more;
-        if fresh.is_empty() {
+        // Reports that fail again at once would otherwise keep this going for ever.
+        if next.redriven.is_empty() && next.skipped.is_empty() {
             break;
         }
-        all.redriven.extend(fresh);
+        all.reasons.extend(next.reasons.into_iter().filter(|(hashcode, _)| next.skipped.contains(hashcode)));
+        all.redriven.extend(next.redriven);
+        all.skipped.extend(next.skipped);
     }
     if json {
         output::print_json(&all)?;
@@ -49,8 +54,13 @@ pub async fn redrive(client: &Client, chosen: &[Hashcode], json: bool) -> Result
     if all.more {
         output::tell("The DLQ is not cleared yet; run this again.");
     }
-    ensure!(all.skipped.is_empty(), "not dead letters: {}", all.skipped.join(", "));
+    let reasons = all.reasons.iter().map(|(hashcode, why)| format!("\n  {hashcode}: {why}"));
+    ensure!(all.skipped.is_empty(), "{} skipped:{}", all.skipped.len(), String::from_iter(reasons));
     Ok(())
+}
+
+fn is_settled(so_far: &Redriven, hashcode: &String) -> bool {
+    so_far.redriven.contains(hashcode) || so_far.reasons.contains_key(hashcode)
 }
 
 pub async fn resend(client: &Client, id: &str, json: bool) -> Result<()> {

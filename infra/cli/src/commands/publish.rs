@@ -2,24 +2,26 @@ use std::path::Path;
 
 use anyhow::Result;
 use reportq_aws::{S3Catalogs, s3_client};
-use reportq_catalog::{Manifest, catalog_files};
+use reportq_catalog::Manifest;
+use reportq_engine::{Publication, publication};
 use serde_json::json;
 
 use super::check::examine;
 use crate::{client::stack::Stack, output};
 
+const NOT_PUBLISHED: &str = ", and was not published";
+
 pub async fn publish(stack: &str, folder: &Path, json: bool) -> Result<()> {
     let manifest = Manifest::read_folder(folder)?;
-    let findings = examine(folder, &manifest).await?;
-    findings.refuse_mistakes(", and was not published")?;
+    let mut findings = examine(folder, &manifest).await?;
+    findings.refuse_mistakes(NOT_PUBLISHED)?;
+    let Publication { files, mistakes } = publication(&findings.catalog, &manifest).await?;
+    findings.mistakes = mistakes;
+    findings.refuse_mistakes(NOT_PUBLISHED)?;
     for (report, checked) in &findings.reports {
-        checked.notes.iter().for_each(|note| output::tell(format!("{report}: note: {note}")));
+        checked.unreached.iter().chain(&checked.notes).for_each(|note| output::tell(format!("{report}: note: {note}")));
     }
 
-    let mut files = catalog_files(folder)?;
-    for (path, installed) in reportq_engine::fonts_to_publish() {
-        files.entry(path).or_insert(installed);
-    }
     let stack = Stack::find(stack).await?;
     let catalogs = S3Catalogs::new(s3_client(&stack.config), stack.output("Bucket")?.to_owned());
     let published = catalogs.publish(manifest.documents, &files).await?;

@@ -6,7 +6,7 @@ use reportq_catalog::Format;
 use serde::Serialize;
 use serde_json::{Map, Value, value::RawValue};
 
-use super::wait;
+use super::{file_name, wait};
 use crate::{
     args::Run,
     client::{Client, Destination},
@@ -29,7 +29,10 @@ pub async fn run(client: &Client, args: &Run, json: bool) -> Result<()> {
     let body = Body {
         report: &args.report,
         params: params(client, args).await?,
-        format: args.format.or_else(|| format_of(args.output.as_deref()?)).unwrap_or_default(),
+        format: match args.format {
+            Some(format) => format,
+            None => file_name::format_for(client, &args.report, &destination).await?,
+        },
         timezone: &args.timezone,
         max_age: args.max_age,
         user: &args.user,
@@ -40,14 +43,6 @@ pub async fn run(client: &Client, args: &Run, json: bool) -> Result<()> {
         (true, true) => output::print_json(&report),
         (true, false) => output::print(report.hashcode),
         (false, _) => wait::fetch(client, &args.target, report.hashcode.parse()?, &destination, json).await,
-    }
-}
-
-fn format_of(output: &Path) -> Option<Format> {
-    match output.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "htm" => Some(Format::Html),
-        "ndjson" => Some(Format::Jsonl),
-        other => other.parse().ok(),
     }
 }
 

@@ -36,10 +36,12 @@ impl Callers {
     pub fn read(path: &Path, is_exposed: bool) -> Result<Self> {
         let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        // The parser's own message would quote the line, which may hold a token.
+        // The parser's own message would quote the line or the value, which may be a token.
         let file: File = toml::from_str(&text).map_err(|error| {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-            anyhow!("{}:{line}: {}", path.display(), error.message())
+            let expected = error.message().split_once(", expected").filter(|_| error.message().starts_with("invalid"));
+            let why = expected.map_or(error.message().to_owned(), |(_, expected)| format!("expected{expected}"));
+            anyhow!("{}:{line}: {why}", path.display())
         })?;
         let mut callers = Self(Vec::new());
         for (name, Entry { token, claims, operator }) in file.callers {

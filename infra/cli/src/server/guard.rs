@@ -5,7 +5,9 @@ use axum::{
 };
 use http::header;
 use reportq_api::Problem;
-use url::{Host, Url};
+use url::Url;
+
+use crate::args;
 
 /// Where no token is asked for, a web page must not be able to call: neither from its own origin, nor by pointing its
 /// own host name at loopback.
@@ -24,11 +26,5 @@ pub async fn only_this_machine(request: Request, next: Next) -> Response {
 fn is_loopback(host: &str) -> bool {
     let Ok(url) = Url::parse(&format!("http://{host}")) else { return false };
     let is_only_a_host = !host.contains(['@', '/', '?', '#', '\\']);
-    is_only_a_host
-        && match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+    is_only_a_host && url.host().is_some_and(|host| args::is_loopback(&host))
 }

@@ -59,7 +59,9 @@ pub async fn console(target: &Target, address: SocketAddr) -> Result<()> {
         address.ip().is_loopback(),
         "{address} is not a loopback address, and the console calls with your credentials"
     );
-    let app = proxy::router(Remote::open(target).await?).merge(console_assets::router());
+    let remote = Remote::open(target).await?;
+    remote.confirm_it_is_reportq().await?;
+    let app = proxy::router(remote).merge(console_assets::router());
     answer(bind(address).await?, app.layer(middleware::from_fn(guard::only_this_machine))).await
 }
 

@@ -13,8 +13,11 @@ pub async fn serve_sweeps(stack: Stack) -> Result<(), Error> {
         // Every step of a sweep is safe to cut short; the next minute's goes on from there.
         let swept = tokio::time::timeout(time_left(&event.context, Duration::from_secs(10)), sweep(lifecycle)).await;
         let health = lifecycle.outbox.health().await?;
-        let oldest = health.oldest_pending.as_secs();
-        lifecycle.meter.record(&[(Metric::OldestPendingEvent, oldest), (Metric::DeadEvents, health.newly_dead as u64)]);
+        lifecycle.meter.record(&[
+            (Metric::OldestQueuedReport, lifecycle.longest_wait().await?.as_secs()),
+            (Metric::OldestPendingEvent, health.oldest_pending.as_secs()),
+            (Metric::DeadEvents, health.newly_dead as u64),
+        ]);
         swept.unwrap_or(Ok(()))
     }))
     .await

@@ -12,8 +12,11 @@ use rustybuzz::ttf_parser;
 use typst::text::is_default_ignorable;
 use unicode_script::{Script, UnicodeScript};
 
-pub use self::missing::{StandIn, missing_character};
 use self::shelf::Shelf;
+pub use self::{
+    missing::{StandIn, missing_character},
+    shelf::is_font,
+};
 use crate::{blocking::Context, error::Result};
 
 pub const BUILT_IN_FAMILY: &str = "DejaVu Sans";

@@ -28,7 +28,12 @@ use futures::{future::BoxFuture, stream::BoxStream};
 use reportq_catalog::{Definition, Format, Params};
 use tokio::sync::mpsc;
 
-pub use crate::{check::check, error::WriteError, fonts::fonts_to_publish};
+pub use crate::{
+    check::check,
+    error::WriteError,
+    fonts::{fonts_to_publish, is_font},
+    template::unread_parameters,
+};
 use crate::{
     error::Failure,
     pipeline::{Output, Pieces},

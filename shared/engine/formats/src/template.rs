@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod inputs;
+mod parameters;
 mod press;
 mod trial;
 mod world;
@@ -9,7 +10,7 @@ mod world;
 use futures::TryStreamExt;
 
 use self::press::Press;
-pub use self::trial::try_out;
+pub use self::{parameters::unread_parameters, trial::try_out};
 use crate::{
     Job, Written, blocking,
     error::{Failure, Result},

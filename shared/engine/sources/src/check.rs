@@ -33,6 +33,8 @@ pub async fn check(definition: Arc<Definition>, root: String, secrets: BTreeMap<
         inline: BTreeMap::new(),
         secrets,
         memory_budget: MEMORY_BUDGET,
+        // Nothing is run, so nothing spills.
+        scratch: std::env::temp_dir(),
         time_limit: TIME_LIMIT,
     };
     let mut checker = Checker { query: &query, checked: Checked::default() };
@@ -135,7 +137,7 @@ impl Checker<'_> {
 
     fn blame_table(&mut self, name: &str, table: &Table, failure: Located) {
         if failure.error.is_about_access() {
-            return self.checked.notes.push(format!("table `{name}` was not checked: {}", failure.error));
+            return self.checked.unreached.push(format!("table `{name}` was not checked: {}", failure.error));
         }
         let key = match table {
             Table { path: Some(_), .. } => "path",

@@ -42,7 +42,8 @@ impl SourceError {
     }
 
     pub(crate) fn out_of_memory(what: &str) -> Self {
-        let settings = "raise the stack's `WorkerMemory` parameter, or `REPORTQ_MEMORY_BUDGET` on a local run";
+        let settings = "raise `REPORTQ_MEMORY_BUDGET` on a local run, or the stack's `WorkerMemory` (a new AWS account \
+                        allows 3,008 MB at most, until AWS lifts that quota)";
         Self::lasting("out_of_memory", format!("{what} does not fit in the memory budget; {settings}"))
     }
 

@@ -28,6 +28,12 @@ const LOCAL_BLOCK: u64 = 1 << 20;
 const REMOTE_BLOCK: u64 = 4 << 20;
 const BLOCKS_AHEAD: usize = 4;
 
+/// The files of a local catalog that a table reads, by their paths from its root.
+pub async fn files_to_publish(root: &str, table: &Table) -> Result<Vec<String>> {
+    let Some(path) = table.path.as_ref().filter(|path| !path.starts_with("s3://")) else { return Ok(Vec::new()) };
+    find::files(root, path, table).await?.iter().map(|file| store::inside_catalog(&file.name)).collect()
+}
+
 pub(crate) async fn open(opening: Opening<'_>, path: &str) -> Result<Opened> {
     let files = find::files(&opening.query.root, path, opening.table).await?;
     if files.iter().all(|file| file.meta.size == 0) {

@@ -12,7 +12,7 @@ mod sql;
 mod table;
 mod text;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use chrono_tz::Tz;
 use datafusion::arrow::{array::RecordBatch, datatypes::SchemaRef};
@@ -20,7 +20,12 @@ use futures::{future::try_join_all, stream::BoxStream};
 use reportq_catalog::{Definition, Mistake, Params};
 use serde_json::value::RawValue;
 
-pub use crate::{check::check, error::SourceError, files::catalog_store, postgres::settle};
+pub use crate::{
+    check::check,
+    error::SourceError,
+    files::{catalog_store, files_to_publish},
+    postgres::settle,
+};
 use crate::{
     name::Wanted,
     sql::{Statement, Tables},
@@ -40,6 +45,8 @@ pub struct Query {
     /// Values by secret name.
     pub secrets: BTreeMap<String, String>,
     pub memory_budget: usize,
+    /// An empty folder for what does not fit in memory.
+    pub scratch: PathBuf,
     pub time_limit: Duration,
 }
 
@@ -58,7 +65,9 @@ pub struct Checked {
     /// The result's columns, where they can be known without a request.
     pub schema: Option<SchemaRef>,
     pub mistakes: Vec<Mistake>,
-    /// What could not be checked from here, and what deserves a look.
+    /// Why each table that could not be reached was not checked.
+    pub unreached: Vec<String>,
+    /// What deserves a look.
     pub notes: Vec<String>,
 }
 

@@ -2,11 +2,7 @@
 
 use std::collections::HashSet;
 
-use unicode_normalization::UnicodeNormalization;
-
-pub(crate) fn key(name: &str) -> String {
-    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
-}
+pub(crate) use reportq_catalog::name_key as key;
 
 /// Numbers the repeats of a name: `total`, `total_2`.
 pub(crate) fn distinct(names: Vec<String>) -> Vec<String> {

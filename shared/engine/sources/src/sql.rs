@@ -2,7 +2,6 @@
 
 mod analyze;
 mod combine;
-mod dialect;
 mod functions;
 mod params;
 mod session;

@@ -11,7 +11,7 @@ use reportq_catalog::Lookup;
 use sha2::{Digest, Sha256};
 use tokio::{sync::mpsc, time::sleep};
 
-use crate::{Failure, Job, Lifecycle, Output, Progress, Report, ReportFile, Unavailable, Upload, Worker};
+use crate::{Failure, Job, Lifecycle, Output, Progress, RAISE_MEMORY, Report, ReportFile, Unavailable, Upload, Worker};
 
 /// Lets formatting run ahead of hashing and uploading, but not far.
 const CHUNKS_IN_FLIGHT: usize = 4;
@@ -139,7 +139,7 @@ impl<'a> Attempt<'a> {
             Lookup::Broken([mistake, ..]) => return Err(unusable(mistake.to_string())),
             _ => return Err(unusable(format!("catalog {} has no report `{}`", order.catalog, order.report))),
         };
-        let literals = order.literals().map_err(|why| unusable(why.to_string()))?;
+        let literals = self.lifecycle.load_params(report).await?;
         Ok(Job {
             hashcode: report.hashcode,
             params: definition.restore(&literals, order.timezone).map_err(|why| unusable(why.to_string()))?,
@@ -156,7 +156,7 @@ impl<'a> Attempt<'a> {
     fn timed_out(&self) -> Failure {
         let detail = format!(
             "the report was stopped at its time limit of {} s. Make it smaller, or raise `REPORTQ_MAX_RUN_TIME`; on \
-             AWS the worker's timeout bounds that, and a larger `WorkerMemory` brings more CPU",
+             AWS the worker's timeout bounds that, so for more CPU {RAISE_MEMORY}",
             self.time_limit.as_secs()
         );
         Failure::passing("timeout", detail)

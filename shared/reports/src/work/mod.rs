@@ -7,8 +7,13 @@ use std::{sync::Arc, time::Duration};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::{Delivery, Disposition, Generator, Lifecycle, Message, Outcome, Report, State, Unavailable};
+use crate::{
+    Delivery, Disposition, Generator, Lifecycle, Message, Outcome, Report, State, Unavailable, redrive::Reopening,
+};
 use attempt::Attempt;
+
+/// SQS's clock and ours differ a little, and a message takes a moment to arrive.
+const CLOCK_MARGIN: Duration = Duration::from_secs(3);
 
 pub struct Worker {
     lifecycle: Arc<Lifecycle>,
@@ -49,10 +54,14 @@ impl Worker {
         let Some(mut report) = lifecycle.store.get(message.hashcode).await? else { return Ok(None) };
         if was_redriven(&report, message, delivery) {
             let catalog = lifecycle.catalogs.current().await?;
-            let Some(reopened) = lifecycle.reopen(report, catalog.as_deref(), false).await?.report else {
-                return Ok(None);
-            };
-            report = reopened;
+            match lifecycle.reopen(report, catalog.as_deref(), false).await? {
+                Reopening::Reopened(reopened) => report = *reopened,
+                Reopening::Skipped(reason) => {
+                    tracing::warn!(reason, "a redriven message is skipped");
+                    let Some(current) = lifecycle.store.get(message.hashcode).await? else { return Ok(None) };
+                    report = current;
+                }
+            }
         }
         let id = format!("{:016x}", lifecycle.world.random());
         let claim = |report: &Report, now| {
@@ -84,7 +93,7 @@ impl Worker {
 /// a new enqueue time, but not which attribute shows it, and LocalStack renews only the time of first receipt.
 fn was_redriven(report: &Report, message: &Message, delivery: &Delivery) -> bool {
     let State::Ended { outcome: Outcome::DeadLetter { bounced_at, bounced }, .. } = report.state else { return false };
-    let was_enqueued_anew = message.sent_at <= bounced_at && bounced_at < delivery.enqueued_at;
-    let was_received_anew = bounced == Some(message.sent_at) && bounced_at < delivery.first_received_at;
+    let was_enqueued_anew = message.sent_at <= bounced_at && bounced_at + CLOCK_MARGIN < delivery.enqueued_at;
+    let was_received_anew = bounced == Some(message.sent_at) && bounced_at + CLOCK_MARGIN < delivery.first_received_at;
     was_enqueued_anew || was_received_anew
 }

@@ -15,7 +15,9 @@ use crate::{
     error::{Failure, Result},
 };
 
-const EXTENSIONS: [&str; 4] = [".ttf", ".otf", ".ttc", ".otc"];
+pub fn is_font(path: &str) -> bool {
+    [".ttf", ".otf", ".ttc", ".otc"].iter().any(|extension| path.to_lowercase().ends_with(extension))
+}
 
 /// The fonts of one place.
 #[derive(Default)]
@@ -35,7 +37,6 @@ impl Shelf {
 
     pub fn from_catalog(context: &Context, belongs: impl Fn(&str) -> bool) -> Result<Self> {
         let mut shelf = Self::default();
-        let is_font = |path: &str| EXTENSIONS.iter().any(|extension| path.to_lowercase().ends_with(extension));
         for path in context.list("fonts")?.iter().filter(|path| is_font(path) && belongs(path)) {
             let data = context.read(path)?;
             let faces = shelf.fonts.load_font_source(Source::Binary(Arc::new(data.clone())));

@@ -42,11 +42,7 @@ pub(super) async fn locate(root: &str, path: &str, region: Option<&str>) -> Resu
         return on_s3(address, region).await;
     }
     if let Some(address) = root.strip_prefix("s3://") {
-        let inside = inside_catalog(path).ok_or_else(|| {
-            SourceError::missing(format!(
-                "`{path}` is outside the catalog, so it was not published; move it in, or to S3"
-            ))
-        })?;
+        let inside = inside_catalog(path)?;
         return on_s3(&format!("{}/{inside}", address.trim_end_matches('/')), None).await;
     }
     let full = tokio::fs::canonicalize(std::path::Path::new(root).join(path))
@@ -59,16 +55,21 @@ pub(super) async fn locate(root: &str, path: &str, region: Option<&str>) -> Resu
     })
 }
 
-fn inside_catalog(path: &str) -> Option<String> {
+pub(super) fn inside_catalog(path: &str) -> Result<String> {
+    let outside = || {
+        SourceError::missing(format!(
+            "`{path}` is outside the catalog, so it cannot be published; move it in, or to S3"
+        ))
+    };
     let mut parts = Vec::new();
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." => drop(parts.pop().ok_or_else(outside)?),
             name => parts.push(name),
         }
     }
-    (!path.starts_with('/')).then(|| parts.join("/"))
+    (!path.starts_with('/')).then(|| parts.join("/")).ok_or_else(outside)
 }
 
 pub(super) fn failure(name: &str, error: &object_store::Error) -> SourceError {

@@ -4,7 +4,9 @@ use datafusion::{
     arrow::datatypes::{DataType, Field, FieldRef, TimeUnit},
     error::DataFusionError,
     execution::{
-        SessionState, SessionStateBuilder, SessionStateDefaults, memory_pool::FairSpillPool,
+        SessionState, SessionStateBuilder, SessionStateDefaults,
+        disk_manager::{DiskManagerBuilder, DiskManagerMode},
+        memory_pool::FairSpillPool,
         runtime_env::RuntimeEnvBuilder,
     },
     logical_expr::planner::{ExprPlanner, TypePlanner},
@@ -32,9 +34,10 @@ pub(super) fn new(query: &Query) -> Result<SessionState> {
 
     let pool = Arc::new(FairSpillPool::new(query.memory_budget));
     let ours: [Arc<dyn ExprPlanner>; 2] = [Arc::new(params::Binder::new(query)?), Arc::new(functions::Operators)];
+    let disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Directories(vec![query.scratch.clone()]));
     let mut builder = SessionStateBuilder::new()
         .with_config(config)
-        .with_runtime_env(RuntimeEnvBuilder::new().with_memory_pool(pool).build_arc()?)
+        .with_runtime_env(RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?)
         .with_default_features()
         .with_expr_planners(ours.into_iter().chain(SessionStateDefaults::default_expr_planners()).collect())
         .with_type_planner(Arc::new(Types(query.timezone)))

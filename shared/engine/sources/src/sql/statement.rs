@@ -7,18 +7,16 @@ use std::{
 
 use datafusion::sql::{
     parser::Statement as Tree,
-    sqlparser::{
-        ast::{
-            self, BinaryOperator, Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList,
-            FunctionArguments, Ident, ObjectName, OrderBy, OrderByKind, Select, SelectFlavor, SelectItem, SetExpr,
-            TableFactor, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions,
-        },
-        parser::{Parser, ParserError},
+    sqlparser::ast::{
+        self, BinaryOperator, Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList,
+        FunctionArguments, Ident, ObjectName, OrderBy, OrderByKind, Select, SelectFlavor, SelectItem, SetExpr,
+        TableFactor, UnaryOperator, Value, VisitMut, VisitorMut, visit_expressions,
     },
 };
 use reportq_catalog::Definition;
+use reportq_syntax::{parse_sql, placeholder};
 
-use super::{combine, dialect::Grammar, functions, params};
+use super::{combine, functions, params};
 use crate::{
     error::{Located, SourceError},
     name::{self, Wanted},
@@ -46,13 +44,8 @@ struct Names {
 
 impl Statement {
     pub fn of(definition: &Definition) -> Result<Self, Located> {
-        let whole_table = || {
-            format!(
-                "select * from {}",
-                Ident::with_quote('"', definition.tables.keys().next().map_or("", String::as_str))
-            )
-        };
-        let mut query = parse(&definition.sql.clone().unwrap_or_else(whole_table))?;
+        let mut query = parse_sql(definition)
+            .map_err(|error| Located { error: SourceError::sql(error.message), line: error.line })?;
         let mut rewriter = Rewriter { definition, names: Names::default() };
         name_results(&mut query.body, &mut rewriter.names.headers);
         match query.visit(&mut rewriter) {
@@ -96,23 +89,6 @@ impl Statement {
 
     pub(super) fn table_called(&self, alias: &str) -> Option<&str> {
         self.names.aliases.get(alias).map(String::as_str)
-    }
-}
-
-fn parse(sql: &str) -> Result<Box<ast::Query>, Located> {
-    let mut statements = Parser::parse_sql(&Grammar, sql).map_err(|error| {
-        let message = match error {
-            ParserError::ParserError(message) | ParserError::TokenizerError(message) => message,
-            ParserError::RecursionLimitExceeded => "the SQL is nested too deeply".into(),
-        };
-        let (what, place) = message.split_once(" at Line: ").unwrap_or((&message, ""));
-        let line =
-            place.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(sql.trim_end().lines().count().max(1));
-        Located { error: SourceError::sql(what), line: Some(line) }
-    })?;
-    match (statements.pop(), statements.is_empty()) {
-        (Some(ast::Statement::Query(query)), true) => Ok(query),
-        _ => Err(SourceError::sql("`sql` must be one query, which only reads").into()),
     }
 }
 
@@ -167,6 +143,11 @@ impl VisitorMut for Rewriter<'_> {
     type Break = Located;
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Located> {
+        // For `from t` alone, DataFusion would give rows with no columns.
+        if select.flavor == SelectFlavor::FromFirstNoSelect {
+            select.projection.push(SelectItem::Wildcard(Default::default()));
+            select.flavor = SelectFlavor::Standard;
+        }
         for item in &select.projection {
             match item {
                 SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..) => self.names.has_wildcard = true,
@@ -177,8 +158,7 @@ impl VisitorMut for Rewriter<'_> {
                 _ => {}
             }
         }
-        self.names.has_wildcard |=
-            select.flavor == SelectFlavor::FromFirstNoSelect || combine::has_natural_join(select);
+        self.names.has_wildcard |= combine::has_natural_join(select);
         flow(combine::keep_join_keys(select))
     }
 
@@ -303,13 +283,6 @@ fn respell(function: &Function) -> Option<Expr> {
 
 fn is_average(call: &Function) -> bool {
     matches!(call.name.to_string().to_lowercase().as_str(), "avg" | "mean")
-}
-
-/// The name and line of a `$name`.
-fn placeholder(expr: &Expr) -> Option<(&str, usize)> {
-    let Expr::Value(value) = expr else { return None };
-    let Value::Placeholder(written) = &value.value else { return None };
-    Some((written.strip_prefix('$').unwrap_or(written), value.span.start.line as usize))
 }
 
 fn named(name: &str) -> ObjectName {

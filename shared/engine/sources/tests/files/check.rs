@@ -58,7 +58,7 @@ fn what_cannot_be_known_here_is_a_note() {
     let checked =
         Folder::new("[tables.t]\npostgres = { secret = 'db' }\nquery = 'select 1'").check("select a + 1 from t");
     assert!(
-        checked.mistakes.is_empty() && checked.schema.is_none() && checked.notes[0].contains("`db` is not set"),
+        checked.mistakes.is_empty() && checked.schema.is_none() && checked.unreached[0].contains("`db` is not set"),
         "{checked:?}"
     );
     let unreachable = Folder::new("[tables.t]\npostgres = { secret = 'db' }\nquery = '''\nselect '$a', -- $b\n$c'''");

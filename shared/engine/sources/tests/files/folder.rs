@@ -71,6 +71,7 @@ impl Folder {
             inline: inline.into_iter().collect(),
             secrets: BTreeMap::new(),
             memory_budget: self.memory_budget,
+            scratch: self.path().to_owned(),
             time_limit: Duration::from_secs(60),
         })
         .await

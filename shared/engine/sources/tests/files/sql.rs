@@ -245,3 +245,8 @@ fn an_outer_join_keeps_its_key_or_is_refused() {
     nothing.refuses(&format!("select * from {zed} natural left join {abe}"), &["name the columns"]);
     nothing.refuses("select 1 except all select 1", &["EXCEPT ALL"]);
 }
+
+#[test]
+fn a_query_with_no_select_gives_every_column() {
+    assert_eq!(csv("a,b\n1,2\n").lines("from t"), ["a|b", "1|2"]);
+}

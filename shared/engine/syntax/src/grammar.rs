@@ -1,6 +1,6 @@
 use std::any::TypeId;
 
-use datafusion::sql::sqlparser::{
+use sqlparser::{
     dialect::{Dialect, PostgreSqlDialect, Precedence},
     parser::{Parser, ParserError},
 };
@@ -10,7 +10,7 @@ const POSTGRES: PostgreSqlDialect = PostgreSqlDialect {};
 /// PostgreSQL's operators and their precedence, with a few of DataFusion's conveniences. In its own dialect `^` is an
 /// exclusive or, and `||` binds as tightly as `*`.
 #[derive(Debug)]
-pub(super) struct Grammar;
+pub(crate) struct Grammar;
 
 macro_rules! supports {
     ($($feature:ident),*) => {

@@ -1,0 +1,81 @@
+use std::{collections::BTreeSet, ops::ControlFlow};
+
+use reportq_catalog::Definition;
+use sqlparser::{
+    ast::{Expr, Ident, Query, Statement, Value, Visit, visit_expressions},
+    dialect::Dialect,
+    parser::{Parser, ParserError},
+    tokenizer::{Token, Tokenizer},
+};
+
+use crate::grammar::Grammar;
+
+#[derive(Clone, Debug)]
+pub struct SyntaxError {
+    pub message: String,
+    /// Counted from 1, in the SQL.
+    pub line: Option<usize>,
+}
+
+/// The definition's `sql`. Where it has none, the query that gives all of its only table.
+pub fn parse_sql(definition: &Definition) -> Result<Box<Query>, SyntaxError> {
+    let whole_table = || {
+        let table = definition.tables.keys().next().map_or("", String::as_str);
+        format!("select * from {}", Ident::with_quote('"', table))
+    };
+    let mut statements = parse(&Grammar, &definition.sql.clone().unwrap_or_else(whole_table))?;
+    match (statements.pop(), statements.is_empty()) {
+        (Some(Statement::Query(query)), true) => Ok(query),
+        _ => Err(SyntaxError { message: "`sql` must be one query, which only reads".into(), line: None }),
+    }
+}
+
+pub(crate) fn parse(dialect: &dyn Dialect, sql: &str) -> Result<Vec<Statement>, SyntaxError> {
+    Parser::parse_sql(dialect, sql).map_err(|error| {
+        let message = match error {
+            ParserError::ParserError(message) | ParserError::TokenizerError(message) => message,
+            ParserError::RecursionLimitExceeded => "the SQL is nested too deeply".into(),
+        };
+        let (what, place) = message.split_once(" at Line: ").unwrap_or((&message, ""));
+        let last_line = sql.trim_end().lines().count().max(1);
+        let line = place.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(last_line);
+        SyntaxError { message: what.to_owned(), line: Some(line) }
+    })
+}
+
+/// The tokens of text that is not parsed further, without white space and comments. Empty if a quote is left open.
+pub(crate) fn tokens(dialect: &dyn Dialect, text: &str) -> Vec<Token> {
+    let mut tokens = Tokenizer::new(dialect, text).tokenize().unwrap_or_default();
+    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
+    tokens
+}
+
+pub(crate) fn parameters_among(tokens: &[Token]) -> BTreeSet<String> {
+    let name = |token: &Token| match token {
+        Token::Placeholder(written) => Some(written.trim_start_matches('$').to_owned()),
+        _ => None,
+    };
+    tokens.iter().filter_map(name).collect()
+}
+
+/// The name and line of a `$name`.
+pub fn placeholder(expr: &Expr) -> Option<(&str, usize)> {
+    let Expr::Value(value) = expr else { return None };
+    let Value::Placeholder(written) = &value.value else { return None };
+    Some((written.strip_prefix('$').unwrap_or(written), value.span.start.line as usize))
+}
+
+/// Every parameter that stands anywhere in `node`.
+pub(crate) fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let _ = visit_expressions(node, |expr| {
+        names.extend(placeholder(expr).map(|(name, _)| name.to_owned()));
+        ControlFlow::<()>::Continue(())
+    });
+    names
+}
+
+pub(crate) fn contains(node: &impl Visit, is_sought: impl Fn(&Expr) -> bool) -> bool {
+    visit_expressions(node, |expr| if is_sought(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        .is_break()
+}

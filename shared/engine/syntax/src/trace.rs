@@ -1,0 +1,178 @@
+//! Follows a query from its tables to its result, to learn which parameters the result depends on, and which tables
+//! reach it without being filtered by a claim.
+//!
+//! A table is filtered if a condition compares its columns with the claim, or joins it to a table that is filtered.
+//! The columns of a file or a database table are not known here, so a bare name may belong to any of them.
+
+mod condition;
+mod expression;
+mod from;
+mod joins;
+mod relation;
+mod select;
+
+use std::collections::HashMap;
+
+use reportq_catalog::{Definition, name_key};
+use sqlparser::ast::{Query, SetExpr, SetOperator, SetQuantifier};
+
+pub(crate) use self::relation::Lineage;
+use self::relation::{Column, Input, InputId, Relation};
+use crate::{parse::parameters_in, queries::TableQuery};
+
+/// The lineage of the whole result. `claim` is the parameter that should filter it.
+pub(crate) fn trace(
+    definition: &Definition,
+    sql: &Query,
+    tables: &[(&str, TableQuery)],
+    claim: Option<&str>,
+) -> Lineage {
+    let mut tracer = Tracer {
+        definition,
+        claim,
+        named: Vec::new(),
+        inputs: Vec::new(),
+        scopes: Vec::new(),
+        subqueries: HashMap::new(),
+    };
+    tracer.named = tables.iter().map(|(name, query)| (name_key(name), tracer.table(name, query))).collect();
+    tracer.query(sql).whole()
+}
+
+struct Tracer<'a> {
+    definition: &'a Definition,
+    claim: Option<&'a str>,
+    /// The definition's tables and the `with` queries in reach, by folded name. A later one hides an earlier one.
+    named: Vec<(String, Relation)>,
+    /// Every item of every `from` so far.
+    inputs: Vec<Input>,
+    /// The inputs whose columns can be named here, with those of the innermost query last.
+    scopes: Vec<Vec<InputId>>,
+    /// A condition is read several times, which would otherwise multiply with each level of nesting.
+    subqueries: HashMap<*const Query, Relation>,
+}
+
+impl Tracer<'_> {
+    fn table(&mut self, name: &str, query: &TableQuery) -> Relation {
+        let mut relation = match query {
+            TableQuery::Parsed(query) => self.query(query),
+            TableQuery::Inline => Relation::of_unknown_columns(),
+            _ => self.stored(name),
+        };
+        match query {
+            TableQuery::KeyCondition(parameters) => {
+                relation.rows.parameters.clone_from(parameters);
+                if self.claim.is_some_and(|claim| parameters.contains(claim)) {
+                    relation.rows.filter();
+                }
+            }
+            TableQuery::Unparsed { parameters, .. } | TableQuery::Writes { parameters } => {
+                relation.rows.parameters.clone_from(parameters);
+            }
+            _ => {}
+        }
+        if self.is_shared(name) {
+            relation.lineages().for_each(|lineage| lineage.unfiltered.clear());
+        }
+        relation
+    }
+
+    /// All the rows of a file or a database table.
+    fn stored(&self, name: &str) -> Relation {
+        let mut relation = Relation::of_unknown_columns();
+        relation.rows.unfiltered.extend((!self.is_shared(name)).then(|| name.to_owned()));
+        relation
+    }
+
+    fn is_shared(&self, table: &str) -> bool {
+        let mut shared = self.claim.iter().flat_map(|claim| &self.definition.params[*claim].shared_tables);
+        shared.any(|name| name_key(name.rsplit('.').next().unwrap_or(name)) == name_key(table))
+    }
+
+    fn query(&mut self, query: &Query) -> Relation {
+        let outside = self.named.len();
+        for table in query.with.iter().flat_map(|with| &with.cte_tables) {
+            let name = name_key(&table.alias.name.value);
+            // The recursive arm reads what the first arm gives.
+            if let SetExpr::SetOperation { left, .. } = &*table.query.body
+                && query.with.as_ref().is_some_and(|with| with.recursive)
+            {
+                let first = self.body(left, None).renamed(&table.alias);
+                self.named.push((name.clone(), first));
+            }
+            let relation = self.query(&table.query).renamed(&table.alias);
+            self.named.push((name, relation));
+        }
+        let mut relation = self.body(&query.body, Some(query));
+        relation.rows.parameters.extend(parameters_in(&query.limit_clause));
+        relation.rows.parameters.extend(parameters_in(&query.fetch));
+        self.named.truncate(outside);
+        relation
+    }
+
+    /// `around` has the `order by` that applies to this body.
+    fn body(&mut self, body: &SetExpr, around: Option<&Query>) -> Relation {
+        let order = around.and_then(|query| query.order_by.as_ref());
+        let mut relation = match body {
+            SetExpr::Select(select) => return self.select(select, order),
+            SetExpr::Query(query) => self.query(query),
+            SetExpr::SetOperation { .. } => self.set_operation(body),
+            SetExpr::Values(values) => {
+                let rows = values.rows.iter().map(|row| Relation {
+                    columns: row.iter().map(|value| self.read(value).into_column(None)).collect(),
+                    ..Relation::default()
+                });
+                rows.reduce(Relation::followed_by).unwrap_or_default()
+            }
+            SetExpr::Table(table) => self.by_name(table.table_name.as_deref().unwrap_or_default(), false),
+            SetExpr::Insert(_) | SetExpr::Update(_) | SetExpr::Delete(_) | SetExpr::Merge(_) => {
+                Relation::of_unknown_columns()
+            }
+        };
+        if let Some(order) = order {
+            relation.rows.parameters.extend(parameters_in(order));
+            relation.depend_on_every_column();
+        }
+        relation
+    }
+
+    /// A long chain leans to the left, so it is walked in a loop and not by recursion.
+    fn set_operation(&mut self, mut first: &SetExpr) -> Relation {
+        let mut later = Vec::new();
+        while let SetExpr::SetOperation { left, op, set_quantifier, right } = first {
+            later.push((op, set_quantifier, right));
+            first = left;
+        }
+        let mut relation = self.body(first, None);
+        for (operator, quantifier, arm) in later.into_iter().rev() {
+            relation = relation.followed_by(self.body(arm, None));
+            if (operator, quantifier) != (&SetOperator::Union, &SetQuantifier::All) {
+                relation.depend_on_every_column();
+            }
+        }
+        relation
+    }
+
+    /// In a database, a name with a schema is never a `with` query. In `sql`, it can only be one of the definition's.
+    fn by_name(&self, name: &str, has_schema: bool) -> Relation {
+        let key = name_key(name);
+        let found = self.named.iter().rfind(|(known, _)| *known == key).filter(|_| !has_schema);
+        found.map_or_else(|| self.stored(name), |(_, relation)| relation.clone())
+    }
+
+    /// The inputs that a column's name may refer to, and the columns of theirs that are known to have that name.
+    fn resolve(&self, qualifier: Option<&str>, name: &str) -> (Vec<InputId>, Vec<&Column>) {
+        let (mut owners, mut columns) = (Vec::new(), Vec::new());
+        for scope in self.scopes.iter().rev() {
+            let is_meant = |id: &InputId| qualifier.is_none_or(|qualifier| self.inputs[*id].name == qualifier);
+            let meant = || scope.iter().copied().filter(is_meant);
+            let known: Vec<_> = meant().filter(|id| self.inputs[*id].columns_called(name).next().is_some()).collect();
+            columns.extend(known.iter().flat_map(|id| self.inputs[*id].columns_called(name)));
+            if owners.is_empty() {
+                let may_have_it = |id: &InputId| qualifier.is_some() || self.inputs[*id].relation.has_unknown_columns;
+                owners = if known.is_empty() { meant().filter(may_have_it).collect() } else { known };
+            }
+        }
+        (owners, columns)
+    }
+}

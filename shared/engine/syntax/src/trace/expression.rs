@@ -1,0 +1,140 @@
+//! What one expression reads.
+
+use std::{collections::BTreeSet, ops::ControlFlow};
+
+use reportq_catalog::name_key;
+use sqlparser::ast::{Expr, Ident, Query, Visit, Visitor};
+
+use super::{
+    Tracer,
+    relation::{Column, InputId, Lineage, Relation},
+};
+use crate::parse::placeholder;
+
+#[derive(Debug, Default)]
+pub(super) struct Reading {
+    pub lineage: Lineage,
+    /// For each column that it names, the inputs that the column may belong to.
+    pub columns: Vec<BTreeSet<InputId>>,
+    pub has_subquery: bool,
+    /// It reads the claim, or a subquery that the claim filters.
+    reads_claim: bool,
+    /// It has a `coalesce` or a `case`.
+    chooses: bool,
+    reads_callers_parameter: bool,
+}
+
+impl Reading {
+    /// In `coalesce($chosen, $tenant)`, the caller can put another value in the claim's place.
+    pub fn has_claim(&self) -> bool {
+        self.reads_claim && !(self.chooses && self.reads_callers_parameter)
+    }
+
+    pub fn owners(&self) -> BTreeSet<InputId> {
+        self.columns.iter().flatten().copied().collect()
+    }
+
+    pub fn into_column(self, name: Option<&Ident>) -> Column {
+        let holds_claim = self.has_claim() && self.columns.is_empty();
+        Column { name: name.map(|name| name_key(&name.value)), lineage: self.lineage, holds_claim }
+    }
+}
+
+impl Tracer<'_> {
+    pub(super) fn read(&mut self, node: &impl Visit) -> Reading {
+        let mut reader = Reader { tracer: self, reading: Reading::default(), depth: 0, is_in_exists: false };
+        let _ = node.visit(&mut reader);
+        reader.reading
+    }
+
+    fn subquery(&mut self, query: &Query) -> Relation {
+        let address = std::ptr::from_ref(query);
+        if !self.subqueries.contains_key(&address) {
+            let relation = self.query(query);
+            self.subqueries.insert(address, relation);
+        }
+        self.subqueries[&address].clone()
+    }
+}
+
+struct Reader<'a, 'd> {
+    tracer: &'a mut Tracer<'d>,
+    reading: Reading,
+    /// Subqueries are traced on their own, so the walk ignores what is inside them.
+    depth: usize,
+    is_in_exists: bool,
+}
+
+impl Reader<'_, '_> {
+    fn read_parameter(&mut self, name: &str) {
+        let param = self.tracer.definition.params.get(name);
+        self.reading.lineage.parameters.insert(name.to_owned());
+        self.reading.reads_claim |= self.tracer.claim == Some(name);
+        self.reading.reads_callers_parameter |= param.is_some_and(|param| param.claim.is_none());
+    }
+
+    fn read_column(&mut self, path: &[Ident]) {
+        let path: Vec<_> = path.iter().map(|part| name_key(&part.value)).collect();
+        // In `a.b.c`, the table is `a` or `b`. With neither, `a` is a column that has fields.
+        let qualified = path.windows(2).map(|pair| self.tracer.resolve(Some(&pair[0]), &pair[1]));
+        let found = qualified.into_iter().find(|(owners, _)| !owners.is_empty());
+        let (owners, columns) = found.unwrap_or_else(|| self.tracer.resolve(None, &path[0]));
+        columns.iter().for_each(|column| self.reading.lineage.add(&column.lineage));
+        if !columns.is_empty() && columns.iter().all(|column| column.holds_claim) {
+            self.reading.reads_claim = true;
+        } else {
+            self.reading.columns.push(owners.into_iter().collect());
+        }
+    }
+
+    fn read_subquery(&mut self, query: &Query) {
+        let mut relation = self.tracer.subquery(query);
+        if std::mem::take(&mut self.is_in_exists) {
+            relation.columns.clear();
+        }
+        let holds_claim = relation.columns.iter().any(|column| column.holds_claim);
+        self.reading.reads_claim |= relation.rows.is_wholly_filtered() || holds_claim;
+        self.reading.has_subquery = true;
+        // A lookup for each row is as filtered as those rows are.
+        if relation.correlated_with.iter().any(|id| self.tracer.inputs[*id].has_private_rows()) {
+            relation.rows.unfiltered.clear();
+        }
+        if !relation.correlated_with.is_empty() {
+            self.reading.columns.push(relation.correlated_with.clone());
+        }
+        self.reading.lineage.add(&relation.whole());
+    }
+}
+
+impl Visitor for Reader<'_, '_> {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<()> {
+        if self.depth == 0 {
+            self.read_subquery(query);
+        }
+        self.depth += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+
+    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<()> {
+        match expr {
+            _ if self.depth > 0 => {}
+            Expr::Identifier(name) => self.read_column(std::slice::from_ref(name)),
+            Expr::CompoundIdentifier(path) => self.read_column(path),
+            Expr::Exists { .. } => self.is_in_exists = true,
+            Expr::Case { .. } => self.reading.chooses = true,
+            Expr::Function(call) => {
+                let name = call.name.to_string().to_lowercase();
+                self.reading.chooses |= ["coalesce", "ifnull", "nvl", "nvl2"].contains(&name.as_str());
+            }
+            _ => placeholder(expr).into_iter().for_each(|(name, _)| self.read_parameter(name)),
+        }
+        ControlFlow::Continue(())
+    }
+}

@@ -1,0 +1,155 @@
+//! One select: which rows it keeps, and what each of its columns is made from.
+
+use reportq_catalog::name_key;
+use sqlparser::ast::{
+    BinaryOperator, Distinct, Expr, Function, GroupByExpr, Ident, NamedWindowExpr, OrderBy, OrderByKind, Select,
+    SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Value, WindowType,
+};
+
+use super::{
+    Tracer,
+    condition::operands,
+    from::{Clauses, last_part},
+    relation::{Column, Lineage, Relation},
+};
+use crate::parse::{contains, parameters_in};
+
+impl Tracer<'_> {
+    pub(super) fn select(&mut self, select: &Select, order: Option<&OrderBy>) -> Relation {
+        self.scopes.push(Vec::new());
+        let mut relation = self.rows(select);
+        if select.flavor == SelectFlavor::FromFirstNoSelect {
+            self.add_all_columns(None, &mut relation);
+        }
+        for item in &select.projection {
+            self.add_item(item, select, &mut relation);
+        }
+        self.add_keys(select, order, &mut relation);
+        self.scopes.pop();
+        relation
+    }
+
+    fn rows(&mut self, select: &Select) -> Relation {
+        let mut clauses = Clauses::default();
+        for tree in &select.from {
+            self.add_joined(tree, &mut clauses);
+        }
+        // A condition on an aggregate comes too late: other callers' rows are in the group already.
+        let on_groups = select.having.iter().flat_map(|having| operands(having, &BinaryOperator::And));
+        let on_keys = on_groups.filter(|part| !contains(*part, |expr| matches!(expr, Expr::Function(_))));
+        for condition in select.selection.iter().chain(on_keys) {
+            self.apply_condition(condition, &mut clauses);
+        }
+
+        let (scope, Clauses { joins, parameters, compared }) = (self.scope(), clauses);
+        let mut rows = Lineage { parameters, is_filtered: joins.has_filter, ..Lineage::default() };
+        for id in &scope {
+            let mut input = self.inputs[*id].relation.rows.clone();
+            if !joins.is_unfiltered(*id) {
+                input.unfiltered.clear();
+            }
+            rows.add(&input);
+        }
+        Relation { rows, correlated_with: &compared - &scope, ..Relation::default() }
+    }
+
+    fn add_item(&mut self, item: &SelectItem, select: &Select, relation: &mut Relation) {
+        let (expr, name) = match item {
+            SelectItem::ExprWithAlias { expr, alias } => (expr, Some(alias)),
+            SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAliases { expr, .. } => (expr, own_name(expr)),
+            SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..) => {
+                let table = match item {
+                    SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(name), _) => Some(name),
+                    _ => None,
+                };
+                // What `* replace (…)` computes.
+                relation.columns.extend(Some(self.read(item).into_column(None)).filter(reads_unfiltered_rows));
+                relation.rows.parameters.extend(parameters_in(item));
+                return self.add_all_columns(table.map(|name| name_key(&last_part(name))), relation);
+            }
+        };
+        let mut column = self.read(expr).into_column(name);
+        // A filter further out keeps this caller's rows, but the window has seen everyone's.
+        if contains(expr, |part| is_over_all_rows(part, select)) {
+            column.lineage.unfiltered.extend(relation.rows.unfiltered.iter().cloned());
+        }
+        if contains(expr, makes_rows) {
+            relation.rows.parameters.extend(column.lineage.parameters.iter().cloned());
+        }
+        relation.columns.push(column);
+    }
+
+    fn add_all_columns(&self, table: Option<String>, relation: &mut Relation) {
+        let inputs = self.scope().into_iter().map(|id| &self.inputs[id]);
+        for input in inputs.filter(|input| table.as_ref().is_none_or(|table| input.name == *table)) {
+            relation.columns.extend(input.relation.columns.iter().cloned());
+            relation.has_unknown_columns |= input.relation.has_unknown_columns;
+        }
+    }
+
+    /// The clauses that group, sort and thin out the rows. They may name the select's own columns.
+    fn add_keys(&mut self, select: &Select, order: Option<&OrderBy>, relation: &mut Relation) {
+        let mut keys: Vec<_> = select.having.iter().chain(&select.qualify).collect();
+        match &select.group_by {
+            GroupByExpr::Expressions(grouped, _) => keys.extend(grouped),
+            GroupByExpr::All(_) => relation.depend_on_every_column(),
+        }
+        match &select.distinct {
+            Some(Distinct::On(distinct)) => keys.extend(distinct),
+            Some(Distinct::Distinct) => relation.depend_on_every_column(),
+            Some(Distinct::All) | None => {}
+        }
+        match order.map(|order| &order.kind) {
+            Some(OrderByKind::Expressions(sorted)) => keys.extend(sorted.iter().map(|key| &key.expr)),
+            Some(OrderByKind::All(_)) => relation.depend_on_every_column(),
+            None => {}
+        }
+        for key in keys {
+            let is_named = |(column, position): &(&Column, usize)| match key {
+                Expr::Value(value) => {
+                    matches!(&value.value, Value::Number(digits, _) if digits.parse() == Ok(*position))
+                }
+                _ => contains(
+                    key,
+                    |part| matches!(part, Expr::Identifier(name) if column.name == Some(name_key(&name.value))),
+                ),
+            };
+            let named = relation.columns.iter().zip(1..).filter(is_named);
+            relation.rows.parameters.extend(named.flat_map(|(column, _)| column.lineage.parameters.iter().cloned()));
+            relation.rows.parameters.extend(self.read(key).lineage.parameters);
+        }
+        relation.rows.parameters.extend(self.read(&select.named_window).lineage.parameters);
+    }
+}
+
+fn reads_unfiltered_rows(column: &Column) -> bool {
+    !column.lineage.unfiltered.is_empty()
+}
+
+/// The name that a column with no alias goes by.
+fn own_name(expr: &Expr) -> Option<&Ident> {
+    match expr {
+        Expr::Identifier(name) => Some(name),
+        Expr::CompoundIdentifier(path) => path.last(),
+        Expr::Cast { expr, .. } | Expr::Nested(expr) => own_name(expr),
+        Expr::Function(call) => call.name.0.last()?.as_ident(),
+        _ => None,
+    }
+}
+
+fn is_over_all_rows(expr: &Expr, select: &Select) -> bool {
+    let Expr::Function(Function { over: Some(window), .. }) = expr else { return false };
+    let base = match window {
+        WindowType::WindowSpec(window) if !window.partition_by.is_empty() => return false,
+        WindowType::WindowSpec(window) => window.window_name.as_ref(),
+        WindowType::NamedWindow(name) => Some(name),
+    };
+    let named = select.named_window.iter().find(|named| Some(&named.0) == base);
+    !named
+        .is_some_and(|named| matches!(&named.1, NamedWindowExpr::WindowSpec(window) if !window.partition_by.is_empty()))
+}
+
+/// In a select list, such a function repeats the row for each of its values.
+fn makes_rows(expr: &Expr) -> bool {
+    matches!(expr, Expr::Function(call) if ["unnest", "generate_series"].contains(&last_part(&call.name).to_lowercase().as_str()))
+}

@@ -1,0 +1,105 @@
+//! The rules on parameters: each is used, and one that comes from a claim limits the rows.
+
+use std::collections::BTreeSet;
+
+use reportq_catalog::{Definition, Fault, Mistake};
+
+use crate::{
+    misuse,
+    parse::parse_sql,
+    queries::TableQuery,
+    trace::{Lineage, trace},
+};
+
+#[derive(Debug, Default)]
+pub struct Usage {
+    pub mistakes: Vec<Mistake>,
+    /// The parameters that no query uses. Each is a mistake unless the template reads it.
+    pub unused: Vec<String>,
+}
+
+/// SQL that does not parse gives nothing here: it cannot run, and whoever plans it reports why.
+pub fn usage(definition: &Definition) -> Usage {
+    // A remote service is sent every parameter.
+    let Some(sql) = parse_sql(definition).ok().filter(|_| definition.remote.is_none()) else { return Usage::default() };
+    let tables: Vec<_> = definition.tables.iter().map(|(name, table)| (name.as_str(), TableQuery::of(table))).collect();
+
+    let (mut usage, mut misused) = (Usage::default(), BTreeSet::new());
+    let mut queries = vec![(vec!["sql"], &sql)];
+    for (name, table) in &tables {
+        let keys = vec!["tables", name, "query"];
+        match table {
+            TableQuery::Parsed(query) => queries.push((keys, query)),
+            TableQuery::Writes { .. } => {
+                let why = "`query` must be one read-only query: no `insert`, `update`, `delete` or lock, and not multiple commands";
+                usage.mistakes.push(definition.locate_in_sql(&keys, 1, why));
+            }
+            _ => {}
+        }
+    }
+    for (keys, query) in queries {
+        for misuse in misuse::find(query, definition) {
+            usage.mistakes.push(definition.locate_in_sql(&keys, misuse.line, misuse.message));
+            misused.insert(misuse.parameter);
+        }
+    }
+
+    let used = trace(definition, &sql, &tables, None).parameters;
+    for (name, param) in definition.params.iter().filter(|(name, param)| param.filters && !misused.contains(*name)) {
+        if param.claim.is_some() {
+            let leak = leak(name, &trace(definition, &sql, &tables, Some(name)), &tables);
+            usage.mistakes.extend(leak.map(|why| definition.locate(Fault::at(&["params", name, "claim"], why))));
+        } else if !used.contains(name) {
+            usage.unused.push(name.clone());
+        }
+    }
+    usage
+}
+
+pub fn unused_parameter(definition: &Definition, name: &str) -> Mistake {
+    let why = format!(
+        "the parameter `{name}` is never used, so its value would change nothing. `${name}` does not count in a \
+         comment, inside quotes, or in a part of the query that the result does not depend on. Use it or remove it; \
+         to accept it and ignore it, set `filters = false` on it"
+    );
+    definition.locate(Fault::at(&["params", name], why))
+}
+
+fn leak(name: &str, result: &Lineage, tables: &[(&str, TableQuery)]) -> Option<String> {
+    let way_out = format!("If `${name}` is not meant to limit rows, set `filters = false` on it");
+    let unparsed = tables.iter().find_map(|(table, query)| match query {
+        TableQuery::Unparsed { error, parameters } if parameters.contains(name) => {
+            result.unfiltered.contains(*table).then_some((table, error))
+        }
+        _ => None,
+    });
+    if let Some((table, error)) = unparsed {
+        return Some(format!(
+            "reportq cannot tell whether `${name}` limits the rows of `{table}`, because it cannot parse line {} of \
+             that `query` ({}). Mend or respell that part, or filter by `${name}` in `sql` too. {way_out}",
+            error.line.unwrap_or(1),
+            error.message
+        ));
+    }
+    let listed = |quote: char| Vec::from_iter(result.unfiltered.iter().map(|table| format!("{quote}{table}{quote}")));
+    let (tables, as_toml) = (listed('`').join(", "), listed('"').join(", "));
+    let advice = format!(
+        "Add a condition such as `where tenant = ${name}`. One does not count in the select list, when negated, in \
+         only one branch of an `or`, or in the `on` of a left join that keeps these rows"
+    );
+    match (result.is_filtered, result.unfiltered.is_empty()) {
+        (true, true) => None,
+        (false, true) => {
+            Some(format!("`${name}` comes from a claim, but no filter or join uses it. {advice}. {way_out}"))
+        }
+        (false, false) => Some(format!(
+            "`${name}` comes from a claim, but no filter or join uses it, so every caller would get all rows of \
+             {tables}. {advice}. {way_out}"
+        )),
+        (true, false) => Some(format!(
+            "`${name}` comes from a claim, but does not filter the rows of {tables} everywhere that they are read, so \
+             every caller would get them all. {advice}. For a table that is the same for every caller, set \
+             `shared_tables = [{as_toml}]` on the parameter. {way_out}"
+        )),
+    }
+}
