@@ -23,7 +23,7 @@ from api.support import (
     serve_callers,
     until_running,
 )
-from harness import Reportq, Serve, Server, Service, eventually
+from harness import ROOT, Reportq, Serve, Server, Service, eventually
 
 MIB = 1 << 20
 MAX_BODY = 4 * MIB
@@ -48,10 +48,10 @@ def capped(reportq: Reportq, serve: Serve) -> Iterator[Capped]:
         "echo",
         f"""
         {ONE_ROW}
-        params.text = {{ type = "text", optional = true }}
-        params.ids = {{ type = "integer", list = true, optional = true }}
-        params.texts = {{ type = "text", list = true, optional = true }}
-        params.amount = {{ type = "decimal", optional = true }}
+        params.text = {{ type = "text", optional = true, filters = false }}
+        params.ids = {{ type = "integer", list = true, optional = true, filters = false }}
+        params.texts = {{ type = "text", list = true, optional = true, filters = false }}
+        params.amount = {{ type = "decimal", optional = true, filters = false }}
         """,
     )
     started: list[tuple[Server, int]] = []
@@ -239,3 +239,8 @@ def test_one_callers_flood_does_not_starve_another(
     assert callers.globex.download(late)
     order = [request.json()["n"] for request in service.wait_for("/held", 31)]
     assert order.index(-1) <= 2, order
+
+
+def test_the_docs_state_the_limits_that_only_aws_has() -> None:
+    assert "Lambda's 6 MB" in (ROOT / "docs/limits.md").read_text()
+    assert "RDS Proxy" in (ROOT / "docs/sources.md").read_text()

@@ -31,7 +31,7 @@ def heights(shape: ElementTree.Element) -> list[float]:
 
 def test_a_page_is_self_contained_and_text_stays_text(reportq: Reportq) -> None:
     settings = f"title = '{MARKUP}'\ndescription = '{MARKUP}'\ncolumns.x.label = '{MARKUP}'\n"
-    settings += 'params.note.type = "text"\n' + chart("pie")
+    settings += 'params.note = { type = "text", filters = false }\n' + chart("pie")
     define_rows(reportq, {"x": [MARKUP], "y": [1]}, settings)
     page = Page(reportq.run("rows", "-p", f"note={MARKUP}", format="html"))
     assert page.rows == [[MARKUP, "y"], [MARKUP, "1"]]

@@ -33,6 +33,8 @@ class Reply:
     delay: float = 0
     cut_after: int | None = None
     """Close the connection after this many bytes of the body that was promised."""
+    has_length: bool = True
+    """Without one, only the end of the connection ends the body."""
 
 
 Step = Reply | Callable[[Received], Reply]
@@ -89,7 +91,8 @@ def _handler(answer: Callable[[Received], Reply]) -> type[BaseHTTPRequestHandler
             reply = answer(Received(self.command, url.path, parse_qs(url.query), headers, body))
             with suppress(ConnectionError):
                 self.send_response(reply.status)
-                for name, value in {"Content-Length": len(reply.body), **reply.headers}.items():
+                length = {"Content-Length": len(reply.body)} if reply.has_length else {}
+                for name, value in {**length, **reply.headers}.items():
                     self.send_header(name, str(value))
                 self.end_headers()
                 self.wfile.write(reply.body[: reply.cut_after])

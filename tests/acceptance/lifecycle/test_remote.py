@@ -106,3 +106,34 @@ def test_an_outage_ends_as_a_dead_letter_that_redrive_completes(
 def test_a_missing_secret_names_its_variable(reportq: Reportq, service: Service) -> None:
     define(reportq, service.on("/r", PDF))
     assert "REPORTQ_SECRET_KEY" in reportq.refusal("monthly")
+
+
+LOGIN = Reply(body=b"<form>Sign in</form>", headers={"Content-Type": "text/html; charset=utf-8"})
+
+
+def define_accepting(reportq: Reportq, url: str, accept: str | None) -> None:
+    header = f'remote.headers.Accept = "{accept}"' if accept else ""
+    reportq.define("monthly", f'remote.url = "{url}"\n{header}')
+
+
+def test_a_login_page_is_not_the_report(reportq: Reportq, service: Service) -> None:
+    redirect = service.on("/r", Reply(302, headers={"Location": service.on("/login", LOGIN)}))
+    for url, accept, words in [
+        (redirect, None, "login page"),
+        (redirect, "application/pdf", "`Accept`"),
+        (service.url + "/login", "application/*", "`Accept`"),
+        (service.url + "/login", "*/*, text/html;q=0", "`Accept`"),
+    ]:
+        define_accepting(reportq, url, accept)
+        assert words in reportq.refusal("monthly")
+    for url, accept in [
+        (service.url + "/login", None),
+        (redirect, "application/pdf, TEXT/*;q=0.5"),
+    ]:
+        define_accepting(reportq, url, accept)
+        assert reportq.run("monthly").read_bytes() == LOGIN.body
+
+
+def test_an_answer_needs_a_length_or_chunks(reportq: Reportq, service: Service) -> None:
+    define_accepting(reportq, service.on("/r", Reply(body=b"n\n1\n2", has_length=False)), None)
+    assert "Content-Length" in reportq.refusal("monthly")

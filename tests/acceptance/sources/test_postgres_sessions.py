@@ -29,6 +29,11 @@ def test_the_transaction_is_read_only_and_bounded(shop: Reportq, postgres: Postg
     assert "read-only" in shop.refusal("db")
     define_query(shop, "commit; delete from kept returning id")
     assert "multiple commands" in shop.refusal("db")
+    postgres.psql(
+        "create function tidy() returns int as 'delete from kept returning id' language sql"
+    )
+    define_query(shop, "select tidy()")
+    assert "read-only transaction" in shop.refusal("db")
     assert postgres.psql("select count(*) from kept") == "1\n"
 
     define_query(shop, "select current_setting('statement_timeout') <> '0' as bounded")
@@ -92,7 +97,7 @@ def test_the_password_appears_nowhere(shop: Reportq, postgres: Postgres) -> None
     for url, cause in urls.items():
         env = {"REPORTQ_SECRET_SHOP_DB": url, "REPORTQ_MAX_ATTEMPTS": "2", "RUST_LOG": "debug"}
         message = shop.refusal("db", env=env)
-        checked = shop("check", "--catalog", shop.catalog, env=env)
+        checked = shop("check", "--offline", "--catalog", shop.catalog, env=env)
         assert cause in message
         assert postgres.password not in message + checked.stdout + checked.stderr
 

@@ -11,7 +11,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from jwt.algorithms import RSAAlgorithm
 
-from harness import Api, Emulator, Reply, Reportq, Service
+from harness import ROOT, Api, Emulator, Reply, Reportq, Service
 from harness.stack import Role, Stack
 
 ORDERS = """
@@ -61,6 +61,9 @@ def jwt_stack(cloud: Emulator, issuer: Issuer, tmp_path_factory: pytest.TempPath
     reportq.write("orders.csv", "tenant,item\nanvil,hammer\nbolt,washer\n")
     reportq.define("plain", 'sql = "select 1 as n"')
     reportq.define("audit", 'sql = "select 1 as n"\nrequire.claims = { groups = "auditors" }')
+    reportq.define("admin", 'sql = "select 1 as n"\nrequire.claims = { groups = "Admins" }')
+    groups = 'params.groups = { type = "text", list = true, claim = "groups", filters = false }'
+    reportq.define("groups", f'sql = "select unnest($groups) as name"\n{groups}')
     stack.publish(reportq)
     return stack
 
@@ -102,6 +105,24 @@ def test_a_token_needs_the_scope_the_audience_and_the_claim(
     assert status("orders", issuer.token("app")) == 403
     assert status("audit", issuer.token("app", groups=["staff"])) == 403
     assert status("audit", issuer.token("app", groups=["staff", "auditors"])) == 202
+
+
+def test_a_group_whose_name_has_a_space_is_one_group(jwt_stack: Stack, issuer: Issuer) -> None:
+    former = Api(jwt_stack.url, issuer.token("app", groups=["Former Admins", "[staff]"]))
+    assert former.call("POST", "/reports", json={"report": "admin"}).status_code == 403
+    assert lines(former.download(former.request("groups"))) == ["name", "Former Admins", "[staff]"]
+
+
+def test_an_iam_caller_is_judged_by_who_it_is_and_not_by_the_path(jwt_stack: Stack) -> None:
+    """Clients tidy such a path, so the function gets the event as the gateway would send it."""
+    event = json.loads((ROOT / "tests/events/get.json").read_text())
+    event["rawPath"] = event["requestContext"]["http"]["path"] = "/iam/../reports"
+    event["rawQueryString"] = ""
+    event.pop("queryStringParameters", None)
+    answer = jwt_stack.emulator.client("lambda").invoke(
+        FunctionName=jwt_stack.ids["GetFunction"], Payload=json.dumps(event)
+    )
+    assert json.load(answer["Payload"])["statusCode"] == 403
 
 
 def test_only_operators_get_through_the_iam_routes(jwt_stack: Stack, issuer: Issuer) -> None:
