@@ -5,8 +5,8 @@ use std::{sync::Arc, time::Duration};
 use bytes::Bytes;
 use reportq_aws::{S3Files, SqsQueue, s3_client};
 use reportq_local::{DirFiles, Links, LocalQueue};
-use reportq_outbox::{RealWorld, World};
 use reportq_reports::{Download, Files, Message, Queue};
+use reportq_world::{RealWorld, World};
 use tokio::time::{Instant, timeout};
 
 use crate::support::*;

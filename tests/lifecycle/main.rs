@@ -1,4 +1,5 @@
 mod adapters;
+mod described_twice;
 mod ending;
 mod native_redrive;
 mod requests;

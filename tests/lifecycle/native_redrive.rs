@@ -8,11 +8,12 @@ use std::{
 use chrono::DateTime;
 use reportq_aws::SqsQueue;
 use reportq_embedded::Database;
-use reportq_outbox::{Outbox, RealWorld, Tables};
+use reportq_outbox::{Outbox, Tables};
 use reportq_reports::{
     Adapters, Delivery, Disposition, Expiry, Lifecycle, NoMeter, Queue, Settings, Status, Store, Worker,
 };
 use reportq_tests::request;
+use reportq_world::RealWorld;
 
 use crate::support::*;
 
@@ -50,20 +51,21 @@ async fn both_redrives_bring_a_dead_letter_to_success_and_empty_the_dlq() {
         queue: queue.clone(),
         files: Arc::new(stand_ins.bucket.clone()),
         catalogs: stand_ins.catalogs.clone(),
+        generator: stand_ins.source.clone(),
         meter: Arc::new(NoMeter),
         world,
     };
     let lifecycle = Lifecycle::new(adapters, settings);
-    let worker = Worker::new(lifecycle.clone(), stand_ins.source.clone());
+    let worker = &lifecycle.worker;
 
     for is_native in [true, false] {
         stand_ins.source.is_down.store(true, Relaxed);
-        let hashcode = lifecycle.request(&me(), &request("plain", "quick", "")).await.unwrap().hashcode;
-        drain(&queue, &worker).await;
-        assert!(lifecycle.store.get(hashcode).await.unwrap().unwrap().is_dead_letter());
+        let hashcode = lifecycle.requester.request(&me(), &request("plain", "quick", "")).await.unwrap().hashcode;
+        drain(&queue, worker).await;
+        assert!(lifecycle.writer.store.get(hashcode).await.unwrap().unwrap().is_dead_letter());
         let dead = queue.receive_dead().await.unwrap();
         assert_eq!(dead.len(), 1);
-        queue.settle_dead(&dead[0], true).await.unwrap();
+        queue.release_dead(&dead[0]).await.unwrap();
 
         stand_ins.source.is_down.store(false, Relaxed);
         if is_native {
@@ -72,11 +74,11 @@ async fn both_redrives_bring_a_dead_letter_to_success_and_empty_the_dlq() {
             queue.client.start_message_move_task().source_arn(&dlq_arn).send().await.unwrap();
             pass(1).await;
         } else {
-            lifecycle.redrive(None).await.unwrap();
+            lifecycle.redriver.redrive(None).await.unwrap();
         }
-        drain(&queue, &worker).await;
+        drain(&queue, worker).await;
         assert_eq!(
-            lifecycle.store.get(hashcode).await.unwrap().unwrap().status(),
+            lifecycle.writer.store.get(hashcode).await.unwrap().unwrap().status(),
             Status::Succeeded,
             "native: {is_native}"
         );

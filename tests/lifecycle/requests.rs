@@ -4,9 +4,9 @@ use std::{collections::BTreeSet, sync::atomic::Ordering::Relaxed, time::Duration
 
 use futures::future::join_all;
 use reportq_catalog::Format;
-use reportq_outbox::World;
-use reportq_reports::{Delivery, Found, Message, Refusal, Request, Status};
+use reportq_reports::{Delivery, Found, Message, Options, Refusal, Request, Status};
 use reportq_tests::{LEASE, caller, request};
+use reportq_world::World;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 
@@ -25,7 +25,7 @@ async fn fifty_equal_requests_at_once_make_one_run_with_visible_progress() {
     let hashcodes = BTreeSet::from_iter(join_all((0..50).map(|_| ask(&rig, &request))).await);
     assert_eq!(hashcodes.len(), 1);
     pass(2).await;
-    let joined = rig.lifecycle.request(&me(), &request).await.unwrap();
+    let joined = rig.lifecycle.requester.request(&me(), &request).await.unwrap();
     assert_eq!(
         (hashcodes.first(), joined.status(), joined.progress.rows),
         (Some(&joined.hashcode), Status::Running, 1)
@@ -42,17 +42,17 @@ async fn all_that_decides_the_result_decides_the_run() {
         request("plain", "slow", "TEST"),
         request("plain", "slow", "te st"),
         request("brief", "slow", "test"),
-        Request { format: Format::Xlsx, ..base.clone() },
-        Request { timezone: chrono_tz::Asia::Bangkok, ..base.clone() },
-        Request { user: Some("u1".into()), ..base.clone() },
-        Request { user: Some("u2".into()), ..base.clone() },
+        Request { options: Options { format: Format::Xlsx, ..Options::default() }, ..base.clone() },
+        Request { options: Options { timezone: chrono_tz::Asia::Bangkok, ..Options::default() }, ..base.clone() },
+        Request { options: Options { user: Some("u1".into()), ..Options::default() }, ..base.clone() },
+        Request { options: Options { user: Some("u2".into()), ..Options::default() }, ..base.clone() },
         with_rows(r#"[{"a": 1}]"#),
         with_rows(r#"[{"a": "1"}]"#),
         with_rows(r#"[{"a": 0.10000000000000000001}]"#),
         with_rows(r#"[{"a": 0.10000000000000000002}]"#),
     ];
     let mut hashcodes = BTreeSet::from_iter(join_all(different.iter().map(|request| ask(&rig, request))).await);
-    hashcodes.insert(rig.lifecycle.request(&caller("other"), &base).await.unwrap().hashcode);
+    hashcodes.insert(rig.lifecycle.requester.request(&caller("other"), &base).await.unwrap().hashcode);
     assert_eq!(hashcodes.len(), different.len() + 1);
 }
 
@@ -117,9 +117,9 @@ async fn the_limit_on_active_reports_refuses_only_a_new_run_of_that_caller() {
         ask(&rig, &request("plain", "quick", &n.to_string())).await;
     }
     let another = request("plain", "quick", "one too many");
-    assert!(matches!(rig.lifecycle.request(&me(), &another).await, Err(Refusal::TooManyActive(60))));
-    assert!(rig.lifecycle.request(&me(), &request("plain", "quick", "0")).await.is_ok());
-    assert!(rig.lifecycle.request(&caller("other"), &another).await.is_ok());
+    assert!(matches!(rig.lifecycle.requester.request(&me(), &another).await, Err(Refusal::TooManyActive(60))));
+    assert!(rig.lifecycle.requester.request(&me(), &request("plain", "quick", "0")).await.is_ok());
+    assert!(rig.lifecycle.requester.request(&caller("other"), &another).await.is_ok());
 }
 
 #[tokio::test(start_paused = true)]
@@ -130,8 +130,8 @@ async fn a_new_request_costs_five_calls_and_a_repeat_or_a_get_one() {
     rig.queue.loses_everything.store(true, Relaxed);
 
     rig.faults.take_calls();
-    let Found::Report(report) = rig.lifecycle.get(&me(), finished, None).await.unwrap() else { panic!() };
-    rig.lifecycle.link(&report).await.unwrap().unwrap();
+    let Found::Report(report) = rig.lifecycle.reader.get(&me(), finished, None).await.unwrap() else { panic!() };
+    rig.lifecycle.reader.link(&report).await.unwrap().unwrap();
     assert_eq!(rig.faults.take_calls(), ["GetItem"]);
     ask(&rig, &reused).await;
     assert_eq!(rig.faults.take_calls(), ["Query"]);
@@ -144,7 +144,7 @@ async fn a_get_is_bounded_and_answers_as_soon_as_the_report_ends() {
     let rig = rig().await;
     let slow = ask(&rig, &request("plain", "slow", "")).await;
     let start = Instant::now();
-    rig.lifecycle.get(&me(), slow, Some(Duration::from_secs(20))).await.unwrap();
+    rig.lifecycle.reader.get(&me(), slow, Some(Duration::from_secs(20))).await.unwrap();
     assert_eq!(rig.row(slow).status(), Status::Succeeded);
     assert!(start.elapsed() < Duration::from_millis(6300), "{:?}", start.elapsed());
 
@@ -155,7 +155,7 @@ async fn a_get_is_bounded_and_answers_as_soon_as_the_report_ends() {
     {
         rig.faults.take_calls();
         let start = Instant::now();
-        let found = rig.lifecycle.get(&me(), stuck, wait.map(Duration::from_secs)).await.unwrap();
+        let found = rig.lifecycle.reader.get(&me(), stuck, wait.map(Duration::from_secs)).await.unwrap();
         assert!(matches!(found, Found::Report(report) if report.status() == Status::Queued));
         assert!(reads.contains(&rig.faults.take_calls().len()), "wait {wait:?}");
         assert_eq!(start.elapsed().as_secs(), seconds);
@@ -167,10 +167,10 @@ async fn a_list_pages_through_the_callers_own_newest_first() {
     let (rig, mut asked) = (rig().await, Vec::new());
     for n in 0..7 {
         asked.insert(0, ask(&rig, &request("plain", "quick", &n.to_string())).await);
-        rig.lifecycle.request(&caller("other"), &request("plain", "quick", &n.to_string())).await.unwrap();
+        rig.lifecycle.requester.request(&caller("other"), &request("plain", "quick", &n.to_string())).await.unwrap();
     }
-    let first = rig.lifecycle.list(&me(), &Default::default(), None, 4).await.unwrap();
-    let second = rig.lifecycle.list(&me(), &Default::default(), first.next.as_deref(), 4).await.unwrap();
+    let first = rig.lifecycle.reader.list(&me(), &Default::default(), None, 4).await.unwrap();
+    let second = rig.lifecycle.reader.list(&me(), &Default::default(), first.next.as_deref(), 4).await.unwrap();
     assert_eq!(Vec::from_iter(first.items.iter().chain(&second.items).map(|report| report.hashcode)), asked);
     assert_eq!(second.next, None);
 }
@@ -182,15 +182,20 @@ async fn a_page_of_large_reports_is_cut_short_and_loses_none() {
     for n in 0..30 {
         ask(&rig, &request("plain", &n.to_string(), &"\u{1}".repeat(10_000))).await;
     }
-    let first = rig.lifecycle.list(&me(), &Default::default(), None, 100).await.unwrap();
-    let second = rig.lifecycle.list(&me(), &Default::default(), first.next.as_deref(), 100).await.unwrap();
+    let first = rig.lifecycle.reader.list(&me(), &Default::default(), None, 100).await.unwrap();
+    let second = rig.lifecycle.reader.list(&me(), &Default::default(), first.next.as_deref(), 100).await.unwrap();
     assert_eq!((first.items.len(), second.items.len(), second.next), (18, 12, None));
 }
 
 #[tokio::test(start_paused = true)]
 async fn an_inline_row_with_a_key_twice_is_refused() {
-    let refusal =
-        rig().await.lifecycle.request(&me(), &with_rows(r#"[{"a": 1}, {"a": 8, "a": 9}]"#)).await.unwrap_err();
+    let refusal = rig()
+        .await
+        .lifecycle
+        .requester
+        .request(&me(), &with_rows(r#"[{"a": 1}, {"a": 8, "a": 9}]"#))
+        .await
+        .unwrap_err();
     assert!(refusal.to_string().starts_with("data.lines: row 2: the key `a` comes twice"), "{refusal}");
 }
 
@@ -201,7 +206,7 @@ async fn a_quick_report_costs_its_worker_one_read_and_two_writes() {
     let message = Message::new(ask(&rig, &request("plain", "quick", "")).await, rig.faults.now());
     rig.faults.take_calls();
     let delivery = Delivery { body: message.body(), enqueued_at: message.sent_at, first_received_at: message.sent_at };
-    rig.worker.work(&delivery, LEASE).await;
+    rig.lifecycle.worker.work(&delivery, LEASE).await;
     let mut calls = rig.faults.take_calls();
     calls.retain(|call| !call.contains("Upload"));
     // The last write is a transaction, and has a send after it, only because this catalog has a webhook.
@@ -214,8 +219,8 @@ async fn large_parameters_stay_out_of_the_row_that_each_heartbeat_writes() {
     let (rig, long) = (rig().await, "x".repeat(10_000));
     let report = ended(&rig, ask(&rig, &request("plain", "slow", &long)).await).await;
     assert!(report.file().is_some() && rig.table.scan("reports")[0].to_string().len() < 4000);
-    let params = rig.lifecycle.params_json(&report).await.unwrap().unwrap();
+    let params = rig.lifecycle.reader.params_json(&report).await.unwrap().unwrap();
     assert_eq!(params, format!(r#"{{"how":"slow","q":"{long}"}}"#));
-    rig.lifecycle.delete(&me(), report.hashcode).await.unwrap();
+    rig.lifecycle.canceller.delete(&me(), report.hashcode).await.unwrap();
     assert_eq!(rig.file_keys(), [""; 0]);
 }

@@ -2,9 +2,9 @@
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
-use reportq_outbox::World;
-use reportq_reports::{Delivery, Disposition, Hashcode, Message, Report, Status};
+use reportq_reports::{Delivery, Disposition, Hashcode, Message, Report, Status, StoredParams};
 use reportq_tests::{LEASE, Rig, request};
+use reportq_world::World;
 
 use crate::support::*;
 
@@ -28,7 +28,7 @@ async fn heartbeats_keep_a_long_job_from_duplicates_and_the_sweeper() {
     let hashcode = ask(&rig, &request("plain", "slow", "")).await;
     for _ in 0..8 {
         rig.queue.enqueue(Message::new(hashcode, rig.faults.now()).body());
-        rig.lifecycle.sweep().await;
+        rig.lifecycle.sweeper.sweep().await;
         pass(1).await;
     }
     assert_eq!(
@@ -59,7 +59,7 @@ async fn a_source_that_stops_mid_body_publishes_nothing_and_ends_in_the_dlq_for_
         (rig.queue.dead_bodies().len(), rig.file_keys().len(), rig.bucket.unfinished.lock().unwrap().len()),
         (1, 0, 0)
     );
-    assert_eq!(rig.lifecycle.dead_letters(None, 10).await.unwrap().items, [report]);
+    assert_eq!(rig.lifecycle.redriver.dead_letters(None, 10).await.unwrap().items, [report]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -97,7 +97,7 @@ async fn a_lost_message_is_sent_again_at_no_cost_in_attempts() {
     let mut resent_at = Vec::new();
     for minute in 1..=40 {
         pass(60).await;
-        resent_at.extend((rig.lifecycle.sweep().await.rescued == 1).then_some(minute));
+        resent_at.extend((rig.lifecycle.sweeper.sweep().await.rescued == 1).then_some(minute));
     }
     assert_eq!(resent_at, [5, 15, 35]);
     rig.queue.loses_everything.store(false, Relaxed);
@@ -110,7 +110,7 @@ async fn a_shutdown_puts_the_report_back_at_no_cost_in_attempts() {
     let rig = rig().await;
     let hashcode = ask(&rig, &request("plain", "hang", "")).await;
     pass(2).await;
-    rig.worker.shutdown.cancel();
+    rig.lifecycle.worker.shutdown.cancel();
     pass(2).await;
     assert_eq!((rig.row(hashcode).status(), rig.row(hashcode).attempts), (Status::Queued, 0));
 }
@@ -122,13 +122,13 @@ async fn our_redrive_reopens_the_chosen_and_clears_only_their_copies() {
     rig.queue.enqueue("not a message".into());
     pass(20).await;
     assert_eq!(rig.queue.dead_bodies().len(), 3);
-    let first = rig.lifecycle.dead_letters(None, 1).await.unwrap();
-    let second = rig.lifecycle.dead_letters(first.next.as_deref(), 1).await.unwrap();
+    let first = rig.lifecycle.redriver.dead_letters(None, 1).await.unwrap();
+    let second = rig.lifecycle.redriver.dead_letters(first.next.as_deref(), 1).await.unwrap();
     assert_eq!((first.items[0].hashcode, second.items[0].hashcode, second.next), (other, chosen, None));
 
-    assert_eq!(rig.lifecycle.redrive(Some(vec![chosen])).await.unwrap().hashcodes, [chosen]);
+    assert_eq!(rig.lifecycle.redriver.redrive(Some(vec![chosen])).await.unwrap().hashcodes, [chosen]);
     assert_eq!((ended(&rig, chosen).await.status(), rig.queue.dead_bodies().len()), (Status::Succeeded, 2));
-    assert_eq!(rig.lifecycle.redrive(None).await.unwrap().hashcodes, [other]);
+    assert_eq!(rig.lifecycle.redriver.redrive(None).await.unwrap().hashcodes, [other]);
     assert_eq!(ended(&rig, other).await.status(), Status::Succeeded);
     assert_eq!(rig.queue.dead_bodies(), ["not a message"]);
 }
@@ -143,7 +143,7 @@ async fn sqs_redrive_reopens_a_report_and_a_late_message_of_ours_does_not() {
     let stale = Message::new(hashcode, rig.row(hashcode).created_at);
     let (enqueued_at, first_received_at) = (stale.sent_at, rig.faults.now());
     let duplicate = Delivery { body: stale.body(), enqueued_at, first_received_at };
-    assert_eq!(rig.worker.work(&duplicate, LEASE).await, Disposition::DeadLetter);
+    assert_eq!(rig.lifecycle.worker.work(&duplicate, LEASE).await, Disposition::DeadLetter);
     rig.queue.move_back_from_dlq();
     pass(5).await;
     assert_eq!((rig.row(hashcode).status(), attempts_made(&rig)), (Status::Succeeded, 4));
@@ -160,12 +160,17 @@ async fn a_redrive_of_either_kind_runs_under_the_current_catalog_or_not_at_all()
         if is_native {
             rig.queue.move_back_from_dlq();
         } else {
-            let [(skipped, why)] = &rig.lifecycle.redrive(None).await.unwrap().skipped[..] else { panic!("not one") };
+            let [(skipped, why)] = &rig.lifecycle.redriver.redrive(None).await.unwrap().skipped[..] else {
+                panic!("not one")
+            };
             assert!(*skipped == refused && why.contains("params.q"), "{why}");
         }
         pass(20).await;
-        let order = rig.row(fits).order;
-        assert_eq!((order.catalog.as_str(), order.params.as_str()), ("2", r#"{"how":"quick","q":"a","n":1}"#));
+        let spec = rig.row(fits).spec;
+        assert_eq!(
+            (spec.catalog.as_str(), spec.params),
+            ("2", StoredParams::InRow(r#"{"how":"quick","q":"a","n":1}"#.into()))
+        );
         assert_eq!((rig.row(fits).status(), attempts_made(&rig)), (Status::Succeeded, 7));
         assert_eq!((rig.row(refused).is_dead_letter(), rig.queue.dead_bodies().len()), (true, 1));
     }
@@ -179,7 +184,7 @@ async fn a_message_that_sqs_stamps_a_moment_after_our_clock_is_no_redrive() {
     let stamped = ended_at + Duration::from_millis(1500);
     let late =
         Delivery { body: Message::new(hashcode, ended_at).body(), enqueued_at: stamped, first_received_at: stamped };
-    assert_eq!(rig.worker.work(&late, LEASE).await, Disposition::DeadLetter);
+    assert_eq!(rig.lifecycle.worker.work(&late, LEASE).await, Disposition::DeadLetter);
 }
 
 #[tokio::test(start_paused = true)]
@@ -187,21 +192,21 @@ async fn a_redrive_of_many_named_reports_stops_in_time_and_says_that_there_is_mo
     let rig = rig().await;
     let hashcode = dead_letter(&rig, "").await;
     let start = tokio::time::Instant::now();
-    let redriven = rig.lifecycle.redrive(Some(vec![hashcode; 20_000])).await.unwrap();
+    let redriven = rig.lifecycle.redriver.redrive(Some(vec![hashcode; 20_000])).await.unwrap();
     assert!(redriven.more && start.elapsed() < Duration::from_secs(25), "{:?}", start.elapsed());
 }
 
 #[tokio::test(start_paused = true)]
 async fn the_sweeper_measures_the_longest_wait_for_a_worker() {
     let rig = rig().await;
-    assert_eq!(rig.lifecycle.longest_wait().await.unwrap(), Duration::ZERO);
+    assert_eq!(rig.lifecycle.sweeper.longest_wait().await.unwrap(), Duration::ZERO);
     rig.queue.loses_everything.store(true, Relaxed);
     for q in ["a", "b"] {
         ask(&rig, &request("plain", "quick", q)).await;
         pass(1000).await;
-        rig.lifecycle.sweep().await;
+        rig.lifecycle.sweeper.sweep().await;
     }
-    assert_eq!(rig.lifecycle.longest_wait().await.unwrap().as_secs(), 2000);
+    assert_eq!(rig.lifecycle.sweeper.longest_wait().await.unwrap().as_secs(), 2000);
 }
 
 #[tokio::test(start_paused = true)]
@@ -210,7 +215,7 @@ async fn a_redriven_report_does_not_displace_a_newer_equal_run() {
     let old = dead_letter(&rig, "").await;
     rig.queue.loses_everything.store(true, Relaxed);
     let newer = ask(&rig, &request("plain", "quick", "")).await;
-    assert_eq!(rig.lifecycle.redrive(None).await.unwrap().hashcodes, [old]);
+    assert_eq!(rig.lifecycle.redriver.redrive(None).await.unwrap().hashcodes, [old]);
     assert_ne!(newer, old);
     assert_eq!(ask(&rig, &request("plain", "quick", "")).await, newer);
 }
@@ -221,7 +226,7 @@ async fn after_a_rollback_no_request_joins_a_run_that_was_redriven_under_the_new
     let old = dead_letter(&rig, "").await;
     rig.queue.loses_everything.store(true, Relaxed);
     rig.catalogs.publish("params = { how.type = 'text', q.type = 'text' }");
-    rig.lifecycle.redrive(None).await.unwrap();
+    rig.lifecycle.redriver.redrive(None).await.unwrap();
     rig.catalogs.versions.lock().unwrap().pop();
     assert_ne!(ask(&rig, &request("plain", "quick", "")).await, old);
 }

@@ -1,8 +1,12 @@
 //! What a release has stored must open in every later one. The samples in `tests/stored/` are never edited.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use reportq_catalog::{Catalog, Manifest};
 use reportq_outbox::State;
-use reportq_reports::{Files, Message, Status};
+use reportq_reports::{Files, Message, Status, StoredParams};
+use reportq_tests::request;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -13,18 +17,18 @@ async fn rows_and_events_of_format_1_open_and_go_on() {
         assert_eq!(rig.table.database.answer("PutItem", put.as_bytes()).status, 200);
     }
     let statuses = async || {
-        let reports = rig.lifecycle.list(&me(), &Default::default(), None, 10).await.unwrap().items;
+        let reports = rig.lifecycle.reader.list(&me(), &Default::default(), None, 10).await.unwrap().items;
         Vec::from_iter(reports.iter().rev().map(|report| (report.status(), report.is_dead_letter())))
     };
     let finished =
         [(Status::Succeeded, false), (Status::Failed, false), (Status::Failed, true), (Status::Cancelled, false)];
     assert_eq!(statuses().await, [&finished[..], &[(Status::Running, false), (Status::Queued, false)]].concat());
     for (state, count) in [(State::Pending, 1), (State::History, 2)] {
-        assert_eq!(rig.lifecycle.outbox.list(state, None, 10).await.unwrap().items.len(), count);
+        assert_eq!(rig.lifecycle.writer.outbox.list(state, None, 10).await.unwrap().items.len(), count);
     }
 
     pass(600).await;
-    rig.lifecycle.sweep().await;
+    rig.lifecycle.sweeper.sweep().await;
     pass(60).await;
     assert_eq!(statuses().await, [&finished[..], &[(Status::Succeeded, false); 2]].concat());
 }
@@ -33,10 +37,13 @@ async fn rows_and_events_of_format_1_open_and_go_on() {
 async fn a_row_of_format_2_opens_with_its_parameters() {
     let (rig, params) = (rig().await, include_str!("../stored/format-2/params.json"));
     assert_eq!(rig.table.database.answer("PutItem", include_bytes!("../stored/format-2/items.jsonl")).status, 200);
-    let [report] = &rig.lifecycle.list(&me(), &Default::default(), None, 10).await.unwrap().items[..] else { panic!() };
-    rig.bucket.put(&report.order.params_file.as_ref().unwrap().key, params.into()).await.unwrap();
+    let [report] = &rig.lifecycle.reader.list(&me(), &Default::default(), None, 10).await.unwrap().items[..] else {
+        panic!()
+    };
+    let StoredParams::InFile { digest, .. } = &report.spec.params else { panic!("they are in the row") };
+    rig.bucket.put(&format!("{}params-{digest}.json", report.hashcode.folder()), params.into()).await.unwrap();
     assert_eq!(report.status(), Status::Succeeded);
-    assert_eq!(rig.lifecycle.params_json(report).await.unwrap().unwrap(), params);
+    assert_eq!(rig.lifecycle.reader.params_json(report).await.unwrap().unwrap(), params);
 }
 
 #[test]
@@ -46,4 +53,29 @@ fn a_message_and_a_catalog_of_format_1_open() {
     let manifest = Manifest::from_json(include_bytes!("../stored/format-1/manifest.json")).unwrap();
     assert_eq!(manifest.files["data/a.csv"].bytes, 2);
     assert_eq!(Catalog::new(String::new(), String::new(), &manifest).definitions().count(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_newer_release_added_to_a_row_is_kept_and_its_request_is_left_to_it() {
+    for is_in_request in [false, true] {
+        let rig = rig().await;
+        rig.queue.loses_everything.store(true, Relaxed);
+        let hashcode = ask(&rig, &request("plain", "slow", "")).await;
+        let (mut row, added) = (rig.table.scan("reports").remove(0), json!({ "M": { "a": { "N": "1" } } }));
+        let places = ["", "/progress/M", "/order/M"].into_iter().take(2 + usize::from(is_in_request));
+        places.clone().for_each(|place| row.pointer_mut(place).unwrap()["newer"] = added.clone());
+        row["state"]["M"]["queued"]["M"]["newer"] = added.clone();
+        rig.table.database.answer("PutItem", json!({ "TableName": "reports", "Item": row }).to_string().as_bytes());
+
+        rig.queue.loses_everything.store(false, Relaxed);
+        rig.queue.enqueue(Message::new(hashcode, rig.row(hashcode).created_at).body());
+        pass(60).await;
+        rig.lifecycle.canceller.cancel(&me(), hashcode).await.unwrap();
+
+        let expected = if is_in_request { (Status::Cancelled, 0) } else { (Status::Succeeded, 1) };
+        assert_eq!((rig.row(hashcode).status(), attempts_made(&rig)), expected);
+        let row = rig.table.scan("reports").remove(0);
+        places.for_each(|place| assert_eq!(row.pointer(place).unwrap()["newer"], added, "{place}"));
+        assert!(!row["state"].to_string().contains("newer"));
+    }
 }

@@ -4,9 +4,9 @@ use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_sdk_sqs::types::QueueAttributeName::{QueueArn, RedrivePolicy};
 use reportq_aws::SqsQueue;
-use reportq_outbox::{RealWorld, World};
 use reportq_reports::{Caller, Expiry, Hashcode, Report, Request};
 use reportq_tests::{Rig, caller};
+use reportq_world::{RealWorld, World};
 use serde_json::json;
 
 pub async fn rig() -> Arc<Rig> {
@@ -22,7 +22,7 @@ pub async fn pass(seconds: u64) {
 }
 
 pub async fn ask(rig: &Rig, request: &Request) -> Hashcode {
-    rig.lifecycle.request(&me(), request).await.unwrap().hashcode
+    rig.lifecycle.requester.request(&me(), request).await.unwrap().hashcode
 }
 
 /// Waits for the report's end, with the sweeper running each minute.
@@ -34,7 +34,7 @@ pub async fn ended(rig: &Rig, hashcode: Hashcode) -> Report {
             return rig.row(hashcode);
         }
         if second % 60 == 0 {
-            rig.lifecycle.sweep().await;
+            rig.lifecycle.sweeper.sweep().await;
         }
     }
     panic!("it never ended: {:?}", rig.row(hashcode));

@@ -7,8 +7,9 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use reportq_outbox::World;
-use reportq_reports::{Download, Files, Unavailable, Upload};
+use reportq_failure::Unavailable;
+use reportq_reports::{Download, Files, Upload};
+use reportq_world::World;
 
 use crate::{Faults, ledger::Ledger, lock, process::Process};
 

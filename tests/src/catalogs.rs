@@ -2,7 +2,8 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use reportq_catalog::{Catalog, Manifest};
-use reportq_reports::{Catalogs, Unavailable};
+use reportq_failure::Unavailable;
+use reportq_reports::Catalogs;
 
 use crate::{Faults, lock};
 

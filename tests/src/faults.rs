@@ -5,8 +5,8 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
-use reportq_outbox::World;
-use reportq_reports::Unavailable;
+use reportq_failure::Unavailable;
+use reportq_world::World;
 use tokio::time::{Instant, sleep};
 
 use crate::{LEASE, lock, process::Process};

@@ -9,8 +9,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reportq_outbox::World;
-use reportq_reports::{Failure, Generated, Generator, Job, Output};
+use reportq_failure::{ErrorCode, Failure};
+use reportq_reports::{Generated, Generator, Job, Output};
+use reportq_world::World;
 use serde_json::json;
 use tokio::time::sleep;
 
@@ -36,24 +37,28 @@ impl Generator for Source {
         lock(&self.attempts).push(job.catalog.version.clone());
         let send = async |text: String| {
             output.rows.fetch_add(1, Relaxed);
-            output.chunks.send(text.into()).await.map_err(|_| Failure::passing("closed", "the upload stopped"))
+            output
+                .chunks
+                .send(text.into())
+                .await
+                .map_err(|_| Failure::new(ErrorCode::StorageUnavailable, "the upload stopped"))
         };
         send(format!("{}\n{}\n{}\n", json!(job.params), json!(job.data), self.faults.random())).await?;
         match job.params["how"].to_string().as_str() {
             "slow" => sleep(LEASE * 2).await,
             "hang" => std::future::pending().await,
-            "wrong" => return Err(Failure::permanent("bad_data", "line 3 is ragged")),
+            "wrong" => return Err(Failure::new(ErrorCode::BadData, "line 3 is ragged")),
             "killer" => Process::kill().await,
             "busy" => {
                 return Err(Failure {
-                    retry_after: Some(Duration::from_secs(40)),
-                    ..Failure::passing("busy", "later")
+                    retry_after: Duration::from_secs(40),
+                    ..Failure::new(ErrorCode::RemoteUnavailable, "later")
                 });
             }
             _ => sleep(self.faults.up_to(Duration::from_millis(500))).await,
         }
         if self.is_down.load(Relaxed) || self.faults.strikes("source cut off", 5.0) {
-            return Err(Failure::passing("source_unavailable", "the source stopped mid-body"));
+            return Err(Failure::new(ErrorCode::SourceUnavailable, "the source stopped mid-body"));
         }
         send(END.into()).await?;
         Ok(Generated { content_type: "text/csv".into(), extension: "csv".into(), rows: Some(2), warnings: Vec::new() })

@@ -6,8 +6,8 @@ use std::{
 };
 
 use bytes::Bytes;
-use reportq_outbox::World;
-use reportq_reports::{Hashcode, Report, State, decode_removed_row};
+use reportq_reports::{Hashcode, Report, State, StoredParams, decode_removed_row};
+use reportq_world::World;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
@@ -107,9 +107,12 @@ impl Seen {
         if !matches!(&before.state, State::Running { attempt, .. } if file.key.ends_with(attempt)) {
             return Some("a result was published by an attempt that did not hold the claim");
         }
-        let params = match &after.order.params_file {
-            Some(file) => self.files.get(&file.key).map(|(content, _)| content.clone()).unwrap_or_default(),
-            None => after.order.params.clone().into(),
+        let params = match &after.spec.params {
+            StoredParams::InRow(json) => json.clone().into(),
+            StoredParams::InFile { digest, .. } => {
+                let file = self.files.get(&format!("{}params-{digest}.json", after.hashcode.folder()));
+                file.map(|(content, _)| content.clone()).unwrap_or_default()
+            }
         };
         let is_right = |content: &Bytes| {
             content_is_whole(content, &params)

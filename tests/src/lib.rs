@@ -12,10 +12,10 @@ pub mod simulation;
 mod table;
 mod webhooks;
 
+use std::sync::{Mutex, MutexGuard};
+
 pub use faults::Faults;
 pub use rig::{LEASE, Rig, caller, request};
-
-use std::sync::{Mutex, MutexGuard};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("no task has panicked")

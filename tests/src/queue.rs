@@ -10,8 +10,9 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reportq_outbox::World;
-use reportq_reports::{DeadMessage, Delivery, Disposition, Message, Queue, Unavailable, Worker};
+use reportq_failure::Unavailable;
+use reportq_reports::{DeadMessage, Delivery, Disposition, Message, Queue, Worker};
+use reportq_world::World;
 use tokio::{
     sync::mpsc,
     time::{Instant, sleep},
@@ -95,13 +96,12 @@ impl Queue for Sqs {
         self.faults.around("ReceiveMessage", receive).await
     }
 
-    async fn settle_dead(&self, message: &DeadMessage, keep: bool) -> Result<(), Unavailable> {
-        let settle = || {
-            let mut dlq = lock(&self.dlq);
-            if dlq.remove(&message.receipt).is_some() && keep {
-                dlq.insert(message.receipt.clone(), (message.body.clone(), Instant::now()));
-            }
-        };
-        self.faults.around("SettleMessage", settle).await
+    async fn delete_dead(&self, message: &DeadMessage) -> Result<(), Unavailable> {
+        self.faults.around("SettleMessage", || _ = lock(&self.dlq).remove(&message.receipt)).await
+    }
+
+    async fn release_dead(&self, message: &DeadMessage) -> Result<(), Unavailable> {
+        let show = || _ = lock(&self.dlq).get_mut(&message.receipt).map(|(_, visible_at)| *visible_at = Instant::now());
+        self.faults.around("SettleMessage", show).await
     }
 }

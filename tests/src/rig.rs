@@ -2,10 +2,9 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use reportq_catalog::Literal;
 use reportq_embedded::Database;
-use reportq_outbox::{Outbox, Tables, World};
-use reportq_reports::{
-    Adapters, Caller, Expiry, Hashcode, Lifecycle, NoMeter, Report, Request, Settings, Store, Worker,
-};
+use reportq_outbox::{Outbox, Tables};
+use reportq_reports::{Adapters, Caller, Expiry, Hashcode, Lifecycle, NoMeter, Report, Request, Settings, Store};
+use reportq_world::World;
 use serde_json::json;
 use tokio::{sync::mpsc, time::sleep};
 
@@ -26,7 +25,7 @@ pub const LEASE: Duration = Duration::from_secs(3);
 
 /// A whole stack. Its queues and its stream trigger their functions; the sweeper and TTL act when told to.
 pub struct Rig {
-    pub lifecycle: Arc<Lifecycle>,
+    pub lifecycle: Lifecycle,
     pub faults: Arc<Faults>,
     pub table: Table,
     pub queue: Arc<Sqs>,
@@ -34,7 +33,6 @@ pub struct Rig {
     pub catalogs: Arc<Published>,
     pub source: Arc<Source>,
     pub receiver: Arc<Receiver>,
-    pub worker: Worker,
 }
 
 pub fn caller(id: &str) -> Caller {
@@ -45,10 +43,8 @@ pub fn request(report: &str, how: &str, q: &str) -> Request {
     Request {
         report: report.into(),
         params: [("how", how), ("q", q)].map(|(name, value)| (name.into(), Literal::Text(value.into()))).into(),
-        format: Default::default(),
-        timezone: chrono_tz::UTC,
+        options: Default::default(),
         max_age: None,
-        user: None,
         data: BTreeMap::new(),
     }
 }
@@ -81,21 +77,20 @@ impl Rig {
             queue: queue.clone(),
             files: Arc::new(bucket.clone()),
             catalogs: catalogs.clone(),
+            generator: source.clone(),
             world: faults.clone(),
             meter: Arc::new(NoMeter),
         };
         catalogs.publish(PARAMS);
         let lifecycle = Lifecycle::new(adapters, settings);
-        let worker = Worker::new(lifecycle.clone(), source.clone());
-        let rig = Arc::new(Self { lifecycle, faults, table, queue, bucket, catalogs, source, receiver, worker });
+        let rig = Arc::new(Self { lifecycle, faults, table, queue, bucket, catalogs, source, receiver });
 
-        rig.trigger(messages, |rig, delivery| async move { rig.queue.deliver(delivery, &rig.worker).await });
-        rig.trigger(
-            relayed,
-            |rig, ticket| async move { _ = Process::run(rig.lifecycle.outbox.deliver(&ticket)).await },
-        );
+        rig.trigger(messages, |rig, delivery| async move { rig.queue.deliver(delivery, &rig.lifecycle.worker).await });
+        rig.trigger(relayed, |rig, ticket| async move {
+            _ = Process::run(rig.lifecycle.writer.outbox.deliver(&ticket)).await
+        });
         rig.trigger(stream, |rig, removed| async move {
-            while !matches!(Process::run(rig.lifecycle.clean_up(&removed)).await, Some(Ok(()))) {
+            while !matches!(Process::run(rig.lifecycle.cleaner.clean_up(&removed)).await, Some(Ok(()))) {
                 sleep(Duration::from_secs(5)).await;
             }
         });

@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use reportq_outbox::World;
 use reportq_reports::{Expiry, FILES_PREFIX, Found, Hashcode, Request};
+use reportq_world::World;
 use serde_json::{json, value::to_raw_value};
 use tokio::time::sleep;
 
@@ -86,7 +86,7 @@ async fn storm(rig: &Arc<Rig>) -> Arc<Mutex<BTreeSet<Hashcode>>> {
     for _ in 0..6 {
         sleep(STORM / 6).await;
         let (sweeper_rig, operator_rig) = (rig.clone(), rig.clone());
-        rig.spawn(async move { _ = Process::run(sweeper_rig.lifecycle.sweep()).await });
+        rig.spawn(async move { _ = Process::run(sweeper_rig.lifecycle.sweeper.sweep()).await });
         rig.spawn(async move { act_as_operator(&operator_rig).await });
     }
     faults.set_rate(0.0);
@@ -113,15 +113,15 @@ fn random_request(rig: &Rig) -> Request {
 
 async fn act_as_caller(rig: &Rig, request: Request, accepted: &Mutex<BTreeSet<Hashcode>>) {
     let (lifecycle, me) = (&rig.lifecycle, caller(if rig.faults.below(4) == 0 { "acme" } else { "globex" }));
-    let Some(Ok(report)) = Process::run(lifecycle.request(&me, &request)).await else { return };
+    let Some(Ok(report)) = Process::run(lifecycle.requester.request(&me, &request)).await else { return };
     let hashcode = report.hashcode;
-    assert_eq!(report.owner, me.id, "a caller was given another's report");
+    assert_eq!(report.spec.owner, me.id, "a caller was given another's report");
     lock(accepted).insert(hashcode);
     sleep(rig.faults.up_to(Duration::from_secs(4))).await;
     let found = match rig.faults.below(8) {
-        0 => Process::run(lifecycle.cancel(&me, hashcode)).await,
-        1 => Process::run(lifecycle.delete(&me, hashcode)).await,
-        _ => Process::run(lifecycle.get(&me, hashcode, Some(Duration::from_millis(200)))).await,
+        0 => Process::run(lifecycle.canceller.cancel(&me, hashcode)).await,
+        1 => Process::run(lifecycle.canceller.delete(&me, hashcode)).await,
+        _ => Process::run(lifecycle.reader.get(&me, hashcode, Some(Duration::from_millis(200)))).await,
     };
     if let Some(Ok(Found::Nothing)) = found {
         let has_row = lock(&rig.table.ledger.seen).rows.values().any(|row| row.hashcode == hashcode);
@@ -132,7 +132,7 @@ async fn act_as_caller(rig: &Rig, request: Request, accepted: &Mutex<BTreeSet<Ha
 async fn act_as_operator(rig: &Rig) {
     sleep(rig.faults.up_to(Duration::from_secs(5))).await;
     match rig.faults.below(8) {
-        0 => _ = Process::run(rig.lifecycle.redrive(None)).await,
+        0 => _ = Process::run(rig.lifecycle.redriver.redrive(None)).await,
         1 => rig.queue.move_back_from_dlq(),
         2 => rig.catalogs.publish(PARAMS),
         3 => _ = rig.source.is_down.fetch_not(Relaxed),
@@ -145,10 +145,10 @@ async fn act_as_operator(rig: &Rig) {
 async fn settle(rig: &Rig) -> Result<(), String> {
     let mut left = String::new();
     for round in 0..12 {
-        if rig.lifecycle.store.expiry == Expiry::Ttl {
+        if rig.lifecycle.writer.store.expiry == Expiry::Ttl {
             rig.run_ttl();
         }
-        rig.lifecycle.sweep().await;
+        rig.lifecycle.sweeper.sweep().await;
         // Longer than any late message or frozen process, so none is still to come when all looks done.
         sleep(Duration::from_secs(900 << round.min(5))).await;
         let active = lock(&rig.table.ledger.seen).rows.values().find(|row| !row.status().has_ended()).cloned();

@@ -31,7 +31,7 @@ impl Relay for Receiver {
                 let _ = self.tickets.send(ticket);
             }
         };
-        self.faults.around("SendMessage", send).await.map_err(SendError::passing)
+        self.faults.around("SendMessage", send).await.map_err(SendError::transient)
     }
 }
 
@@ -47,6 +47,6 @@ impl Handler for Receiver {
         self.faults
             .around("Webhook", || _ = lock(&self.told).insert(event.id.clone(), told))
             .await
-            .map_err(SendError::passing)
+            .map_err(SendError::transient)
     }
 }

@@ -6,6 +6,6 @@ use reportq_webhooks::Webhooks;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda::Error> {
     let stack = lambda::start().await?;
-    let webhooks = Webhooks::new(Arc::new(SecretsManager::new(&stack.config)), Arc::new(reportq_outbox::RealWorld));
-    lambda::serve_relay(stack.with_handler(Arc::new(webhooks))).await
+    let webhooks = Webhooks::new(Arc::new(SecretsManager::new(&stack.config)), Arc::new(reportq_world::RealWorld));
+    lambda::serve_relay(stack.outbox()?.with_handler(Arc::new(webhooks))).await
 }

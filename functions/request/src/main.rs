@@ -2,5 +2,5 @@ use reportq_aws::lambda;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda::Error> {
-    lambda::serve_http(lambda::start().await?, reportq_api::request_routes()).await
+    lambda::serve_http(reportq_api::request_routes(lambda::start().await?.request_api()?)).await
 }

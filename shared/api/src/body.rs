@@ -7,7 +7,7 @@ use axum::{
 };
 use chrono_tz::{TZ_VARIANTS, Tz};
 use reportq_catalog::{Format, InvalidField, Literal, did_you_mean};
-use reportq_reports::{InlineData, Request};
+use reportq_reports::{InlineData, Options, Request};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -104,10 +104,12 @@ impl RequestBody {
         let request = Request {
             report: self.report,
             params,
-            format: format.unwrap_or_default(),
-            timezone: timezone.unwrap_or(Tz::UTC),
+            options: Options {
+                format: format.unwrap_or_default(),
+                timezone: timezone.unwrap_or(Tz::UTC),
+                user: self.user,
+            },
             max_age: self.max_age.map(Duration::from_secs),
-            user: self.user,
             data: self.data.unwrap_or_default(),
         };
         (request, invalid)

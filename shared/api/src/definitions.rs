@@ -2,11 +2,10 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State};
 use reportq_catalog::{Claims, Definition, Format};
-use reportq_reports::Lifecycle;
 
 use crate::{
-    Problem,
-    extract::Client,
+    GetApi, Problem,
+    extract::Authenticated,
     view::{ColumnView, DefinitionView, Definitions},
 };
 
@@ -15,10 +14,10 @@ use crate::{
     (status = 200, description = "The current catalog's reports", body = Definitions),
 ))]
 pub(crate) async fn definitions(
-    State(app): State<Arc<Lifecycle>>,
-    client: Client,
+    State(app): State<Arc<GetApi>>,
+    who: Authenticated,
 ) -> Result<Json<Definitions>, Problem> {
-    let (catalog, caller) = (app.catalogs.current().await?, client.caller);
+    let (catalog, caller) = (app.catalogs.current().await?, who.caller);
     let all = catalog.iter().flat_map(|catalog| catalog.definitions());
     let items = all
         .filter(|definition| definition.require.unmet(&caller.claims).is_none())
@@ -37,7 +36,7 @@ fn view(definition: &Definition, claims: &Claims) -> DefinitionView {
         title: definition.title().to_owned(),
         description: definition.description.clone(),
         params: definition.params_schema(),
-        formats: if definition.remote.is_some() { Vec::new() } else { Format::ALL.to_vec() },
+        formats: if definition.remote.is_some() { Vec::new() } else { Format::all().collect() },
         inline_tables: definition.inline_tables().cloned().collect(),
         inline_columns: definition.inline_tables().map(|table| (table.clone(), columns(table))).collect(),
         missing_claims: definition.missing_claims(claims),

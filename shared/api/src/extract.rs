@@ -13,12 +13,12 @@ use crate::Problem;
 const DEFAULT_PAGE: u64 = 25;
 
 /// Who is calling, and where they reached us.
-pub(crate) struct Client {
+pub(crate) struct Authenticated {
     pub caller: Caller,
     pub origin: String,
 }
 
-impl<S: Sync> FromRequestParts<S> for Client {
+impl<S: Sync> FromRequestParts<S> for Authenticated {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
@@ -36,7 +36,7 @@ impl<S: Sync> FromRequestParts<S> for Operator {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
-        let is_operator = Client::from_request_parts(parts, state).await?.caller.operator;
+        let is_operator = Authenticated::from_request_parts(parts, state).await?.caller.operator;
         is_operator.then_some(Self).ok_or_else(|| Problem::forbidden("this route is for operators"))
     }
 }
@@ -66,12 +66,12 @@ impl<S: Send + Sync> FromRequestParts<S> for EventIdInPath {
 }
 
 /// The query string, and the `Prefer` header that may stand in for part of it.
-pub(crate) struct Options {
+pub(crate) struct QueryString {
     query: HashMap<String, String>,
     preferred_wait: Option<u64>,
 }
 
-impl<S: Sync> FromRequestParts<S> for Options {
+impl<S: Sync> FromRequestParts<S> for QueryString {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
@@ -85,7 +85,7 @@ impl<S: Sync> FromRequestParts<S> for Options {
     }
 }
 
-impl Options {
+impl QueryString {
     pub fn text(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
@@ -96,8 +96,8 @@ impl Options {
             return Err(Problem::invalid("user", "it is empty; leave it out to list the reports of every user"));
         }
         let status = |name: &str| {
-            let known = Status::ALL.into_iter().find(|status| status.name().eq_ignore_ascii_case(name));
-            let all = || Status::ALL.map(Status::name).join(", ");
+            let known = Status::all().find(|status| status.name().eq_ignore_ascii_case(name));
+            let all = || Vec::from_iter(Status::all().map(Status::name)).join(", ");
             known.ok_or_else(|| Problem::invalid("status", format!("`{name:.40}` is not one of {}", all())))
         };
         Ok(Filter {

@@ -8,6 +8,8 @@ mod ops;
 mod problem;
 mod query_keys;
 mod reports;
+mod routes;
+mod state;
 pub mod view;
 
 use std::sync::Arc;
@@ -20,43 +22,23 @@ use axum::{
     response::Response,
 };
 use reportq_reports::Lifecycle;
-use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::query_keys::QueryKeys;
+pub use crate::{
+    body::MAX_BODY_BYTES,
+    problem::Problem,
+    routes::{Routes, get_routes, openapi, ops_routes, request_routes},
+    state::{GetApi, OpsApi, RequestApi},
+};
 
-pub use body::MAX_BODY_BYTES;
-pub use openapi::document as openapi;
-pub use problem::Problem;
-
-/// A group of routes. Each Lambda serves one, and `reportq serve` all.
-pub type Routes = OpenApiRouter<Arc<Lifecycle>>;
-
-pub fn request_routes() -> Routes {
-    Routes::new().routes(routes!(reports::request)).routes(routes!(reports::cancel)).routes(routes!(reports::delete))
+pub fn all_routes(lifecycle: &Lifecycle) -> Routes {
+    let Lifecycle { requester, canceller, reader, redriver, .. } = lifecycle;
+    request_routes(RequestApi { requester: requester.clone(), canceller: canceller.clone(), reader: reader.clone() })
+        .merge(get_routes(GetApi { reader: reader.clone(), catalogs: requester.catalogs.clone() }))
+        .merge(ops_routes(OpsApi { redriver: redriver.clone(), reader: reader.clone() }))
 }
 
-pub fn get_routes() -> Routes {
-    Routes::new()
-        .routes(routes!(reports::get))
-        .routes(routes!(reports::list))
-        .routes(routes!(definitions::definitions))
-        .routes(routes!(openapi::openapi))
-}
-
-pub fn ops_routes() -> Routes {
-    Routes::new()
-        .routes(routes!(ops::dead_letters))
-        .routes(routes!(ops::redrive))
-        .routes(routes!(ops::events))
-        .routes(routes!(ops::event))
-        .routes(routes!(ops::resend))
-}
-
-pub fn all_routes() -> Routes {
-    request_routes().merge(get_routes()).merge(ops_routes())
-}
-
-pub fn router(routes: Routes, lifecycle: Arc<Lifecycle>) -> Router {
+pub fn router(routes: Routes) -> Router {
     let (router, document) = routes.split_for_parts();
     router
         .route_layer(map_request_with_state(Arc::new(QueryKeys::of(&document)), query_keys::refuse_unknown))
@@ -66,7 +48,6 @@ pub fn router(routes: Routes, lifecycle: Arc<Lifecycle>) -> Router {
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(map_response(keep_private))
-        .with_state(lifecycle)
 }
 
 /// An answer is one caller's, and may hold a signed link.

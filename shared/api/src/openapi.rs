@@ -1,8 +1,7 @@
-use axum::Json;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
-use crate::{Problem, Routes, extract::Client, problem::MEDIA_TYPE};
+use crate::{Problem, problem::MEDIA_TYPE};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -11,9 +10,9 @@ use crate::{Problem, Routes, extract::Client, problem::MEDIA_TYPE};
 )]
 struct Base;
 
-/// The OpenAPI document of every route.
-pub fn document() -> Value {
-    let mut document = json!(Routes::with_openapi(Base::openapi()).merge(crate::all_routes()).into_openapi());
+/// Joins the groups of routes, and adds what they all share.
+pub(crate) fn document(groups: impl IntoIterator<Item = utoipa::openapi::OpenApi>) -> Value {
+    let mut document = json!(groups.into_iter().fold(Base::openapi(), utoipa::openapi::OpenApi::merge_from));
     document["components"]["securitySchemes"] = json!({ "bearer": {
         "type": "http",
         "scheme": "bearer",
@@ -38,12 +37,4 @@ fn describe_problems(responses: &mut Value) {
     {
         response["content"] = json!({ MEDIA_TYPE: { "schema": { "$ref": "#/components/schemas/Problem" } } });
     }
-}
-
-/// This document
-#[utoipa::path(get, path = "/openapi.json", operation_id = "getOpenApi", responses(
-    (status = 200, description = "OpenAPI 3.1", body = Object),
-))]
-pub(crate) async fn openapi(_: Client) -> Json<Value> {
-    Json(document())
 }

@@ -2,19 +2,19 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use axum::{Json, extract::State};
 use reportq_outbox::{Event, State as EventState};
-use reportq_reports::{Hashcode, Lifecycle};
+use reportq_reports::Hashcode;
 use serde::{Deserialize, Deserializer};
 use utoipa::ToSchema;
 
 use crate::{
-    Problem,
+    OpsApi, Problem,
     body::JsonObject,
-    extract::{EventIdInPath, Operator, Options},
+    extract::{EventIdInPath, Operator, QueryString},
     reports::params,
-    view::{EventStateName, EventView, Page, Redriven, ReportView},
+    view::{EventStateName, EventView, Page, Redriven, ReportView, Viewer},
 };
 
-type App = State<Arc<Lifecycle>>;
+type App = State<Arc<OpsApi>>;
 
 const MAX_CHOSEN: usize = 1000;
 
@@ -29,13 +29,13 @@ const MAX_CHOSEN: usize = 1000;
 pub(crate) async fn dead_letters(
     State(app): App,
     _: Operator,
-    options: Options,
+    query: QueryString,
 ) -> Result<Json<Page<ReportView>>, Problem> {
-    let page = app.dead_letters(options.cursor()?, options.limit()?).await?;
+    let page = app.redriver.dead_letters(query.cursor()?, query.limit()?).await?;
     let mut items = Vec::new();
     for report in page.items {
-        let (caller, params) = (Some(report.owner.clone()), params(&app, &report).await?);
-        items.push(ReportView { caller, ..ReportView::new(params, report, None, true) });
+        let (caller, params) = (Some(report.spec.owner.clone()), params(&app.reader, &report).await?);
+        items.push(ReportView { caller, ..ReportView::new(params, report, None, Viewer::Operator) });
     }
     Ok(Json(Page { items, next: page.next }))
 }
@@ -75,7 +75,7 @@ pub(crate) async fn redrive(
     let parsed = chosen.as_ref().map(|chosen| {
         chosen.iter().filter_map(|text| text.parse().ok()).filter(|hashcode| seen.insert(*hashcode)).collect()
     });
-    let outcome = app.redrive(parsed).await?;
+    let outcome = app.redriver.redrive(parsed).await?;
     let malformed = chosen.into_iter().flatten().filter(|text| !is_hashcode(text));
     let skipped: Vec<_> = (outcome.skipped.into_iter().map(|(hashcode, why)| (hashcode.to_string(), why)))
         .chain(malformed.map(|text| (text, "it is not a hashcode".to_owned())))
@@ -97,14 +97,14 @@ pub(crate) async fn redrive(
     (status = 400, description = "`state`, `cursor` or `limit` is wrong"),
     (status = 403, description = "The caller is not an operator"),
 ))]
-pub(crate) async fn events(State(app): App, _: Operator, options: Options) -> Result<Json<Page<EventView>>, Problem> {
-    let state = match options.text("state") {
+pub(crate) async fn events(State(app): App, _: Operator, query: QueryString) -> Result<Json<Page<EventView>>, Problem> {
+    let state = match query.text("state") {
         None | Some("pending") => EventState::Pending,
         Some("history") => EventState::History,
         Some("dead") => EventState::Dead,
         Some(other) => return Err(Problem::invalid("state", format!("`{other:.40}` is not pending, history or dead"))),
     };
-    let page = app.outbox.list(state, options.cursor()?, options.limit()?).await?;
+    let page = app.redriver.writer.outbox.list(state, query.cursor()?, query.limit()?).await?;
     Ok(Json(Page { items: page.items.into_iter().map(EventView::from).collect(), next: page.next }))
 }
 
@@ -115,7 +115,7 @@ pub(crate) async fn events(State(app): App, _: Operator, options: Options) -> Re
     (status = 404, description = "There is no such event"),
 ))]
 pub(crate) async fn resend(State(app): App, _: Operator, path: EventIdInPath) -> Result<Json<EventView>, Problem> {
-    existing(app.outbox.resend(&path.0).await?)
+    existing(app.redriver.writer.outbox.resend(&path.0).await?)
 }
 
 /// Get one event, whatever its state
@@ -125,7 +125,7 @@ pub(crate) async fn resend(State(app): App, _: Operator, path: EventIdInPath) ->
     (status = 404, description = "There is no such event"),
 ))]
 pub(crate) async fn event(State(app): App, _: Operator, path: EventIdInPath) -> Result<Json<EventView>, Problem> {
-    existing(app.outbox.find(&path.0).await?)
+    existing(app.redriver.writer.outbox.find(&path.0).await?)
 }
 
 fn existing(event: Option<Event>) -> Result<Json<EventView>, Problem> {

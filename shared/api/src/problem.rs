@@ -4,8 +4,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use reportq_catalog::InvalidField;
-use reportq_outbox::StoreError;
-use reportq_reports::{Refusal, Unavailable};
+use reportq_dynamo::StoreError;
+use reportq_failure::Unavailable;
+use reportq_reports::Refusal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -6,17 +6,15 @@ use axum::{
     http::{HeaderName, StatusCode, header},
     response::{AppendHeaders, IntoResponse, Response},
 };
-use reportq_reports::{Found, Lifecycle, Report};
+use reportq_reports::{Found, Reader, Report};
 use serde_json::{Value, json};
 
 use crate::{
-    Problem,
+    GetApi, Problem, RequestApi,
     body::{JsonObject, RequestBody},
-    extract::{Client, HashcodeInPath, Options},
-    view::{Page, ReportView, StatusName},
+    extract::{Authenticated, HashcodeInPath, QueryString},
+    view::{Page, ReportView, StatusName, Viewer},
 };
-
-type App = State<Arc<Lifecycle>>;
 
 /// Ask for a report
 ///
@@ -32,18 +30,18 @@ type App = State<Arc<Lifecycle>>;
     (status = 429, description = "The caller has too many active reports", headers(("Retry-After" = u32))),
 ))]
 pub(crate) async fn request(
-    State(app): App,
-    client: Client,
+    State(app): State<Arc<RequestApi>>,
+    who: Authenticated,
     body: JsonObject<RequestBody>,
 ) -> Result<Response, Problem> {
     let (request, mut invalid) = body.0.into_request();
     if !invalid.is_empty() {
-        invalid.extend(app.invalid_inputs(&client.caller, &request).await);
+        invalid.extend(app.requester.invalid_inputs(&who.caller, &request).await);
         return Err(Problem::all_invalid(invalid));
     }
-    let report = app.request(&client.caller, &request).await?;
+    let report = app.requester.request(&who.caller, &request).await?;
     let location = format!("/reports/{}", report.hashcode);
-    Ok(([(header::LOCATION, location)], answer(&app, &client, report).await?).into_response())
+    Ok(([(header::LOCATION, location)], answer(&app.reader, &who, report).await?).into_response())
 }
 
 /// Get a report
@@ -60,13 +58,13 @@ pub(crate) async fn request(
     (status = 410, description = "Expired"),
 ))]
 pub(crate) async fn get(
-    State(app): App,
-    client: Client,
+    State(app): State<Arc<GetApi>>,
+    who: Authenticated,
     path: HashcodeInPath,
-    options: Options,
+    query: QueryString,
 ) -> Result<Response, Problem> {
-    let report = existing(app.get(&client.caller, path.0, options.wait()?).await?)?;
-    answer(&app, &client, report).await
+    let report = existing(app.reader.get(&who.caller, path.0, query.wait()?).await?)?;
+    answer(&app.reader, &who, report).await
 }
 
 /// List the caller's reports, newest first
@@ -79,11 +77,15 @@ pub(crate) async fn get(
 ), responses(
     (status = 200, description = "One page", body = Page<ReportView>),
 ))]
-pub(crate) async fn list(State(app): App, client: Client, options: Options) -> Result<Json<Page<ReportView>>, Problem> {
-    let page = app.list(&client.caller, &options.filter()?, options.cursor()?, options.limit()?).await?;
+pub(crate) async fn list(
+    State(app): State<Arc<GetApi>>,
+    who: Authenticated,
+    query: QueryString,
+) -> Result<Json<Page<ReportView>>, Problem> {
+    let page = app.reader.list(&who.caller, &query.filter()?, query.cursor()?, query.limit()?).await?;
     let mut items = Vec::new();
     for report in page.items {
-        items.push(view(&app, &client, report).await?);
+        items.push(view(&app.reader, &who, report).await?);
     }
     Ok(Json(Page { items, next: page.next }))
 }
@@ -94,9 +96,13 @@ pub(crate) async fn list(State(app): App, client: Client, options: Options) -> R
     (status = 404, description = "Unknown, or another caller's"),
     (status = 410, description = "Expired"),
 ))]
-pub(crate) async fn cancel(State(app): App, client: Client, path: HashcodeInPath) -> Result<Response, Problem> {
-    let report = existing(app.cancel(&client.caller, path.0).await?)?;
-    answer(&app, &client, report).await
+pub(crate) async fn cancel(
+    State(app): State<Arc<RequestApi>>,
+    who: Authenticated,
+    path: HashcodeInPath,
+) -> Result<Response, Problem> {
+    let report = existing(app.canceller.cancel(&who.caller, path.0).await?)?;
+    answer(&app.reader, &who, report).await
 }
 
 /// Remove a report and its file now
@@ -105,8 +111,12 @@ pub(crate) async fn cancel(State(app): App, client: Client, path: HashcodeInPath
     (status = 404, description = "Unknown, or another caller's"),
     (status = 410, description = "Expired, and removed already"),
 ))]
-pub(crate) async fn delete(State(app): App, client: Client, path: HashcodeInPath) -> Result<StatusCode, Problem> {
-    existing(app.delete(&client.caller, path.0).await?).map(|_| StatusCode::NO_CONTENT)
+pub(crate) async fn delete(
+    State(app): State<Arc<RequestApi>>,
+    who: Authenticated,
+    path: HashcodeInPath,
+) -> Result<StatusCode, Problem> {
+    existing(app.canceller.delete(&who.caller, path.0).await?).map(|_| StatusCode::NO_CONTENT)
 }
 
 fn existing(found: Found) -> Result<Report, Problem> {
@@ -117,21 +127,21 @@ fn existing(found: Found) -> Result<Report, Problem> {
     }
 }
 
-async fn answer(app: &Lifecycle, client: &Client, report: Report) -> Result<Response, Problem> {
+async fn answer(reader: &Reader, who: &Authenticated, report: Report) -> Result<Response, Problem> {
     let retry_after: Option<(HeaderName, &str)> = (!report.status().has_ended()).then_some((header::RETRY_AFTER, "1"));
     let status = if retry_after.is_some() { StatusCode::ACCEPTED } else { StatusCode::OK };
-    Ok((status, AppendHeaders(retry_after), Json(view(app, client, report).await?)).into_response())
+    Ok((status, AppendHeaders(retry_after), Json(view(reader, who, report).await?)).into_response())
 }
 
-async fn view(app: &Lifecycle, client: &Client, report: Report) -> Result<ReportView, Problem> {
+async fn view(reader: &Reader, who: &Authenticated, report: Report) -> Result<ReportView, Problem> {
     // A local server's link is a path, since only the request knows the name that the server goes by.
-    let absolute = |link: String| if link.starts_with('/') { format!("{}{link}", client.origin) } else { link };
-    let url = app.link(&report).await?.map(absolute);
-    Ok(ReportView::new(params(app, &report).await?, report, url, client.caller.operator))
+    let absolute = |link: String| if link.starts_with('/') { format!("{}{link}", who.origin) } else { link };
+    let url = reader.link(&report).await?.map(absolute);
+    Ok(ReportView::new(params(reader, &report).await?, report, url, Viewer::of(&who.caller)))
 }
 
 /// Empty for a report whose files are being removed at this moment.
-pub(crate) async fn params(app: &Lifecycle, report: &Report) -> Result<Value, Problem> {
-    let json = app.params_json(report).await?;
+pub(crate) async fn params(reader: &Reader, report: &Report) -> Result<Value, Problem> {
+    let json = reader.params_json(report).await?;
     Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_else(|| json!({})))
 }

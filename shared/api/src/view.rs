@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use reportq_catalog::Format;
 use reportq_outbox::{Event, State as EventState};
-use reportq_reports::{Reason, Report, Status, subject_of};
+use reportq_reports::{Caller, Reason, Report, Status, subject_of};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{
@@ -77,10 +77,22 @@ pub struct ErrorView {
     pub redrivable: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Viewer {
+    Caller,
+    Operator,
+}
+
+impl Viewer {
+    pub fn of(caller: &Caller) -> Self {
+        if caller.operator { Self::Operator } else { Self::Caller }
+    }
+}
+
 impl ReportView {
-    pub(crate) fn new(params: Value, report: Report, url: Option<String>, for_operator: bool) -> Self {
+    pub(crate) fn new(params: Value, report: Report, url: Option<String>, viewer: Viewer) -> Self {
         let (status, redrivable) = (report.status(), report.is_dead_letter());
-        let error = report.last_failure.as_ref().map(|reason| ErrorView::new(reason, redrivable, for_operator));
+        let error = report.last_failure.as_ref().map(|reason| ErrorView::new(reason, redrivable, viewer));
         let file = report.file().cloned().zip(url).map(|(file, url)| FileView {
             url,
             name: file.name,
@@ -93,11 +105,11 @@ impl ReportView {
             hashcode: report.hashcode.to_string(),
             finished_at: report.finished_at(),
             expires_at: report.expires_at(),
-            report: report.order.report,
-            format: report.order.format,
+            report: report.spec.report,
+            format: report.spec.options.format,
             params,
-            timezone: report.order.timezone.name().to_owned(),
-            user: report.order.user,
+            timezone: report.spec.options.timezone.name().to_owned(),
+            user: report.spec.options.user,
             caller: None,
             status,
             attempts: report.attempts,
@@ -113,8 +125,8 @@ impl ReportView {
 }
 
 impl ErrorView {
-    fn new(reason: &Reason, redrivable: bool, for_operator: bool) -> Self {
-        let detail = match reason.operators_only && !for_operator {
+    fn new(reason: &Reason, redrivable: bool, viewer: Viewer) -> Self {
+        let detail = match reason.operators_only && viewer != Viewer::Operator {
             true => {
                 "the details may hold data that is not this caller's; the worker's log has them, under this hashcode"
             }
@@ -246,6 +258,6 @@ macro_rules! string_enum {
     };
 }
 
-string_enum!(FormatName, "Format", Format::ALL);
-string_enum!(StatusName, "Status", Status::ALL);
+string_enum!(FormatName, "Format", Format::all());
+string_enum!(StatusName, "Status", Status::all());
 string_enum!(EventStateName, "EventState", [EventState::Pending, EventState::History, EventState::Dead]);

@@ -1,9 +1,13 @@
+mod upload;
+
 use async_trait::async_trait;
 use aws_sdk_s3::{Client, presigning::PresigningConfig};
 use bytes::Bytes;
-use reportq_reports::{Download, Files, Unavailable, Upload};
+use reportq_failure::Unavailable;
+use reportq_reports::{Download, Files, Upload};
 
-use crate::{failed, upload::S3Upload};
+use self::upload::S3Upload;
+use crate::failed;
 
 #[derive(Clone)]
 pub struct S3Files {

@@ -1,5 +1,5 @@
-use reportq_outbox::{RealWorld, World};
 use reportq_reports::{Meter, Metric};
+use reportq_world::{RealWorld, World};
 use serde_json::json;
 
 /// CloudWatch's embedded metric format: a log line becomes metrics, with no call to make.

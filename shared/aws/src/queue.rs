@@ -2,8 +2,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_sdk_sqs::Client;
+use reportq_failure::Unavailable;
 use reportq_outbox::{Event, Relay, SendError, Ticket};
-use reportq_reports::{DeadMessage, Message, Queue, Unavailable, webhook_lane};
+use reportq_reports::{DeadMessage, Message, Queue, webhook_lane};
 
 use crate::failed;
 
@@ -53,10 +54,11 @@ impl Queue for SqsQueue {
             .collect())
     }
 
-    async fn settle_dead(&self, message: &DeadMessage, keep: bool) -> Result<(), Unavailable> {
-        if keep {
-            return self.change_visibility(&self.dlq_url, &message.receipt, Duration::ZERO).await;
-        }
+    async fn release_dead(&self, message: &DeadMessage) -> Result<(), Unavailable> {
+        self.change_visibility(&self.dlq_url, &message.receipt, Duration::ZERO).await
+    }
+
+    async fn delete_dead(&self, message: &DeadMessage) -> Result<(), Unavailable> {
         let request = self.client.delete_message().queue_url(&self.dlq_url).receipt_handle(&message.receipt);
         request.send().await.map(drop).map_err(failed("SQS DeleteMessage"))
     }
@@ -77,6 +79,6 @@ impl Relay for SqsRelay {
     async fn hand_over(&self, lane: &str, ticket: Ticket) -> Result<(), SendError> {
         let mut body = serde_json::json!(ticket);
         body["format"] = 1.into();
-        send(&self.client, &self.url, body.to_string(), lane).await.map_err(SendError::passing)
+        send(&self.client, &self.url, body.to_string(), lane).await.map_err(SendError::transient)
     }
 }

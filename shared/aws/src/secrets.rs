@@ -1,7 +1,8 @@
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_secretsmanager::{Client, error::ProvideErrorMetadata};
-use reportq_reports::{Failure, Secrets, causes};
+use reportq_failure::{ErrorCode, Failure, causes};
+use reportq_reports::Secrets;
 
 /// Reads a secret each time that it is needed, so that a rotation takes effect at once.
 pub struct SecretsManager(Client);
@@ -15,7 +16,7 @@ impl SecretsManager {
 #[async_trait]
 impl Secrets for SecretsManager {
     async fn get(&self, name: &str) -> Result<String, Failure> {
-        let missing = |why: &str| Failure::permanent("secret_missing", format!("the secret `{name}` {why}"));
+        let missing = |why: &str| Failure::new(ErrorCode::SecretMissing, format!("the secret `{name}` {why}"));
         match self.0.get_secret_value().secret_id(name).send().await {
             Ok(secret) => secret.secret_string.ok_or_else(|| missing("is binary, and must be text")),
             Err(error) => Err(match error.code() {
@@ -25,8 +26,7 @@ impl Secrets for SecretsManager {
                      `KmsKeys` if that is a customer managed one. AWS says: {}",
                     error.message().unwrap_or("access is denied")
                 )),
-                _ => Failure::passing("secret_unavailable", format!("the secret `{name}`: {}", causes(&error)))
-                    .for_operators_only(),
+                _ => Failure::new(ErrorCode::SecretUnavailable, format!("the secret `{name}`: {}", causes(&error))),
             }),
         }
     }

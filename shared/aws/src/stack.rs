@@ -1,84 +1,115 @@
-use std::{sync::Arc, time::Duration};
+use std::{cell::OnceCell, sync::Arc};
 
-use aws_config::{SdkConfig, timeout::TimeoutConfig};
-use reportq_outbox::{Handler, Outbox, RealWorld, Tables};
-use reportq_reports::{Adapters, Expiry, Lifecycle, Settings, Store, setting};
+use aws_config::SdkConfig;
+use reportq_api::{GetApi, OpsApi, RequestApi};
+use reportq_outbox::{Outbox, Tables};
+use reportq_reports::{
+    Canceller, Cleaner, Endings, Enqueuer, Expiry, Generator, Reader, Redriver, Requester, Settings, Store, Sweeper,
+    Worker, Writer, setting,
+};
+use reportq_world::RealWorld;
 
-use crate::{S3Catalogs, S3Files, SqsQueue, metrics::EmbeddedMetrics, queue::SqsRelay};
+use crate::{S3Catalogs, S3Files, SqsQueue, metrics::EmbeddedMetrics, queue::SqsRelay, s3_client, sdk_config};
 
-/// The SDK sets no limit on a call by itself, and a hung one would use up the function's time.
-fn timeouts(attempt: Duration) -> TimeoutConfig {
-    let connect = Duration::from_millis(3100);
-    TimeoutConfig::builder()
-        .connect_timeout(connect)
-        .operation_attempt_timeout(attempt)
-        .operation_timeout(attempt * 2)
-        .build()
-}
-
-pub async fn sdk_config() -> SdkConfig {
-    aws_config::from_env().timeout_config(timeouts(Duration::from_secs(5))).load().await
-}
-
-/// For a call that sends megabytes, perhaps from a laptop.
-pub(crate) fn patient() -> aws_sdk_s3::config::Builder {
-    aws_sdk_s3::config::Builder::new().timeout_config(timeouts(Duration::from_secs(120)))
-}
-
-pub fn s3_client(config: &SdkConfig) -> aws_sdk_s3::Client {
-    let builder = aws_sdk_s3::config::Builder::from(config)
-        // An emulator has no host name for each bucket.
-        .force_path_style(config.endpoint_url().is_some());
-    aws_sdk_s3::Client::from_conf(builder.build())
-}
-
-/// The deployed resources, as the template names them to each function.
+/// The deployed resources, as the template names them to each function. A function builds only those that it uses.
 pub struct Stack {
     pub config: SdkConfig,
-    pub jobs: Arc<SqsQueue>,
-    adapters: Adapters,
     settings: Settings,
+    // Each client is made on first use, and then shared, so that its connections are too.
+    dynamodb: OnceCell<aws_sdk_dynamodb::Client>,
+    sqs: OnceCell<aws_sdk_sqs::Client>,
+    s3: OnceCell<aws_sdk_s3::Client>,
 }
 
-fn required(name: &str) -> Result<String, String> {
+/// The error names the variable that is missing or wrong.
+type Built<T> = Result<T, String>;
+
+fn required(name: &str) -> Built<String> {
     setting(name)?.ok_or_else(|| format!("{name} is not set"))
 }
 
 impl Stack {
-    pub async fn from_env() -> Result<Self, String> {
-        let (config, settings, world) = (sdk_config().await, Settings::from_env()?, Arc::new(RealWorld));
-        let (client, sqs, s3) =
-            (aws_sdk_dynamodb::Client::new(&config), aws_sdk_sqs::Client::new(&config), s3_client(&config));
-        let bucket = required("REPORTQ_BUCKET")?;
-        let jobs = Arc::new(SqsQueue {
-            client: sqs.clone(),
-            url: required("REPORTQ_QUEUE_URL")?,
-            dlq_url: required("REPORTQ_DLQ_URL")?,
-        });
-        let relay = Arc::new(SqsRelay { client: sqs, url: required("REPORTQ_RELAY_QUEUE_URL")? });
-        let tables = Tables {
-            client: client.clone(),
-            pending: required("REPORTQ_PENDING_TABLE")?,
-            history: required("REPORTQ_HISTORY_TABLE")?,
-        };
-        let adapters = Adapters {
-            store: Store { client, table: required("REPORTQ_REPORTS_TABLE")?, expiry: Expiry::Ttl },
-            outbox: Outbox::new(tables, settings.outbox_policy(), world.clone()).with_relay(relay),
-            queue: jobs.clone(),
-            files: Arc::new(S3Files { client: s3.clone(), bucket: bucket.clone() }),
-            catalogs: Arc::new(S3Catalogs::new(s3, bucket)),
-            meter: Arc::new(EmbeddedMetrics { stack: required("REPORTQ_STACK")? }),
-            world,
-        };
-        Ok(Self { config, jobs, adapters, settings })
+    pub async fn from_env() -> Built<Self> {
+        let (dynamodb, sqs, s3) = Default::default();
+        Ok(Self { config: sdk_config().await, settings: Settings::from_env()?, dynamodb, sqs, s3 })
     }
 
-    pub fn with_handler(mut self, handler: Arc<dyn Handler>) -> Self {
-        self.adapters.outbox = self.adapters.outbox.with_handler(handler);
-        self
+    pub fn request_api(&self) -> Built<RequestApi> {
+        let (writer, files, max_active) = (self.writer()?, self.files()?, self.settings.max_active);
+        let requester =
+            Requester { writer: writer.clone(), catalogs: self.catalogs()?, files: files.clone(), max_active };
+        Ok(RequestApi { requester, canceller: Canceller { writer, files }, reader: self.reader()? })
     }
 
-    pub fn lifecycle(self) -> Arc<Lifecycle> {
-        Lifecycle::new(self.adapters, self.settings)
+    pub fn get_api(&self) -> Built<GetApi> {
+        Ok(GetApi { reader: self.reader()?, catalogs: self.catalogs()? })
+    }
+
+    pub fn ops_api(&self) -> Built<OpsApi> {
+        let redriver =
+            Redriver { writer: self.writer()?, catalogs: self.catalogs()?, files: self.files()?, queue: self.jobs()? };
+        Ok(OpsApi { redriver, reader: self.reader()? })
+    }
+
+    pub fn worker(&self, generator: Arc<dyn Generator>) -> Built<Worker> {
+        Ok(Worker::new(self.writer()?, self.catalogs()?, self.files()?, generator, self.settings))
+    }
+
+    pub fn sweeper(&self) -> Built<Sweeper> {
+        Ok(Sweeper { writer: self.writer()?, cleaner: None, settings: self.settings })
+    }
+
+    pub fn cleaner(&self) -> Built<Cleaner> {
+        Ok(Cleaner { writer: self.writer()?, files: self.files()? })
+    }
+
+    /// With no handler and no relay.
+    pub fn outbox(&self) -> Built<Outbox> {
+        let (pending, history) = (required("REPORTQ_PENDING_TABLE")?, required("REPORTQ_HISTORY_TABLE")?);
+        let tables = Tables { client: self.dynamodb(), pending, history };
+        Ok(Outbox::new(tables, self.settings.outbox_policy(), Arc::new(RealWorld)))
+    }
+
+    pub fn jobs(&self) -> Built<Arc<SqsQueue>> {
+        let (url, dlq_url) = (required("REPORTQ_QUEUE_URL")?, required("REPORTQ_DLQ_URL")?);
+        Ok(Arc::new(SqsQueue { client: self.sqs(), url, dlq_url }))
+    }
+
+    fn writer(&self) -> Built<Writer> {
+        let world = Arc::new(RealWorld);
+        let relay = Arc::new(SqsRelay { client: self.sqs(), url: required("REPORTQ_RELAY_QUEUE_URL")? });
+        let enqueuer = Arc::new(Enqueuer { queue: self.jobs()?, world: world.clone() });
+        let outbox = self.outbox()?.with_relay(relay).with_handler(enqueuer);
+        let meter = Arc::new(EmbeddedMetrics { stack: required("REPORTQ_STACK")? });
+        Ok(Writer { store: self.store()?, outbox, world, meter, endings: Endings::default() })
+    }
+
+    fn reader(&self) -> Built<Reader> {
+        let (world, endings) = (Arc::new(RealWorld), Endings::default());
+        Ok(Reader { store: self.store()?, files: self.files()?, world, endings, settings: self.settings })
+    }
+
+    fn store(&self) -> Built<Store> {
+        Ok(Store { client: self.dynamodb(), table: required("REPORTQ_REPORTS_TABLE")?, expiry: Expiry::Ttl })
+    }
+
+    fn files(&self) -> Built<Arc<S3Files>> {
+        Ok(Arc::new(S3Files { client: self.s3(), bucket: required("REPORTQ_BUCKET")? }))
+    }
+
+    fn catalogs(&self) -> Built<Arc<S3Catalogs>> {
+        Ok(Arc::new(S3Catalogs::new(self.s3(), required("REPORTQ_BUCKET")?)))
+    }
+
+    fn dynamodb(&self) -> aws_sdk_dynamodb::Client {
+        self.dynamodb.get_or_init(|| aws_sdk_dynamodb::Client::new(&self.config)).clone()
+    }
+
+    fn sqs(&self) -> aws_sdk_sqs::Client {
+        self.sqs.get_or_init(|| aws_sdk_sqs::Client::new(&self.config)).clone()
+    }
+
+    fn s3(&self) -> aws_sdk_s3::Client {
+        self.s3.get_or_init(|| s3_client(&self.config)).clone()
     }
 }

@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use crate::{
     Definition, Manifest, Mistake, Webhook,
     manifest::{UNREADABLE, WEBHOOKS},
-    mistake::Document,
+    mistake::TomlFile,
     webhook,
 };
 
@@ -33,7 +33,7 @@ impl Catalog {
         });
         let webhooks = manifest.documents.get(WEBHOOKS).map_or(Ok(Vec::new()), |text| {
             readable(WEBHOOKS, text)?;
-            webhook::parse(&Document { file: WEBHOOKS.into(), text: text.clone() })
+            webhook::parse(&TomlFile { file: WEBHOOKS.into(), text: text.clone() })
         });
         Self { version, root, reports: reports.collect(), webhooks }
     }

@@ -5,10 +5,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Fault, Mistake, Param, Remote, Requirements,
-    mistake::Document,
+    Fault, HeaderValue, Mistake, Param, Remote, Requirements,
+    mistake::TomlFile,
     presentation::{self, Chart, Column, Csv, Pdf},
-    table::Table,
+    table::{Source, Table, TableKeys},
 };
 
 /// A link lasts whole seconds, and never past its report.
@@ -24,7 +24,7 @@ pub struct Definition {
     #[serde(skip)]
     pub name: String,
     #[serde(skip)]
-    document: Document,
+    document: TomlFile,
     /// The heading that people see. The default is the report's name.
     title: Option<String>,
     pub description: Option<String>,
@@ -40,7 +40,9 @@ pub struct Definition {
     pub sql: Option<String>,
     #[serde(default)]
     pub params: IndexMap<String, Param>,
-    #[serde(default)]
+    #[serde(default, rename = "tables")]
+    table_keys: IndexMap<String, TableKeys>,
+    #[serde(skip)]
     pub tables: IndexMap<String, Table>,
     pub remote: Option<Remote>,
     #[serde(default)]
@@ -64,10 +66,18 @@ fn default_ttl() -> Duration {
 
 impl Definition {
     pub fn parse(name: &str, text: &str) -> Result<Self, Vec<Mistake>> {
-        let document = Document { file: format!("reports/{name}.toml"), text: text.to_owned() };
+        let document = TomlFile { file: format!("reports/{name}.toml"), text: text.to_owned() };
         let parsed: Self = document.parse().map_err(|mistake| vec![mistake])?;
-        let definition = Self { name: name.to_owned(), document, ..parsed };
-        let mistakes: Vec<_> = definition.faults().into_iter().map(|fault| definition.locate(fault)).collect();
+        let mut definition = Self { name: name.to_owned(), document, ..parsed };
+        let mut table_faults = Vec::new();
+        for (name, keys) in &definition.table_keys {
+            match keys.check() {
+                Ok(table) => _ = definition.tables.insert(name.clone(), table),
+                Err(fault) => table_faults.push(fault.under(&["tables", name])),
+            }
+        }
+        let mistakes: Vec<_> =
+            definition.faults(table_faults).into_iter().map(|fault| definition.locate(fault)).collect();
         if mistakes.is_empty() { Ok(definition) } else { Err(mistakes) }
     }
 
@@ -80,8 +90,20 @@ impl Definition {
         self.title.as_deref().unwrap_or(&self.name)
     }
 
+    /// Its sources then hold rows that the caller may not see.
+    pub fn is_filtered_by_claim(&self) -> bool {
+        self.params.values().any(|param| param.claim.is_some())
+    }
+
     pub fn inline_tables(&self) -> impl Iterator<Item = &String> {
-        self.tables.iter().filter(|(_, table)| table.inline).map(|(name, _)| name)
+        self.tables.iter().filter(|(_, table)| matches!(table.source, Source::Inline)).map(|(name, _)| name)
+    }
+
+    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
+        let headers = self.remote.iter().flat_map(|remote| remote.headers.values());
+        let in_headers =
+            headers.filter_map(|value| if let HeaderValue::Secret { secret } = value { Some(secret) } else { None });
+        self.tables.values().filter_map(|table| table.source.secret()).chain(in_headers)
     }
 
     /// Gives a fault the file and line of its key.
@@ -95,20 +117,18 @@ impl Definition {
         Mistake { file: self.document.file.clone(), line, message: message.into() }
     }
 
-    fn faults(&self) -> Vec<Fault> {
+    fn faults(&self, of_tables: Vec<Fault>) -> Vec<Fault> {
         let params = self.params.iter().map(|(name, param)| {
             check_name(name).and_then(|()| param.check()).map_err(|fault| fault.under(&["params", name]))
         });
-        let tables =
-            self.tables.iter().map(|(name, table)| table.check().map_err(|fault| fault.under(&["tables", name])));
         let remote = self.remote.iter().map(|remote| remote.check().map_err(|fault| fault.under(&["remote"])));
         [self.check_lifetime(), self.check_origin()]
             .into_iter()
             .chain(params)
-            .chain(tables)
+            .chain(of_tables.into_iter().map(Err))
             .chain(remote)
             .filter_map(Result::err)
-            .chain(presentation::check(self))
+            .chain(presentation::check(&self.charts, &self.csv, &self.pdf, self.template.as_deref()))
             .collect()
     }
 
@@ -122,9 +142,9 @@ impl Definition {
     fn check_origin(&self) -> Result<(), Fault> {
         let shapes_rows = self.sql.is_some()
             || self.template.is_some()
-            || !(self.tables.is_empty() && self.columns.is_empty() && self.charts.is_empty());
-        let lone_table_has_rows =
-            self.tables.len() == 1 && self.tables.values().all(|table| table.postgres.is_some() || table.inline);
+            || !(self.table_keys.is_empty() && self.columns.is_empty() && self.charts.is_empty());
+        let lone_table_has_rows = self.table_keys.len() == 1
+            && self.tables.values().all(|table| matches!(table.source, Source::Postgres(_) | Source::Inline));
         match &self.remote {
             Some(_) if shapes_rows => Err(Fault::at(
                 &["remote"],

@@ -1,10 +1,12 @@
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 /// A kind of file that a report can be written as.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Format {
     #[default]
     Csv,
@@ -16,18 +18,18 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Self; 6] = [Self::Csv, Self::Xlsx, Self::Pdf, Self::Html, Self::Jsonl, Self::Parquet];
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::VARIANTS.iter().copied()
+    }
 
     /// The name in a request, which is also the file extension.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Csv => "csv",
-            Self::Xlsx => "xlsx",
-            Self::Pdf => "pdf",
-            Self::Html => "html",
-            Self::Jsonl => "jsonl",
-            Self::Parquet => "parquet",
-        }
+        self.into()
+    }
+
+    /// Whether it shows labels, formats and totals. The others hold the columns' own names and exact values.
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Self::Xlsx | Self::Pdf | Self::Html)
     }
 
     pub fn content_type(self) -> &'static str {
@@ -42,19 +44,15 @@ impl Format {
     }
 }
 
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name())
-    }
-}
-
 impl FromStr for Format {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::ALL
-            .into_iter()
-            .find(|format| format.name().eq_ignore_ascii_case(text))
-            .ok_or_else(|| format!("`{text:.60}` is not a format; use one of {}", Self::ALL.map(Self::name).join(", ")))
+        Self::all().find(|format| format.name().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            format!(
+                "`{text:.60}` is not a format; use one of {}",
+                Vec::from_iter(Self::all().map(Self::name)).join(", ")
+            )
+        })
     }
 }

@@ -27,7 +27,7 @@ pub use format::Format;
 pub use literal::Literal;
 pub use manifest::{FileEntry, Manifest, ManifestError};
 pub use mistake::{Fault, Mistake};
-pub use name::name_key;
+pub use name::{distinct_names, name_key};
 pub use param::{MAX_LIST_ITEMS, MAX_TEXT_CHARS, Param};
 pub use remote::{HeaderValue, Method, Remote};
 pub use suggest::did_you_mean;

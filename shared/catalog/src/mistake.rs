@@ -40,12 +40,12 @@ impl Fault {
 
 /// The text of a TOML file, which turns keys into lines.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Document {
+pub(crate) struct TomlFile {
     pub file: String,
     pub text: String,
 }
 
-impl Document {
+impl TomlFile {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
         toml::from_str(&self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));

@@ -10,7 +10,7 @@ pub use self::{
     chart::{Chart, ChartKind, MAX_SERIES},
     pattern::{Affixes, DatePart, NumberPattern, Pattern},
 };
-use crate::{Definition, Fault};
+use crate::Fault;
 
 /// `[columns.NAME]`: how one column of the result is shown in XLSX, PDF and HTML.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -92,9 +92,9 @@ pub enum Orientation {
     Landscape,
 }
 
-pub(crate) fn check(definition: &Definition) -> Vec<Fault> {
-    let charts = definition.charts.iter().enumerate();
-    [check_delimiter(&definition.csv), check_stand_in(&definition.pdf), check_template(definition.template.as_deref())]
+pub(crate) fn check(charts: &[Chart], csv: &Csv, pdf: &Pdf, template: Option<&str>) -> Vec<Fault> {
+    let charts = charts.iter().enumerate();
+    [check_delimiter(csv), check_stand_in(pdf), check_template(template)]
         .into_iter()
         .chain(charts.map(|(index, chart)| chart.check().map_err(|fault| fault.under(&["charts", &index.to_string()]))))
         .filter_map(Result::err)

@@ -49,7 +49,7 @@ impl Remote {
         check_address(&self.url)?;
         for (name, value) in &self.headers {
             if let HeaderValue::Secret { secret } = value {
-                secret::check_name(secret, &["headers", name])?;
+                secret::check_name(secret).map_err(|why| Fault::at(&["headers", name], why))?;
             }
         }
         let is_token =

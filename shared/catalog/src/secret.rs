@@ -1,7 +1,5 @@
 //! A catalog names secrets and never holds them. Where one does by mistake, no message repeats it.
 
-use crate::Fault;
-
 pub(crate) const USE_A_SECRET: &str = "this holds credentials, which would be published with the catalog. Put them in \
     a secret and give only its name, as in `postgres = { secret = \"shop-db\" }`";
 
@@ -12,10 +10,9 @@ pub(crate) fn holds_credentials(text: &str) -> bool {
     has_user || ["password=", "pwd=", "whsec_"].iter().any(|mark| lower.contains(mark))
 }
 
-/// `keys` lead to the name.
-pub(crate) fn check_name(name: &str, keys: &[&str]) -> Result<(), Fault> {
+pub(crate) fn check_name(name: &str) -> Result<(), &'static str> {
     if holds_credentials(name) || name.contains("://") || name.contains(char::is_whitespace) {
-        return Err(Fault::at(keys, "`secret` takes the name of a secret, such as \"shop-db\", and never its value"));
+        return Err("`secret` takes the name of a secret, such as \"shop-db\", and never its value");
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use url::Url;
 
-use crate::{Fault, Mistake, mistake::Document, remote::check_address, secret};
+use crate::{Fault, Mistake, mistake::TomlFile, remote::check_address, secret};
 
 /// A report's change and all its events fit one DynamoDB transaction of 100 actions.
 const MAX_WEBHOOKS: usize = 50;
@@ -47,12 +47,12 @@ struct WebhooksFile {
     webhook: Vec<Webhook>,
 }
 
-pub(crate) fn parse(document: &Document) -> Result<Vec<Webhook>, Mistake> {
+pub(crate) fn parse(document: &TomlFile) -> Result<Vec<Webhook>, Mistake> {
     let webhooks = document.parse::<WebhooksFile>()?.webhook;
     for (index, webhook) in webhooks.iter().enumerate() {
         let locate = |fault: Fault| document.locate(fault.under(&["webhook", &index.to_string()]));
         check_address(&webhook.url).map_err(locate)?;
-        secret::check_name(&webhook.secret, &["secret"]).map_err(locate)?;
+        secret::check_name(&webhook.secret).map_err(|why| Fault::at(&["secret"], why)).map_err(locate)?;
         if webhook.events.is_empty() {
             return Err(locate(Fault::at(&["events"], "`events` is empty, so nothing would be sent")));
         }

@@ -1,15 +1,22 @@
+//! What can be learned of a definition without running it.
+
+mod query;
+
 use std::{collections::BTreeMap, io, sync::Arc};
 
+use datafusion::arrow::datatypes::SchemaRef;
 use reportq_catalog::{Definition, Fault, Mistake};
 use reportq_reports::Secrets;
 
-use crate::{RUNTIME, assets::CatalogAssets, parameters, secret_names};
+pub use self::query::check_query;
+use crate::{RUNTIME, assets::CatalogAssets, parameters};
 
-/// What can be learned of a definition without running it.
 #[derive(Debug, Default)]
-pub struct Checked {
+pub struct Findings {
     /// Each table, with its columns and their types as read.
     pub tables: Vec<(String, Vec<(String, String)>)>,
+    /// The result's columns, where they can be known without a request.
+    pub schema: Option<SchemaRef>,
     pub mistakes: Vec<Mistake>,
     /// Why each table that could not be reached was not checked.
     pub unreached: Vec<String>,
@@ -18,26 +25,21 @@ pub struct Checked {
 }
 
 /// Reads the tables' columns, plans the SQL and compiles the template.
-pub async fn check(definition: Arc<Definition>, root: String, store: &dyn Secrets) -> Checked {
+pub async fn check(definition: Arc<Definition>, root: String, store: &dyn Secrets) -> Findings {
     if definition.remote.is_some() {
-        return Checked::default();
+        return Findings::default();
     }
     let mut secrets = BTreeMap::new();
-    for name in secret_names(&definition) {
+    for name in definition.secret_names() {
         secrets.extend(store.get(name).await.ok().map(|value| (name.clone(), value)));
     }
     let checking = RUNTIME.spawn(async move {
-        let mut sources = reportq_sources::check(definition.clone(), root.clone(), secrets).await;
+        let mut findings = check_query(definition.clone(), root.clone(), secrets).await;
         let assets = CatalogAssets::at(&root);
         let unreadable = |cause: io::Error| vec![definition.locate(Fault::at(&["template"], cause.to_string()))];
-        sources.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));
-        sources.mistakes.extend(reportq_formats::check(&definition, sources.schema.as_deref(), assets).await);
-        Checked {
-            tables: sources.tables,
-            mistakes: sources.mistakes,
-            unreached: sources.unreached,
-            notes: sources.notes,
-        }
+        findings.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));
+        findings.mistakes.extend(reportq_formats::check(&definition, findings.schema.as_deref(), assets).await);
+        findings
     });
     checking.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
 }

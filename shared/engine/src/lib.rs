@@ -5,9 +5,10 @@ mod budget;
 mod check;
 mod parameters;
 mod publish;
+pub mod query;
 mod remote;
+mod render;
 mod scratch;
-mod sql;
 
 use std::{
     collections::BTreeMap,
@@ -15,14 +16,14 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reportq_catalog::{Definition, HeaderValue};
-use reportq_reports::{Failure, Generated, Generator, Job, Output, Secrets};
+pub use check::{Findings, check, check_query};
+pub use publish::{Publication, publication};
+use reportq_failure::{ErrorCode, Failure};
+use reportq_formats::WriteError;
+use reportq_reports::{Generated, Generator, Job, Output, Secrets};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
-
-pub use check::{Checked, check};
-pub use publish::{Publication, publication};
 
 /// A query holds its threads for long stretches. On threads of its own, it cannot delay a heartbeat or an answer.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
@@ -49,17 +50,17 @@ impl Generator for Engine {
         let work = async move {
             refuse_mistakes(&job).await?;
             let mut secrets = BTreeMap::new();
-            for name in secret_names(&job.definition) {
+            for name in job.definition.secret_names() {
                 secrets.insert(name.clone(), store.get(name).await?);
             }
             match &job.definition.remote {
                 Some(service) => remote::fetch(service, &job, &secrets, output).await,
-                None => sql::run(job, secrets, memory_budget, output).await,
+                None => render::render(job, secrets, memory_budget, output).await,
             }
         };
-        AbortOnDropHandle::new(RUNTIME.spawn(work.in_current_span())).await.unwrap_or_else(|panic| {
-            Err(Failure::permanent("internal", format!("a fault in reportq: {panic}")).for_operators_only())
-        })
+        AbortOnDropHandle::new(RUNTIME.spawn(work.in_current_span()))
+            .await
+            .unwrap_or_else(|panic| Err(Failure::new(ErrorCode::Internal, format!("a fault in reportq: {panic}"))))
     }
 
     async fn settle(&self) {
@@ -70,26 +71,11 @@ impl Generator for Engine {
 /// A catalog may have been published before a rule was made, and a local one need never have been checked.
 async fn refuse_mistakes(job: &Job) -> Result<(), Failure> {
     let assets = assets::CatalogAssets::at(&job.catalog.root);
-    let mistakes = parameters::mistakes(&job.definition, &*assets).await.map_err(catalog_unavailable)?;
+    let mistakes =
+        parameters::mistakes(&job.definition, &*assets).await.map_err(|cause| WriteError::unreadable_asset(cause).0)?;
     if mistakes.is_empty() {
         return Ok(());
     }
     let detail = Vec::from_iter(mistakes.iter().map(ToString::to_string)).join("\n");
-    Err(Failure::permanent("bad_definition", detail).for_operators_only())
-}
-
-fn catalog_unavailable(cause: std::io::Error) -> Failure {
-    Failure::passing("catalog_unavailable", format!("a template or font could not be read: {cause}"))
-}
-
-fn secret_names(definition: &Definition) -> impl Iterator<Item = &String> {
-    let databases = definition.tables.values().filter_map(|table| Some(&table.postgres.as_ref()?.secret));
-    let headers = definition.remote.iter().flat_map(|remote| remote.headers.values());
-    databases
-        .chain(headers.filter_map(|value| if let HeaderValue::Secret { secret } = value { Some(secret) } else { None }))
-}
-
-/// The upload has a reason of its own, which is the one that gets recorded.
-fn upload_stopped() -> Failure {
-    Failure::passing("storage_unavailable", "the upload stopped")
+    Err(Failure::new(ErrorCode::BadDefinition, detail).for_operators_only())
 }

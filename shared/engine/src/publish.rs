@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reportq_catalog::{Catalog, Fault, Manifest, Mistake};
+use reportq_catalog::{Catalog, Fault, Manifest, Mistake, table::Source};
 use reportq_formats::{fonts_to_publish, is_font};
 use walkdir::{DirEntry, WalkDir};
 
@@ -25,7 +25,8 @@ pub async fn publication(catalog: &Catalog, manifest: &Manifest) -> io::Result<P
     let mut paths = Vec::from_iter(manifest.documents.keys().cloned());
     for definition in catalog.definitions() {
         for (name, table) in &definition.tables {
-            match reportq_sources::files_to_publish(&catalog.root, table).await {
+            let Source::Files(source) = &table.source else { continue };
+            match reportq_sources::files_to_publish(&catalog.root, source).await {
                 Ok(files) => paths.extend(files),
                 Err(error) => {
                     publication.mistakes.push(definition.locate(Fault::at(&["tables", name, "path"], error.detail)))

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use mime::Mime;
 use reportq_catalog::{Format, HeaderValue as Configured, Method, Remote, Value};
-use reportq_outbox::{RealWorld, World};
-use reportq_reports::{Failure, Generated, Job, Output, causes, retry_after};
+use reportq_failure::{ErrorCode, Failure, causes, retry_after};
+use reportq_formats::WriteError;
+use reportq_reports::{Generated, Job, Output};
+use reportq_world::{RealWorld, World};
 use reqwest::{
     Client, Response, StatusCode, Version,
     header::{self, HeaderMap, HeaderName, HeaderValue},
@@ -34,12 +36,12 @@ pub(crate) async fn fetch(
             warnings: Vec::new(),
         };
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-            output.chunks.send(chunk).await.map_err(|_| crate::upload_stopped())?;
+            output.chunks.send(chunk).await.map_err(|_| WriteError::closed().0)?;
         }
         Ok(generated)
     };
     tokio::time::timeout(remote.timeout, download).await.unwrap_or_else(|_| {
-        Err(Failure::passing("remote_timeout", format!("the remote service timed out after {:?}", remote.timeout)))
+        Err(Failure::new(ErrorCode::RemoteTimeout, format!("the remote service timed out after {:?}", remote.timeout)))
     })
 }
 
@@ -49,8 +51,9 @@ fn headers(remote: &Remote, secrets: &BTreeMap<String, String>) -> Result<Header
             Configured::Plain(text) => text,
             Configured::Secret { secret } => &secrets[secret],
         };
-        let unusable =
-            || Failure::permanent("bad_definition", format!("the header `{name}` holds a character that HTTP forbids"));
+        let unusable = || {
+            Failure::new(ErrorCode::BadDefinition, format!("the header `{name}` holds a character that HTTP forbids"))
+        };
         let mut value = HeaderValue::from_str(text.trim()).map_err(|_| unusable())?;
         value.set_sensitive(true);
         Ok((HeaderName::try_from(name).map_err(|_| unusable())?, value))
@@ -97,8 +100,8 @@ fn refuse_unless_whole(response: &Response) -> Result<(), Failure> {
     let status = response.status();
     if status.is_server_error() || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS) {
         let pause = retry_after(text_of(response, header::RETRY_AFTER), RealWorld.now());
-        let failure = Failure::passing("remote_unavailable", format!("the remote service answered {status}"));
-        return Err(Failure { retry_after: Some(pause), ..failure });
+        let failure = Failure::new(ErrorCode::RemoteUnavailable, format!("the remote service answered {status}"));
+        return Err(Failure { retry_after: pause, ..failure });
     }
     // The body of a 202, 204 or 206 is not the report. No body is quoted, since it may echo a secret header.
     if !matches!(status, StatusCode::OK | StatusCode::CREATED | StatusCode::NON_AUTHORITATIVE_INFORMATION) {
@@ -152,7 +155,7 @@ fn extension(content_type: &str, disposition: Option<&str>) -> String {
     let essence = |full: &str| full.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let others =
         [("application/json", "json"), ("application/xml", "xml"), ("application/zip", "zip"), ("text/plain", "txt")];
-    let mut known = Format::ALL.map(|format| (format.content_type(), format.name())).into_iter().chain(others);
+    let mut known = Format::all().map(|format| (format.content_type(), format.name())).chain(others);
     let by_type = known.find(|(known, _)| essence(known) == essence(content_type)).map(|(_, extension)| extension);
     let by_name = disposition
         .and_then(|value| Some(value.rsplit_once('.')?.1.trim_end_matches(['"', ';', ' '])))
@@ -167,12 +170,12 @@ fn text_of(response: &Response, name: HeaderName) -> Option<&str> {
 }
 
 fn refused(what: String) -> Failure {
-    Failure::permanent("remote_refused", format!("the remote service {what}"))
+    Failure::new(ErrorCode::RemoteRefused, format!("the remote service {what}"))
 }
 
 fn unreachable(error: reqwest::Error) -> Failure {
-    Failure::passing(
-        "remote_unavailable",
+    Failure::new(
+        ErrorCode::RemoteUnavailable,
         format!("the remote service gave no whole answer: {}", causes(&error.without_url())),
     )
 }

@@ -2,7 +2,8 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use reportq_catalog::{Catalog, Manifest};
-use reportq_reports::{CatalogCache, Catalogs, Unavailable};
+use reportq_failure::Unavailable;
+use reportq_reports::{CatalogCache, Catalogs};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 

@@ -7,7 +7,8 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use reportq_reports::{Download, Files, Unavailable, Upload};
+use reportq_failure::Unavailable;
+use reportq_reports::{Download, Files, Upload};
 use tokio::task::{JoinHandle, spawn_blocking};
 use url::Url;
 

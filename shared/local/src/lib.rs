@@ -11,6 +11,6 @@ mod state;
 
 pub use files::DirFiles;
 pub use links::{Links, SignedLink, Signer};
-pub use node::{Node, NodeOptions};
+pub use node::{LinkKind, Node, NodeOptions};
 pub use queue::LocalQueue;
 pub use secrets::EnvSecrets;

@@ -1,6 +1,6 @@
 use hmac::{Hmac, KeyInit, Mac};
-use reportq_outbox::{RealWorld, World};
 use reportq_reports::Download;
+use reportq_world::{RealWorld, World};
 use serde::Deserialize;
 use sha2::Sha256;
 

@@ -6,11 +6,13 @@ use std::{
 };
 
 use reportq_embedded::Database;
-use reportq_outbox::{Handler, Outbox, RealWorld, Tables};
+use reportq_failure::Unavailable;
+use reportq_outbox::{Handler, Outbox, Tables};
 use reportq_reports::{
     Adapters, Delivery, Disposition, Expiry, FILES_PREFIX, Generator, Hashcode, Lifecycle, Message, NoMeter, Settings,
-    Store, Unavailable, Worker, message_group,
+    Store, message_group,
 };
+use reportq_world::RealWorld;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
@@ -21,21 +23,28 @@ const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(3600);
 const WATCH_EVERY: Duration = Duration::from_millis(250);
 const WAIT_FOR_WEBHOOKS: Duration = Duration::from_secs(3);
 
+#[derive(Clone, Copy)]
+pub enum LinkKind {
+    /// For a server to honour.
+    Signed,
+    /// For a command that has the state folder open.
+    Paths,
+}
+
 pub struct NodeOptions {
     pub catalog: PathBuf,
     pub state: PathBuf,
     pub settings: Settings,
-    /// Whether links are for a server to honour.
-    pub signed_links: bool,
+    pub link_kind: LinkKind,
     pub generator: Arc<dyn Generator>,
     pub webhooks: Arc<dyn Handler>,
 }
 
 /// All of reportq in one process. Any number of them may share a state folder.
 pub struct Node {
-    pub lifecycle: Arc<Lifecycle>,
+    pub lifecycle: Lifecycle,
     pub files: DirFiles,
-    worker: Worker,
+    settings: Settings,
     queue: Arc<LocalQueue>,
     database: Database,
     state: StateDir,
@@ -57,8 +66,10 @@ impl Node {
         tables.create().await?;
         drop(first_use);
 
-        let links =
-            if options.signed_links { Links::Signed(Signer(state.link_key().map_err(failed)?)) } else { Links::Paths };
+        let links = match options.link_kind {
+            LinkKind::Signed => Links::Signed(Signer(state.link_key().map_err(failed)?)),
+            LinkKind::Paths => Links::Paths,
+        };
         let (files, queue) = (DirFiles { root: state.0.join("files"), links }, Arc::new(LocalQueue::default()));
         let (policy, webhooks_in_flight) = (settings.outbox_policy(), TaskTracker::new());
         let outbox = Outbox::new(tables, policy, world.clone());
@@ -73,18 +84,18 @@ impl Node {
             queue: queue.clone(),
             files: Arc::new(files.clone()),
             catalogs: Arc::new(FolderCatalogs { folder: catalog, state: state.clone(), cache: Default::default() }),
+            generator: options.generator,
             meter: Arc::new(NoMeter),
             world,
         };
         let lifecycle = Lifecycle::new(adapters, settings);
-        let worker = Worker::new(lifecycle.clone(), options.generator);
-        Ok(Arc::new(Self { lifecycle, files, worker, queue, database, state, webhooks_in_flight }))
+        Ok(Arc::new(Self { lifecycle, files, settings, queue, database, state, webhooks_in_flight }))
     }
 
     /// Makes reports and sweeps until [`Self::stop`].
     pub async fn run(self: Arc<Self>) {
         let workers = TaskTracker::new();
-        for _ in 0..self.lifecycle.settings.workers {
+        for _ in 0..self.settings.workers {
             workers.spawn(self.clone().work());
         }
         workers.close();
@@ -92,33 +103,33 @@ impl Node {
             loop {
                 self.refill().await;
                 self.sweep().await;
-                sleep(self.lifecycle.settings.sweep_every).await;
+                sleep(self.settings.sweep_every).await;
             }
         };
-        self.worker.shutdown.run_until_cancelled(sweeping).await;
+        self.lifecycle.worker.shutdown.run_until_cancelled(sweeping).await;
         workers.wait().await;
     }
 
     /// Puts the reports that are being made back in the queue.
     pub fn stop(&self) {
-        self.worker.shutdown.cancel();
+        self.lifecycle.worker.shutdown.cancel();
     }
 
     /// Sees one report to its end, or to [`Self::stop`]. It takes no other, which a short-lived command would abandon.
     pub async fn drive(&self, hashcode: Hashcode) {
-        let message = Message::new(hashcode, self.lifecycle.world.now());
-        while !self.worker.shutdown.is_cancelled() {
+        let message = Message::new(hashcode, self.lifecycle.writer.world.now());
+        while !self.lifecycle.worker.shutdown.is_cancelled() {
             let pause = match self.handle(&message).await {
                 Disposition::RetryAfter(pause) => pause.min(WATCH_EVERY),
                 _ if self.is_over(hashcode).await => return,
                 _ => WATCH_EVERY,
             };
-            self.worker.shutdown.run_until_cancelled(sleep(pause)).await;
+            self.lifecycle.worker.shutdown.run_until_cancelled(sleep(pause)).await;
         }
     }
 
     pub async fn sweep(&self) {
-        while self.lifecycle.sweep().await.more {}
+        while self.lifecycle.sweeper.sweep().await.more {}
         if let Err(error) = self.keep_house().await {
             tracing::warn!(%error, "the state folder was not tidied");
         }
@@ -131,7 +142,9 @@ impl Node {
     }
 
     async fn work(self: Arc<Self>) {
-        while let Some((message, group)) = self.worker.shutdown.run_until_cancelled(self.queue.receive()).await {
+        while let Some((message, group)) =
+            self.lifecycle.worker.shutdown.run_until_cancelled(self.queue.receive()).await
+        {
             match self.handle(&message).await {
                 Disposition::RetryAfter(pause) => self.queue.show_again(message, group, pause),
                 Disposition::Delete | Disposition::DeadLetter => self.queue.delete(&message),
@@ -142,20 +155,25 @@ impl Node {
     async fn handle(&self, message: &Message) -> Disposition {
         let delivery =
             Delivery { body: message.body(), enqueued_at: message.sent_at, first_received_at: message.sent_at };
-        self.worker.work(&delivery, Duration::MAX).await
+        self.lifecycle.worker.work(&delivery, Duration::MAX).await
     }
 
     async fn is_over(&self, hashcode: Hashcode) -> bool {
-        self.lifecycle.store.get(hashcode).await.is_ok_and(|row| row.is_none_or(|report| report.status().has_ended()))
+        self.lifecycle
+            .writer
+            .store
+            .get(hashcode)
+            .await
+            .is_ok_and(|row| row.is_none_or(|report| report.status().has_ended()))
     }
 
     /// Finds what an earlier process left, and what other commands on this state folder have queued.
     async fn refill(&self) {
-        match self.lifecycle.store.all_active().await {
+        match self.lifecycle.writer.store.all_active().await {
             Err(error) => tracing::warn!(%error, "the queue was not refilled"),
             Ok(active) => {
                 for (hashcode, owner) in active {
-                    self.queue.offer(Message::new(hashcode, self.lifecycle.world.now()), &message_group(&owner));
+                    self.queue.offer(Message::new(hashcode, self.lifecycle.writer.world.now()), &message_group(&owner));
                 }
             }
         }
@@ -175,7 +193,7 @@ impl Node {
             // Inline rows are stored a moment before their row, so a recent folder is left alone.
             if let Ok(hashcode) = folder.file_name().to_string_lossy().parse()
                 && !is_recent(&folder.path())
-                && matches!(self.lifecycle.store.get(hashcode).await, Ok(None))
+                && matches!(self.lifecycle.writer.store.get(hashcode).await, Ok(None))
             {
                 tokio::fs::remove_dir_all(folder.path()).await?;
             }

@@ -5,7 +5,8 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reportq_reports::{DeadMessage, Hashcode, Message, Queue, Unavailable};
+use reportq_failure::Unavailable;
+use reportq_reports::{DeadMessage, Hashcode, Message, Queue};
 use tokio::sync::Semaphore;
 
 /// A queue in memory that takes from each group in turn. It need not be durable, since the table refills it, and it
@@ -84,7 +85,11 @@ impl Queue for LocalQueue {
         Ok(Vec::new())
     }
 
-    async fn settle_dead(&self, _: &DeadMessage, _: bool) -> Result<(), Unavailable> {
+    async fn delete_dead(&self, _: &DeadMessage) -> Result<(), Unavailable> {
+        Ok(())
+    }
+
+    async fn release_dead(&self, _: &DeadMessage) -> Result<(), Unavailable> {
         Ok(())
     }
 }

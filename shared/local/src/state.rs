@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reportq_outbox::{RealWorld, World};
+use reportq_world::{RealWorld, World};
 
 const FORMAT: &str = "1";
 

@@ -6,11 +6,9 @@ use std::{error::Error, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::ScalarAttributeType::S;
+use reportq_dynamo::{self as dynamo, Expect, TableSchema, text};
 use reportq_embedded::Database;
-use reportq_outbox::{
-    Event, Handler, Outbox, Policy, RealWorld, SendError, State, Tables,
-    dynamo::{self, Expect, TableSchema, text},
-};
+use reportq_outbox::{Event, Handler, Outbox, Policy, RealWorld, SendError, State, Tables};
 use serde_json::json;
 
 struct FlakyMailer;
@@ -22,7 +20,7 @@ impl Handler for FlakyMailer {
     }
 
     async fn send(&self, event: &Event) -> Result<(), SendError> {
-        if event.retry_count < 10 { Err(SendError::passing("the mail server is down")) } else { Ok(()) }
+        if event.retry_count < 10 { Err(SendError::transient("the mail server is down")) } else { Ok(()) }
     }
 }
 

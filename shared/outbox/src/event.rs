@@ -1,8 +1,7 @@
 use chrono::{DateTime, Utc};
+use reportq_world::World;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::World;
 
 const MAX_PAYLOAD_BYTES: usize = 256 * 1024;
 
@@ -13,7 +12,8 @@ pub struct Event {
     pub id: String,
     #[serde(rename = "type")]
     pub kind: String,
-    #[serde(with = "json_text")]
+    /// Stored as text, since DynamoDB would reorder a map's keys and limits nesting.
+    #[serde(with = "serde_with::As::<serde_with::json::JsonString>")]
     pub payload: Value,
     pub state: State,
     /// Sends that have failed.
@@ -76,19 +76,5 @@ impl Event {
             round: (now, 0),
             revision: 0,
         })
-    }
-}
-
-/// Stored as text, since DynamoDB would reorder a map's keys and limits nesting.
-mod json_text {
-    use serde::{Deserialize, Deserializer, Serializer, de::Error};
-    use serde_json::Value;
-
-    pub fn serialize<S: Serializer>(value: &Value, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(value)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
     }
 }

@@ -17,15 +17,15 @@ pub trait Handler: Send + Sync {
 pub enum SendError {
     /// Worth another try, no sooner than `after`.
     #[error("{reason}")]
-    Passing { reason: String, after: Duration },
+    Transient { reason: String, after: Duration },
     /// No later try can succeed, so the event is dead at once.
     #[error("{0}")]
     Final(String),
 }
 
 impl SendError {
-    pub fn passing(reason: impl ToString) -> Self {
-        Self::Passing { reason: reason.to_string(), after: Duration::ZERO }
+    pub fn transient(reason: impl ToString) -> Self {
+        Self::Transient { reason: reason.to_string(), after: Duration::ZERO }
     }
 }
 

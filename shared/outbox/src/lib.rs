@@ -6,8 +6,6 @@
 //!
 //! `examples/process_completed.rs` shows the whole path.
 
-mod causes;
-pub mod dynamo;
 mod event;
 mod handler;
 mod listing;
@@ -15,15 +13,16 @@ mod outbox;
 mod policy;
 mod sweep;
 mod tables;
-mod world;
 
-pub use causes::causes;
-pub use dynamo::{StoreError, Written};
 pub use event::{Event, InvalidEvent, State};
 pub use handler::{Handler, Relay, SendError, Ticket};
-pub use listing::{Health, Page};
+pub use listing::Health;
 pub use outbox::{Outbox, Sent};
-pub use policy::{Backoff, Policy};
-pub use sweep::Swept;
+pub use policy::Policy;
+pub use sweep::EventsSwept;
 pub use tables::Tables;
-pub use world::{RealWorld, World};
+// A service that uses the outbox needs these to call it, and should need no other crate of ours.
+pub use {
+    reportq_dynamo::{Page, StoreError, Written},
+    reportq_world::{Backoff, RealWorld, World},
+};

@@ -1,22 +1,16 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use reportq_dynamo::{Page, StoreError};
 
 use crate::{
-    Event, Outbox, State, StoreError,
+    Event, Outbox, State,
     tables::{END, Range, position},
 };
 
 const HEALTH_SAMPLE: usize = 1000;
 const READ_AT_ONCE: usize = 10;
 const DAY: Duration = Duration::from_secs(24 * 3600);
-
-#[derive(Clone, Debug)]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    /// The cursor of the page after this one.
-    pub next: Option<String>,
-}
 
 /// What an alarm watches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,11 +2,12 @@ use std::sync::Arc;
 
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use futures::{StreamExt, stream};
+use reportq_dynamo as dynamo;
+use reportq_dynamo::{StoreError, Written};
+use reportq_world::World;
 use serde_json::Value;
 
-use crate::{
-    Event, Handler, InvalidEvent, Policy, Relay, SendError, State, StoreError, Tables, Ticket, World, Written, dynamo,
-};
+use crate::{Event, Handler, InvalidEvent, Policy, Relay, SendError, State, Tables, Ticket};
 
 const MAX_ERROR_CHARS: usize = 1000;
 
@@ -137,7 +138,7 @@ impl Outbox {
             None => Err(SendError::Final(format!("no handler supports the type `{}`", event.kind))),
             Some(handler) => tokio::time::timeout(self.policy.send_timeout, handler.send(&event))
                 .await
-                .unwrap_or_else(|_| Err(SendError::passing("the handler took too long"))),
+                .unwrap_or_else(|_| Err(SendError::transient("the handler took too long"))),
         };
         if let Err(error) = outcome {
             return self.record_failure(event, error).await;
@@ -152,7 +153,7 @@ impl Outbox {
         tracing::warn!(event = event.id, r#type = event.kind, %error, "an event was not sent");
         let (now, (round_start, earlier_failures)) = (self.world.now(), event.round);
         let pause = match &error {
-            SendError::Passing { after, .. } if now < round_start + self.policy.give_up_after => {
+            SendError::Transient { after, .. } if now < round_start + self.policy.give_up_after => {
                 let backoff = self.policy.backoff;
                 Some(
                     self.world

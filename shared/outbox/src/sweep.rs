@@ -1,7 +1,8 @@
 use futures::{StreamExt, stream};
+use reportq_dynamo::StoreError;
 
 use crate::{
-    Event, Outbox, Sent, State, StoreError,
+    Event, Outbox, Sent, State,
     tables::{END, Range, position_of_time},
 };
 
@@ -9,7 +10,7 @@ const EVENTS_PER_PASS: usize = 500;
 
 /// The counts of one pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Swept {
+pub struct EventsSwept {
     pub sent: usize,
     pub failed: usize,
     pub dead: usize,
@@ -21,10 +22,10 @@ pub struct Swept {
 
 impl Outbox {
     /// Sends the events that are due. Several sweepers may run at once.
-    pub async fn sweep(&self) -> Result<Swept, StoreError> {
+    pub async fn sweep(&self) -> Result<EventsSwept, StoreError> {
         let before = position_of_time(self.world.now()) + END;
         let due = self.tables.range(State::Pending, Range::OldestFirst { before: &before }, EVENTS_PER_PASS).await?;
-        let (mut swept, was_full) = (Swept::default(), due.len() == EVENTS_PER_PASS);
+        let (mut swept, was_full) = (EventsSwept::default(), due.len() == EVENTS_PER_PASS);
         let mut outcomes =
             stream::iter(due).map(|event| self.send_due(event)).buffer_unordered(self.policy.concurrency);
         while let Some(outcome) = outcomes.next().await {
@@ -39,7 +40,7 @@ impl Outbox {
                 }
             }
         }
-        Ok(Swept { more: was_full && swept.sent + swept.failed + swept.dead > 0, ..swept })
+        Ok(EventsSwept { more: was_full && swept.sent + swept.failed + swept.dead > 0, ..swept })
     }
 
     async fn send_due(&self, event: Event) -> Result<Sent, StoreError> {

@@ -8,11 +8,9 @@ use aws_sdk_dynamodb::{
     types::{ProjectionType, ScalarAttributeType::S, TransactWriteItem},
 };
 use chrono::{DateTime, Utc};
+use reportq_dynamo::{self as dynamo, Expect, IndexSchema, Item, StoreError, TableSchema, number, text};
 
-use crate::{
-    Event, State, StoreError,
-    dynamo::{self, Expect, IndexSchema, Item, TableSchema, number, text},
-};
+use crate::{Event, State};
 
 const FORMAT: u32 = 1;
 const BY_POSITION: &str = "by_position";
@@ -47,13 +45,21 @@ pub(crate) fn position(event: &Event) -> String {
 }
 
 impl Tables {
-    pub async fn create(&self) -> Result<(), StoreError> {
+    /// The pending table and the history table.
+    pub fn schemas(&self) -> [TableSchema<'_>; 2] {
         let index =
             |name, sort_key, projection| IndexSchema { name, key: vec![("shard", S), (sort_key, S)], projection };
         let by_position = || index(BY_POSITION, "position", ProjectionType::All);
-        let pending = (&self.pending, vec![by_position(), index(BY_ID, "id", ProjectionType::KeysOnly)], None);
-        for (name, indexes, ttl_attribute) in [pending, (&self.history, vec![by_position()], Some("ttl"))] {
-            TableSchema { name, key: vec![("id", S)], indexes, ttl_attribute }.create(&self.client).await?;
+        let table = |name, indexes, ttl_attribute| TableSchema { name, key: vec![("id", S)], indexes, ttl_attribute };
+        [
+            table(&self.pending, vec![by_position(), index(BY_ID, "id", ProjectionType::KeysOnly)], None),
+            table(&self.history, vec![by_position()], Some("ttl")),
+        ]
+    }
+
+    pub async fn create(&self) -> Result<(), StoreError> {
+        for schema in self.schemas() {
+            schema.create(&self.client).await?;
         }
         Ok(())
     }

@@ -8,11 +8,9 @@ use std::{
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
+use reportq_dynamo::{self as dynamo, Expect, text};
 use reportq_embedded::Database;
-use reportq_outbox::{
-    Event, Handler, InvalidEvent, Outbox, Policy, SendError, State, Tables, World, Written,
-    dynamo::{self, Expect, text},
-};
+use reportq_outbox::{Event, Handler, InvalidEvent, Outbox, Policy, SendError, State, Tables, World, Written};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
@@ -49,7 +47,7 @@ impl Handler for Receiver {
         self.most_in_flight.fetch_max(self.in_flight.fetch_add(1, SeqCst) + 1, SeqCst);
         sleep(Duration::from_millis(50)).await;
         self.in_flight.fetch_sub(1, SeqCst);
-        if self.down.load(SeqCst) { Err(SendError::passing("down")) } else { Ok(()) }
+        if self.down.load(SeqCst) { Err(SendError::transient("down")) } else { Ok(()) }
     }
 }
 

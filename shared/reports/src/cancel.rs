@@ -1,13 +1,24 @@
-use reportq_outbox::{StoreError, Written};
+//! Cancels and deletes reports for their callers.
 
-use crate::{Caller, Found, Hashcode, Lifecycle, Report, Unavailable, lifecycle::WRITE_TRIES};
+use std::sync::Arc;
 
-impl Lifecycle {
+use reportq_dynamo::{StoreError, Written};
+use reportq_failure::Unavailable;
+
+use crate::{Caller, Cleaner, Files, Found, Hashcode, Report, Writer, read::find, writer::WRITE_TRIES};
+
+#[derive(Clone)]
+pub struct Canceller {
+    pub writer: Writer,
+    pub files: Arc<dyn Files>,
+}
+
+impl Canceller {
     /// Stops a queued or running report. One that has ended stays as it is.
     pub async fn cancel(&self, caller: &Caller, hashcode: Hashcode) -> Result<Found, Unavailable> {
-        match self.find(caller, hashcode).await? {
+        match find(&self.writer.store, &*self.writer.world, caller, hashcode).await? {
             Found::Report(report) => {
-                let cancelled = self.advance(*report, Report::cancel).await?.report;
+                let cancelled = self.writer.advance(*report, Report::cancel).await?.report();
                 Ok(cancelled.map_or(Found::Nothing, |report| Found::Report(report.into())))
             }
             gone => Ok(gone),
@@ -19,18 +30,18 @@ impl Lifecycle {
     pub async fn delete(&self, caller: &Caller, hashcode: Hashcode) -> Result<Found, Unavailable> {
         let mut removed = None;
         for _ in 0..WRITE_TRIES {
-            let ended = match self.store.get(hashcode).await?.filter(|report| report.owner == caller.id) {
-                Some(report) => self.advance(report, Report::cancel).await?.report,
+            let ended = match self.writer.store.get(hashcode).await?.filter(|report| report.spec.owner == caller.id) {
+                Some(report) => self.writer.advance(report, Report::cancel).await?.report(),
                 None => None,
             };
             let report = match (ended, removed) {
                 (Some(report), _) => report,
                 // The last try was applied after all.
                 (None, Some(report)) => return Ok(self.after_deletion(report).await),
-                (None, None) => return Ok(self.find(caller, hashcode).await?),
+                (None, None) => return Ok(find(&self.writer.store, &*self.writer.world, caller, hashcode).await?),
             };
             // The row goes first, so that no report is ever served without its file.
-            if self.outbox.commit(vec![self.store.remove(&report)], vec![]).await? == Written::Applied {
+            if self.writer.outbox.commit(vec![self.writer.store.remove(&report)], vec![]).await? == Written::Applied {
                 return Ok(self.after_deletion(report).await);
             }
             removed = Some(report);
@@ -40,7 +51,8 @@ impl Lifecycle {
 
     async fn after_deletion(&self, report: Report) -> Found {
         tracing::info!(hashcode = %report.hashcode, "deleted");
-        if let Err(error) = self.clean_up(&report).await {
+        let cleaner = Cleaner { writer: self.writer.clone(), files: self.files.clone() };
+        if let Err(error) = cleaner.clean_up(&report).await {
             tracing::warn!(hashcode = %report.hashcode, %error, "the files are left to the clean-up that follows a removed row");
         }
         Found::Report(report.into())

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use reportq_catalog::WebhookEvent;
-use reportq_outbox::{Event, Handler, Outbox, SendError, World};
+use reportq_outbox::{Event, Handler, Outbox, SendError};
+use reportq_world::World;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -51,7 +52,7 @@ fn event(outbox: &Outbox, kind: &str, payload: impl Serialize) -> Event {
 }
 
 pub(crate) fn enqueue(outbox: &Outbox, report: &Report) -> Event {
-    let (hashcode, owner, report) = (report.hashcode, report.owner.clone(), Some(report.order.report.clone()));
+    let (hashcode, owner, report) = (report.hashcode, report.spec.owner.clone(), Some(report.spec.report.clone()));
     event(outbox, ENQUEUE, EnqueuePayload { hashcode, owner, report })
 }
 
@@ -70,17 +71,17 @@ pub(crate) fn webhooks(outbox: &Outbox, report: &Report, what: WebhookEvent, at:
     let mut data = json!({
         "hashcode": report.hashcode,
         "status": status,
-        "report": report.order.report,
-        "format": report.order.format,
-        "caller": report.owner,
-        "user": report.order.user,
+        "report": report.spec.report,
+        "format": report.spec.options.format,
+        "caller": report.spec.owner,
+        "user": report.spec.options.user,
     });
     if let (WebhookEvent::Failed, Some(reason)) = (what, &report.last_failure) {
         data["error"] = json!({ "code": reason.code, "redrivable": report.is_dead_letter() });
     }
     let body = json!({ "type": what.name(), "timestamp": at, "data": data });
     let listeners =
-        report.order.receivers.iter().filter(|receiver| receiver.events.iter().any(|name| name == what.name()));
+        report.submission.receivers.iter().filter(|receiver| receiver.events.iter().any(|name| name == what.name()));
     listeners
         .map(|receiver| WebhookPayload {
             url: receiver.url.clone(),
@@ -91,7 +92,8 @@ pub(crate) fn webhooks(outbox: &Outbox, report: &Report, what: WebhookEvent, at:
         .collect()
 }
 
-pub(crate) struct Enqueuer {
+/// The outbox's handler that puts a report on the queue.
+pub struct Enqueuer {
     pub queue: Arc<dyn Queue>,
     pub world: Arc<dyn World>,
 }
@@ -105,6 +107,6 @@ impl Handler for Enqueuer {
     async fn send(&self, event: &Event) -> Result<(), SendError> {
         let payload = EnqueuePayload::deserialize(&event.payload).map_err(|why| SendError::Final(why.to_string()))?;
         let message = Message::new(payload.hashcode, self.world.now());
-        self.queue.send(&message, &message_group(&payload.owner)).await.map_err(SendError::passing)
+        self.queue.send(&message, &message_group(&payload.owner)).await.map_err(SendError::transient)
     }
 }

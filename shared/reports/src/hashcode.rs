@@ -1,9 +1,12 @@
 use std::{fmt, str::FromStr};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest, Sha256};
 
-/// A hash of everything that decides a result. Equal requests have equal fingerprints.
+/// Where reports keep their files, each under its hashcode.
+pub const FILES_PREFIX: &str = "reports/";
+
+/// The hash of a `Spec`. Equal requests have equal fingerprints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Fingerprint(u128);
 
@@ -24,7 +27,7 @@ impl fmt::Display for Fingerprint {
 ///
 /// The fingerprint and the generation are the row's key, so racing requests collide on one conditional write.
 /// A generation comes round again once its row is removed; the random run id does not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct Hashcode {
     pub(crate) fingerprint: Fingerprint,
     pub(crate) generation: u32,
@@ -57,14 +60,9 @@ impl FromStr for Hashcode {
     }
 }
 
-impl Serialize for Hashcode {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl<'de> Deserialize<'de> for Hashcode {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+impl Hashcode {
+    /// Holds the report's file, its large inputs, and whatever a killed attempt left.
+    pub fn folder(&self) -> String {
+        format!("{FILES_PREFIX}{self}/")
     }
 }

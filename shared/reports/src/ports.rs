@@ -8,23 +8,25 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reportq_catalog::{Catalog, Definition, Format, Params};
+use reportq_catalog::{Catalog, Definition, Params};
+use reportq_failure::{Failure, Unavailable};
 use tokio::sync::mpsc;
 
-use crate::{Failure, Hashcode, InlineData, Message, Unavailable};
+use crate::{Hashcode, InlineData, Message, Spec};
 
 #[async_trait]
 pub trait Queue: Send + Sync {
     /// Messages of one `group` must not starve those of another.
     async fn send(&self, message: &Message, group: &str) -> Result<(), Unavailable>;
 
-    /// Some of the DLQ's messages, each hidden from later calls until it is settled. Empty when there are no more.
+    /// Some of the DLQ's messages, each hidden from later calls until it is deleted or released. Empty when there are no more.
     async fn receive_dead(&self) -> Result<Vec<DeadMessage>, Unavailable>;
 
-    /// Deletes a received message from the DLQ, or shows it again if `keep`.
-    async fn settle_dead(&self, message: &DeadMessage, keep: bool) -> Result<(), Unavailable>;
+    async fn delete_dead(&self, message: &DeadMessage) -> Result<(), Unavailable>;
+
+    /// Shows a received message in the DLQ again.
+    async fn release_dead(&self, message: &DeadMessage) -> Result<(), Unavailable>;
 }
 
 #[derive(Clone, Debug)]
@@ -104,14 +106,14 @@ pub trait Generator: Send + Sync {
     async fn settle(&self) {}
 }
 
+/// One attempt at a report, with all that its `spec` refers to.
 pub struct Job {
     pub hashcode: Hashcode,
+    pub spec: Spec,
     pub catalog: Arc<Catalog>,
     pub definition: Arc<Definition>,
     pub params: Params,
     pub data: InlineData,
-    pub format: Format,
-    pub timezone: Tz,
     pub started_at: DateTime<Utc>,
     pub time_limit: Duration,
 }

@@ -1,14 +1,18 @@
-use std::time::Duration;
+//! Lists dead letters and runs them again, for operators.
+
+use std::{sync::Arc, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
-use reportq_catalog::Catalog;
-use reportq_outbox::Page;
+use reportq_dynamo::Page;
+use reportq_failure::Unavailable;
 use tokio::time::Instant;
 
 use crate::{
-    Caller, DeadMessage, Failure, Hashcode, Lifecycle, Message, Order, Report, Request, Unavailable,
-    request::{bind, find, receivers},
+    Catalogs, DeadMessage, Files, Hashcode, Message, Queue, Report, Writer,
+    paging::page,
+    reopen::{Reopening, reopen},
     store::Entry,
+    transitions::Wakeup,
 };
 
 const BATCH: usize = 100;
@@ -28,16 +32,20 @@ pub struct Redriven {
     pub more: bool,
 }
 
-pub(crate) enum Reopening {
-    Reopened(Box<Report>),
-    Skipped(String),
+#[derive(Clone)]
+pub struct Redriver {
+    pub writer: Writer,
+    pub catalogs: Arc<dyn Catalogs>,
+    pub files: Arc<dyn Files>,
+    pub queue: Arc<dyn Queue>,
 }
 
-impl Lifecycle {
+impl Redriver {
     pub async fn dead_letters(&self, cursor: Option<&str>, limit: usize) -> Result<Page<Report>, Unavailable> {
-        let entries = self.store.dead_letters(cursor, limit + 1).await?;
-        let now = self.world.now();
-        Ok(self.page(entries, limit, limit, Entry::due_cursor, |report| report.is_redrivable(now)).await?)
+        let entries = self.writer.store.dead_letters(cursor, limit + 1).await?;
+        let now = self.writer.world.now();
+        Ok(page(&self.writer.store, entries, limit, limit, Entry::due_cursor, |report| report.is_redrivable(now))
+            .await?)
     }
 
     /// Reopens the dead letters among `chosen`, or all of them, and clears their copies from the DLQ.
@@ -48,7 +56,7 @@ impl Lifecycle {
             None => self.reopen_all(deadline, &mut redriven).await?,
         }
         redriven.skipped.truncate(MAX_SKIPPED_LISTED);
-        redriven.more |= !self.clear_dlq().await?;
+        self.clear_dlq(&mut redriven).await?;
         Ok(redriven)
     }
 
@@ -73,15 +81,15 @@ impl Lifecycle {
     ) -> Result<(), Unavailable> {
         let (catalog, wanted) = (self.catalogs.current().await?, hashcodes.len());
         let catalog = catalog.as_deref();
-        let reopen = |hashcode| async move {
-            let outcome = match self.store.get(hashcode).await? {
-                Some(report) => self.reopen(report, catalog, true).await?,
+        let reopen_one = |hashcode| async move {
+            let outcome = match self.writer.store.get(hashcode).await? {
+                Some(report) => reopen(&self.writer, &*self.files, report, catalog, Wakeup::SendMessage).await?,
                 None => Reopening::Skipped("there is no such report".into()),
             };
             Ok::<_, Unavailable>((hashcode, outcome))
         };
         let in_time = hashcodes.into_iter().take_while(move |_| Instant::now() < deadline);
-        let outcomes: Vec<_> = stream::iter(in_time).map(reopen).buffered(AT_ONCE).try_collect().await?;
+        let outcomes: Vec<_> = stream::iter(in_time).map(reopen_one).buffered(AT_ONCE).try_collect().await?;
         redriven.more |= outcomes.len() < wanted;
         for (hashcode, outcome) in outcomes {
             match outcome {
@@ -92,86 +100,30 @@ impl Lifecycle {
         Ok(())
     }
 
-    /// A dead letter runs under the current catalog or not at all: what its own allowed may be forbidden by now.
-    pub(crate) async fn reopen(
-        &self,
-        report: Report,
-        current: Option<&Catalog>,
-        enqueue: bool,
-    ) -> Result<Reopening, Unavailable> {
-        let not_dead = || Reopening::Skipped("it is not a dead letter".into());
-        if !report.is_redrivable(self.world.now()) {
-            return Ok(not_dead());
-        }
-        let order = match self.recheck(&report, current).await {
-            Ok(order) => order,
-            Err(Failure { reason, retry_after: None }) => return Ok(Reopening::Skipped(reason.detail)),
-            Err(Failure { reason, .. }) => return Err(Unavailable(reason.detail)),
-        };
-        let advanced = self.advance(report, |report, now| report.reopen(&order, enqueue, now)).await?;
-        Ok(advanced
-            .report
-            .filter(|_| advanced.moved)
-            .map_or_else(not_dead, |report| Reopening::Reopened(report.into())))
-    }
-
-    /// Checks the caller's request again, with the claims that it had.
-    async fn recheck(&self, report: &Report, catalog: Option<&Catalog>) -> Result<Order, Failure> {
-        let refused = |why: &dyn std::fmt::Display| {
-            Failure::permanent("bad_definition", format!("the current catalog refuses its request: {why}"))
-        };
-        let (order, catalog) = (&report.order, catalog.ok_or_else(|| refused(&"there is no catalog"))?);
-        let mut given = self.load_params(report).await?;
-        given.retain(|name, _| order.given.contains(name));
-        let request = Request {
-            report: order.report.clone(),
-            params: given,
-            format: order.format,
-            timezone: order.timezone,
-            max_age: None,
-            user: order.user.clone(),
-            data: self.load_data(report).await?,
-        };
-        // The reason is for an operator, who may see a definition's mistakes.
-        let caller = Caller { id: report.owner.clone(), claims: order.claims.clone(), operator: true };
-        let definition = find(catalog, &order.report, &caller).map_err(|why| refused(&why))?;
-        let (params, _) = bind(&definition, &request, &caller.claims).map_err(|why| refused(&why))?;
-        let (params, params_file) = self.store_params(report.hashcode, &params, order.params_file.as_ref()).await?;
-        Ok(Order {
-            catalog: catalog.version.clone(),
-            params,
-            params_file,
-            keep_for: definition.ttl,
-            receivers: receivers(catalog).unwrap_or_else(|| order.receivers.clone()),
-            ..order.clone()
-        })
-    }
-
-    /// Deletes the messages whose reports are dead letters no longer. Gives whether it saw them all.
-    async fn clear_dlq(&self) -> Result<bool, Unavailable> {
+    /// Deletes the messages whose reports are dead letters no longer.
+    async fn clear_dlq(&self, redriven: &mut Redriven) -> Result<(), Unavailable> {
         let (deadline, mut kept) = (Instant::now() + CLEAR_FOR, Vec::new());
-        let saw_all = loop {
+        loop {
             let received = self.queue.receive_dead().await?;
             if received.is_empty() || Instant::now() >= deadline {
-                let saw_all = received.is_empty();
+                redriven.more |= !received.is_empty();
                 kept.extend(received);
-                break saw_all;
+                break;
             }
             let cleared = received.into_iter().map(|message| self.clear_if_stale(message));
             kept.extend(futures::future::try_join_all(cleared).await?.into_iter().flatten());
-        };
-        let show_again = |message| async move { self.queue.settle_dead(&message, true).await };
-        stream::iter(kept).map(Ok).try_for_each_concurrent(4 * AT_ONCE, show_again).await?;
-        Ok(saw_all)
+        }
+        let show_again = |message| async move { self.queue.release_dead(&message).await };
+        stream::iter(kept).map(Ok).try_for_each_concurrent(4 * AT_ONCE, show_again).await
     }
 
     /// Gives back a message that must stay: a dead letter's, or a malformed one that an operator should see.
     async fn clear_if_stale(&self, message: DeadMessage) -> Result<Option<DeadMessage>, Unavailable> {
         let Some(Message { hashcode, .. }) = Message::parse(&message.body) else { return Ok(Some(message)) };
-        if self.store.get(hashcode).await?.is_some_and(|report| report.is_redrivable(self.world.now())) {
+        if self.writer.store.get(hashcode).await?.is_some_and(|report| report.is_redrivable(self.writer.world.now())) {
             return Ok(Some(message));
         }
-        self.queue.settle_dead(&message, false).await?;
+        self.queue.delete_dead(&message).await?;
         Ok(None)
     }
 }

@@ -1,24 +1,23 @@
-//! A report's row. These types are a stored format: see `store::FORMAT` before changing one.
-
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
-use reportq_catalog::{Claims, Format};
+use reportq_catalog::Claims;
+use reportq_dynamo::Item;
+use reportq_failure::{Audience, Failure};
 use serde::{Deserialize, Serialize};
+use strum::{IntoStaticStr, VariantArray};
 
-use crate::{Hashcode, Reason};
+use crate::{Hashcode, Spec};
 
-/// Where reports keep their files, each under its hashcode.
-pub const FILES_PREFIX: &str = "reports/";
+const LINKS_LAST: Duration = Duration::from_secs(10 * 60);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub hashcode: Hashcode,
     /// Counts writes; each is conditional on the one before.
     pub revision: u64,
-    pub owner: String,
-    pub order: Order,
+    pub spec: Spec,
+    pub submission: Submission,
     pub state: State,
     pub attempts: u32,
     pub progress: Progress,
@@ -28,32 +27,20 @@ pub struct Report {
     /// Why the latest attempt failed.
     pub last_failure: Option<Reason>,
     pub warnings: Vec<String>,
+    /// What a newer release put in the row, which every write must keep.
+    pub(crate) unknown: Item,
 }
 
-/// What was asked for, with all that is needed to end the report when its catalog cannot be read.
+/// What is kept of a request beside its `Spec`, and is not hashed. It is stored as it is: see `row` before changing it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Order {
-    pub report: String,
-    pub catalog: String,
-    /// A JSON object of every parameter, with defaults and claims filled in. Empty if they are in `params_file`.
-    pub params: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub params_file: Option<ParamsFile>,
-    /// The parameters that the caller set, and its claims: a redrive checks them against the current catalog.
+pub struct Submission {
+    /// The parameters that the caller set, and its claims. A redrive checks them against the current catalog.
     pub given: Vec<String>,
     pub claims: Claims,
-    pub format: Format,
-    pub timezone: Tz,
-    pub user: Option<String>,
     pub data: Option<StoredData>,
+    /// With these two, a report can be ended even when its catalog cannot be read.
     pub keep_for: Duration,
     pub receivers: Vec<Receiver>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ParamsFile {
-    pub key: String,
-    pub bytes: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,20 +58,34 @@ pub struct Receiver {
     pub events: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// What a report remembers of a `Failure`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    /// The name of an `ErrorCode`, perhaps one that only a newer release has. It is shown, and never acted on.
+    pub code: String,
+    pub detail: String,
+    pub operators_only: bool,
+}
+
+impl From<&Failure> for Reason {
+    fn from(failure: &Failure) -> Self {
+        let operators_only = failure.audience == Audience::Operators;
+        Self { code: failure.code.to_string(), detail: failure.detail.clone(), operators_only }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum State {
     Queued { not_before: DateTime<Utc>, resend_at: DateTime<Utc>, resends: u32 },
     Running { attempt: String, lease_until: DateTime<Utc> },
     Ended { at: DateTime<Utc>, expires_at: DateTime<Utc>, outcome: Outcome },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Succeeded(ReportFile),
     Failed,
-    /// Failed for a passing reason on every attempt.
+    /// Every attempt failed for a transient reason.
     DeadLetter {
         /// When a message of it was last turned away.
         bounced_at: DateTime<Utc>,
@@ -94,7 +95,7 @@ pub enum Outcome {
     Cancelled,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ReportFile {
     pub key: String,
     pub name: String,
@@ -105,14 +106,15 @@ pub struct ReportFile {
     pub sha256: String,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub rows: u64,
     pub bytes: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     Queued,
     Running,
@@ -122,16 +124,12 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Self; 5] = [Self::Queued, Self::Running, Self::Succeeded, Self::Failed, Self::Cancelled];
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied()
+    }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Queued => "queued",
-            Self::Running => "running",
-            Self::Succeeded => "succeeded",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        }
+        self.into()
     }
 
     pub fn has_ended(self) -> bool {
@@ -178,11 +176,14 @@ impl Report {
     pub(crate) fn is_held_by(&self, mine: &str) -> bool {
         matches!(&self.state, State::Running { attempt, .. } if attempt == mine)
     }
-}
 
-impl Hashcode {
-    /// Holds the report's file, its large inputs, and whatever a killed attempt left.
-    pub fn folder(&self) -> String {
-        format!("{FILES_PREFIX}{self}/")
+    /// How long a link made now may last, in the whole seconds that S3 counts. `None` if that is no time at all.
+    pub(crate) fn link_life(&self, now: DateTime<Utc>) -> Option<Duration> {
+        let left = u64::try_from((self.expires_at()? - now).num_seconds()).ok()?;
+        (left > 0).then(|| Duration::from_secs(left).min(LINKS_LAST))
+    }
+
+    pub(crate) fn is_served(&self, now: DateTime<Utc>) -> bool {
+        if self.file().is_some() { self.link_life(now).is_some() } else { !self.has_expired(now) }
     }
 }

@@ -1,6 +1,7 @@
 use std::{env, fmt::Display, num::NonZero, str::FromStr, time::Duration};
 
-use reportq_outbox::{Backoff, Policy};
+use reportq_outbox::Policy;
+use reportq_world::Backoff;
 
 /// The `REPORTQ_*` variables that the lifecycle reads.
 #[derive(Clone, Copy, Debug)]

@@ -10,16 +10,9 @@ use aws_sdk_dynamodb::{
     },
 };
 use chrono::{DateTime, Utc};
-use reportq_outbox::{
-    StoreError,
-    dynamo::{self, Expect, IndexSchema, Item, TableSchema, number, text},
-};
+use reportq_dynamo::{self as dynamo, Expect, IndexSchema, Item, StoreError, TableSchema, number, text};
 
-use crate::{Hashcode, Report, State, hashcode::Fingerprint};
-
-const FORMAT: u32 = 1;
-/// A row whose parameters are in a file. A function that knows only format 1 leaves it alone, and does not misread it.
-const FORMAT_WITH_PARAMS_FILE: u32 = 2;
+use crate::{Hashcode, Report, State, hashcode::Fingerprint, row};
 
 const BY_OWNER: &str = "by_owner";
 const BY_ACTIVE: &str = "by_active";
@@ -71,7 +64,7 @@ impl Entry {
 }
 
 impl Store {
-    pub async fn create(&self) -> Result<(), StoreError> {
+    pub fn schema(&self) -> TableSchema<'_> {
         let index = |name, key| IndexSchema { name, key, projection: ProjectionType::KeysOnly };
         let indexes = vec![
             index(BY_OWNER, vec![("owner", S), ("position", S)]),
@@ -79,8 +72,11 @@ impl Store {
             index(BY_DUE, vec![("shard", S), ("due_at", N)]),
         ];
         let key = vec![("fingerprint", S), ("generation", N)];
-        let ttl_attribute = (self.expiry == Expiry::Ttl).then_some("ttl");
-        TableSchema { name: &self.table, key, indexes, ttl_attribute }.create(&self.client).await
+        TableSchema { name: &self.table, key, indexes, ttl_attribute: (self.expiry == Expiry::Ttl).then_some("ttl") }
+    }
+
+    pub async fn create(&self) -> Result<(), StoreError> {
+        self.schema().create(&self.client).await
     }
 
     pub async fn get(&self, hashcode: Hashcode) -> Result<Option<Report>, StoreError> {
@@ -92,14 +88,14 @@ impl Store {
     }
 
     async fn read(&self, key: Item) -> Result<Option<Report>, StoreError> {
-        dynamo::get(&self.client, &self.table, key).await?.map(decode).transpose()
+        dynamo::get(&self.client, &self.table, key).await?.map(row::decode).transpose()
     }
 
     /// The latest runs of equal requests, newest first.
     pub(crate) async fn runs(&self, fingerprint: Fingerprint, limit: usize) -> Result<Vec<Report>, StoreError> {
         let request =
             self.query("fingerprint", &fingerprint.to_string(), None).consistent_read(true).scan_index_forward(false);
-        dynamo::query(request, limit).await?.into_iter().map(decode).collect()
+        dynamo::query(request, limit).await?.into_iter().map(row::decode).collect()
     }
 
     pub(crate) async fn owned(
@@ -176,20 +172,16 @@ impl Store {
 
     fn encode(&self, report: &Report) -> Item {
         let active_shard = ACTIVE_SHARDS[(report.hashcode.run % ACTIVE_SHARDS.len() as u64) as usize];
-        let mut item: Item = serde_dynamo::to_item(report).expect("a report is a struct of plain values");
+        let mut item = row::encode(report);
         item.extend(row_key(report.hashcode));
         item.extend(match report.state {
             State::Queued { resend_at: at, .. } | State::Running { lease_until: at, .. } => {
-                [("active_owner".into(), text(&report.owner))].into_iter().chain(due(active_shard, at)).collect()
+                [("active_owner".into(), text(&report.spec.owner))].into_iter().chain(due(active_shard, at)).collect()
             }
             State::Ended { expires_at, .. } if report.is_dead_letter() => self.expiring(DEAD_SHARD, expires_at),
             State::Ended { expires_at, .. } => self.expiring(ENDED_SHARD, expires_at),
         });
         item.extend([
-            (
-                "format_version".into(),
-                number(if report.order.params_file.is_some() { FORMAT_WITH_PARAMS_FILE } else { FORMAT }),
-            ),
             ("stamp".into(), stamp(report)),
             ("status".into(), text(report.status().name())),
             ("position".into(), text(format!("{:015}-{}", report.created_at.timestamp_millis(), report.hashcode))),
@@ -207,7 +199,10 @@ impl Store {
     pub(crate) fn insert_tombstone(&self, report: &Report, until: DateTime<Utc>) -> TransactWriteItem {
         let mut item = tombstone_key(report.hashcode);
         item.extend(self.expiring(TOMBSTONE_SHARD, until));
-        item.extend([("format_version".into(), number(FORMAT)), ("expired_owner".into(), text(&report.owner))]);
+        item.extend([
+            ("format_version".into(), number(row::FORMAT)),
+            ("expired_owner".into(), text(&report.spec.owner)),
+        ]);
         dynamo::put(&self.table, item, Expect::Absent("fingerprint"))
     }
 
@@ -219,15 +214,6 @@ impl Store {
     pub(crate) fn remove_tombstone(&self, entry: &Entry) -> TransactWriteItem {
         dynamo::delete(&self.table, entry.key(), Expect::Anything)
     }
-}
-
-/// The report in a stream record's old image. `None` for a tombstone.
-pub fn decode_removed_row(item: Item) -> Result<Option<Report>, StoreError> {
-    (!item.contains_key("expired_owner")).then(|| decode(item)).transpose()
-}
-
-fn decode(item: Item) -> Result<Report, StoreError> {
-    dynamo::decode(item, FORMAT_WITH_PARAMS_FILE)
 }
 
 async fn entries(request: QueryFluentBuilder, limit: usize) -> Result<Vec<Entry>, StoreError> {

@@ -1,10 +1,12 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use reportq_failure::Unavailable;
 
 use crate::{
-    Expiry, Lifecycle, State, Unavailable,
+    Cleaner, Expiry, Settings, State, Writer,
     store::{ACTIVE_SHARDS, DEAD_SHARD, ENDED_SHARD, Entry, TOMBSTONE_SHARD},
+    writer::Advanced,
 };
 
 const ROWS_PER_SHARD: usize = 200;
@@ -24,14 +26,22 @@ pub struct Swept {
     pub more: bool,
 }
 
-impl Lifecycle {
+#[derive(Clone)]
+pub struct Sweeper {
+    pub writer: Writer,
+    /// Needed only where the table has no TTL, and the sweeper removes what has expired.
+    pub cleaner: Option<Cleaner>,
+    pub settings: Settings,
+}
+
+impl Sweeper {
     /// One pass over all that is overdue. Trouble with one item never keeps the others waiting.
     pub async fn sweep(&self) -> Swept {
         let mut swept = Swept::default();
         for shard in ACTIVE_SHARDS {
             swept.rescued += self.each_due(shard, &mut swept, |entry| self.rescue(entry)).await;
         }
-        match self.outbox.sweep().await {
+        match self.writer.outbox.sweep().await {
             Ok(pass) => {
                 swept = Swept {
                     events: pass.sent,
@@ -42,9 +52,9 @@ impl Lifecycle {
             }
             Err(error) => swept.note(&error),
         }
-        if self.store.expiry == Expiry::Sweeper {
+        if let Some(cleaner) = self.cleaner.as_ref().filter(|_| self.writer.store.expiry == Expiry::Sweeper) {
             for shard in [ENDED_SHARD, DEAD_SHARD] {
-                swept.expired += self.each_due(shard, &mut swept, |entry| self.remove_expired(entry)).await;
+                swept.expired += self.each_due(shard, &mut swept, |entry| self.remove_expired(entry, cleaner)).await;
             }
             self.each_due(TOMBSTONE_SHARD, &mut swept, |entry| self.remove_tombstone(entry)).await;
         }
@@ -53,14 +63,18 @@ impl Lifecycle {
 
     /// How long a report has been ready for a worker, at most. SQS's own figure leaves out messages that were retried.
     pub async fn longest_wait(&self) -> Result<Duration, Unavailable> {
-        let oldest_first = stream::iter(self.store.all_active().await?);
-        let rows = oldest_first.map(|(hashcode, _)| self.store.get(hashcode)).buffered(ROWS_AT_ONCE);
+        let oldest_first = stream::iter(self.writer.store.all_active().await?);
+        let rows = oldest_first.map(|(hashcode, _)| self.writer.store.get(hashcode)).buffered(ROWS_AT_ONCE);
         let ready_since = rows.try_filter_map(async |row| match row.map(|report| report.state) {
             Some(State::Queued { not_before, .. }) => Ok(Some(not_before)),
             _ => Ok(None),
         });
         let ready_since: Vec<_> = ready_since.take(QUEUED_SAMPLE).try_collect().await?;
-        Ok(ready_since.into_iter().min().and_then(|since| (self.world.now() - since).to_std().ok()).unwrap_or_default())
+        Ok(ready_since
+            .into_iter()
+            .min()
+            .and_then(|since| (self.writer.world.now() - since).to_std().ok())
+            .unwrap_or_default())
     }
 
     /// Counts the entries for which `act` did something.
@@ -68,10 +82,11 @@ impl Lifecycle {
     where
         Acted: Future<Output = Result<bool, Unavailable>>,
     {
-        let entries = self.store.due(shard, self.world.now(), ROWS_PER_SHARD).await.unwrap_or_else(|error| {
-            swept.note(&error);
-            Vec::new()
-        });
+        let entries =
+            self.writer.store.due(shard, self.writer.world.now(), ROWS_PER_SHARD).await.unwrap_or_else(|error| {
+                swept.note(&error);
+                Vec::new()
+            });
         let was_full = entries.len() == ROWS_PER_SHARD;
         let outcomes: Vec<_> = stream::iter(entries).map(act).buffer_unordered(ROWS_AT_ONCE).collect().await;
         outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).for_each(|error| swept.note(error));
@@ -81,21 +96,25 @@ impl Lifecycle {
     }
 
     async fn rescue(&self, entry: Entry) -> Result<bool, Unavailable> {
-        let Some(report) = self.store.follow(&entry).await? else { return Ok(false) };
-        Ok(self.advance(report, |report, now| report.rescue(&self.settings, now)).await?.moved)
+        let Some(report) = self.writer.store.follow(&entry).await? else { return Ok(false) };
+        Ok(matches!(
+            self.writer.advance(report, |report, now| report.rescue(&self.settings, now)).await?,
+            Advanced::Moved(_)
+        ))
     }
 
-    async fn remove_expired(&self, entry: Entry) -> Result<bool, Unavailable> {
-        let expired = self.store.follow(&entry).await?.filter(|report| report.has_expired(self.world.now()));
+    async fn remove_expired(&self, entry: Entry, cleaner: &Cleaner) -> Result<bool, Unavailable> {
+        let expired =
+            self.writer.store.follow(&entry).await?.filter(|report| report.has_expired(self.writer.world.now()));
         let Some(report) = expired else { return Ok(false) };
         // The row goes last, so that a crash leaves it for the next pass.
-        self.clean_up(&report).await?;
-        let _ = self.outbox.commit(vec![self.store.remove(&report)], vec![]).await?;
+        cleaner.clean_up(&report).await?;
+        let _ = self.writer.outbox.commit(vec![self.writer.store.remove(&report)], vec![]).await?;
         Ok(true)
     }
 
     async fn remove_tombstone(&self, entry: Entry) -> Result<bool, Unavailable> {
-        let _ = self.outbox.commit(vec![self.store.remove_tombstone(&entry)], vec![]).await?;
+        let _ = self.writer.outbox.commit(vec![self.writer.store.remove_tombstone(&entry)], vec![]).await?;
         Ok(true)
     }
 }

@@ -4,9 +4,10 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use reportq_outbox::Backoff;
+use reportq_failure::{ErrorCode, Failure, RAISE_MEMORY};
+use reportq_world::Backoff;
 
-use crate::{Failure, Order, Outcome, Progress, RAISE_MEMORY, Report, ReportFile, Settings, State};
+use crate::{Outcome, Progress, Report, ReportFile, Settings, Spec, State, report::Submission};
 
 /// As long as the DLQ keeps a message.
 const DEAD_LETTERS_LAST: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -15,19 +16,26 @@ const RESEND: Backoff = Backoff { base: Duration::from_secs(5 * 60), longest: Du
 
 pub(crate) struct Step {
     pub next: Report,
-    /// A message must follow the commit.
-    pub enqueue: bool,
+    pub wakeup: Wakeup,
+}
+
+/// How a worker learns of a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wakeup {
+    SendMessage,
+    /// There is nothing for a worker to do, or the one that takes the step has the message.
+    NotNeeded,
 }
 
 impl Step {
     fn and_enqueue(self) -> Self {
-        Self { enqueue: true, ..self }
+        Self { wakeup: Wakeup::SendMessage, ..self }
     }
 }
 
 impl From<Report> for Step {
     fn from(next: Report) -> Self {
-        Self { next, enqueue: false }
+        Self { next, wakeup: Wakeup::NotNeeded }
     }
 }
 
@@ -41,19 +49,20 @@ impl Report {
     }
 
     fn ended(&self, outcome: Outcome, now: DateTime<Utc>) -> Self {
-        let lasts = if matches!(outcome, Outcome::DeadLetter { .. }) { DEAD_LETTERS_LAST } else { self.order.keep_for };
+        let lasts =
+            if matches!(outcome, Outcome::DeadLetter { .. }) { DEAD_LETTERS_LAST } else { self.submission.keep_for };
         self.with(State::Ended { at: now, expires_at: now + lasts, outcome })
     }
 
     fn after_failure(&self, failure: &Failure, pause: Duration, settings: &Settings, now: DateTime<Utc>) -> Self {
-        let next = match failure.retry_after {
-            None => self.ended(Outcome::Failed, now),
-            Some(_) if self.attempts >= settings.max_attempts => {
+        let next = match failure.code.is_transient() {
+            false => self.ended(Outcome::Failed, now),
+            true if self.attempts >= settings.max_attempts => {
                 self.ended(Outcome::DeadLetter { bounced_at: now, bounced: None }, now)
             }
-            Some(least) => self.with(queued(now + pause.max(least).min(settings.retry_backoff().longest))),
+            true => self.with(queued(now + pause.max(failure.retry_after).min(settings.retry_backoff().longest))),
         };
-        Self { last_failure: Some(failure.reason.clone()), progress: Progress::default(), ..next }
+        Self { last_failure: Some(failure.into()), progress: Progress::default(), ..next }
     }
 
     fn after_lapse(&self, settings: &Settings, now: DateTime<Utc>) -> Self {
@@ -61,7 +70,7 @@ impl Report {
             "the worker stopped without a word. If that happens on every attempt, the report most likely runs it out \
              of memory: make the report smaller, or {RAISE_MEMORY}"
         );
-        self.after_failure(&Failure::passing("worker_lost", detail), Duration::ZERO, settings, now)
+        self.after_failure(&Failure::new(ErrorCode::WorkerLost, detail), Duration::ZERO, settings, now)
     }
 
     /// Takes a queued report, or one whose worker has gone silent.
@@ -148,16 +157,23 @@ impl Report {
         }
     }
 
-    pub(crate) fn reopen(&self, order: &Order, enqueue: bool, now: DateTime<Utc>) -> Option<Step> {
+    pub(crate) fn reopen(
+        &self,
+        spec: &Spec,
+        submission: &Submission,
+        wakeup: Wakeup,
+        now: DateTime<Utc>,
+    ) -> Option<Step> {
         self.is_redrivable(now).then(|| Step {
             next: Self {
-                order: order.clone(),
+                spec: spec.clone(),
+                submission: submission.clone(),
                 attempts: 0,
                 started_at: None,
                 last_failure: None,
                 ..self.with(queued(now))
             },
-            enqueue,
+            wakeup,
         })
     }
 }

@@ -5,8 +5,10 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use hmac::{Hmac, KeyInit, Mac};
-use reportq_outbox::{Event, Handler, SendError, World};
-use reportq_reports::{Secrets, WEBHOOK, WebhookPayload, retry_after};
+use reportq_failure::retry_after;
+use reportq_outbox::{Event, Handler, SendError};
+use reportq_reports::{Secrets, WEBHOOK, WebhookPayload};
+use reportq_world::World;
 use reqwest::{Client, StatusCode, header, redirect};
 use serde::Deserialize;
 use sha2::Sha256;
@@ -30,7 +32,7 @@ impl Webhooks {
         let build = async || {
             Client::builder().redirect(redirect::Policy::none()).timeout(TIMEOUT).user_agent("reportq").build()
         };
-        self.client.get_or_try_init(build).await.map_err(SendError::passing)
+        self.client.get_or_try_init(build).await.map_err(SendError::transient)
     }
 }
 
@@ -42,11 +44,10 @@ impl Handler for Webhooks {
 
     async fn send(&self, event: &Event) -> Result<(), SendError> {
         let webhook = WebhookPayload::deserialize(&event.payload).map_err(|why| SendError::Final(why.to_string()))?;
-        let keys =
-            self.secrets.get(&webhook.secret).await.map_err(|failure| SendError::passing(failure.reason.detail))?;
+        let keys = self.secrets.get(&webhook.secret).await.map_err(|failure| SendError::transient(failure.detail))?;
         let (now, body) = (self.world.now(), webhook.body.to_string());
         let signature = sign(&keys, &format!("{}.{}.{body}", event.id, now.timestamp())).ok_or_else(|| {
-            SendError::passing(format!("the secret `{}` must hold `whsec_` and a key in base64", webhook.secret))
+            SendError::transient(format!("the secret `{}` must hold `whsec_` and a key in base64", webhook.secret))
         })?;
         let request = self
             .client()
@@ -60,14 +61,14 @@ impl Handler for Webhooks {
             .body(body)
             .send()
             .await
-            .map_err(|error| SendError::passing(reportq_reports::causes(&error.without_url())))?;
+            .map_err(|error| SendError::transient(reportq_failure::causes(&error.without_url())))?;
         let reason = format!("the receiver answered {}", response.status());
         match response.status() {
             status if status.is_success() => Ok(()),
             StatusCode::GONE => Err(SendError::Final(reason)),
             _ => {
                 let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok());
-                Err(SendError::Passing { reason, after: retry_after(asked, now) })
+                Err(SendError::Transient { reason, after: retry_after(asked, now) })
             }
         }
     }

@@ -33,7 +33,7 @@ def test_a_list_is_filtered_by_report_status_and_user(reportq: Reportq, serve: S
         server.wait(hashcode)
 
     def found(**query: str | int) -> list[str]:
-        return [report["hashcode"] for report in listed(server, **query)]
+        return [report["hashcode"] for report in listed(server, "/reports", **query)]
 
     assert found(user="u1") == found(user="u1", limit=1) == [bad, good]
     assert found(report="bad") == found(status="failed") == [bad]

@@ -1,4 +1,4 @@
-"""What `reportq publish` uploads and refuses, and catalogs that were published before a rule was made."""
+"""What `reportq publish` uploads and refuses, and what becomes of published catalogs."""
 
 import json
 import subprocess

@@ -5,14 +5,14 @@ use reportq_reports::Caller;
 use tower::ServiceExt;
 
 use super::Error;
-use crate::{Stack, identity::Access};
+use crate::identity::Access;
 
 /// On a JWT stack, operators reach the callers' routes under this prefix, with their IAM credentials.
 const IAM_PREFIX: &str = "/iam/";
 
-pub async fn serve_http(stack: Stack, routes: Routes) -> Result<(), Error> {
+pub async fn serve_http(routes: Routes) -> Result<(), Error> {
     let access = &Access::from_env()?;
-    let router = &reportq_api::router(routes, stack.lifecycle());
+    let router = &reportq_api::router(routes);
     lambda_http::run(service_fn(|mut request: Request| async move {
         match caller_of(&request, access) {
             Ok(Some(caller)) => _ = request.extensions_mut().insert(caller),

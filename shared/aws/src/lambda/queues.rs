@@ -6,24 +6,16 @@ use futures::future::join_all;
 use lambda_runtime::{Context, LambdaEvent, service_fn};
 use reportq_outbox::{Outbox, Ticket};
 use reportq_reports::{Delivery, Disposition, Generator, Worker};
-use serde_json::{Value, json};
 
-use super::{Error, time_left};
+use super::{Error, failures, time_left};
 use crate::{SqsQueue, Stack};
 
 /// Time to record the attempt and abort its upload.
 const CLEAN_UP: Duration = Duration::from_secs(20);
 const BOUNCE_AFTER: Duration = Duration::from_secs(1);
 
-/// A partial batch response.
-pub(super) fn failures(identifiers: impl IntoIterator<Item = Option<String>>) -> Value {
-    let failures: Vec<_> = identifiers.into_iter().map(|id| json!({ "itemIdentifier": id })).collect();
-    json!({ "batchItemFailures": failures })
-}
-
 pub async fn serve_jobs(stack: Stack, generator: Arc<dyn Generator>) -> Result<(), Error> {
-    let queue = &*stack.jobs.clone();
-    let worker = &Worker::new(stack.lifecycle(), generator);
+    let (queue, worker) = (&*stack.jobs()?, &stack.worker(generator)?);
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         let mut failed = Vec::new();
         for record in event.payload.records {
@@ -55,8 +47,8 @@ async fn work(worker: &Worker, queue: &SqsQueue, record: &SqsMessage, context: &
     false
 }
 
-pub async fn serve_relay(stack: Stack) -> Result<(), Error> {
-    let outbox = &stack.lifecycle().outbox.clone();
+pub async fn serve_relay(outbox: Outbox) -> Result<(), Error> {
+    let outbox = &outbox;
     lambda_runtime::run(service_fn(|event: LambdaEvent<SqsEvent>| async move {
         join_all(event.payload.records.iter().map(|record| relay(outbox, record))).await;
         // No message needs to come again: an event that was not sent is still pending, for the sweeper.

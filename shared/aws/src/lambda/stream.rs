@@ -1,41 +1,18 @@
+use aws_lambda_events::dynamodb::Event;
 use lambda_runtime::{LambdaEvent, service_fn};
-use reportq_reports::{Lifecycle, Unavailable, decode_removed_row};
-use serde::Deserialize;
+use reportq_failure::Unavailable;
+use reportq_reports::{Cleaner, decode_removed_row};
 
-use super::{Error, queues::failures};
-use crate::Stack;
-
-#[derive(Deserialize)]
-struct Records {
-    #[serde(rename = "Records")]
-    records: Vec<Record>,
-}
-
-#[derive(Deserialize)]
-struct Record {
-    #[serde(rename = "eventName")]
-    name: String,
-    dynamodb: Change,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Change {
-    sequence_number: Option<String>,
-    #[serde(default)]
-    old_image: serde_dynamo::Item,
-}
+use super::{Error, failures};
 
 /// Cleans up after each row that TTL or a caller has removed.
-pub async fn serve_removals(stack: Stack) -> Result<(), Error> {
-    let lifecycle = &*stack.lifecycle();
-    lambda_runtime::run(service_fn(|event: LambdaEvent<Records>| async move {
-        for Record { dynamodb: change, .. } in
-            event.payload.records.into_iter().filter(|record| record.name == "REMOVE")
-        {
-            if let Err(error) = clean_up(lifecycle, change.old_image).await {
+pub async fn serve_removals(cleaner: Cleaner) -> Result<(), Error> {
+    let cleaner = &cleaner;
+    lambda_runtime::run(service_fn(|event: LambdaEvent<Event>| async move {
+        for record in event.payload.records.into_iter().filter(|record| record.event_name == "REMOVE") {
+            if let Err(error) = clean_up(cleaner, record.change.old_image).await {
                 tracing::error!(%error, "the stream starts again from this record");
-                return Ok(failures([change.sequence_number]));
+                return Ok(failures([record.change.sequence_number]));
             }
         }
         Ok::<_, Error>(failures([]))
@@ -43,9 +20,9 @@ pub async fn serve_removals(stack: Stack) -> Result<(), Error> {
     .await
 }
 
-async fn clean_up(lifecycle: &Lifecycle, old_image: serde_dynamo::Item) -> Result<(), Unavailable> {
+async fn clean_up(cleaner: &Cleaner, old_image: serde_dynamo::Item) -> Result<(), Unavailable> {
     match decode_removed_row(old_image.into())? {
-        Some(report) => lifecycle.clean_up(&report).await,
+        Some(report) => cleaner.clean_up(&report).await,
         None => Ok(()),
     }
 }

@@ -50,13 +50,15 @@ impl<'a> RowShape<'a> {
 
     /// A string can spell a value of any type in many ways, so strings are left to the worker.
     fn may_fit(&self, value: &RawValue, kind: ColumnType) -> bool {
-        let means_null = self.table.nulls.iter().flatten().any(|null| null == value.get());
+        let means_null = self.table.spelling.nulls.iter().flatten().any(|null| null == value.get());
         match (Literal::scalar_from_json(value), kind) {
             _ if means_null => true,
             (Err(_) | Ok(Literal::Null | Literal::Text(_)), _) | (_, ColumnType::Text) => true,
             (Ok(Literal::Number(digits)), ColumnType::Integer) => is_whole(&digits),
             (Ok(Literal::Number(digits)), ColumnType::Boolean) => digits == "0" || digits == "1",
-            (Ok(Literal::Number(_)), ColumnType::Date | ColumnType::Timestamp) => self.table.date_format.is_some(),
+            (Ok(Literal::Number(_)), ColumnType::Date | ColumnType::Timestamp) => {
+                self.table.spelling.date_format.is_some()
+            }
             (Ok(Literal::Number(_)), _) | (Ok(Literal::Boolean(_)), ColumnType::Boolean) => true,
             _ => false,
         }

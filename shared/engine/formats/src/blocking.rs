@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Assets,
-    error::{Failure, Result},
+    error::{Result, WriteError},
     pipeline::joined,
 };
 
@@ -31,7 +31,7 @@ pub async fn run<T: Send + 'static>(
 
 impl Context {
     pub fn go_on(&self) -> Result<()> {
-        if self.dropped.is_cancelled() { Err(Failure::Closed) } else { Ok(()) }
+        if self.dropped.is_cancelled() { Err(WriteError::closed()) } else { Ok(()) }
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<String>> {
@@ -43,6 +43,9 @@ impl Context {
     }
 
     fn wait<T>(&self, call: impl Future<Output = io::Result<T>>) -> Result<T> {
-        self.runtime.block_on(self.dropped.run_until_cancelled(call)).ok_or(Failure::Closed)?.map_err(Failure::Assets)
+        self.runtime
+            .block_on(self.dropped.run_until_cancelled(call))
+            .ok_or(WriteError::closed())?
+            .map_err(WriteError::unreadable_asset)
     }
 }

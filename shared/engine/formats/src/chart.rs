@@ -18,9 +18,9 @@ pub use self::{
     scene::{Anchor, Label, Scene, Shape},
 };
 use crate::{
+    column::{Column, Kind, find, show_number},
     theme::{Color, INK, MUTED, SERIES},
     value::{Value, text_of},
-    view::{Column, Kind, find, show_number},
 };
 
 /// Every chart is drawn this many points wide, and scaled to its place.

@@ -25,8 +25,8 @@ pub async fn check(definition: &Definition, schema: Option<&Schema>, assets: Arc
 
 async fn check_font(definition: &Definition, assets: Arc<dyn Assets>) -> Option<Fault> {
     definition.pdf.font.as_ref()?;
-    let definition = definition.clone();
+    let settings = definition.pdf.clone();
     let found =
-        blocking::run(assets, move |context| preferred_family(&definition, &mut Library::new(context, Tz::UTC))).await;
-    found.err().map(|failure| Fault::at(&["pdf", "font"], failure.detail()))
+        blocking::run(assets, move |context| preferred_family(&settings, &mut Library::new(context, Tz::UTC))).await;
+    found.err().map(|failure| Fault::at(&["pdf", "font"], failure.0.detail))
 }

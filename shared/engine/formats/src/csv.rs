@@ -1,27 +1,28 @@
 //! RFC 4180, in the form that Excel opens rightly.
 
-use arrow::datatypes::Schema;
 use chrono_tz::Tz;
 
 use crate::{
-    Job, Written,
+    WrittenFile,
+    document::{Document, DocumentInfo, Section},
     error::Result,
-    pipeline::{Output, Piece, Pieces, in_parallel, write_rows},
+    pipeline::{Piece, Sink, in_parallel, write_rows},
     value::{Value, read_columns},
 };
 
 const BOM: &str = "\u{feff}";
 
-pub async fn write(job: &Job, schema: &Schema, pieces: Pieces, out: &Output) -> Result<Written> {
-    let settings = &job.definition.csv;
-    let dialect = Dialect::new(job);
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
+    let settings = &info.csv;
+    let dialect = Dialect::new(&info);
     let mut header = Vec::from(if settings.bom { BOM } else { "" });
     if !schema.fields().is_empty() {
         dialect.write_record(schema.fields().iter().map(|field| Value::Text(field.name())), &mut header);
     }
     out.send(header).await?;
     out.send_all(in_parallel(pieces, move |piece| dialect.write_piece(&piece))).await?;
-    Ok(Written::default())
+    Ok(WrittenFile::default())
 }
 
 #[derive(Clone, Copy)]
@@ -33,13 +34,13 @@ struct Dialect {
 }
 
 impl Dialect {
-    fn new(job: &Job) -> Self {
-        let settings = &job.definition.csv;
+    fn new(info: &DocumentInfo) -> Self {
+        let settings = &info.csv;
         Self {
             delimiter: settings.delimiter as u8,
             guard: settings.guard,
             offsets: settings.offsets,
-            zone: job.timezone,
+            zone: info.timezone,
         }
     }
 

@@ -1,7 +1,7 @@
 //! Finds a font for every character: the built-in one, then the catalog's, then this machine's.
 
+mod collection;
 mod missing;
-mod shelf;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -12,10 +12,10 @@ use rustybuzz::ttf_parser;
 use typst::text::is_default_ignorable;
 use unicode_script::{Script, UnicodeScript};
 
-use self::shelf::Shelf;
+use self::collection::FontCollection;
 pub use self::{
+    collection::is_font,
     missing::{StandIn, missing_character},
-    shelf::is_font,
 };
 use crate::{blocking::Context, error::Result};
 
@@ -56,7 +56,7 @@ pub fn draws(face: &ttf_parser::Face<'_>, c: char) -> bool {
 pub struct Library {
     context: Context,
     zone: Tz,
-    shelves: [Option<Shelf>; 3],
+    collections: [Option<FontCollection>; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,13 +68,13 @@ enum Place {
 
 impl Library {
     pub fn new(context: Context, zone: Tz) -> Self {
-        Self { context, zone, shelves: Default::default() }
+        Self { context, zone, collections: Default::default() }
     }
 
     /// Every style of a family, from the first place that has it.
     pub fn family(&mut self, name: &str) -> Result<Vec<Face>> {
         for place in places(name.to_uppercase().contains("CJK")) {
-            let faces = self.shelf(place)?.family(name)?;
+            let faces = self.collection(place)?.family(name)?;
             if !faces.is_empty() {
                 return Ok(faces);
             }
@@ -88,21 +88,21 @@ impl Library {
         // The CJK font has nothing that the built-in one lacks below the Hangul letters.
         for place in places(wanted.last() >= Some(&'\u{1100}')) {
             if wanted.iter().any(|c| !c.is_control()) {
-                faces.extend(self.shelf(place)?.cover(wanted, &cjk)?);
+                faces.extend(self.collection(place)?.cover(wanted, &cjk)?);
             }
         }
         Ok(faces)
     }
 
-    fn shelf(&mut self, place: Place) -> Result<&mut Shelf> {
-        let shelf = match (self.shelves[place as usize].take(), place) {
-            (Some(shelf), _) => shelf,
-            (None, Place::Machine) => Shelf::installed(),
-            (None, _) => Shelf::from_catalog(&self.context, |path| {
+    fn collection(&mut self, place: Place) -> Result<&mut FontCollection> {
+        let collection = match (self.collections[place as usize].take(), place) {
+            (Some(collection), _) => collection,
+            (None, Place::Machine) => FontCollection::installed(),
+            (None, _) => FontCollection::from_catalog(&self.context, |path| {
                 path.starts_with(PUBLISHED_FOLDER) == (place == Place::Published)
             })?,
         };
-        Ok(self.shelves[place as usize].insert(shelf))
+        Ok(self.collections[place as usize].insert(collection))
     }
 }
 

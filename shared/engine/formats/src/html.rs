@@ -6,26 +6,31 @@ use futures::TryStreamExt;
 use reportq_catalog::Format;
 
 use crate::{
-    Job, Written,
-    error::{Failure, Result},
-    pipeline::{Output, Piece, Pieces, in_parallel, write_rows},
+    WrittenFile,
+    column::Kind,
+    document::{Document, Section},
+    error::{Result, WriteError},
+    heading::Heading,
+    markup::{escape, escaped},
+    pipeline::{Piece, Sink, in_parallel, write_rows},
     theme::{HEADER, INK, MUTED, STRIPE},
-    value::{Value, read_columns, text_of},
-    view::{Heading, Kind, Summary, View},
+    value::{Value, read_columns},
+    view::{Summary, View},
 };
 
 /// Charts are drawn last, so the rows wait if charts are to stand above them. Past this much, the charts go below.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 const MAX_PORTRAIT_COLUMNS: usize = 7;
 
-pub async fn write(job: &Job, view: View, pieces: Pieces, out: &Output) -> Result<Written> {
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { view, pieces, .. }) = document.into_only_section()?;
     let (view, mut warnings) = (Arc::new(view), Vec::new());
     let mut summary = Summary::empty(&view);
     let mut parts = in_parallel(pieces, {
         let view = view.clone();
         move |piece| write_piece(&view, &piece)
     });
-    out.send(page_start(&Heading::new(job), &view)).await?;
+    out.send(page_start(&Heading::new(&info), &view)).await?;
     let (mut waiting, mut table_is_sent) = (table_start(&view).into_bytes(), false);
     while let Some((rows, part)) = parts.try_next().await? {
         summary.merge(&view, part);
@@ -47,7 +52,7 @@ pub async fn write(job: &Job, view: View, pieces: Pieces, out: &Output) -> Resul
         out.send(part).await?;
     }
     out.send("</body>\n</html>\n").await?;
-    Ok(Written { warnings })
+    Ok(WrittenFile { warnings })
 }
 
 fn page_start(heading: &Heading, view: &View) -> String {
@@ -115,7 +120,7 @@ fn write_piece(view: &View, piece: &Piece) -> Result<(Vec<u8>, Summary)> {
             let value = cells.get(row);
             if matches!(value, Value::Text(text) if text.contains('\0')) {
                 let why = "has the character U+0000, which HTML cannot hold";
-                return Err(Failure::unfit(Format::Html, &column.name, piece.first_row + row as u64, why));
+                return Err(WriteError::unfit(Format::Html, &column.name, piece.first_row + row as u64, why));
             }
             shown.clear();
             column.show(value, &mut shown);
@@ -127,22 +132,4 @@ fn write_piece(view: &View, piece: &Piece) -> Result<(Vec<u8>, Summary)> {
         Ok(())
     })?;
     Ok((rows, Summary::of(view, &columns, count)))
-}
-
-/// Safe between tags and in a quoted attribute, of HTML and of SVG.
-pub fn escaped(text: &str) -> String {
-    text_of(|out| escape(text.as_bytes(), out))
-}
-
-fn escape(text: &[u8], out: &mut Vec<u8>) {
-    for byte in text {
-        match byte {
-            b'&' => out.extend_from_slice(b"&amp;"),
-            b'<' => out.extend_from_slice(b"&lt;"),
-            b'>' => out.extend_from_slice(b"&gt;"),
-            b'"' => out.extend_from_slice(b"&quot;"),
-            b'\r' => out.extend_from_slice(b"&#13;"),
-            _ => out.push(*byte),
-        }
-    }
 }

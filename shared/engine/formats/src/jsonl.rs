@@ -2,22 +2,23 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::Schema;
 use chrono_tz::Tz;
 
 use crate::{
-    Job, Written,
+    WrittenFile,
+    document::{Document, Section},
     error::Result,
-    pipeline::{Output, Piece, Pieces, distinct_names, in_parallel, write_rows},
+    pipeline::{Piece, Sink, distinct_names, in_parallel, write_rows},
     value::{read_columns, write_json, write_json_string},
 };
 
-pub async fn write(job: &Job, schema: &Schema, pieces: Pieces, out: &Output) -> Result<Written> {
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
     let keys: Arc<[Vec<u8>]> =
-        distinct_names(schema).iter().enumerate().map(|(index, name)| key(index, name)).collect();
-    let zone = job.timezone;
+        distinct_names(&schema).iter().enumerate().map(|(index, name)| key(index, name)).collect();
+    let zone = info.timezone;
     out.send_all(in_parallel(pieces, move |piece| write_piece(&piece, &keys, zone))).await?;
-    Ok(Written::default())
+    Ok(WrittenFile::default())
 }
 
 /// All that stands between the previous value and this column's.

@@ -1,13 +1,18 @@
-//! Writes Arrow batches as CSV, XLSX, PDF, HTML, JSON Lines or Parquet.
+//! Writes a `Document` as CSV, XLSX, PDF, HTML, JSON Lines or Parquet.
 
+mod assets;
 mod blocking;
 mod chart;
 mod check;
+mod column;
 mod csv;
+mod document;
 mod error;
 mod fonts;
+mod heading;
 mod html;
 mod jsonl;
+mod markup;
 mod parquet;
 mod pdf;
 mod pipeline;
@@ -17,81 +22,40 @@ mod value;
 mod view;
 mod xlsx;
 
-use std::{io, sync::Arc};
-
-use arrow::{array::RecordBatch, datatypes::SchemaRef};
-use async_trait::async_trait;
 use bytes::Bytes;
-use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
-use futures::{future::BoxFuture, stream::BoxStream};
-use reportq_catalog::{Definition, Format, Params};
+use futures::future::BoxFuture;
+use reportq_catalog::Format;
 use tokio::sync::mpsc;
 
 pub use crate::{
+    assets::Assets,
     check::check,
+    document::{Document, DocumentInfo},
     error::WriteError,
     fonts::{fonts_to_publish, is_font},
     template::unread_parameters,
 };
-use crate::{
-    error::Failure,
-    pipeline::{Output, Pieces},
-};
-
-/// Everything about a report but its rows.
-pub struct Job {
-    pub format: Format,
-    pub definition: Arc<Definition>,
-    pub params: Params,
-    pub timezone: Tz,
-    pub made_at: DateTime<Utc>,
-    pub assets: Arc<dyn Assets>,
-}
-
-/// The catalog's files, local or on S3. Paths are relative to its root.
-#[async_trait]
-pub trait Assets: Send + Sync {
-    /// Every file under `folder`, at any depth; none if it is absent.
-    async fn list(&self, folder: &str) -> io::Result<Vec<String>>;
-    async fn read(&self, path: &str) -> io::Result<Bytes>;
-}
+use crate::{error::Result, pipeline::Sink};
 
 #[derive(Debug, Default)]
-pub struct Written {
+pub struct WrittenFile {
     pub warnings: Vec<String>,
 }
 
 /// Sends the file to `out`, part by part. After an error, what was sent is not a whole file.
-pub async fn write<E: Send + 'static>(
-    job: Job,
-    schema: SchemaRef,
-    batches: BoxStream<'static, Result<RecordBatch, E>>,
-    out: mpsc::Sender<Bytes>,
-) -> Result<Written, WriteError<E>> {
-    start(job, schema, pipeline::pieces(batches), Output(out)).await.map_err(Failure::typed)
-}
-
+///
 /// The box has the writers compiled in this crate, which is optimised for speed, and not in the caller's.
-fn start(job: Job, schema: SchemaRef, pieces: Pieces, out: Output) -> BoxFuture<'static, Result<Written, Failure>> {
-    Box::pin(write_format(job, schema, pieces, out))
-}
-
-async fn write_format(job: Job, schema: SchemaRef, pieces: Pieces, out: Output) -> Result<Written, Failure> {
-    match job.format {
-        Format::Csv => csv::write(&job, &schema, pieces, &out).await,
-        Format::Jsonl => jsonl::write(&job, &schema, pieces, &out).await,
-        Format::Parquet => parquet::write(&job, &schema, pieces, &out).await,
-        Format::Xlsx | Format::Html | Format::Pdf => write_for_people(job, schema, pieces, out).await,
-    }
-}
-
-async fn write_for_people(job: Job, schema: SchemaRef, pieces: Pieces, out: Output) -> Result<Written, Failure> {
-    let (view, pieces) = view::bind(&job, &schema, pieces)?;
-    match job.format {
-        Format::Xlsx => xlsx::write(&job, view, pieces, &out).await,
-        Format::Html => html::write(&job, view, pieces, &out).await,
-        _ if job.definition.template.is_some() => template::write(job, view, pieces, &out).await,
-        _ => pdf::write(job, view, pieces, &out).await,
-    }
+pub fn write(document: Document, out: mpsc::Sender<Bytes>) -> BoxFuture<'static, Result<WrittenFile>> {
+    Box::pin(async move {
+        let out = &Sink(out);
+        match document.info.format {
+            Format::Csv => csv::write(document, out).await,
+            Format::Xlsx => xlsx::write(document, out).await,
+            Format::Pdf if document.info.template.is_some() => template::write(document, out).await,
+            Format::Pdf => pdf::write(document, out).await,
+            Format::Html => html::write(document, out).await,
+            Format::Jsonl => jsonl::write(document, out).await,
+            Format::Parquet => parquet::write(document, out).await,
+        }
+    })
 }

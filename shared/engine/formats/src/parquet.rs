@@ -14,11 +14,13 @@ use parquet::{
     errors::ParquetError,
     file::properties::WriterProperties,
 };
+use reportq_failure::ErrorCode;
 
 use crate::{
-    Job, Written,
-    error::{Failure, Result},
-    pipeline::{Output, Pieces, distinct_names, in_parallel, joined},
+    WrittenFile,
+    document::{Document, Section},
+    error::{Result, WriteError},
+    pipeline::{Sink, distinct_names, in_parallel, joined},
     value::{Cells, Value, cast},
 };
 
@@ -27,9 +29,10 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 /// A reader unpacks a row group whole, however well it packed.
 const ROW_GROUP_PIECES: usize = 256;
 
-pub async fn write(job: &Job, schema: &Schema, pieces: Pieces, out: &Output) -> Result<Written> {
-    let zone = job.timezone;
-    let fields = distinct_names(schema).into_iter().zip(schema.fields());
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
+    let zone = info.timezone;
+    let fields = distinct_names(&schema).into_iter().zip(schema.fields());
     let fields =
         fields.map(|(name, field)| Field::new(name, stored(field.data_type(), zone).unwrap_or(DataType::Utf8), true));
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
@@ -52,7 +55,7 @@ pub async fn write(job: &Job, schema: &Schema, pieces: Pieces, out: &Output) -> 
         out.send(mem::take(file.inner_mut())).await?;
     }
     out.send(file.into_inner()?).await?;
-    Ok(Written::default())
+    Ok(WrittenFile::default())
 }
 
 fn leaves(batch: &RecordBatch) -> Result<Vec<ArrowLeafColumn>> {
@@ -72,9 +75,12 @@ async fn encode(columns: Vec<ArrowColumnWriter>, leaves: Vec<ArrowLeafColumn>) -
     try_join_all(columns.into_iter().zip(leaves).map(start)).await
 }
 
-impl From<ParquetError> for Failure {
+impl From<ParquetError> for WriteError {
     fn from(error: ParquetError) -> Self {
-        Self::refused("value_does_not_fit", format!("Parquet cannot hold this result: {error}; csv and jsonl can"))
+        Self::refused(
+            ErrorCode::ValueDoesNotFit,
+            format!("Parquet cannot hold this result: {error}; csv and jsonl can"),
+        )
     }
 }
 

@@ -16,16 +16,19 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::TryStreamExt;
+use reportq_failure::ErrorCode;
 
 pub use self::faces::preferred_family;
 use self::{block::Block, content::Content, shape::Typesetter, table::Table};
 use crate::{
-    Job, Written,
+    WrittenFile,
     blocking::{self, Context},
-    error::{Failure, Result},
-    pipeline::{Output, Piece, Pieces, in_parallel},
+    column::grouped,
+    document::{Document, DocumentInfo, Section},
+    error::{Result, WriteError},
+    pipeline::{Piece, Pieces, Sink, in_parallel},
     value::read_columns,
-    view::{Summary, View, grouped},
+    view::{Summary, View},
 };
 
 /// Column widths and the page count depend on every row, so the rows are held in memory.
@@ -33,16 +36,17 @@ pub const MAX_ROWS: u64 = 500_000;
 const MAX_TEXT_BYTES: usize = 192 << 20;
 const PART_BYTES: usize = 1 << 20;
 
-pub async fn write(job: Job, view: View, pieces: Pieces, out: &Output) -> Result<Written> {
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { view, pieces, .. }) = document.into_only_section()?;
     let view = Arc::new(view);
     let (blocks, summary) = gather(&view, pieces).await?;
     let (file, warnings) =
-        blocking::run(job.assets.clone(), move |context| lay_out(&context, &job, &view, blocks, &summary)).await?;
+        blocking::run(info.assets.clone(), move |context| lay_out(&context, &info, &view, blocks, &summary)).await?;
     send(file, out).await?;
-    Ok(Written { warnings })
+    Ok(WrittenFile { warnings })
 }
 
-pub async fn send(file: Vec<u8>, out: &Output) -> Result<()> {
+pub async fn send(file: Vec<u8>, out: &Sink) -> Result<()> {
     let mut file = Bytes::from(file);
     while !file.is_empty() {
         out.send(file.split_to(file.len().min(PART_BYTES))).await?;
@@ -78,29 +82,29 @@ fn show_piece(view: &View, piece: &Piece) -> Result<(Block, Summary)> {
     Ok((block, Summary::of(view, &columns, rows)))
 }
 
-fn too_much_text() -> Failure {
+fn too_much_text() -> WriteError {
     too_large(&format!("{} MiB of text", MAX_TEXT_BYTES >> 20))
 }
 
-fn too_large(limit: &str) -> Failure {
-    Failure::refused(
-        "too_large",
+fn too_large(limit: &str) -> WriteError {
+    WriteError::refused(
+        ErrorCode::TooLarge,
         format!("a PDF holds at most {limit}; ask for fewer rows, or for xlsx or csv, which have no limit"),
     )
 }
 
 fn lay_out(
     context: &Context,
-    job: &Job,
+    info: &DocumentInfo,
     view: &View,
     blocks: Vec<Block>,
     summary: &Summary,
 ) -> Result<(Vec<u8>, Vec<String>)> {
     let mut warnings = Vec::new();
-    let mut content = Content::new(job, view, blocks, summary, &mut warnings)?;
-    let faces = faces::choose(context, job, view, &mut content, &mut warnings)?;
+    let mut content = Content::new(info, view, blocks, summary, &mut warnings)?;
+    let faces = faces::choose(context, info, view, &mut content, &mut warnings)?;
     let typesetter = Typesetter::new(&faces)?;
-    let table = Table::new(context, job, view, &content, &typesetter)?;
+    let table = Table::new(context, info, view, &content, &typesetter)?;
     let pages = pages::paginate(&content, &table, &typesetter)?;
-    Ok((draw::document(context, job, &content, &table, &pages, &typesetter)?, warnings))
+    Ok((draw::document(context, info, &content, &table, &pages, &typesetter)?, warnings))
 }

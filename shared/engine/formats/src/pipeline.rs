@@ -1,6 +1,6 @@
 //! Cuts the result into pieces and works on several at once, in order and in bounded memory.
 
-use std::{collections::HashSet, num::NonZero, panic, thread};
+use std::{num::NonZero, panic, thread};
 
 use arrow::{
     array::{ArrayRef, AsArray, RecordBatch},
@@ -8,9 +8,10 @@ use arrow::{
 };
 use bytes::Bytes;
 use futures::{Stream, StreamExt, TryStreamExt, stream, stream::BoxStream};
+use reportq_failure::Failure;
 use tokio::{sync::mpsc, task::JoinError};
 
-use crate::error::{Failure, Result};
+use crate::error::{Result, WriteError};
 
 /// A few milliseconds of work: long enough to be worth a task, and short enough to share the runtime's threads.
 const PIECE_CELLS: usize = 1 << 16;
@@ -25,7 +26,7 @@ pub struct Piece {
 
 pub type Pieces = BoxStream<'static, Result<Piece>>;
 
-pub fn pieces<E: Send + 'static>(batches: BoxStream<'static, Result<RecordBatch, E>>) -> Pieces {
+pub fn pieces(batches: BoxStream<'static, Result<RecordBatch, Failure>>) -> Pieces {
     let mut rows_before = 0;
     let cut = move |batch: RecordBatch| {
         let (first_row, rows) = (rows_before, batch.num_rows());
@@ -37,7 +38,7 @@ pub fn pieces<E: Send + 'static>(batches: BoxStream<'static, Result<RecordBatch,
             Ok(Piece { first_row: first_row + start as u64, batch: batch.slice(start, step.min(rows - start)) })
         }))
     };
-    batches.map_err(|error| Failure::Source(Box::new(error))).map_ok(cut).try_flatten().fuse().boxed()
+    batches.map_err(WriteError).map_ok(cut).try_flatten().fuse().boxed()
 }
 
 /// Once written out. The array's own size would count buffers that it shares, and a repeated value only once.
@@ -69,19 +70,19 @@ pub fn in_parallel<I: Send + 'static, T: Send + 'static>(
 
 pub fn joined<T>(outcome: Result<Result<T>, JoinError>) -> Result<T> {
     outcome.unwrap_or_else(|error| {
-        error.try_into_panic().map_or(Err(Failure::Closed), |cause| panic::resume_unwind(cause))
+        error.try_into_panic().map_or(Err(WriteError::closed()), |cause| panic::resume_unwind(cause))
     })
 }
 
-pub struct Output(pub mpsc::Sender<Bytes>);
+pub struct Sink(pub mpsc::Sender<Bytes>);
 
-impl Output {
+impl Sink {
     pub async fn send(&self, part: impl Into<Bytes>) -> Result<()> {
         let part = part.into();
         if part.is_empty() {
             return Ok(());
         }
-        self.0.send(part).await.map_err(|_| Failure::Closed)
+        self.0.send(part).await.map_err(|_| WriteError::closed())
     }
 
     pub async fn send_all(&self, mut parts: BoxStream<'static, Result<Vec<u8>>>) -> Result<()> {
@@ -108,15 +109,5 @@ pub fn write_rows(rows: usize, mut write_row: impl FnMut(usize, &mut Vec<u8>) ->
 
 /// The columns' names for a format that finds values by name: a second `id` becomes `id_2`.
 pub fn distinct_names(schema: &Schema) -> Vec<String> {
-    let given: HashSet<&str> = schema.fields().iter().map(|field| field.name().as_str()).collect();
-    let mut used = HashSet::new();
-    let rename = |name: &String| {
-        let mut numbered = (2..).map(|count| format!("{name}_{count}")).filter(|other| !given.contains(other.as_str()));
-        let mut candidate = name.clone();
-        while !used.insert(candidate.clone()) {
-            candidate = numbered.next().expect("the numbers never end");
-        }
-        candidate
-    };
-    schema.fields().iter().map(|field| field.name()).map(rename).collect()
+    reportq_catalog::distinct_names(schema.fields().iter().map(|field| field.name().as_str()), str::to_owned)
 }

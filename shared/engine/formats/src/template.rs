@@ -1,23 +1,26 @@
 //! A designed PDF, laid out by a Typst template that gets the result as data.
 
+mod compiler;
 mod diagnostics;
 mod inputs;
 mod parameters;
-mod press;
 mod trial;
 mod world;
 
 use futures::TryStreamExt;
+use reportq_failure::ErrorCode;
 
-use self::press::Press;
+use self::compiler::Compiler;
 pub use self::{parameters::unread_parameters, trial::try_out};
 use crate::{
-    Job, Written, blocking,
-    error::{Failure, Result},
+    WrittenFile, blocking,
+    column::grouped,
+    document::{Document, Section},
+    error::{Result, WriteError},
     pdf,
-    pipeline::{Output, Pieces},
+    pipeline::Sink,
     value::{Cells, Value, read_columns},
-    view::{Summary, View, grouped},
+    view::{Summary, View},
 };
 
 /// Typst takes some 15 KB of memory for each cell of a table.
@@ -26,28 +29,29 @@ const MAX_VALUES: u64 = 100_000;
 const MAX_TEXT_BYTES: usize = 4 << 20;
 
 /// The whole result.
-struct Rows {
+struct WholeResult {
     pieces: Vec<(Vec<Cells>, usize)>,
     summary: Summary,
     text_bytes: usize,
 }
 
-pub async fn write(job: Job, view: View, mut pieces: Pieces, out: &Output) -> Result<Written> {
-    let mut rows = Rows::new(&view);
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { view, mut pieces, .. }) = document.into_only_section()?;
+    let mut rows = WholeResult::new(&view);
     while let Some(piece) = pieces.try_next().await? {
         rows.add(&view, &piece.batch)?;
     }
-    let (file, warnings) = blocking::run(job.assets.clone(), move |context| {
-        let mut press = Press::new(context, &job, &view, &rows)?;
-        let file = press.print()?.map_err(diagnostics::refusal)?;
-        Ok((file, std::mem::take(&mut press.warnings)))
+    let (file, warnings) = blocking::run(info.assets.clone(), move |context| {
+        let mut compiler = Compiler::new(context, &info, &view, &rows)?;
+        let file = compiler.compile()?.map_err(diagnostics::refusal)?;
+        Ok((file, std::mem::take(&mut compiler.warnings)))
     })
     .await?;
     pdf::send(file, out).await?;
-    Ok(Written { warnings })
+    Ok(WrittenFile { warnings })
 }
 
-impl Rows {
+impl WholeResult {
     fn new(view: &View) -> Self {
         Self { pieces: Vec::new(), summary: Summary::empty(view), text_bytes: 0 }
     }
@@ -67,7 +71,7 @@ impl Rows {
             _ => return Ok(()),
         };
         let way_out = format!("without `template`, the PDF is a plain table of up to {} rows", grouped(pdf::MAX_ROWS));
-        Err(Failure::refused("too_large", format!("a template takes at most {limit}; {way_out}")))
+        Err(WriteError::refused(ErrorCode::TooLarge, format!("a template takes at most {limit}; {way_out}")))
     }
 
     fn iter(&self) -> impl Iterator<Item = Vec<Value<'_>>> {

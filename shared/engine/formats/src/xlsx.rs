@@ -16,6 +16,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use flate2::Compression;
 use futures::{StreamExt, TryStreamExt, stream};
+use reportq_failure::ErrorCode;
 
 use self::{
     placement::{Limits, Placer},
@@ -23,9 +24,10 @@ use self::{
     sheet::Sheets,
 };
 use crate::{
-    Job, Written,
-    error::{Failure, Result},
-    pipeline::{Output, Piece, Pieces, in_parallel},
+    WrittenFile,
+    document::{Document, DocumentInfo, Section},
+    error::{Result, WriteError},
+    pipeline::{Piece, Pieces, Sink, in_parallel},
     view::{Summary, View},
 };
 
@@ -36,15 +38,22 @@ const SAMPLE_BYTES: usize = 32 << 20;
 /// Deflate takes most of the time of a long sheet.
 const LONG_SHEET_COMPRESSION: Compression = Compression::fast();
 
-pub async fn write(job: &Job, view: View, pieces: Pieces, out: &Output) -> Result<Written> {
-    write_within(Limits::EXCEL, job, view, pieces, out).await
+pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
+    let (info, Section { view, pieces, .. }) = document.into_only_section()?;
+    write_within(Limits::EXCEL, &info, view, pieces, out).await
 }
 
-async fn write_within(limits: Limits, job: &Job, view: View, mut pieces: Pieces, out: &Output) -> Result<Written> {
+async fn write_within(
+    limits: Limits,
+    info: &DocumentInfo,
+    view: View,
+    mut pieces: Pieces,
+    out: &Sink,
+) -> Result<WrittenFile> {
     if view.columns.len() > MAX_COLUMNS {
         let detail =
             format!("the result has {} columns, and a sheet holds {MAX_COLUMNS}; csv can hold it", view.columns.len());
-        return Err(Failure::refused("value_does_not_fit", detail));
+        return Err(WriteError::refused(ErrorCode::ValueDoesNotFit, detail));
     }
     // A workbook has no charts, so nothing is gathered for them.
     let view = View { charts: Vec::new(), ..view };
@@ -53,7 +62,7 @@ async fn write_within(limits: Limits, job: &Job, view: View, mut pieces: Pieces,
     let grid =
         Arc::new(Grid::new(view, &widths, if is_whole { Compression::default() } else { LONG_SHEET_COMPRESSION }));
     let all_rows = is_whole.then(|| sample.iter().map(|piece| piece.batch.num_rows() as u64).sum());
-    let mut sheets = Sheets::new(job, &grid, &widths, all_rows, limits)?;
+    let mut sheets = Sheets::new(info, &grid, &widths, all_rows, limits)?;
     let mut placer = Placer::new(limits);
     let pieces = stream::iter(sample).map(Ok).chain(pieces);
     let placed = pieces.map_ok(move |piece| stream::iter(placer.place(piece)).map(Ok)).try_flatten();
@@ -76,7 +85,7 @@ async fn write_within(limits: Limits, job: &Job, view: View, mut pieces: Pieces,
             grid.view.columns[index].name
         )
     };
-    Ok(Written { warnings: as_text.into_iter().take(20).map(warning).collect() })
+    Ok(WrittenFile { warnings: as_text.into_iter().take(20).map(warning).collect() })
 }
 
 /// The first pieces, and whether they are all.

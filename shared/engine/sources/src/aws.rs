@@ -15,9 +15,8 @@ use object_store::{
     CredentialProvider, ObjectStore, RetryConfig,
     aws::{AmazonS3Builder, AwsCredential},
 };
+use reportq_table::{Result, SourceError, in_full};
 use tokio::sync::{Mutex, OnceCell};
-
-use crate::error::{Result, SourceError, in_full};
 
 const RENEW_BEFORE: Duration = Duration::from_secs(300);
 

@@ -12,15 +12,13 @@ use aws_sdk_dynamodb::{
 };
 use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, TryStreamExt, stream};
-use reportq_catalog::table::DynamoDb;
+use reportq_catalog::table::DynamoDbSource;
+use reportq_table::{OpenTable, Opening, Result, SourceError, in_full, name::Wanted};
 
 use self::condition::Condition;
 use crate::{
     aws,
-    error::{Result, SourceError, in_full},
-    name::Wanted,
     spool::Spool,
-    table::{Opened, Opening},
     text::{self, Emit, Producer, Rules},
 };
 
@@ -29,15 +27,15 @@ const CHECKED_ITEMS: i32 = 100;
 
 type Item = HashMap<String, AttributeValue>;
 
-pub(crate) async fn open(opening: Opening<'_>, source: &DynamoDb) -> Result<Opened> {
+pub(crate) async fn open(opening: Opening<'_>, source: &DynamoDbSource) -> Result<OpenTable> {
     let condition =
-        source.key_condition.as_ref().map(|text| Condition::bind(text, opening.query, opening.is_check)).transpose()?;
+        source.key_condition.as_ref().map(|text| Condition::bind(text, opening.run, opening.is_check)).transpose()?;
     let (extent, segments) = match condition {
         _ if opening.is_check => (Extent::Sample, 1),
         Some(condition) => (Extent::Matching(condition), 1),
         None => (Extent::Whole, SEGMENTS),
     };
-    let client = aws::dynamodb(opening.table.region.as_deref()).await?;
+    let client = aws::dynamodb(source.region.as_deref()).await?;
     let reader = Arc::new(Reader { client, source: source.clone(), extent, wanted: opening.wanted.clone() });
     let mut pages = stream::select_all((0..segments).map(|segment| reader.clone().pages(segment).boxed()));
     let mut spool = Spool::default();
@@ -55,7 +53,7 @@ enum Extent {
 
 struct Reader {
     client: Client,
-    source: DynamoDb,
+    source: DynamoDbSource,
     extent: Extent,
     wanted: Wanted,
 }
@@ -78,7 +76,7 @@ impl Reader {
     }
 
     async fn page(&self, segment: i32, start: Option<Item>) -> Result<(Vec<Item>, Option<Item>)> {
-        let DynamoDb { table, index, .. } = &self.source;
+        let DynamoDbSource { table, index, .. } = &self.source;
         // A global index cannot be read consistently.
         let is_consistent = index.is_none();
         if let Extent::Matching(condition) = &self.extent {

@@ -12,30 +12,29 @@ use std::{
 use bytes::Bytes;
 use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, stream};
-use reportq_catalog::table::{FileFormat, Table};
+use reportq_catalog::table::{FileFormat, FileSource};
+use reportq_table::{OpenTable, Opening, Result, SourceError};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use self::find::File;
 pub use self::store::catalog_store;
 pub(crate) use self::store::read_whole;
-use crate::{
-    error::{Result, SourceError},
-    table::{Opened, Opening},
-    text::{self, Emit, Producer, Rules},
-};
+use crate::text::{self, Emit, Producer, Rules};
 
 const LOCAL_BLOCK: u64 = 1 << 20;
 const REMOTE_BLOCK: u64 = 4 << 20;
 const BLOCKS_AHEAD: usize = 4;
 
 /// The files of a local catalog that a table reads, by their paths from its root.
-pub async fn files_to_publish(root: &str, table: &Table) -> Result<Vec<String>> {
-    let Some(path) = table.path.as_ref().filter(|path| !path.starts_with("s3://")) else { return Ok(Vec::new()) };
-    find::files(root, path, table).await?.iter().map(|file| store::inside_catalog(&file.name)).collect()
+pub async fn files_to_publish(root: &str, source: &FileSource) -> Result<Vec<String>> {
+    if source.path.starts_with("s3://") {
+        return Ok(Vec::new());
+    }
+    find::files(root, source).await?.iter().map(|file| store::inside_catalog(&file.name)).collect()
 }
 
-pub(crate) async fn open(opening: Opening<'_>, path: &str) -> Result<Opened> {
-    let files = find::files(&opening.query.root, path, opening.table).await?;
+pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<OpenTable> {
+    let files = find::files(&opening.run.root, source).await?;
     if files.iter().all(|file| file.meta.size == 0) {
         return Err(SourceError::data(format!(
             "{} is empty, as a failed export leaves a file; one with no rows has a header, or `[]`",
@@ -50,15 +49,15 @@ pub(crate) async fn open(opening: Opening<'_>, path: &str) -> Result<Opened> {
         ))),
         (Some(_), None) => parquet::open(opening, files).await,
         (None, _) => {
-            let (table, memory_budget) = (opening.table.clone(), opening.query.memory_budget);
-            text::open(opening, Arc::new(TextFiles { files: files.into(), table, memory_budget })).await
+            let (source, memory_budget) = (source.clone(), opening.run.memory_budget);
+            text::open(opening, Arc::new(TextFiles { files: files.into(), source, memory_budget })).await
         }
     }
 }
 
 struct TextFiles {
     files: Arc<[File]>,
-    table: Table,
+    source: FileSource,
     memory_budget: usize,
 }
 
@@ -80,7 +79,7 @@ impl Producer for TextFiles {
 
 impl TextFiles {
     fn read(&self, file: &File, bytes: &mut dyn Read, rules: &Arc<Rules>, emit: &mut Emit) -> Result<()> {
-        let input = text::Input { name: &file.name, table: &self.table, rules, bytes };
+        let input = text::Input { name: &file.name, source: &self.source, rules, bytes };
         match file.format {
             FileFormat::Json => text::json::read(input, emit),
             FileFormat::Xlsx => text::xlsx::read(input, self.memory_budget, emit),

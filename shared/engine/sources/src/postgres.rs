@@ -6,6 +6,7 @@ mod connect;
 mod decode;
 mod kind;
 mod numeric;
+mod reader;
 mod tls;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -17,24 +18,20 @@ use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use reportq_catalog::table::Postgres;
+use reportq_catalog::table::PostgresSource;
+use reportq_table::{Column, Located, OpenTable, Opening, Part, Result, Scan, SourceError, TableReader, conform, name};
 
 pub use self::connect::settle;
-use self::{block::Block, connect::Session, kind::Reader};
-use crate::{
-    error::{Located, Result, SourceError},
-    name,
-    spool::Spool,
-    table::{Column, Opened, Opening, Part, Scan, Source, conform},
-};
+use self::{block::Block, connect::Session, reader::Reader};
+use crate::spool::Spool;
 
 const BLOCKS_AHEAD: usize = 3;
 
-pub(crate) async fn open(opening: Opening<'_>, database: &Postgres) -> Result<Opened, Located> {
-    let Opening { query, table, .. } = opening;
-    let mut bound = bind::Bound::new(table.query.as_deref().unwrap_or_default(), query)?;
-    let session = Session::open(&database.secret, query).await?;
-    let statement = session.prepare(&mut bound, query).await?;
+pub(crate) async fn open(opening: Opening<'_>, database: &PostgresSource) -> Result<OpenTable, Located> {
+    let Opening { run, table, .. } = opening;
+    let mut bound = bind::Bound::new(&database.query, run)?;
+    let session = Session::open(&database.secret, run).await?;
+    let statement = session.prepare(&mut bound, run).await?;
     let names = name::distinct(statement.columns().iter().map(|column| column.name().to_owned()).collect());
     let mut readers: Vec<_> = statement.columns().iter().map(Reader::new).collect();
 
@@ -59,17 +56,17 @@ pub(crate) async fn open(opening: Opening<'_>, database: &Postgres) -> Result<Op
             }
         }
     }
-    let has_own_sql = query.definition.sql.is_some();
+    let has_own_sql = run.definition.sql.is_some();
     let mut columns: Vec<Column> =
-        readers.iter().zip(&names).map(|(reader, name)| reader.column(name, query.timezone, has_own_sql)).collect();
-    conform::declare(&mut columns, table, query.timezone)?;
+        readers.iter().zip(&names).map(|(reader, name)| reader.column(name, run.timezone, has_own_sql)).collect();
+    conform::declare(&mut columns, table, run.timezone)?;
     // Of a result that is still arriving, only this is known: it is large.
     let rows = if rest.is_some() { rows * 1000 } else { rows };
     let rest = rest.map(|blocks| Mutex::new(Some(blocks)));
-    Ok(Opened {
+    Ok(OpenTable {
         columns,
         rows: Some(rows),
-        source: Some(Arc::new(Rows { spool, rest, readers, names, zone: query.timezone })),
+        reader: Some(Arc::new(SpooledRows { spool, rest, readers, names, zone: run.timezone })),
     })
 }
 
@@ -80,7 +77,7 @@ fn measure(block: &Block, readers: &mut [Reader]) -> usize {
     block.rows
 }
 
-struct Rows {
+struct SpooledRows {
     spool: Spool,
     /// What follows the spool, which can be read once.
     rest: Option<Mutex<Option<BoxStream<'static, Result<Bytes>>>>>,
@@ -89,7 +86,7 @@ struct Rows {
     zone: Tz,
 }
 
-impl Rows {
+impl SpooledRows {
     fn blocks(self: Arc<Self>) -> BoxStream<'static, Result<Bytes>> {
         let rest = match self.rest.as_ref().map(|rest| rest.lock().unwrap_or_else(PoisonError::into_inner).take()) {
             None => stream::empty().boxed(),
@@ -118,7 +115,7 @@ impl Rows {
     }
 }
 
-impl Source for Rows {
+impl TableReader for SpooledRows {
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
         vec![Box::new(move || {
             let (rows, scan) = (self.clone(), scan.clone());

@@ -7,8 +7,7 @@ use std::{
 };
 
 use bytes::Bytes;
-
-use crate::error::{Result, SourceError, wrapped};
+use reportq_table::{Result, SourceError, wrapped};
 
 const IN_MEMORY: usize = 8 << 20;
 

@@ -17,66 +17,57 @@ pub(crate) mod xlsx;
 
 use std::{
     io::{self, Read},
-    sync::{Arc, OnceLock},
+    sync::Arc,
 };
 
 use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, stream, stream::BoxStream};
-use reportq_catalog::table::Table;
+use reportq_catalog::table::FileSource;
+use reportq_table::{OpenTable, Opening, Part, Result, Scan, SourceError, TableReader, conform, cores, name, wrapped};
 use tokio::sync::mpsc;
 
 pub(crate) use self::rules::Rules;
 use self::{grid::Grid, reading::Reading};
-use crate::{
-    error::{Result, SourceError, wrapped},
-    name,
-    table::{Opened, Opening, Part, Scan, Source, conform},
-};
 
 /// Small enough for a grid to stay in a core's cache.
 pub(crate) const CHUNK_BYTES: usize = 512 << 10;
 const MAX_ROW_BYTES: usize = 64 << 20;
 
 /// Work that can be done on any thread.
-pub(crate) type Job = Box<dyn FnOnce() -> Result<Grid> + Send>;
+pub(crate) type GridTask = Box<dyn FnOnce() -> Result<Grid> + Send>;
 
 /// Blocks while the workers are busy, and fails once nobody wants the rows.
-pub(crate) type Emit<'a> = dyn FnMut(Job) -> Result<()> + 'a;
+pub(crate) type Emit<'a> = dyn FnMut(GridTask) -> Result<()> + 'a;
 
 pub(crate) trait Producer: Send + Sync {
-    /// Cuts the table into jobs, in the order of its rows. It runs on a thread that may block.
+    /// Cuts the table into tasks, in the order of its rows. It runs on a thread that may block.
     fn produce(&self, rules: &Arc<Rules>, emit: &mut Emit) -> Result<()>;
 }
 
 /// One file, about to be read.
 pub(crate) struct Input<'a> {
     pub name: &'a str,
-    pub table: &'a Table,
+    pub source: &'a FileSource,
     pub rules: &'a Arc<Rules>,
     pub bytes: &'a mut dyn Read,
-}
-
-pub(crate) fn cores() -> usize {
-    static CORES: OnceLock<usize> = OnceLock::new();
-    *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
 }
 
 pub(crate) fn unreadable(name: &str, error: &io::Error) -> SourceError {
     wrapped(error).unwrap_or_else(|| SourceError::data(format!("{name} is damaged or cut short: {error}")))
 }
 
-pub(crate) async fn open(opening: Opening<'_>, producer: Arc<dyn Producer>) -> Result<Opened> {
+pub(crate) async fn open(opening: Opening<'_>, producer: Arc<dyn Producer>) -> Result<OpenTable> {
     let rules = Arc::new(Rules::new(opening));
     let (wanted, shared) = (opening.wanted.clone(), rules.clone());
     let stretches = each_grid(&producer, &rules, move |grid| Ok(survey::of(&grid, &wanted, &shared)));
     let found = survey::gather(stretches, &rules).await?;
     if found.is_shapeless() {
-        return Ok(Opened::without_rows(opening.table, opening.query.timezone));
+        return Ok(opening.without_rows());
     }
     let rows = found.rows;
     let (columns, readings): (Vec<_>, Vec<_>) = found.decide(opening.table, &rules)?.into_iter().unzip();
     let readings = columns.iter().map(|column| name::key(&column.name)).zip(readings).collect();
-    Ok(Opened { columns, rows: Some(rows), source: Some(Arc::new(Text { producer, rules, readings })) })
+    Ok(OpenTable { columns, rows: Some(rows), reader: Some(Arc::new(Text { producer, rules, readings })) })
 }
 
 struct Text {
@@ -85,7 +76,7 @@ struct Text {
     readings: Vec<(String, Reading)>,
 }
 
-impl Source for Text {
+impl TableReader for Text {
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
         vec![Box::new(move || {
             let (table, scan) = (self.clone(), scan.clone());
@@ -107,9 +98,9 @@ fn each_grid<T: Send + 'static>(
     let (producer, rules, work) = (producer.clone(), rules.clone(), Arc::new(work));
     let (sender, mut receiver) = mpsc::channel(2 * cores());
     let cutting = SpawnedTask::spawn_blocking(move || {
-        producer.produce(&rules, &mut |job| {
+        producer.produce(&rules, &mut |grid_task| {
             let work = work.clone();
-            let task = SpawnedTask::spawn(async move { work(job()?) });
+            let task = SpawnedTask::spawn(async move { work(grid_task()?) });
             sender.blocking_send(task).map_err(|_| SourceError::unavailable("the report was stopped"))
         })
     });

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
-use reportq_catalog::table::Table;
+use reportq_catalog::table::{DynamoDbSource, Source, Table};
 use sqlparser::{
     ast::{Query, Select, Statement, Visit, Visitor},
     dialect::{GenericDialect, PostgreSqlDialect},
@@ -33,10 +33,12 @@ pub(crate) enum TableQuery {
 
 impl TableQuery {
     pub fn of(table: &Table) -> Self {
-        match (&table.query, table.dynamodb.as_ref().and_then(|items| items.key_condition.as_ref())) {
-            (Some(query), _) => Self::of_postgres(query),
-            (_, Some(condition)) => Self::KeyCondition(parameters_among(&tokens(&GenericDialect, condition))),
-            _ if table.inline => Self::Inline,
+        match &table.source {
+            Source::Postgres(database) => Self::of_postgres(&database.query),
+            Source::DynamoDb(DynamoDbSource { key_condition: Some(condition), .. }) => {
+                Self::KeyCondition(parameters_among(&tokens(&GenericDialect, condition)))
+            }
+            Source::Inline => Self::Inline,
             _ => Self::Everything,
         }
     }

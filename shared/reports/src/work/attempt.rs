@@ -7,11 +7,14 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures::TryFutureExt;
 use reportq_catalog::Lookup;
+use reportq_failure::{Audience, ErrorCode, Failure, RAISE_MEMORY, Unavailable};
 use sha2::{Digest, Sha256};
 use tokio::{sync::mpsc, time::sleep};
 
-use crate::{Failure, Job, Lifecycle, Output, Progress, RAISE_MEMORY, Report, ReportFile, Unavailable, Upload, Worker};
+use super::Worker;
+use crate::{Job, Output, Progress, Report, ReportFile, Upload, inputs, writer::Advanced};
 
 /// Lets formatting run ahead of hashing and uploading, but not far.
 const CHUNKS_IN_FLIGHT: usize = 4;
@@ -20,7 +23,6 @@ const MAX_WARNINGS: usize = 20;
 /// One try at a claimed report. Its file has a key of its own, so that a stale attempt cannot touch a published one.
 pub(super) struct Attempt<'a> {
     worker: &'a Worker,
-    lifecycle: &'a Lifecycle,
     id: String,
     time_limit: Duration,
     rows: Arc<AtomicU64>,
@@ -37,12 +39,12 @@ enum Stop {
 
 impl<'a> Attempt<'a> {
     pub fn new(worker: &'a Worker, id: String, time_limit: Duration) -> Self {
-        Self { worker, lifecycle: &worker.lifecycle, id, time_limit, rows: Arc::default(), bytes: AtomicU64::new(0) }
+        Self { worker, id, time_limit, rows: Arc::default(), bytes: AtomicU64::new(0) }
     }
 
     pub async fn run(self, claimed: Report) -> Result<Option<Report>, Unavailable> {
         let key = claimed.hashcode.folder() + &self.id;
-        let mut upload = self.lifecycle.files.create(&key);
+        let mut upload = self.worker.files.create(&key);
         let mut latest = claimed.clone();
         // The work is polled last, so that a file which always has a chunk ready cannot starve the heartbeat.
         let stop = tokio::select! {
@@ -66,25 +68,25 @@ impl<'a> Attempt<'a> {
     }
 
     async fn record(&self, latest: Report, stop: &Stop) -> Result<Option<Report>, Unavailable> {
-        let (settings, id) = (&self.lifecycle.settings, &self.id);
-        let pause = self.lifecycle.world.jitter(settings.retry_backoff().pause(latest.attempts.saturating_sub(1)));
+        let (settings, id) = (&self.worker.settings, &self.id);
+        let pause = self.worker.writer.world.jitter(settings.retry_backoff().pause(latest.attempts.saturating_sub(1)));
         let step = |report: &Report, now| match stop {
             Stop::Made(file, warnings) => report.succeed(id, file, warnings, now),
             Stop::Failed(failure) => report.fail(id, failure, pause, settings, now),
             Stop::Shutdown => report.release(id, now),
             Stop::ClaimLost => None,
         };
-        Ok(self.lifecycle.advance(latest, step).await?.report)
+        Ok(self.worker.writer.advance(latest, step).await?.report())
     }
 
     /// Returns only when the claim is lost.
     async fn keep_claim(&self, latest: &mut Report) {
-        let settings = &self.lifecycle.settings;
+        let settings = &self.worker.settings;
         loop {
             sleep(settings.heartbeat()).await;
             let progress = Progress { rows: self.rows.load(Relaxed), bytes: self.bytes.load(Relaxed) };
             let beat = |report: &Report, now| report.heartbeat(&self.id, progress, now + settings.lease);
-            match self.lifecycle.advance(latest.clone(), beat).await.map(|advanced| advanced.report) {
+            match self.worker.writer.advance(latest.clone(), beat).await.map(Advanced::report) {
                 Ok(None) => return,
                 Ok(Some(report)) => *latest = report,
                 // The work goes on: should the lease lapse, the fence stops this attempt from publishing.
@@ -99,14 +101,20 @@ impl<'a> Attempt<'a> {
     async fn make(&self, report: &Report, key: &str, upload: &mut dyn Upload) -> Result<Stop, Failure> {
         let job = self.job(report).await?;
         let (chunks, receiver) = mpsc::channel(CHUNKS_IN_FLIGHT);
-        let generate = self.worker.generator.generate(job, Output { chunks, rows: self.rows.clone() });
+        let is_filtered = job.definition.is_filtered_by_claim();
+        let guard_rows = |failure: Failure| match failure.audience {
+            Audience::CallerOfAllRows if is_filtered => failure.for_operators_only(),
+            _ => failure,
+        };
+        let generate =
+            self.worker.generator.generate(job, Output { chunks, rows: self.rows.clone() }).map_err(guard_rows);
         // The copy is polled first, so that its own failure is the one told, and not the closed channel.
         let (sha256, mut generated) = tokio::try_join!(biased; self.copy(receiver, upload), generate)?;
         upload.finish().await?;
         generated.warnings.truncate(MAX_WARNINGS);
         let file = ReportFile {
             key: key.to_owned(),
-            name: format!("{}.{}", report.order.report, generated.extension),
+            name: format!("{}.{}", report.spec.report, generated.extension),
             content_type: generated.content_type,
             bytes: self.bytes.load(Relaxed),
             rows: generated.rows,
@@ -116,13 +124,13 @@ impl<'a> Attempt<'a> {
     }
 
     async fn copy(&self, mut chunks: mpsc::Receiver<Bytes>, upload: &mut dyn Upload) -> Result<String, Failure> {
-        let (mut hasher, limit) = (Sha256::new(), self.lifecycle.settings.max_output_bytes);
+        let (mut hasher, limit) = (Sha256::new(), self.worker.settings.max_output_bytes);
         while let Some(chunk) = chunks.recv().await {
             let length = chunk.len() as u64;
             if self.bytes.fetch_add(length, Relaxed) + length > limit {
                 let detail =
                     format!("the file is over the limit of {limit} bytes that `REPORTQ_MAX_OUTPUT_BYTES` sets");
-                return Err(Failure::permanent("output_too_large", detail));
+                return Err(Failure::new(ErrorCode::OutputTooLarge, detail));
             }
             hasher.update(&chunk);
             upload.write(chunk).await?;
@@ -131,23 +139,22 @@ impl<'a> Attempt<'a> {
     }
 
     async fn job(&self, report: &Report) -> Result<Job, Failure> {
-        let order = &report.order;
-        let catalog = self.lifecycle.catalogs.version(&order.catalog).await?;
-        let unusable = |why: String| Failure::permanent("bad_definition", why);
-        let definition = match catalog.lookup(&order.report) {
+        let spec = &report.spec;
+        let catalog = self.worker.catalogs.version(&spec.catalog).await?;
+        let unusable = |why: String| Failure::new(ErrorCode::BadDefinition, why);
+        let definition = match catalog.lookup(&spec.report) {
             Lookup::Found(definition) => definition.clone(),
             Lookup::Broken([mistake, ..]) => return Err(unusable(mistake.to_string())),
-            _ => return Err(unusable(format!("catalog {} has no report `{}`", order.catalog, order.report))),
+            _ => return Err(unusable(format!("catalog {} has no report `{}`", spec.catalog, spec.report))),
         };
-        let literals = self.lifecycle.load_params(report).await?;
+        let literals = inputs::load_params(&*self.worker.files, report).await?;
         Ok(Job {
             hashcode: report.hashcode,
-            params: definition.restore(&literals, order.timezone).map_err(|why| unusable(why.to_string()))?,
-            data: self.lifecycle.load_data(report).await?,
+            spec: spec.clone(),
+            params: definition.restore(&literals, spec.options.timezone).map_err(|why| unusable(why.to_string()))?,
+            data: inputs::load_data(&*self.worker.files, report).await?,
             catalog,
             definition,
-            format: order.format,
-            timezone: order.timezone,
             started_at: report.started_at.unwrap_or(report.created_at),
             time_limit: self.time_limit,
         })
@@ -159,6 +166,6 @@ impl<'a> Attempt<'a> {
              AWS the worker's timeout bounds that, so for more CPU {RAISE_MEMORY}",
             self.time_limit.as_secs()
         );
-        Failure::passing("timeout", detail)
+        Failure::new(ErrorCode::Timeout, detail)
     }
 }

@@ -5,7 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{TEXT_SIZE, WIDTH};
 use crate::{
-    html::escaped,
+    markup::escaped,
     theme::{Color, INK},
 };
 

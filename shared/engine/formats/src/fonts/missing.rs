@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
+use reportq_failure::ErrorCode;
 use unicode_script::{Script, UnicodeScript};
 
-use crate::error::Failure;
+use crate::error::WriteError;
 
 /// `place` reads after "in", such as "column `name`, row 3".
-pub fn missing_character(c: char, place: &str) -> Failure {
+pub fn missing_character(c: char, place: &str) -> WriteError {
     let remedy = match c.script() {
         _ if c.is_control() => "take it out in the SQL",
         Script::Han | Script::Hiragana | Script::Katakana | Script::Hangul => {
@@ -17,7 +18,7 @@ pub fn missing_character(c: char, place: &str) -> Failure {
         "no font has the character {}, in {place}; {remedy}, or set `stand_in = \"?\"` under [pdf]. The other formats need no font",
         named(c)
     );
-    Failure::refused("missing_font", detail)
+    WriteError::refused(ErrorCode::MissingFont, detail)
 }
 
 fn named(c: char) -> String {

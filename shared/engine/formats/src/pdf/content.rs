@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use super::block::{Block, tidy};
 use crate::{
-    Job,
+    DocumentInfo,
     chart::Scene,
     error::Result,
     fonts::StandIn,
-    view::{Heading, Summary, View},
+    heading::Heading,
+    view::{Summary, View},
 };
 
 /// Every word and picture of the document, before it has a place.
@@ -26,13 +27,13 @@ pub struct Content {
 
 impl Content {
     pub fn new(
-        job: &Job,
+        info: &DocumentInfo,
         view: &View,
         mut blocks: Vec<Block>,
         summary: &Summary,
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
-        let (heading, data_rows) = (Heading::new(job), summary.rows as usize);
+        let (heading, data_rows) = (Heading::new(info), summary.rows as usize);
         if let Some(totals) = summary.totals(view).filter(|_| data_rows > 0) {
             blocks.push(Block::one_row(
                 data_rows,

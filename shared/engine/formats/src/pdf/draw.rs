@@ -6,6 +6,7 @@ use krilla::{
     metadata::{DateTime, Metadata},
     page::PageSettings,
 };
+use reportq_failure::ErrorCode;
 
 use super::{
     columns::PADDING,
@@ -18,10 +19,10 @@ use super::{
     wrap::Line,
 };
 use crate::{
-    Job,
+    DocumentInfo,
     blocking::Context,
     chart::Anchor,
-    error::{Failure, Result},
+    error::{Result, WriteError},
     theme::{Color, HEADER, INK, MUTED, RULE, STRIPE, WHITE},
 };
 
@@ -33,7 +34,7 @@ const PAGES_IN_CACHE: usize = 256;
 
 pub fn document(
     context: &Context,
-    job: &Job,
+    info: &DocumentInfo,
     content: &Content,
     table: &Table<'_>,
     pages: &[Page<'_>],
@@ -54,14 +55,14 @@ pub fn document(
             typst::comemo::evict(1);
         }
     }
-    document.set_metadata(metadata(job));
+    document.set_metadata(metadata(info));
     let file = document.finish();
     typst::comemo::evict(0);
-    file.map_err(|error| Failure::refused("bad_font", format!("the PDF could not be put together: {error}")))
+    file.map_err(|error| WriteError::refused(ErrorCode::BadFont, format!("the PDF could not be put together: {error}")))
 }
 
-fn metadata(job: &Job) -> Metadata {
-    let at = job.made_at;
+fn metadata(info: &DocumentInfo) -> Metadata {
+    let at = info.made_at;
     let day = DateTime::new(at.year() as u16).month(at.month() as u8).day(at.day() as u8);
     let made = day
         .hour(at.hour() as u8)
@@ -69,7 +70,7 @@ fn metadata(job: &Job) -> Metadata {
         .second(at.second() as u8)
         .utc_offset_hour(0)
         .utc_offset_minute(0);
-    Metadata::new().title(job.definition.title().to_owned()).creator("reportq".into()).creation_date(made)
+    Metadata::new().title(info.title.to_owned()).creator("reportq".into()).creation_date(made)
 }
 
 struct Painter<'a> {

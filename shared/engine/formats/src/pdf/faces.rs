@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 
-use reportq_catalog::Definition;
+use reportq_catalog::presentation::Pdf;
+use reportq_failure::ErrorCode;
 
 use super::content::Content;
 use crate::{
-    Job,
+    DocumentInfo,
     blocking::Context,
-    error::{Failure, Result},
+    error::{Result, WriteError},
     fonts::{Face, Library, StandIn, missing_character},
     view::View,
 };
@@ -20,11 +21,11 @@ pub struct Faces {
 }
 
 /// The styles of the definition's `font`; none if it names no font.
-pub fn preferred_family(definition: &Definition, library: &mut Library) -> Result<Vec<Face>> {
-    let Some(name) = &definition.pdf.font else { return Ok(Vec::new()) };
+pub fn preferred_family(settings: &Pdf, library: &mut Library) -> Result<Vec<Face>> {
+    let Some(name) = &settings.font else { return Ok(Vec::new()) };
     let why = || {
-        Failure::refused(
-            "missing_font",
+        WriteError::refused(
+            ErrorCode::MissingFont,
             format!("no font family is called `{name}`; add its files to the catalog's fonts/"),
         )
     };
@@ -34,20 +35,20 @@ pub fn preferred_family(definition: &Definition, library: &mut Library) -> Resul
 /// Afterwards some face can draw each character of `content`.
 pub fn choose(
     context: &Context,
-    job: &Job,
+    info: &DocumentInfo,
     view: &View,
     content: &mut Content,
     warnings: &mut Vec<String>,
 ) -> Result<Faces> {
-    let mut library = Library::new(context.clone(), job.timezone);
-    let preferred = preferred_family(&job.definition, &mut library)?;
+    let mut library = Library::new(context.clone(), info.timezone);
+    let preferred = preferred_family(&info.pdf, &mut library)?;
     let nearest =
         |weight: u16| preferred.iter().min_by_key(|face| (!face.is_upright, face.weight.abs_diff(weight))).cloned();
     let [regular, bold, ..] = Face::built_in();
     let mut regular: Vec<_> = nearest(400).into_iter().chain([regular]).collect();
     let bold = nearest(700).into_iter().chain([bold]).collect();
 
-    let mark = job.definition.pdf.stand_in;
+    let mark = info.pdf.stand_in;
     let chars: BTreeSet<_> = content.chars().into_iter().chain(mark).collect();
     let mut missing = chars.clone();
     regular.iter().for_each(|face| face.cover(&mut missing));

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use reportq_failure::ErrorCode;
+
 use super::{
     content::Content,
     paper::{MARGIN, Sheet},
@@ -12,7 +14,7 @@ use super::{
 };
 use crate::{
     chart::{self, Scene},
-    error::{Failure, Result},
+    error::{Result, WriteError},
     theme::{INK, MUTED},
 };
 
@@ -51,8 +53,8 @@ struct Flow<'a> {
 pub fn paginate<'a>(content: &'a Content, table: &Table<'_>, typesetter: &Typesetter<'_>) -> Result<Vec<Page<'a>>> {
     let sheet = table.arrangement.sheet;
     if table.header_height() > sheet.height / 2.0 {
-        return Err(Failure::refused(
-            "value_does_not_fit",
+        return Err(WriteError::refused(
+            ErrorCode::ValueDoesNotFit,
             "a column's heading takes over half of the page; give it a shorter `label`",
         ));
     }

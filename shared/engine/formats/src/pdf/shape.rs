@@ -7,6 +7,7 @@ use std::{
 };
 
 use krilla::text::{Font, GlyphId, KrillaGlyph};
+use reportq_failure::ErrorCode;
 use rustybuzz::{BufferFlags, Direction, ShapePlan, UnicodeBuffer, ttf_parser::Tag};
 use typst::text::is_default_ignorable;
 use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
@@ -14,7 +15,7 @@ use unicode_script::{Script, UnicodeScript};
 
 use super::faces::Faces;
 use crate::{
-    error::{Failure, Result},
+    error::{Result, WriteError},
     fonts::{Face, draws},
 };
 
@@ -142,7 +143,7 @@ impl<'a> Shaper<'a> {
         let data: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(face.data.clone());
         let parsed = Font::new(data.into(), face.index).zip(rustybuzz::Face::from_slice(&face.data, face.index));
         let (font, face) =
-            parsed.ok_or_else(|| Failure::refused("bad_font", "a font that the report needs is damaged"))?;
+            parsed.ok_or_else(|| WriteError::refused(ErrorCode::BadFont, "a font that the report needs is damaged"))?;
         Ok(Self { font, face, plans: Mutex::default() })
     }
 
@@ -207,7 +208,8 @@ fn split_by_script(line: &str, range: Range<usize>) -> Vec<(Script, Range<usize>
 
 /// Not a mark, a joining or right-to-left letter, a part of a Hangul syllable or of an emoji sequence.
 fn stands_alone(c: char) -> bool {
-    use {BidiClass::*, Script::*};
+    use BidiClass::*;
+    use Script::*;
     let script_is_simple = match c.script() {
         Latin | Greek | Cyrillic | Han | Hiragana | Katakana => true,
         Hangul => matches!(c, '가'..='힣'),

@@ -7,12 +7,7 @@ use super::{
     shape::{Typesetter, Weight},
     wrap::TOLERANCE,
 };
-use crate::{
-    Job,
-    blocking::Context,
-    error::Result,
-    view::{Kind, View},
-};
+use crate::{DocumentInfo, blocking::Context, column::Kind, error::Result, view::View};
 
 /// From one line to the next, and the room that a row has beyond its lines, in ems.
 pub const LEADING: f32 = 1.3;
@@ -42,7 +37,7 @@ pub struct Measured<'a> {
 impl<'a> Table<'a> {
     pub fn new(
         context: &Context,
-        job: &Job,
+        info: &DocumentInfo,
         view: &View,
         content: &'a Content,
         typesetter: &Typesetter<'_>,
@@ -59,7 +54,7 @@ impl<'a> Table<'a> {
             Need::new(header.extents[column], cells, view.columns[column].kind == Kind::Text)
         };
         let number_width = typesetter.width(&"0".repeat(content.data_rows.to_string().len().max(2)), Weight::Regular);
-        let arrangement = arrange(&(0..count).map(need).collect::<Vec<_>>(), &job.definition.pdf, number_width);
+        let arrangement = arrange(&(0..count).map(need).collect::<Vec<_>>(), &info.pdf, number_width);
         let count_lines = |block: &Measured<'_>| context.go_on().map(|()| block.lines(&arrangement, typesetter));
         Ok(Self {
             aligns_right: view.columns.iter().map(|column| column.kind.aligns_right()).collect(),

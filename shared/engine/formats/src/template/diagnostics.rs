@@ -1,8 +1,9 @@
-use reportq_catalog::{Definition, Fault, Mistake};
+use reportq_catalog::Mistake;
+use reportq_failure::ErrorCode;
 use typst::{World as _, WorldExt, diag::SourceDiagnostic, syntax::DiagSpan};
 
 use super::world::{MAIN, World};
-use crate::error::Failure;
+use crate::{document::Template, error::WriteError};
 
 const MAX_MISTAKES_IN_REFUSAL: usize = 3;
 
@@ -15,16 +16,16 @@ pub fn locate(world: &World, span: impl Into<DiagSpan>) -> Option<(String, usize
 }
 
 /// An error with no place in a template is put at the definition's `template` key.
-pub fn mistake(world: &World, definition: &Definition, error: &SourceDiagnostic) -> Mistake {
+pub fn mistake(world: &World, template: &Template, error: &SourceDiagnostic) -> Mistake {
     let message = error.hints.iter().fold(error.message.to_string(), |message, hint| format!("{message}; {}", hint.v));
     let place = locate(world, error.span).or_else(|| error.trace.iter().find_map(|call| locate(world, call.span)));
     match place {
         Some((file, line)) => Mistake { file, line, message },
-        None => definition.locate(Fault::at(&["template"], message)),
+        None => Mistake { message, ..template.named_at.clone() },
     }
 }
 
-pub fn refusal(mistakes: Vec<Mistake>) -> Failure {
+pub fn refusal(mistakes: Vec<Mistake>) -> WriteError {
     let first = mistakes.iter().take(MAX_MISTAKES_IN_REFUSAL).map(|mistake| format!("{:.600}", mistake.to_string()));
-    Failure::refused("bad_template", first.collect::<Vec<_>>().join("\n"))
+    WriteError::refused(ErrorCode::BadTemplate, first.collect::<Vec<_>>().join("\n"))
 }

@@ -6,15 +6,15 @@ use chrono_tz::Tz;
 use reportq_catalog::Value as Param;
 use typst::foundations::{Array, Bytes, Datetime, Decimal, Dict, IntoValue, Str, Value as Typst, dict};
 
-use super::Rows;
+use super::WholeResult;
 use crate::{
-    Job,
+    DocumentInfo,
     pipeline::distinct_names,
     value::{Civil, Moment, NANOS_PER_SECOND, Value, text_of},
     view::View,
 };
 
-pub fn inputs(job: &Job, view: &View, rows: &Rows, charts: Vec<String>) -> Dict {
+pub fn inputs(info: &DocumentInfo, view: &View, rows: &WholeResult, charts: Vec<String>) -> Dict {
     let fields: Vec<_> = view.columns.iter().map(|column| Field::new(&column.name, DataType::Null, true)).collect();
     let names: Vec<Str> = distinct_names(&Schema::new(fields)).into_iter().map(Str::from).collect();
     let record =
@@ -39,17 +39,17 @@ pub fn inputs(job: &Job, view: &View, rows: &Rows, charts: Vec<String>) -> Dict 
             .filter_map(|index| Some((index, totals.as_ref()?)))
     };
     dict! {
-        "title" => job.definition.title(),
-        "description" => job.definition.description.as_deref(),
-        "params" => job.params.iter().map(|(name, value)| (name.as_str().into(), param(value, job.timezone))).collect::<Dict>(),
+        "title" => info.title.as_str(),
+        "description" => info.description.as_deref(),
+        "params" => info.params.iter().map(|(name, value)| (name.as_str().into(), param(value, info.timezone))).collect::<Dict>(),
         "columns" => columns.collect::<Array>(),
         "rows" => rows.iter().map(|row| record(&mut row.into_iter().map(typed))).collect::<Array>(),
         "shown" => rows.iter().map(shown).collect::<Array>(),
         "totals" => totalled().map(|(index, totals)| (names[index].clone(), typed(totals.value(index)))).collect::<Dict>(),
         "shown-totals" => totalled().map(|(index, totals)| (names[index].clone(), totals.shown(index).into_value())).collect::<Dict>(),
         "charts" => charts.into_iter().map(|svg| Bytes::from_string(svg).into_value()).collect::<Array>(),
-        "made-at" => typed(instant(job.made_at, job.timezone)),
-        "timezone" => job.timezone.name(),
+        "made-at" => typed(instant(info.made_at, info.timezone)),
+        "timezone" => info.timezone.name(),
     }
 }
 

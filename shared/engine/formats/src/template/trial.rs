@@ -10,10 +10,10 @@ use chrono::{DateTime, NaiveDate, Utc};
 use chrono_tz::Tz;
 use reportq_catalog::{Definition, Fault, Format, Mistake, Param, ParamType, Value};
 
-use super::{Rows, press::Press};
+use super::{WholeResult, compiler::Compiler};
 use crate::{
-    Assets, Job, blocking,
-    error::{Failure, Result},
+    Assets, DocumentInfo, blocking,
+    error::{Result, WriteError},
     value::cast,
     view::View,
 };
@@ -27,27 +27,20 @@ const DATA_ERRORS: [&str; 7] =
 /// Where the columns are not `known`, the template gets no rows.
 pub async fn try_out(definition: &Definition, known: Option<(View, &Schema)>, assets: Arc<dyn Assets>) -> Vec<Mistake> {
     let params = definition.params.iter().map(|(name, param)| (name.clone(), sample_param(param))).collect();
-    let job = Job {
-        format: Format::Pdf,
-        definition: Arc::new(definition.clone()),
-        params,
-        timezone: Tz::UTC,
-        made_at: DateTime::UNIX_EPOCH,
-        assets: assets.clone(),
-    };
+    let info = DocumentInfo::new(definition, Format::Pdf, params, Tz::UTC, DateTime::UNIX_EPOCH, assets.clone());
     let batch = known.as_ref().and_then(|(_, schema)| sample_rows(schema));
     let view = known.map_or(View { columns: Vec::new(), charts: Vec::new(), zone: Tz::UTC }, |(view, _)| view);
-    let outcome = blocking::run(assets, move |context| run(context, &job, &view, batch.as_ref())).await;
-    outcome.unwrap_or_else(|failure| vec![definition.locate(Fault::at(&["template"], failure.detail()))])
+    let outcome = blocking::run(assets, move |context| run(context, &info, &view, batch.as_ref())).await;
+    outcome.unwrap_or_else(|failure| vec![definition.locate(Fault::at(&["template"], failure.0.detail))])
 }
 
 fn run(
     context: blocking::Context,
-    job: &Job,
+    info: &DocumentInfo,
     view: &View,
     batch: Option<&RecordBatch>,
-) -> Result<Vec<Mistake>, Failure> {
-    let mut rows = Rows::new(view);
+) -> Result<Vec<Mistake>, WriteError> {
+    let mut rows = WholeResult::new(view);
     batch.map(|batch| rows.add(view, batch)).transpose()?;
     let is_faithful = batch.is_some_and(|batch| batch.columns().iter().all(|column| column.null_count() == 0));
     let may_be_from_data = |message: &str| {
@@ -55,7 +48,7 @@ fn run(
             || (!is_faithful && message.contains("none"))
             || (batch.is_none() && message.contains("does not contain key"))
     };
-    let mistakes = Press::new(context, job, view, &rows)?.print()?.err().unwrap_or_default();
+    let mistakes = Compiler::new(context, info, view, &rows)?.compile()?.err().unwrap_or_default();
     Ok(mistakes.into_iter().filter(|mistake| !may_be_from_data(&mistake.message)).collect())
 }
 

@@ -15,7 +15,7 @@ use typst::{
 use super::inputs::date;
 use crate::{
     blocking::Context,
-    error::{Failure, Result},
+    error::{Result, WriteError},
     fonts::Face,
     value::Moment,
 };
@@ -45,7 +45,7 @@ pub struct World {
     files: Mutex<HashMap<FileId, Bytes>>,
     sources: Mutex<HashMap<FileId, Source>>,
     /// Why a read failed. Typst would report it as a mistake in the template.
-    failure: Mutex<Option<Failure>>,
+    failure: Mutex<Option<WriteError>>,
 }
 
 impl World {

@@ -1,3 +1,5 @@
+mod nested;
+
 use arrow::{
     array::{Array, ArrayRef, AsArray, LargeStringArray, RecordBatch, StringArray, StringViewArray},
     buffer::{BooleanBuffer, NullBuffer, ScalarBuffer},
@@ -11,7 +13,7 @@ use arrow::{
 };
 use chrono_tz::Tz;
 
-use super::{Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, json, number, text_of, time};
+use super::{Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, number, text_of, time};
 
 /// One Arrow column, brought to one of a few layouts that are quick to read.
 pub struct Cells {
@@ -137,7 +139,7 @@ fn layout(array: &dyn Array, zone: Tz) -> Result<Layout, ArrowError> {
         }
         Union(..) => union(array, zone)?,
         _ => {
-            let nested = json::Nested::new(array, zone)?;
+            let nested = nested::Nested::new(array, zone)?;
             Layout::Nested(texts(array, |row, out| nested.write(row, out)))
         }
     })

@@ -1,30 +1,31 @@
 //! A source with no values has no types to find, and may not even have columns. Its report is empty, not wrong.
 
 use arrow::datatypes::{DataType, Field, Schema};
+use chrono_tz::Tz;
 use futures::{StreamExt, TryStreamExt, future};
 use reportq_catalog::{Definition, presentation::Total};
+use reportq_failure::ErrorCode;
 
-use super::{Kind, View};
+use super::View;
 use crate::{
-    Job,
-    error::{Failure, Result},
+    column::Kind,
+    error::{Result, WriteError},
     pipeline::{Piece, Pieces},
 };
 
 /// Where the definition does not suit the result's types, that is a failure only once a value shows it.
-pub fn bind(job: &Job, schema: &Schema, pieces: Pieces) -> Result<(View, Pieces)> {
-    let definition = &job.definition;
-    let detail = match View::new(definition, schema, job.timezone) {
+pub fn bind(definition: &Definition, zone: Tz, schema: &Schema, pieces: Pieces) -> Result<(View, Pieces)> {
+    let detail = match View::new(definition, schema, zone) {
         _ if schema.fields().is_empty() => "the result has rows but no columns".to_owned(),
         Ok(view) => return Ok((view, pieces)),
         Err(faults) => {
             faults.into_iter().map(|fault| definition.locate(fault).to_string()).collect::<Vec<_>>().join("\n")
         }
     };
-    let refusal = move || Failure::refused("bad_definition", detail.clone());
+    let refusal = move || WriteError::refused(ErrorCode::BadDefinition, detail.clone());
     let blank: Vec<_> = schema.fields().iter().map(|field| is_text_by_default(definition, field)).collect();
     let assumed = if blank.is_empty() { named_columns(definition) } else { without_types(schema, &blank) };
-    let view = View::new(definition, &assumed, job.timezone).map_err(|_| refusal())?;
+    let view = View::new(definition, &assumed, zone).map_err(|_| refusal())?;
     let check = move |piece: Piece| {
         let mut columns = piece.batch.columns().iter().zip(&blank);
         let has_values =

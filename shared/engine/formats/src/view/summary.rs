@@ -1,12 +1,12 @@
 use reportq_catalog::presentation::Total;
 
 use super::{
-    View, grouped,
+    View,
     total::{Figure, Tally},
-    total_mark,
 };
 use crate::{
     chart::{Plot, Scene},
+    column::{grouped, total_mark},
     value::{Cells, Value, text_of},
 };
 

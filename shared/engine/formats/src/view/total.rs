@@ -3,8 +3,10 @@ use std::cmp::Ordering;
 use bigdecimal::{BigDecimal, RoundingMode};
 use reportq_catalog::presentation::Total;
 
-use super::Kind;
-use crate::value::{Cells, Value};
+use crate::{
+    column::Kind,
+    value::{Cells, Value},
+};
 
 /// An average has this many more decimals than its column.
 const AVERAGE_DECIMALS: i64 = 2;

@@ -9,9 +9,9 @@ use super::{
     text,
 };
 use crate::{
+    column::{Column, Kind},
     csv::looks_like_formula,
     value::{NANOS_PER_SECOND, SECONDS_PER_DAY, Value, write_decimal, write_float, write_integer},
-    view::{Column, Kind},
 };
 
 const MAX_DIGITS: usize = 15;
@@ -43,7 +43,7 @@ pub struct CellWriter {
 }
 
 pub enum Outcome {
-    Written,
+    WrittenFile,
     /// Excel would have changed this number or date.
     AsText,
     TooLong(usize),
@@ -131,7 +131,7 @@ impl CellWriter {
             }
             _ => return self.write_less_common(value, out),
         }
-        Outcome::Written
+        Outcome::WrittenFile
     }
 
     fn write_less_common(&self, value: Value<'_>, out: &mut Vec<u8>) -> Outcome {
@@ -156,7 +156,7 @@ impl CellWriter {
             }
             _ => None,
         };
-        written.map(|()| Outcome::Written).unwrap_or_else(|| {
+        written.map(|()| Outcome::WrittenFile).unwrap_or_else(|| {
             self.write_text(&value.to_text(), out);
             Outcome::AsText
         })
@@ -205,7 +205,7 @@ impl CellWriter {
         out.extend_from_slice(b"<t>");
         out.extend_from_slice(bytes);
         out.extend_from_slice(b"</t></is></c>");
-        Outcome::Written
+        Outcome::WrittenFile
     }
 
     fn write_any_text(&self, text: &str, out: &mut Vec<u8>) -> Outcome {
@@ -223,6 +223,6 @@ impl CellWriter {
             text::escape(text, out);
         }
         out.extend_from_slice(b"</t></is></c>");
-        Outcome::Written
+        Outcome::WrittenFile
     }
 }

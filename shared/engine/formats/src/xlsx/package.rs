@@ -1,30 +1,33 @@
 //! The parts of a workbook around its sheets.
 
-use super::{styles::Styles, text::escaped_attribute, zip::Archive};
-use crate::{Job, error::Result};
+use super::{
+    styles::Styles,
+    text::{XML, escaped_attribute},
+    zip::Archive,
+};
+use crate::{DocumentInfo, error::Result};
 
-pub const XML: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n";
 const SCHEMAS: &str = "http://schemas.openxmlformats.org";
 const SPREADSHEET: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
 /// In UTF-16 code units.
 const MAX_SHEET_NAME: usize = 31;
 
-pub fn begin(archive: &mut Archive, job: &Job, styles: &Styles) -> Result<()> {
+pub fn begin(archive: &mut Archive, info: &DocumentInfo, styles: &Styles) -> Result<()> {
     let root = [
         ("officeDocument/2006/relationships/officeDocument", "xl/workbook.xml".to_owned()),
         ("package/2006/relationships/metadata/core-properties", "docProps/core.xml".to_owned()),
     ];
     archive.add("_rels/.rels", &relationships(root))?;
-    archive.add("docProps/core.xml", &properties(job))?;
+    archive.add("docProps/core.xml", &properties(info))?;
     archive.add("xl/styles.xml", &styles.to_xml())
 }
 
 /// These parts list the sheets, so they come last. `rows` has the rows of data in each.
-pub fn finish(archive: &mut Archive, job: &Job, columns: usize, rows: &[u64]) -> Result<()> {
+pub fn finish(archive: &mut Archive, info: &DocumentInfo, columns: usize, rows: &[u64]) -> Result<()> {
     let sheets = (1..=rows.len())
         .map(|number| ("officeDocument/2006/relationships/worksheet", format!("worksheets/sheet{number}.xml")));
     let styles = ("officeDocument/2006/relationships/styles", "styles.xml".to_owned());
-    archive.add("xl/workbook.xml", &workbook(job.definition.title(), columns, rows))?;
+    archive.add("xl/workbook.xml", &workbook(&info.title, columns, rows))?;
     archive.add("xl/_rels/workbook.xml.rels", &relationships(sheets.chain([styles])))?;
     archive.add("[Content_Types].xml", &content_types(rows.len()))?;
     archive.finish();
@@ -40,8 +43,8 @@ fn relationships<'a>(targets: impl IntoIterator<Item = (&'a str, String)>) -> St
     format!(r#"{XML}<Relationships xmlns="{SCHEMAS}/package/2006/relationships">{items}</Relationships>"#)
 }
 
-fn properties(job: &Job) -> String {
-    let (title, made) = (escaped_attribute(job.definition.title()), job.made_at.format("%Y-%m-%dT%H:%M:%SZ"));
+fn properties(info: &DocumentInfo) -> String {
+    let (title, made) = (escaped_attribute(&info.title), info.made_at.format("%Y-%m-%dT%H:%M:%SZ"));
     format!(
         r#"{XML}<cp:coreProperties xmlns:cp="{SCHEMAS}/package/2006/metadata/core-properties" xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:dcterms="http://purl.org/dc/terms/" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance">
 <dc:title>{title}</dc:title><dcterms:created xsi:type="dcterms:W3CDTF">{made}</dcterms:created></cp:coreProperties>"#

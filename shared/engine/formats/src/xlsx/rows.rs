@@ -2,6 +2,7 @@ use std::{collections::BTreeSet, sync::atomic::Ordering};
 
 use flate2::Compression;
 use reportq_catalog::{Format, presentation::Total};
+use reportq_failure::ErrorCode;
 
 use super::{
     cell::{CellWriter, Outcome},
@@ -11,9 +12,10 @@ use super::{
     zip::{Deflated, Deflater},
 };
 use crate::{
-    error::{Failure, Result},
+    column::{Column, Kind, grouped, total_mark},
+    error::{Result, WriteError},
     value::{Value, read_columns, write_integer},
-    view::{Column, Kind, Summary, Totals, View, grouped, total_mark},
+    view::{Summary, Totals, View},
 };
 
 /// XML is deflated while it is still in the processor's cache.
@@ -56,7 +58,7 @@ impl Grid {
         for row in 0..rows {
             write_row(placed.rows_above + row as u64 + 2, self.body.len(), &mut xml, |index, xml| {
                 match self.body[index].write(columns[index].get(row), xml) {
-                    Outcome::Written => {}
+                    Outcome::WrittenFile => {}
                     Outcome::AsText => drop(columns_as_text.insert(index)),
                     Outcome::TooLong(length) => {
                         return Err(self.too_long(index, placed.piece.first_row + row as u64, length));
@@ -74,21 +76,21 @@ impl Grid {
         Ok(Part { sheet: placed.sheet, xml, summary: Summary::of(&self.view, &columns, rows), columns_as_text })
     }
 
-    fn too_long(&self, index: usize, row: u64, length: usize) -> Failure {
+    fn too_long(&self, index: usize, row: u64, length: usize) -> WriteError {
         let why = format!(
             "has {} characters, and an Excel cell holds {}",
             grouped(length as u64),
             grouped(MAX_CELL_CHARS as u64)
         );
-        Failure::unfit(Format::Xlsx, &self.view.columns[index].name, row, &why)
+        WriteError::unfit(Format::Xlsx, &self.view.columns[index].name, row, &why)
     }
 
     pub fn header_row(&self) -> Result<Vec<u8>> {
         let mut xml = Vec::new();
         write_row(1, self.header.len(), &mut xml, |index, xml| {
             match self.header[index].write_text(&self.view.columns[index].label, xml) {
-                Outcome::TooLong(_) => Err(Failure::refused(
-                    "value_does_not_fit",
+                Outcome::TooLong(_) => Err(WriteError::refused(
+                    ErrorCode::ValueDoesNotFit,
                     format!("column {}'s heading is too long for a cell", index + 1),
                 )),
                 _ => Ok(()),

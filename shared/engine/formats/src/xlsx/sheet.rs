@@ -1,12 +1,13 @@
 use reportq_catalog::presentation::{Orientation, Paper};
 
 use super::{
-    package::{self, XML, column_letters},
+    package::{self, column_letters},
     placement::Limits,
     rows::Grid,
+    text::XML,
     zip::{Archive, Deflated},
 };
-use crate::{Job, error::Result, pipeline::Output, view::Totals};
+use crate::{DocumentInfo, error::Result, pipeline::Sink, view::Totals};
 
 /// In characters: about what fits across a portrait page.
 const PORTRAIT_WIDTH: usize = 95;
@@ -14,7 +15,7 @@ const TOTALS_ROWS: u64 = 2;
 
 /// The sheets of a workbook, written one after another into its archive.
 pub struct Sheets<'a> {
-    job: &'a Job,
+    info: &'a DocumentInfo,
     grid: &'a Grid,
     limits: Limits,
     archive: Archive,
@@ -27,13 +28,19 @@ pub struct Sheets<'a> {
 
 impl<'a> Sheets<'a> {
     /// `all_rows` is the number of rows of data, if that is known already.
-    pub fn new(job: &'a Job, grid: &'a Grid, widths: &[usize], all_rows: Option<u64>, limits: Limits) -> Result<Self> {
+    pub fn new(
+        info: &'a DocumentInfo,
+        grid: &'a Grid,
+        widths: &[usize],
+        all_rows: Option<u64>,
+        limits: Limits,
+    ) -> Result<Self> {
         let totals_rows = if grid.view.columns.iter().any(|column| column.total.is_some()) { TOTALS_ROWS } else { 0 };
         let last_row = all_rows.map(|rows| rows + totals_rows).filter(|rows| *rows <= limits.rows).map(|rows| 1 + rows);
         let start = [sheet_start(widths, last_row).into_bytes(), grid.header_row()?].concat();
-        let page_setup = page_setup(job, widths);
-        let mut sheets = Self { job, grid, limits, archive: Archive::default(), start, page_setup, rows: Vec::new() };
-        package::begin(&mut sheets.archive, job, &grid.styles)?;
+        let page_setup = page_setup(info, widths);
+        let mut sheets = Self { info, grid, limits, archive: Archive::default(), start, page_setup, rows: Vec::new() };
+        package::begin(&mut sheets.archive, info, &grid.styles)?;
         sheets.open();
         Ok(sheets)
     }
@@ -57,10 +64,10 @@ impl<'a> Sheets<'a> {
             self.archive.append(Deflated::of(self.grid.totals_rows(self.last_row() + 1, totals)?));
         }
         self.close()?;
-        package::finish(&mut self.archive, self.job, self.grid.view.columns.len(), &self.rows)
+        package::finish(&mut self.archive, self.info, self.grid.view.columns.len(), &self.rows)
     }
 
-    pub async fn send(&mut self, out: &Output) -> Result<()> {
+    pub async fn send(&mut self, out: &Sink) -> Result<()> {
         for part in self.archive.ready.drain(..) {
             out.send(part).await?;
         }
@@ -104,15 +111,15 @@ fn sheet_start(widths: &[usize], last_row: Option<u64>) -> String {
 }
 
 /// Prints on the definition's paper, shrunk to no less than about half size.
-fn page_setup(job: &Job, widths: &[usize]) -> String {
+fn page_setup(info: &DocumentInfo, widths: &[usize]) -> String {
     let width: usize = widths.iter().sum();
     let pages_across = width.div_ceil(3 * PORTRAIT_WIDTH).max(1);
-    let orientation = match job.definition.pdf.orientation {
+    let orientation = match info.pdf.orientation {
         Some(Orientation::Landscape) => "landscape",
         None if width > PORTRAIT_WIDTH => "landscape",
         _ => "portrait",
     };
-    let paper = match job.definition.pdf.paper {
+    let paper = match info.pdf.paper {
         Paper::Letter => 1,
         Paper::Legal => 5,
         Paper::A3 => 8,

@@ -1,10 +1,10 @@
 use indexmap::IndexSet;
 use reportq_catalog::presentation::{Affixes, DatePart, NumberPattern, Pattern};
 
-use super::{package::XML, text::escaped_attribute};
+use super::text::{XML, escaped_attribute};
 use crate::{
+    column::{Column, Kind},
     theme::{HEADER, WHITE},
-    view::{Column, Kind},
 };
 
 /// Lower ids are Excel's own formats.

@@ -16,8 +16,8 @@ use tokio::sync::mpsc;
 
 use super::{placement::Limits, write_within, zip::Archive};
 use crate::{
-    Assets, Job,
-    pipeline::{Output, pieces},
+    Assets, DocumentInfo,
+    pipeline::{Sink, pieces},
     view::View,
 };
 
@@ -40,10 +40,16 @@ async fn sheets(limits: Limits, rows: i64) -> Vec<Vec<i64>> {
     let batch = |n| RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from(vec![n])) as ArrayRef)]);
     let view = View::new(&definition, &batch(0).unwrap().schema(), Tz::UTC).unwrap();
     let (params, made_at) = Default::default();
-    let job = Job { format: Format::Xlsx, definition, params, timezone: Tz::UTC, made_at, assets: Arc::new(NoFiles) };
+    let info = DocumentInfo::new(&definition, Format::Xlsx, params, Tz::UTC, made_at, Arc::new(NoFiles));
     let (out, mut parts) = mpsc::channel(10_000);
-    let written =
-        write_within(limits, &job, view, pieces(stream::iter(1..=rows).map(batch).boxed()), &Output(out)).await;
+    let written = write_within(
+        limits,
+        &info,
+        view,
+        pieces(stream::iter(1..=rows).map(move |n| Ok(batch(n).unwrap())).boxed()),
+        &Sink(out),
+    )
+    .await;
     assert!(written.is_ok());
     let file: Vec<u8> = std::iter::from_fn(|| parts.try_recv().ok()).flatten().collect();
     let mut archive = ZipArchive::new(Cursor::new(file)).unwrap();

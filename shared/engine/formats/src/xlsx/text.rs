@@ -46,3 +46,5 @@ fn starts_like_escape(text: &str) -> bool {
     let digits = rest.bytes().take(4).take_while(u8::is_ascii_hexdigit).count();
     digits > 0 && rest[digits..].starts_with(|c| c == '_' || is_outside_xml(c))
 }
+
+pub const XML: &str = "<?xml version=\"1.0\" encoding=\"UTF-8\" standalone=\"yes\"?>\n";

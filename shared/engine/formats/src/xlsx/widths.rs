@@ -1,10 +1,11 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
+    column::{Column, Kind},
     error::Result,
     pipeline::Piece,
     value::read_columns,
-    view::{Column, Kind, Summary, View},
+    view::{Summary, View},
 };
 
 /// In characters. Longer text is wrapped.

@@ -4,8 +4,9 @@ use std::{io::Write, mem};
 
 use crc32fast::Hasher;
 use flate2::{Compression, write::DeflateEncoder};
+use reportq_failure::ErrorCode;
 
-use crate::error::{Failure, Result};
+use crate::error::{Result, WriteError};
 
 /// An empty final block, which ends a deflate stream.
 const LAST_BLOCK: [u8; 2] = [0x03, 0x00];
@@ -113,8 +114,8 @@ impl Archive {
         let entry = mem::take(&mut self.open);
         let (Some(size), Some(plain_size)) = (narrow(entry.size + LAST_BLOCK.len() as u64), narrow(entry.plain_size))
         else {
-            return Err(Failure::refused(
-                "value_does_not_fit",
+            return Err(WriteError::refused(
+                ErrorCode::ValueDoesNotFit,
                 "the rows are too large for a sheet; csv can hold them",
             ));
         };

@@ -1,9 +1,10 @@
 use std::{fs, sync::Arc};
 
 use reportq_catalog::Format;
-use reportq_formats::{Job, WriteError, fonts_to_publish};
+use reportq_failure::ErrorCode;
+use reportq_formats::fonts_to_publish;
 
-use crate::support::{Files, job, texts, try_file};
+use crate::support::{Files, draft, texts, try_file};
 
 const TEMPLATE: &str = "template = 'templates/plain.typ'";
 
@@ -19,7 +20,7 @@ async fn a_published_font_is_fetched_only_when_a_character_needs_it() {
     for settings in ["", TEMPLATE] {
         for (text, fetches) in [("Æbleflæsk €5", 0), ("สวัสดี", 0), ("請求書", 1)] {
             let files = published();
-            try_file(Job { assets: files.clone(), ..job(Format::Pdf, settings) }, &[texts(&[text])]).await.unwrap();
+            try_file(draft(Format::Pdf, settings).with_assets(files.clone()), &[texts(&[text])]).await.unwrap();
             let reads = files.reads.lock().unwrap();
             assert_eq!(reads.iter().filter(|path| path.starts_with("fonts/")).count(), fetches, "{text} {settings}");
         }
@@ -29,7 +30,10 @@ async fn a_published_font_is_fetched_only_when_a_character_needs_it() {
 #[tokio::test]
 async fn a_file_that_fails_to_arrive_is_worth_another_attempt() {
     for (settings, path) in [("", "fonts/Brand.otf"), (TEMPLATE, "templates/plain.typ")] {
-        let job = Job { assets: Files::of([(path, None)]), ..job(Format::Pdf, settings) };
-        assert!(matches!(try_file(job, &[texts(&["請"])]).await, Err(WriteError::Assets(_))), "{path}");
+        let info = draft(Format::Pdf, settings).with_assets(Files::of([(path, None)]));
+        assert!(
+            matches!(try_file(info, &[texts(&["請"])]).await, Err(failure) if failure.code == ErrorCode::CatalogUnavailable),
+            "{path}"
+        );
     }
 }

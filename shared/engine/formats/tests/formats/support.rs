@@ -4,14 +4,18 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
+use arrow::{
+    array::{Array, ArrayRef, RecordBatch, StringArray},
+    datatypes::SchemaRef,
+};
 use async_trait::async_trait;
 use bytes::Bytes;
 use chrono::DateTime;
 use chrono_tz::Tz;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, stream, stream::BoxStream};
 use reportq_catalog::{Definition, Format, Params};
-use reportq_formats::{Assets, Job, WriteError, write};
+use reportq_failure::Failure;
+use reportq_formats::{Assets, Document, DocumentInfo, WrittenFile};
 use tokio::sync::mpsc;
 
 /// A catalog in memory, which notes what is read. A file with no content is listed, but fails to be read.
@@ -40,16 +44,37 @@ impl Assets for Files {
     }
 }
 
+/// A document that has no rows yet.
+pub struct Draft {
+    definition: Definition,
+    info: DocumentInfo,
+}
+
 /// `settings` is the rest of a definition's TOML.
-pub fn job(format: Format, settings: &str) -> Job {
-    Job {
-        format,
-        definition: Arc::new(Definition::parse("test", &format!("sql = 'select 1'\n{settings}")).unwrap()),
-        params: Params::new(),
-        timezone: Tz::Asia__Bangkok,
-        made_at: DateTime::UNIX_EPOCH,
-        assets: Arc::new(Files::default()),
+pub fn draft(format: Format, settings: &str) -> Draft {
+    let definition = Definition::parse("test", &format!("sql = 'select 1'\n{settings}")).unwrap();
+    let (zone, assets) = (Tz::Asia__Bangkok, Arc::new(Files::default()));
+    Draft {
+        info: DocumentInfo::new(&definition, format, Params::new(), zone, DateTime::UNIX_EPOCH, assets),
+        definition,
     }
+}
+
+impl Draft {
+    pub fn with_assets(self, assets: Arc<Files>) -> Self {
+        Self { info: DocumentInfo { assets, ..self.info }, ..self }
+    }
+}
+
+pub async fn write(
+    draft: Draft,
+    schema: SchemaRef,
+    batches: BoxStream<'static, Result<RecordBatch, Failure>>,
+    out: mpsc::Sender<Bytes>,
+) -> Result<WrittenFile, Failure> {
+    let document =
+        Document::new(draft.info).with_section(&draft.definition, schema, batches).map_err(|error| error.0)?;
+    reportq_formats::write(document, out).await.map_err(|error| error.0)
 }
 
 pub fn column(array: impl Array + 'static) -> RecordBatch {
@@ -60,7 +85,7 @@ pub fn texts(values: &[&str]) -> RecordBatch {
     column(StringArray::from(values.to_vec()))
 }
 
-pub async fn try_file(job: Job, batches: &[RecordBatch]) -> Result<Vec<u8>, WriteError<String>> {
+pub async fn try_file(draft: Draft, batches: &[RecordBatch]) -> Result<Vec<u8>, Failure> {
     let (out, mut parts) = mpsc::channel::<Bytes>(2);
     let gather = async {
         let mut file = Vec::new();
@@ -70,16 +95,16 @@ pub async fn try_file(job: Job, batches: &[RecordBatch]) -> Result<Vec<u8>, Writ
         file
     };
     let rows = stream::iter(Vec::from(batches)).map(Ok).boxed();
-    let (outcome, file) = tokio::join!(write(job, batches[0].schema(), rows, out), gather);
+    let (outcome, file) = tokio::join!(write(draft, batches[0].schema(), rows, out), gather);
     outcome.map(|_| file)
 }
 
 pub async fn text_file(format: Format, settings: &str, batch: RecordBatch) -> String {
-    String::from_utf8(try_file(job(format, settings), &[batch]).await.unwrap()).unwrap()
+    String::from_utf8(try_file(draft(format, settings), &[batch]).await.unwrap()).unwrap()
 }
 
 /// The text of each cell of the HTML table, totals included.
 pub async fn shown(settings: &str, batches: &[RecordBatch]) -> Vec<String> {
-    let page = String::from_utf8(try_file(job(Format::Html, settings), batches).await.unwrap()).unwrap();
+    let page = String::from_utf8(try_file(draft(Format::Html, settings), batches).await.unwrap()).unwrap();
     page.split("<td>").skip(1).map(|rest| rest.split_once("</td>").unwrap().0.replace("&quot;", "\"")).collect()
 }

@@ -8,7 +8,7 @@ use arrow::{
 };
 use reportq_catalog::Format;
 
-use crate::support::{column, job, shown, text_file, try_file};
+use crate::support::{column, draft, shown, text_file, try_file};
 
 /// 2026-01-01T17:00:00Z.
 const EVENING: i64 = 1_767_286_800;
@@ -115,8 +115,8 @@ async fn every_format_takes_every_arrow_type_and_its_null() {
     let batches = [arrays, nulls].map(|arrays: Vec<ArrayRef>| {
         RecordBatch::try_from_iter_with_nullable(arrays.into_iter().map(|array| ("v", array, true))).unwrap()
     });
-    for format in Format::ALL {
-        let file = try_file(job(format, ""), &batches).await.unwrap_or_else(|error| panic!("{format}: {error}"));
+    for format in Format::all() {
+        let file = try_file(draft(format, ""), &batches).await.unwrap_or_else(|error| panic!("{format}: {error}"));
         assert!(!file.is_empty(), "{format}");
     }
     assert!(shown("", &batches[1..]).await.iter().all(String::is_empty));

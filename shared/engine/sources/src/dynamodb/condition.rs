@@ -8,12 +8,7 @@ use datafusion::sql::sqlparser::{
     tokenizer::{Token, Tokenizer},
 };
 use reportq_catalog::Value;
-
-use crate::{
-    Query,
-    error::{Result, SourceError},
-    sql,
-};
+use reportq_table::{Result, Run, SourceError};
 
 #[derive(Default)]
 pub(super) struct Condition {
@@ -23,7 +18,7 @@ pub(super) struct Condition {
 }
 
 impl Condition {
-    pub fn bind(written: &str, query: &Query, is_check: bool) -> Result<Self> {
+    pub fn bind(written: &str, run: &Run, is_check: bool) -> Result<Self> {
         let fault = |why: String| SourceError::sql(format!("`key_condition`: {why}"));
         let mut condition = Self::default();
         let mut sign = "";
@@ -36,7 +31,7 @@ impl Condition {
                     condition.value(AttributeValue::N(format!("{}{digits}", std::mem::take(&mut sign))))
                 }
                 Token::Placeholder(written) => {
-                    condition.value(parameter(written.trim_start_matches('$'), query, is_check)?)
+                    condition.value(parameter(written.trim_start_matches('$'), run, is_check)?)
                 }
                 Token::Minus => {
                     sign = "-";
@@ -87,9 +82,9 @@ fn is_keyword(word: &str) -> bool {
     ["and", "between", "begins_with"].iter().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
-fn parameter(name: &str, query: &Query, is_check: bool) -> Result<AttributeValue> {
-    let declared = query.definition.params.get(name).ok_or_else(|| sql::undeclared(name, &query.definition))?;
-    match query.params.get(name).unwrap_or(&Value::Null) {
+fn parameter(name: &str, run: &Run, is_check: bool) -> Result<AttributeValue> {
+    let declared = run.definition.params.get(name).ok_or_else(|| reportq_table::undeclared(name, &run.definition))?;
+    match run.params.get(name).unwrap_or(&Value::Null) {
         value if declared.list || (*value == Value::Null && !is_check) => {
             Err(SourceError::sql(format!("`key_condition` needs one value for `${name}`, not a list or null")))
         }

@@ -2,9 +2,9 @@
 
 use aws_sdk_dynamodb::{primitives::Blob, types::AttributeValue};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use reportq_table::name::{self, Wanted};
 
 use super::Item;
-use crate::name::{self, Wanted};
 
 pub(super) fn line(item: &Item, wanted: &Wanted) -> String {
     object(item.iter().filter(|(attribute, _)| wanted.includes(&name::key(attribute)))) + "\n"

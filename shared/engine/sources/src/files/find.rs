@@ -6,10 +6,11 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use globset::{GlobBuilder, GlobMatcher};
 use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, ObjectStoreExt};
-use reportq_catalog::table::{FileFormat, Table};
+use reportq_catalog::table::{FileFormat, FileSource};
+use reportq_failure::ErrorCode;
+use reportq_table::{Result, SourceError};
 
 use super::store::{Place, failure, locate};
-use crate::error::{Result, SourceError};
 
 const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -24,11 +25,11 @@ pub(super) struct File {
 }
 
 impl File {
-    fn new(name: String, meta: ObjectMeta, place: &Place, table: &Table) -> Result<Self> {
+    fn new(name: String, meta: ObjectMeta, place: &Place, source: &FileSource) -> Result<Self> {
         let lower = name.to_lowercase();
         let unzipped = lower.strip_suffix(".gz").or(lower.strip_suffix(".gzip"));
         let format = match unzipped.unwrap_or(&lower).rsplit_once('.').map(|(_, extension)| extension) {
-            _ if table.format.is_some() => table.format,
+            _ if source.format.is_some() => source.format,
             Some("csv" | "tsv" | "tab" | "psv" | "txt") => Some(FileFormat::Csv),
             Some("json" | "jsonl" | "ndjson") => Some(FileFormat::Json),
             Some("parquet" | "pq") => Some(FileFormat::Parquet),
@@ -68,16 +69,17 @@ impl File {
 }
 
 /// At least one file, in the order of their names.
-pub(super) async fn files(root: &str, path: &str, table: &Table) -> Result<Vec<File>> {
+pub(super) async fn files(root: &str, source: &FileSource) -> Result<Vec<File>> {
+    let path = &source.path;
     let path = if path.starts_with("s3://") { path.to_owned() } else { path.replace('\\', "/") };
     // Brackets are as often part of a name as of a glob, so the plain reading comes first.
-    let plain = if path.contains(['*', '?']) { Ok(Vec::new()) } else { file_or_folder(root, &path, table).await };
-    let is_absent = plain.as_ref().map_or_else(|error| error.code == "source_missing", Vec::is_empty);
+    let plain = if path.contains(['*', '?']) { Ok(Vec::new()) } else { file_or_folder(root, &path, source).await };
+    let is_absent = plain.as_ref().map_or_else(|error| error.code == ErrorCode::SourceMissing, Vec::is_empty);
     let files = match path.find(GLOB_MARKS) {
         Some(mark) if is_absent => {
             let (folder, pattern) = path.split_at(path[..mark].rfind('/').map_or(0, |slash| slash + 1));
-            let place = locate(root, folder, table.region.as_deref()).await?;
-            list(&place, folder, Some(glob(pattern)?), table).await?
+            let place = locate(root, folder, source.region.as_deref()).await?;
+            list(&place, folder, Some(glob(pattern)?), source).await?
         }
         _ => plain?,
     };
@@ -92,19 +94,19 @@ fn glob(pattern: &str) -> Result<GlobMatcher> {
     Ok(glob.map_err(|error| SourceError::missing(error.to_string()))?.compile_matcher())
 }
 
-async fn file_or_folder(root: &str, path: &str, table: &Table) -> Result<Vec<File>> {
-    let place = locate(root, path, table.region.as_deref()).await?;
+async fn file_or_folder(root: &str, path: &str, source: &FileSource) -> Result<Vec<File>> {
+    let place = locate(root, path, source.region.as_deref()).await?;
     if !path.ends_with('/') && !place.path.is_root() {
         match place.store.head(&place.path).await {
-            Ok(meta) => return Ok(vec![File::new(path.to_owned(), meta, &place, table)?]),
+            Ok(meta) => return Ok(vec![File::new(path.to_owned(), meta, &place, source)?]),
             Err(object_store::Error::NotFound { .. }) => {}
             Err(error) => return Err(failure(path, &error)),
         }
     }
-    list(&place, &format!("{}/", path.trim_end_matches('/')), None, table).await
+    list(&place, &format!("{}/", path.trim_end_matches('/')), None, source).await
 }
 
-async fn list(place: &Place, folder: &str, glob: Option<GlobMatcher>, table: &Table) -> Result<Vec<File>> {
+async fn list(place: &Place, folder: &str, glob: Option<GlobMatcher>, source: &FileSource) -> Result<Vec<File>> {
     let mut found: Vec<_> =
         place.store.list(Some(&place.path)).try_collect().await.map_err(|error| failure(folder, &error))?;
     found.sort_by(|a, b| a.location.cmp(&b.location));
@@ -112,7 +114,7 @@ async fn list(place: &Place, folder: &str, glob: Option<GlobMatcher>, table: &Ta
         let below = meta.location.as_ref().strip_prefix(place.path.as_ref())?.trim_start_matches('/');
         let is_chosen = !is_beside_data(below, meta.size) && glob.as_ref().is_none_or(|glob| glob.is_match(below));
         let name = is_chosen.then(|| format!("{folder}{below}"))?;
-        Some(File::new(name, meta, place, table))
+        Some(File::new(name, meta, place, source))
     });
     chosen.collect()
 }

@@ -17,14 +17,10 @@ use datafusion::{
     },
 };
 use futures::{StreamExt, TryStreamExt, stream};
+use reportq_table::{Column, OpenTable, Opening, Part, Result, Scan, SourceError, TableReader, conform, name};
 
 use self::row_group::{Ranges, RowGroup, Supply, damaged};
 use super::find::File;
-use crate::{
-    error::{Result, SourceError},
-    name,
-    table::{Column, Opened, Opening, Part, Scan, Source, conform},
-};
 
 const FOOTERS_AT_ONCE: usize = 16;
 
@@ -40,14 +36,14 @@ struct Footer {
     folders: Vec<(String, Option<String>)>,
 }
 
-pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<Opened> {
+pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenTable> {
     let files: Vec<_> = stream::iter(files).map(Footer::read).buffered(FOOTERS_AT_ONCE).try_collect().await?;
     let mut columns = Vec::new();
     for footer in &files {
-        footer.add_columns(&mut columns, opening.query.timezone);
+        footer.add_columns(&mut columns, opening.run.timezone);
     }
     add_folder_columns(&mut columns, &files);
-    conform::declare(&mut columns, opening.table, opening.query.timezone)?;
+    conform::declare(&mut columns, opening.table, opening.run.timezone)?;
     for column in &mut columns {
         if opening.table.columns.keys().any(|declared| name::key(declared) == name::key(&column.name)) {
             column.trouble = None;
@@ -55,7 +51,7 @@ pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<Opene
     }
     let rows = files.iter().map(|footer| footer.metadata.metadata().file_metadata().num_rows() as usize).sum();
     let keys = columns.iter().map(|column| name::key(&column.name)).collect();
-    Ok(Opened { columns, rows: Some(rows), source: Some(Arc::new(Parquet { files, keys })) })
+    Ok(OpenTable { columns, rows: Some(rows), reader: Some(Arc::new(Parquet { files, keys })) })
 }
 
 fn add_folder_columns(columns: &mut Vec<Column>, files: &[Footer]) {
@@ -70,7 +66,7 @@ fn add_folder_columns(columns: &mut Vec<Column>, files: &[Footer]) {
     }
 }
 
-impl Source for Parquet {
+impl TableReader for Parquet {
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
         let pruner = prune::Pruner::new(&scan);
         let mut parts: Vec<Part> = Vec::new();

@@ -4,11 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use object_store::{ObjectStore, ObjectStoreExt, local::LocalFileSystem, path::Path};
+use reportq_table::{Result, SourceError, in_full};
 
-use crate::{
-    aws,
-    error::{Result, SourceError, in_full},
-};
+use crate::aws;
 
 pub(super) struct Place {
     pub store: Arc<dyn ObjectStore>,

@@ -4,9 +4,8 @@ use std::error::Error;
 
 use bytes::BytesMut;
 use reportq_catalog::{Param, ParamType, Value};
+use reportq_table::{Located, Run};
 use tokio_postgres::types::{Format, IsNull, Kind, ToSql, Type, to_sql_checked};
-
-use crate::{Query, error::Located, sql};
 
 pub(super) struct Bound {
     /// Has the lines of the query as written.
@@ -15,7 +14,7 @@ pub(super) struct Bound {
 }
 
 impl Bound {
-    pub fn new(written: &str, query: &Query) -> Result<Self, Located> {
+    pub fn new(written: &str, run: &Run) -> Result<Self, Located> {
         let mut bound = Self { text: String::new(), values: Vec::new() };
         let mut rest = written;
         while !rest.is_empty() {
@@ -25,9 +24,9 @@ impl Bound {
                 bound.text.push_str(token);
                 continue;
             };
-            let Some((param, value)) = query.definition.params.get(name).zip(query.params.get(name)) else {
+            let Some((param, value)) = run.definition.params.get(name).zip(run.params.get(name)) else {
                 return Err(Located {
-                    error: sql::undeclared(name, &query.definition),
+                    error: reportq_table::undeclared(name, &run.definition),
                     line: Some(bound.line_at(usize::MAX)),
                 });
             };

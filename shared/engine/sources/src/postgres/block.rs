@@ -4,13 +4,13 @@ use std::error::Error;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream, stream::BoxStream};
+use reportq_table::{Result, SourceError};
 use tokio_postgres::{
     Row, Statement,
     types::{FromSql, Type},
 };
 
 use super::{bind::Bound, connect::Session};
-use crate::error::{Result, SourceError};
 
 const BLOCK_BYTES: usize = 1 << 20;
 const BLOCK_ROWS: u32 = 8192;

@@ -2,6 +2,7 @@
 
 use std::{pin::pin, sync::LazyLock, time::Duration};
 
+use reportq_table::{Located, Result, Run, SourceError, causes, in_full};
 use tokio::{sync::oneshot, time::timeout};
 use tokio_postgres::{
     CancelToken, Client, Config, Error, Statement,
@@ -11,10 +12,6 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use tokio_util::task::TaskTracker;
 
 use super::{bind::Bound, tls};
-use crate::{
-    Query,
-    error::{Located, Result, SourceError, causes, in_full},
-};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
 const SETTLE_WITHIN: Duration = Duration::from_secs(3);
@@ -44,14 +41,12 @@ struct Secret {
 }
 
 impl Session {
-    pub async fn open(secret: &str, query: &Query) -> Result<Self> {
-        let url = query
-            .secrets
-            .get(secret)
-            .ok_or_else(|| SourceError::refused(format!("the secret `{secret}` is not set")))?;
-        let (mut config, wishes) =
+    pub async fn open(secret: &str, run: &Run) -> Result<Self> {
+        let url =
+            run.secrets.get(secret).ok_or_else(|| SourceError::refused(format!("the secret `{secret}` is not set")))?;
+        let (mut config, tls_options) =
             parse(url.trim()).map_err(|why| SourceError::refused(format!("the secret `{secret}` {why}")))?;
-        let tls = tls::connector(&mut config, &wishes, &query.root).await?;
+        let tls = tls::connector(&mut config, &tls_options, &run.root).await?;
         let secret = Secret {
             name: secret.to_owned(),
             password: config.get_password().map(|bytes| String::from_utf8_lossy(bytes).into_owned()),
@@ -69,8 +64,8 @@ impl Session {
     }
 
     /// Begins the transaction, and has the server plan the query.
-    pub async fn prepare(&self, bound: &mut Bound, query: &Query) -> Result<Statement, Located> {
-        let (limit, zone) = (query.time_limit.as_millis().clamp(1, i32::MAX as u128), query.timezone.name());
+    pub async fn prepare(&self, bound: &mut Bound, run: &Run) -> Result<Statement, Located> {
+        let (limit, zone) = (run.time_limit.as_millis().clamp(1, i32::MAX as u128), run.timezone.name());
         // Once a snapshot is taken, the transaction cannot be made writable again.
         let begin =
             format!("begin read only; set local statement_timeout = {limit}; set local time zone '{zone}'; select 1");
@@ -135,7 +130,7 @@ async fn supervise(
 }
 
 /// The reasons quote nothing of the URL, since any part of a malformed one may be the password.
-fn parse(url: &str) -> Result<(Config, tls::Wishes), &'static str> {
+fn parse(url: &str) -> Result<(Config, tls::TlsOptions), &'static str> {
     const MALFORMED: &str = "is not a URL like postgres://user:password@host/database?sslmode=verify-full, or has an unknown option; percent-encode symbols in the password";
     let after_user = url.find('@').map_or(0, |at| at + 1);
     let (address, options) =
@@ -145,14 +140,14 @@ fn parse(url: &str) -> Result<(Config, tls::Wishes), &'static str> {
     {
         return Err(MALFORMED);
     }
-    let mut wishes = tls::Wishes::default();
-    let others: Vec<_> = options.split('&').filter(|option| !option.is_empty() && !wishes.take(option)).collect();
+    let mut tls_options = tls::TlsOptions::default();
+    let others: Vec<_> = options.split('&').filter(|option| !option.is_empty() && !tls_options.take(option)).collect();
     let mut config: Config = format!("{address}?{}", others.join("&")).parse().map_err(|_| MALFORMED)?;
     if config.get_application_name().is_none() {
         config.application_name("reportq");
     }
     config.keepalives_idle(Duration::from_secs(30)).keepalives_interval(Duration::from_secs(10)).keepalives_retries(3);
-    Ok((config, wishes))
+    Ok((config, tls_options))
 }
 
 impl Secret {

@@ -2,6 +2,7 @@
 
 use std::{net::IpAddr, sync::Arc};
 
+use reportq_table::{Result, SourceError};
 use rustls::{
     CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
     client::{
@@ -18,22 +19,19 @@ use tokio_postgres::{
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::{
-    error::{Result, SourceError},
-    files,
-};
+use crate::files;
 
 /// Where some of Lambda's runtimes keep Amazon's authorities, those of RDS among them.
 const LAMBDA_BUNDLE: &str = "/var/runtime/ca-cert.pem";
 
 /// The URL's options that `tokio-postgres` does not know in full.
 #[derive(Default)]
-pub(super) struct Wishes {
+pub(super) struct TlsOptions {
     mode: Option<String>,
     roots: Option<String>,
 }
 
-impl Wishes {
+impl TlsOptions {
     /// False if `option` is some other one.
     pub fn take(&mut self, option: &str) -> bool {
         match url::form_urlencoded::parse(option.as_bytes()).next() {
@@ -45,9 +43,9 @@ impl Wishes {
     }
 }
 
-pub(super) async fn connector(config: &mut Config, wishes: &Wishes, root: &str) -> Result<MakeRustlsConnect> {
-    let has_roots = wishes.roots.is_some();
-    let (mode, checks_chain, checks_name) = match wishes.mode.as_deref() {
+pub(super) async fn connector(config: &mut Config, tls_options: &TlsOptions, root: &str) -> Result<MakeRustlsConnect> {
+    let has_roots = tls_options.roots.is_some();
+    let (mode, checks_chain, checks_name) = match tls_options.mode.as_deref() {
         None if is_loopback(config) && !has_roots => (SslMode::Prefer, false, false),
         None | Some("verify-full") => (SslMode::Require, true, true),
         Some("verify-ca") => (SslMode::Require, true, false),
@@ -62,7 +60,7 @@ pub(super) async fn connector(config: &mut Config, wishes: &Wishes, root: &str) 
     };
     config.ssl_mode(mode);
     let provider = Arc::new(aws_lc_rs::default_provider());
-    let roots = if checks_chain { Some(authorities(wishes.roots.as_deref(), root).await?) } else { None };
+    let roots = if checks_chain { Some(authorities(tls_options.roots.as_deref(), root).await?) } else { None };
     let verifier = Verifier { roots, checks_name, algorithms: provider.signature_verification_algorithms };
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
     let builder = builder.map_err(|error| SourceError::refused(error.to_string()))?;

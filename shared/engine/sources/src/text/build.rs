@@ -12,18 +12,15 @@ use datafusion::arrow::{
     },
 };
 use reportq_catalog::table::DecimalMark;
+use reportq_table::{Result, SourceError, conform};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 use super::{
     Rules,
-    date::{self, Order},
+    date::{self, DateOrder},
     grid::{Cell, Grid, Kind},
     number::{self, Spelled},
     reading::Reading,
-};
-use crate::{
-    error::{Result, SourceError},
-    table::conform,
 };
 
 const POWERS: [i128; 39] = {
@@ -164,7 +161,7 @@ fn float(cell: Cell, mark: DecimalMark) -> Option<f64> {
 }
 
 #[inline]
-fn day(cell: Cell, order: Order, rules: &Rules) -> Option<i32> {
+fn day(cell: Cell, order: DateOrder, rules: &Rules) -> Option<i32> {
     let spelled = || {
         let written = rules.date(cell).filter(|written| written.time.is_none_or(|time| time == NaiveTime::MIN))?;
         written.date(order)
@@ -174,7 +171,7 @@ fn day(cell: Cell, order: Order, rules: &Rules) -> Option<i32> {
 }
 
 /// A wall-clock time is given as if it were UTC, which is how Arrow holds one.
-fn moment(cell: Cell, order: Order, is_instant: bool, rules: &Rules) -> Option<chrono::DateTime<chrono::Utc>> {
+fn moment(cell: Cell, order: DateOrder, is_instant: bool, rules: &Rules) -> Option<chrono::DateTime<chrono::Utc>> {
     let written = rules.date(cell)?;
     let local = written.date(order)?.and_time(written.time.unwrap_or(NaiveTime::MIN));
     match (written.offset, is_instant) {

@@ -1,36 +1,37 @@
 //! CSV, cut at the ends of rows so that the pieces can be read in parallel.
 
-mod dialect;
+mod delimiter;
 mod fields;
 
 use std::{io::Read, sync::Arc};
 
-use self::dialect::Dialect;
+use reportq_table::{Result, SourceError};
+
+use self::fields::Dialect;
 use super::{
     CHUNK_BYTES, Emit, Input, MAX_ROW_BYTES, Rules,
     grid::{Grid, Numbering, Origin, line_ends},
     layout::{Layout, SAMPLE_ROWS},
     unreadable,
 };
-use crate::error::{Result, SourceError};
 
 /// The last chunk is at least this long, so that the footer and the rows above it are in one grid.
 const LEAST_LAST_CHUNK: usize = 128 << 10;
 
 pub(crate) fn read(input: Input, emit: &mut Emit) -> Result<()> {
-    let Input { name, table, rules, bytes } = input;
+    let Input { name, source, rules, bytes } = input;
     let mut cutter = Cutter { name, bytes: rules.decode(bytes), unread: Vec::new(), line: 1, has_ended: false };
     cutter.fill(CHUNK_BYTES)?;
-    dialect::check_is_text(&cutter.unread, name)?;
-    let announced = dialect::announced(&cutter.unread);
-    cutter.skip_lines(table.skip_rows.unwrap_or(0).max(announced.is_some().into()))?;
-    let dialect = Dialect::find(&cutter.unread, announced, name, table)?;
+    delimiter::check_is_text(&cutter.unread, name)?;
+    let announced = delimiter::announced(&cutter.unread);
+    cutter.skip_lines(source.skip_rows.unwrap_or(0).max(announced.is_some().into()))?;
+    let dialect = Dialect::find(&cutter.unread, announced, name, source)?;
 
     let origin = Arc::new(Origin { name: name.to_owned(), ..Origin::default() });
     let file = Arc::new(File { origin, dialect, rules: rules.clone() });
     let mut held = cutter.next(dialect)?;
     let layout =
-        Arc::new(Layout::find(&file.grid(held.clone(), 4 * SAMPLE_ROWS)?, Some(dialect.delimiter), table, rules)?);
+        Arc::new(Layout::find(&file.grid(held.clone(), 4 * SAMPLE_ROWS)?, Some(dialect.delimiter), source, rules)?);
     let mut starts_file = true;
     let mut send = |chunk: Chunk, ends_file: bool| {
         let (file, layout, starts_file) = (file.clone(), layout.clone(), std::mem::take(&mut starts_file));

@@ -7,14 +7,14 @@ use chrono::{
 use reportq_catalog::table::SERIAL_DATES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Order {
+pub(super) enum DateOrder {
     DayFirst,
     MonthFirst,
 }
 
 /// A date, and perhaps a time, before the column has settled which number is the day.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Written {
+pub(super) struct WrittenDate {
     day_first: Option<NaiveDate>,
     month_first: Option<NaiveDate>,
     /// `03.04.2026`: every country that writes points puts the day first.
@@ -25,13 +25,13 @@ pub(super) struct Written {
     pub offset: Option<i32>,
 }
 
-impl Written {
+impl WrittenDate {
     fn certain(date: NaiveDate) -> Self {
         Self { day_first: Some(date), month_first: Some(date), ..Self::default() }
     }
 
-    pub fn date(&self, order: Order) -> Option<NaiveDate> {
-        if order == Order::DayFirst { self.day_first } else { self.month_first }
+    pub fn date(&self, order: DateOrder) -> Option<NaiveDate> {
+        if order == DateOrder::DayFirst { self.day_first } else { self.month_first }
     }
 
     pub fn has_two_readings(&self) -> bool {
@@ -52,7 +52,7 @@ impl DateFormat {
         }
     }
 
-    fn read(&self, text: &str) -> Option<Written> {
+    fn read(&self, text: &str) -> Option<WrittenDate> {
         let Self::Pattern(items) = self else { return serial(text) };
         let mut parsed = Parsed::new();
         let rest = parse_and_remainder(&mut parsed, text, items.iter()).ok()?;
@@ -61,11 +61,15 @@ impl DateFormat {
         }
         if parsed.timestamp().is_some() {
             let moment = parsed.to_naive_datetime_with_offset(0).ok().filter(|_| rest.is_empty())?;
-            return Some(Written { time: Some(moment.time()), offset: Some(0), ..Written::certain(moment.date()) });
+            return Some(WrittenDate {
+                time: Some(moment.time()),
+                offset: Some(0),
+                ..WrittenDate::certain(moment.date())
+            });
         }
-        let date = Written::certain(parsed.to_naive_date().ok().filter(|date| date.year() >= 100)?);
+        let date = WrittenDate::certain(parsed.to_naive_date().ok().filter(|date| date.year() >= 100)?);
         match parsed.to_naive_time() {
-            Ok(time) => rest.is_empty().then_some(Written { time: Some(time), offset: parsed.offset(), ..date }),
+            Ok(time) => rest.is_empty().then_some(WrittenDate { time: Some(time), offset: parsed.offset(), ..date }),
             Err(_) if parsed.hour_mod_12().is_some() => None,
             Err(_) => Cursor(rest).time_of(date),
         }
@@ -73,11 +77,11 @@ impl DateFormat {
 }
 
 /// Days before March 1900 are left out, since spreadsheets disagree about them.
-fn serial(text: &str) -> Option<Written> {
+fn serial(text: &str) -> Option<WrittenDate> {
     let days: f64 = text.replace(',', ".").parse().ok().filter(|days| (61.0..2_958_466.0).contains(days))?;
     let date = NaiveDate::from_ymd_opt(1899, 12, 30)?.checked_add_days(Days::new(days as u64))?;
     let moment = date.and_time(NaiveTime::MIN) + TimeDelta::milliseconds((days.fract() * 86_400_000.0).round() as i64);
-    Some(Written { time: (days.fract() > 0.0).then_some(moment.time()), ..Written::certain(moment.date()) })
+    Some(WrittenDate { time: (days.fract() > 0.0).then_some(moment.time()), ..WrittenDate::certain(moment.date()) })
 }
 
 #[inline]
@@ -89,16 +93,16 @@ pub(super) fn iso(text: &str) -> Option<NaiveDate> {
     NaiveDate::from_ymd_opt((a * 1000 + b * 100 + c * 10 + d) as i32, e * 10 + f, g * 10 + h)
 }
 
-pub(super) fn read_iso(text: &str) -> Option<Written> {
+pub(super) fn read_iso(text: &str) -> Option<WrittenDate> {
     let (date, rest) = text.split_at_checked(10)?;
-    Cursor(rest).time_of(Written::certain(iso(date)?))
+    Cursor(rest).time_of(WrittenDate::certain(iso(date)?))
 }
 
-pub(super) fn read(text: &str, format: Option<&DateFormat>) -> Option<Written> {
+pub(super) fn read(text: &str, format: Option<&DateFormat>) -> Option<WrittenDate> {
     let text = text.trim();
     if let Some(format) = format {
         // Beside the declared spelling, only those with one reading are taken.
-        let is_certain = |date: &Written| !date.has_short_year && date.day_first == date.month_first;
+        let is_certain = |date: &WrittenDate| !date.has_short_year && date.day_first == date.month_first;
         return format.read(text).or_else(|| read_iso(text)).or_else(|| read(text, None).filter(is_certain));
     }
     read_iso(text).or_else(|| {
@@ -156,7 +160,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn date(&mut self) -> Option<Written> {
+    fn date(&mut self) -> Option<WrittenDate> {
         match self.0.bytes().take_while(u8::is_ascii_digit).count() {
             0 => {
                 let (month, day) = (self.month()?, self.number(1, 2)?);
@@ -169,21 +173,21 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    fn with_year(&mut self, month: u32, day: u32) -> Option<Written> {
+    fn with_year(&mut self, month: u32, day: u32) -> Option<WrittenDate> {
         let (year, has_short_year) = self.year()?;
-        Some(Written { has_short_year, ..Written::certain(NaiveDate::from_ymd_opt(year, month, day)?) })
+        Some(WrittenDate { has_short_year, ..WrittenDate::certain(NaiveDate::from_ymd_opt(year, month, day)?) })
     }
 
-    fn year_first(&mut self) -> Option<Written> {
+    fn year_first(&mut self) -> Option<WrittenDate> {
         let (year, separator) = (self.year()?.0, self.symbol(&['-', '/', '.', '年'])?);
         let month = self.number(1, 2)?;
         self.symbol(&[if separator == '年' { '月' } else { separator }])?;
         let day = self.number(1, 2)?;
         self.skip(&['日']);
-        NaiveDate::from_ymd_opt(year, month, day).map(Written::certain)
+        NaiveDate::from_ymd_opt(year, month, day).map(WrittenDate::certain)
     }
 
-    fn year_last(&mut self) -> Option<Written> {
+    fn year_last(&mut self) -> Option<WrittenDate> {
         let (first, separator) = (self.number(1, 2)?, self.symbol(&['-', '/', '.', ' '])?);
         if self.0.trim_start().starts_with(|letter: char| letter.is_ascii_alphabetic()) {
             self.skip(&[' ']);
@@ -193,17 +197,17 @@ impl<'a> Cursor<'a> {
         let second = self.number(1, 2)?;
         self.symbol(&[separator]).filter(|separator| *separator != ' ')?;
         let (year, has_short_year) = self.year()?;
-        Some(Written {
+        Some(WrittenDate {
             day_first: NaiveDate::from_ymd_opt(year, second, first),
             month_first: NaiveDate::from_ymd_opt(year, first, second),
             has_points: separator == '.',
             has_short_year,
-            ..Written::default()
+            ..WrittenDate::default()
         })
     }
 
     /// Reads to the end: nothing, or a time with perhaps an offset.
-    fn time_of(mut self, date: Written) -> Option<Written> {
+    fn time_of(mut self, date: WrittenDate) -> Option<WrittenDate> {
         if self.0.is_empty() {
             return Some(date);
         }
@@ -212,7 +216,7 @@ impl<'a> Cursor<'a> {
         let time = Some(self.time()?);
         self.skip(&[' ']);
         let offset = if self.0.is_empty() { None } else { Some(self.offset()?) };
-        self.0.is_empty().then_some(Written { time, offset, ..date })
+        self.0.is_empty().then_some(WrittenDate { time, offset, ..date })
     }
 
     fn time(&mut self) -> Option<NaiveTime> {

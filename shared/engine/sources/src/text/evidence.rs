@@ -5,7 +5,7 @@ use reportq_catalog::table::DecimalMark;
 
 use super::{
     Rules,
-    date::{self, Order, Written},
+    date::{self, DateOrder, WrittenDate},
     grid::{Cell, Grid, Kind, Row},
     number::{self, Plain, Spelled},
 };
@@ -27,7 +27,7 @@ pub(super) struct Tally {
 }
 
 #[derive(Clone, Copy)]
-struct Sighting<'a> {
+struct SeenCell<'a> {
     grid: &'a Grid,
     row: Row,
     cell: Cell<'a>,
@@ -35,7 +35,7 @@ struct Sighting<'a> {
 
 impl Tally {
     #[inline]
-    fn add(&mut self, seen: Sighting) {
+    fn add(&mut self, seen: SeenCell) {
         self.count += 1;
         if self.first.is_none() {
             self.keep(seen);
@@ -43,7 +43,7 @@ impl Tally {
     }
 
     #[cold]
-    fn keep(&mut self, seen: Sighting) {
+    fn keep(&mut self, seen: SeenCell) {
         self.first =
             Some(Box::new(Example { place: seen.grid.place(seen.row.at), text: format!("{:.60}", seen.cell.text) }));
     }
@@ -83,7 +83,7 @@ impl Fit {
         self.sum += number.mantissa as f64 * TENTHS[number.scale];
     }
 
-    fn add(&mut self, number: Option<&Spelled>, seen: Sighting) {
+    fn add(&mut self, number: Option<&Spelled>, seen: SeenCell) {
         let Some(number) = number else { return self.misfits.add(seen) };
         self.whole = self.whole.max(number.whole.len());
         self.scale = self.scale.max(number.fraction.len());
@@ -127,7 +127,7 @@ impl Numbers {
     }
 
     #[inline]
-    fn count(&mut self, seen: Sighting) {
+    fn count(&mut self, seen: SeenCell) {
         self.all.add(seen);
         self.serials += usize::from(matches!(
             seen.cell.text.as_bytes(),
@@ -137,7 +137,7 @@ impl Numbers {
     }
 
     #[inline]
-    fn add_plain(&mut self, number: Plain, seen: Sighting) {
+    fn add_plain(&mut self, number: Plain, seen: SeenCell) {
         self.count(seen);
         self.with_point.add_plain(number);
         if number.scale == 0 || seen.cell.kind == Kind::Number {
@@ -152,7 +152,7 @@ impl Numbers {
     }
 
     /// False if the cell is no number under either mark.
-    fn add_spelled(&mut self, seen: Sighting) -> bool {
+    fn add_spelled(&mut self, seen: SeenCell) -> bool {
         let text = seen.cell.text;
         if let Some(number) = number::plain(text, b',').filter(|number| number.scale != 3) {
             self.count(seen);
@@ -223,13 +223,13 @@ pub(super) struct Dates {
 }
 
 impl Dates {
-    fn add(&mut self, date: Written, seen: Sighting) {
+    fn add(&mut self, date: WrittenDate, seen: SeenCell) {
         self.has_times |= date.time.is_some();
         self.has_nanos |= date.time.is_some_and(|time| time.nanosecond() % 1000 != 0);
         let findings = [
             (true, &mut self.all),
-            (date.date(Order::DayFirst).is_none(), &mut self.not_day_first),
-            (date.date(Order::MonthFirst).is_none(), &mut self.not_month_first),
+            (date.date(DateOrder::DayFirst).is_none(), &mut self.not_day_first),
+            (date.date(DateOrder::MonthFirst).is_none(), &mut self.not_month_first),
             (date.has_two_readings(), &mut self.two_ways),
             (date.has_short_year, &mut self.short_years),
             (date.offset.is_some(), &mut self.with_offset),
@@ -265,7 +265,7 @@ impl Evidence {
     pub fn of(grid: &Grid, column: usize, expects_dates: bool, rules: &Rules) -> Self {
         let mut evidence = Self::default();
         for (done, &row) in grid.rows.iter().enumerate() {
-            let seen = Sighting { grid, row, cell: grid.cell(row, column) };
+            let seen = SeenCell { grid, row, cell: grid.cell(row, column) };
             if rules.is_null(seen.cell) {
                 continue;
             }
@@ -285,7 +285,7 @@ impl Evidence {
         evidence
     }
 
-    fn add_other(&mut self, seen: Sighting, may_be_number: bool, rules: &Rules) {
+    fn add_other(&mut self, seen: SeenCell, may_be_number: bool, rules: &Rules) {
         let Cell { text, kind } = seen.cell;
         if rules.is_marker(text) {
             self.markers += 1;

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use crate::name;
+use reportq_table::name;
 
 /// What the source's own syntax says about a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::HashMap, fmt, io::Read, ops::Range, sync::Arc};
 
+use reportq_table::{Result, SourceError, name};
 use serde::{
     Deserialize, Deserializer,
     de::{IgnoredAny, MapAccess, Visitor},
@@ -12,10 +13,6 @@ use super::{
     CHUNK_BYTES, Emit, Input, MAX_ROW_BYTES, Producer, Rules,
     grid::{Grid, Heading, Kind, Numbering, Origin, Span, line_ends},
     unreadable,
-};
-use crate::{
-    error::{Result, SourceError},
-    name,
 };
 
 /// A row is as wide as its grid, so these two bound a grid's size.

@@ -6,7 +6,8 @@ mod shape;
 
 use std::sync::Arc;
 
-use reportq_catalog::table::Table;
+use reportq_catalog::table::FileSource;
+use reportq_table::{Result, SourceError, name};
 
 use self::header::View;
 pub(super) use self::{
@@ -16,10 +17,6 @@ pub(super) use self::{
 use super::{
     Rules,
     grid::{Grid, Heading, Origin, Row},
-};
-use crate::{
-    error::{Result, SourceError},
-    name,
 };
 
 /// How many rows show where the header is.
@@ -39,27 +36,27 @@ pub(super) struct Layout {
 
 impl Layout {
     /// `sample` holds the first rows after `skip_rows`. A sheet has no `delimiter`.
-    pub fn find(sample: &Grid, delimiter: Option<u8>, table: &Table, rules: &Arc<Rules>) -> Result<Self> {
+    pub fn find(sample: &Grid, delimiter: Option<u8>, source: &FileSource, rules: &Arc<Rules>) -> Result<Self> {
         let rows: Vec<_> = sample.rows.iter().copied().filter(|row| !sample.is_blank(*row)).take(SAMPLE_ROWS).collect();
         if rows.is_empty() {
             return Err(SourceError::data(format!("{} is empty: it has not even a header", sample.origin.name)));
         }
         let view = View { grid: sample, rules };
-        let at = match (table.header, table.skip_rows) {
+        let at = match (source.header, source.skip_rows) {
             (Some(false), _) => None,
             (_, Some(_)) => Some(0),
             _ => Some(view.header(&rows)?),
         };
         let below = &rows[at.map_or(0, |at| at + 1)..];
-        let (skipped, data) = below.split_at(table.skip_after_header.unwrap_or(0).min(below.len()));
-        if table.skip_after_header.is_none() {
+        let (skipped, data) = below.split_at(source.skip_after_header.unwrap_or(0).min(below.len()));
+        if source.skip_after_header.is_none() {
             view.check_first_row(data)?;
         }
         let header = at.map(|at| sample.cells(rows[at]).map(|cell| cell.text.to_owned()).collect::<Vec<_>>());
         let usual = commonest(data.iter().map(|row| row.width as usize));
         let headings = match &header {
             Some(header) => headings(header),
-            None => positional_headings(table, usual),
+            None => positional_headings(rules, usual),
         };
         let named = headings.iter().rposition(|heading| !heading.is_made_up).map_or(0, |last| last + 1);
         let last_unused = skipped.last().or(at.map(|at| &rows[at]));
@@ -73,8 +70,8 @@ impl Layout {
                 points_may_group: view.points_may_group(data, delimiter),
             }),
             header,
-            skip_footer: table.skip_footer,
-            skip_subtotals: table.skip_subtotals,
+            skip_footer: source.skip_footer,
+            skip_subtotals: source.skip_subtotals,
             rules: rules.clone(),
         })
     }
@@ -171,9 +168,9 @@ fn headings(header: &[String]) -> Vec<Heading> {
         .collect()
 }
 
-fn positional_headings(table: &Table, width: usize) -> Vec<Heading> {
-    let declared = table.columns.keys().cloned().map(Heading::new);
-    declared.chain((table.columns.len()..width).map(made_up)).collect()
+fn positional_headings(rules: &Rules, width: usize) -> Vec<Heading> {
+    let declared = rules.declared_names.iter().cloned().map(Heading::new);
+    declared.chain((rules.declared_names.len()..width).map(made_up)).collect()
 }
 
 /// A sheet may have values to the right of its header.

@@ -57,7 +57,7 @@ pub(super) struct Spelled {
     pub is_code: bool,
     /// Whole, and grouped by ordinary spaces, as codes also are.
     pub is_spaced: bool,
-    /// Written with an exponent that leaves out digits.
+    /// WrittenDate with an exponent that leaves out digits.
     pub is_rough: bool,
 }
 

@@ -2,15 +2,12 @@
 
 use datafusion::arrow::datatypes::{DataType, TimeUnit};
 use reportq_catalog::table::{ColumnType, DecimalMark};
+use reportq_table::{Column, Remark, SourceError, conform};
 
 use super::{
     Rules,
-    date::Order,
+    date::DateOrder,
     evidence::{Dates, Evidence, Example, Fit, Tally},
-};
-use crate::{
-    error::SourceError,
-    table::{Column, Remark, conform},
 };
 
 const MAX_DIGITS: usize = 38;
@@ -38,9 +35,9 @@ pub(super) enum Reading {
         scale: u8,
     },
     Float(DecimalMark),
-    Date(Order),
+    Date(DateOrder),
     Timestamp {
-        order: Order,
+        order: DateOrder,
         unit: TimeUnit,
         is_instant: bool,
     },
@@ -69,16 +66,17 @@ pub(super) fn decide(
     declared: Option<ColumnType>,
     rules: &Rules,
 ) -> (Column, Reading) {
-    let mut judge = Judge { name, evidence, rules, trouble: None, remark: None };
+    let mut choice = TypeChoice { name, evidence, rules, trouble: None, remark: None };
     let reading = match declared {
-        Some(kind) => judge.declared(kind),
-        None => judge.undeclared(),
+        Some(kind) => choice.declared(kind),
+        None => choice.undeclared(),
     };
-    let column = Column { trouble: judge.trouble, remark: judge.remark, ..Column::new(name, reading.data_type(rules)) };
+    let column =
+        Column { trouble: choice.trouble, remark: choice.remark, ..Column::new(name, reading.data_type(rules)) };
     (column, reading)
 }
 
-struct Judge<'a> {
+struct TypeChoice<'a> {
     name: &'a str,
     evidence: &'a Evidence,
     rules: &'a Rules,
@@ -86,7 +84,7 @@ struct Judge<'a> {
     remark: Option<Remark>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> TypeChoice<'a> {
     fn about(&self, example: &Example, finding: &str) -> String {
         format!("{}: {} in column `{}` {finding}", example.place, self.rules.quote(&example.text), self.name)
     }
@@ -224,7 +222,7 @@ impl<'a> Judge<'a> {
         if dates.has_times { timestamp(order, dates) } else { Reading::Date(order) }
     }
 
-    fn order(&mut self) -> Order {
+    fn order(&mut self) -> DateOrder {
         let dates = &self.evidence.dates;
         let or_text = "or declare the column as \"text\" in `columns`";
         self.object(&dates.off_format, &format!("does not go with `date_format`; mend one, {or_text}"));
@@ -237,7 +235,7 @@ impl<'a> Judge<'a> {
                 self.object(&dates.two_ways, "has two readings; set `date_format` to \"%d/%m/%Y\" or \"%m/%d/%Y\"")
             }
             (None, Some(_)) => {}
-            (Some(_), None) => return Order::MonthFirst,
+            (Some(_), None) => return DateOrder::MonthFirst,
             (Some(_), Some(other)) => {
                 let (text, place) = (self.rules.quote(&other.text), &other.place);
                 let finding =
@@ -245,7 +243,7 @@ impl<'a> Judge<'a> {
                 self.object(&dates.not_day_first, &finding);
             }
         }
-        Order::DayFirst
+        DateOrder::DayFirst
     }
 }
 
@@ -264,7 +262,7 @@ fn decimal(mark: DecimalMark, fit: &Fit) -> Reading {
     Reading::Decimal { mark, digits: digits as u8, scale: fit.scale.min(MAX_DIGITS) as u8 }
 }
 
-fn timestamp(order: Order, dates: &Dates) -> Reading {
+fn timestamp(order: DateOrder, dates: &Dates) -> Reading {
     let unit = if dates.has_nanos { TimeUnit::Nanosecond } else { TimeUnit::Microsecond };
     Reading::Timestamp { order, unit, is_instant: dates.with_offset.count > 0 }
 }

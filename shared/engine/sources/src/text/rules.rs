@@ -3,16 +3,12 @@ use std::io::Read;
 use chrono_tz::Tz;
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use reportq_catalog::table::{ColumnType, DecimalMark};
+use reportq_catalog::table::{ColumnType, DecimalMark, Source};
+use reportq_table::{Opening, Result, SourceError, name};
 
 use super::{
-    date::{self, DateFormat, Written},
+    date::{self, DateFormat, WrittenDate},
     grid::{Cell, Kind, line_ends},
-};
-use crate::{
-    error::{Result, SourceError},
-    name,
-    table::Opening,
 };
 
 const MARKERS: [&str; 5] = ["NA", "N/A", "NULL", "#N/A", "\\N"];
@@ -24,6 +20,8 @@ pub(crate) struct Rules {
     dates: Option<DateFormat>,
     /// The keys of the columns that are declared as dates or timestamps.
     pub date_columns: Vec<String>,
+    /// In order, for a file that has no header.
+    pub declared_names: Vec<String>,
     pub mark: Option<DecimalMark>,
     pub zone: Tz,
     /// Messages go to a caller who may see only some of the rows.
@@ -32,18 +30,20 @@ pub(crate) struct Rules {
 
 impl Rules {
     pub fn new(opening: Opening) -> Self {
-        let Opening { table, query, is_check, .. } = opening;
+        let Opening { table, run, is_check, .. } = opening;
+        let encoding = if let Source::Files(files) = &table.source { files.encoding.as_ref() } else { None };
         Self {
-            nulls: table.nulls.clone(),
-            encoding: table.encoding.as_ref().and_then(|label| Encoding::for_label(label.as_bytes())),
-            dates: table.date_format.as_deref().map(DateFormat::new),
+            nulls: table.spelling.nulls.clone(),
+            declared_names: table.columns.keys().cloned().collect(),
+            encoding: encoding.and_then(|label| Encoding::for_label(label.as_bytes())),
+            dates: table.spelling.date_format.as_deref().map(DateFormat::new),
             date_columns: (table.columns.iter())
                 .filter(|(_, kind)| matches!(kind, ColumnType::Date | ColumnType::Timestamp))
                 .map(|(written, _)| name::key(written))
                 .collect(),
-            mark: table.decimal_mark,
-            zone: query.timezone,
-            hides_values: !is_check && query.definition.params.values().any(|param| param.claim.is_some()),
+            mark: table.spelling.decimal_mark,
+            zone: run.timezone,
+            hides_values: !is_check && run.definition.is_filtered_by_claim(),
         }
     }
 
@@ -68,7 +68,7 @@ impl Rules {
         self.dates.is_some()
     }
 
-    pub(super) fn date(&self, cell: Cell) -> Option<Written> {
+    pub(super) fn date(&self, cell: Cell) -> Option<WrittenDate> {
         match (cell.kind, &self.dates) {
             (Kind::Word, None) => date::read_iso(cell.text),
             (_, format) => date::read(cell.text, format.as_ref()),

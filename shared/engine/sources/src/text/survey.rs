@@ -5,6 +5,10 @@ use std::sync::Arc;
 use futures::{TryStreamExt, stream::BoxStream};
 use indexmap::IndexMap;
 use reportq_catalog::table::{ColumnType, DecimalMark, Table};
+use reportq_table::{
+    Column, Result, SourceError, conform,
+    name::{self, Wanted},
+};
 
 use super::{
     Rules,
@@ -13,11 +17,6 @@ use super::{
     layout,
     number::Spelled,
     reading::{self, Reading},
-};
-use crate::{
-    error::{Result, SourceError},
-    name::{self, Wanted},
-    table::{Column, conform},
 };
 
 pub(super) const MAX_COLUMNS: usize = 16_384;

@@ -9,6 +9,7 @@ use std::{
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use chrono::NaiveTime;
 use reportq_catalog::did_you_mean;
+use reportq_table::{Result, SourceError};
 
 use super::{
     Emit, Input,
@@ -17,7 +18,6 @@ use super::{
     survey::MAX_COLUMNS,
     unreadable,
 };
-use crate::error::{Result, SourceError};
 
 const GRID_CELLS: usize = 64 << 10;
 /// Keeps the header's sample, and the footer, within one grid.
@@ -28,14 +28,14 @@ const PEEKED_CELLS: usize = 500;
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
 pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Result<()> {
-    let Input { name, table, rules, bytes } = input;
+    let Input { name, source, rules, bytes } = input;
     let mut archive = Vec::new();
     let limit = memory_budget / 4;
     if bytes.take(limit as u64).read_to_end(&mut archive).map_err(|error| unreadable(name, &error))? == limit {
         return Err(SourceError::out_of_memory(&format!("the workbook {name}")));
     }
     let mut workbook = Xlsx::new(Cursor::new(archive)).map_err(|error| damaged(name, &error))?;
-    let sheet = choose_sheet(&mut workbook, name, table.sheet.as_deref())?;
+    let sheet = choose_sheet(&mut workbook, name, source.sheet.as_deref())?;
     let origin = Arc::new(Origin { name: format!("{name}, sheet {sheet}"), ..Origin::default() });
 
     let mut layout = None;
@@ -43,7 +43,7 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
         let starts_file = layout.is_none();
         let layout = match &layout {
             Some(layout) => Arc::clone(layout),
-            None => layout.insert(Arc::new(Layout::find(&grid, None, table, rules)?)).clone(),
+            None => layout.insert(Arc::new(Layout::find(&grid, None, source, rules)?)).clone(),
         };
         emit(Box::new(move || layout.apply(grid, starts_file)))
     };
@@ -51,10 +51,11 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     let tall: HashMap<_, _> =
         merges.iter().filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
     let mut cells = workbook.worksheet_cells_reader(&sheet).map_err(|error| damaged(name, &error))?;
-    let mut rows = Rows { grid: Grid::new(origin, Numbering::Rows(1), String::new()), open: None, merged: Vec::new() };
+    let mut rows =
+        SheetRows { grid: Grid::new(origin, Numbering::Rows(1), String::new()), open: None, merged: Vec::new() };
     while let Some(cell) = cells.next_cell_with_formula().map_err(|error| damaged(name, &error))? {
         let (row, column) = cell.pos;
-        if (row as usize) < table.skip_rows.unwrap_or(0) {
+        if (row as usize) < source.skip_rows.unwrap_or(0) {
             continue;
         }
         if cell.value == DataRef::Empty && cell.formula.is_some() {
@@ -165,7 +166,7 @@ fn moment_text(moment: &ExcelDateTime) -> String {
     }
 }
 
-struct Rows {
+struct SheetRows {
     grid: Grid,
     /// The number and the first cell of the row that is being filled.
     open: Option<(u32, usize)>,
@@ -173,7 +174,7 @@ struct Rows {
     merged: Vec<(u32, usize, String)>,
 }
 
-impl Rows {
+impl SheetRows {
     fn put(&mut self, row: u32, column: usize, text: &str, kind: Kind) -> Result<()> {
         if column >= MAX_COLUMNS || self.open.is_some_and(|(open, _)| row < open) {
             return Err(SourceError::data(format!(

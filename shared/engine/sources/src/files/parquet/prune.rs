@@ -16,9 +16,9 @@ use datafusion::{
     },
     physical_optimizer::pruning::{PruningPredicate, PruningPredicateBuilder},
 };
+use reportq_table::Scan;
 
 use super::row_group::{Supply, repeated};
-use crate::table::Scan;
 
 pub(super) struct Pruner {
     predicate: Option<Arc<PruningPredicate>>,

@@ -20,12 +20,9 @@ use datafusion::{
 };
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use object_store::GetResultPayload;
+use reportq_table::{Batches, Result, SourceError, conform, wrapped};
 
-use crate::{
-    error::{Result, SourceError, wrapped},
-    files::find::File,
-    table::{Batches, conform},
-};
+use crate::files::find::File;
 
 const BATCH_ROWS: usize = 8192;
 const FOOTER_GUESS: usize = 256 << 10;

@@ -4,8 +4,13 @@
 
 use memchr::{memchr, memchr3, memrchr2};
 
-use super::dialect::Dialect;
 use crate::text::grid::{Grid, Kind, Span};
+
+#[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    pub delimiter: u8,
+    pub has_quotes: bool,
+}
 
 /// Fills the grid's rows from its text. Fails with the offset of a quote that does not close properly.
 pub(super) fn split(grid: &mut Grid, dialect: Dialect, most_rows: usize) -> Result<(), usize> {

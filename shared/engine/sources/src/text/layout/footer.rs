@@ -1,10 +1,9 @@
 //! Totals and notes, which a query would otherwise count as data.
 
+use reportq_table::{Result, SourceError};
+
 use super::{header::View, shape::Shape};
-use crate::{
-    error::{Result, SourceError},
-    text::grid::Row,
-};
+use crate::text::grid::Row;
 
 const TOTAL_LABELS: [&str; 20] = [
     "total",

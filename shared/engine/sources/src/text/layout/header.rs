@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use reportq_catalog::table::DecimalMark;
+use reportq_table::{Result, SourceError};
 
 use super::shape::Shape;
-use crate::{
-    error::{Result, SourceError},
-    text::{
-        Rules,
-        grid::{Grid, Kind, Row},
-        number::Spelled,
-    },
+use crate::text::{
+    Rules,
+    grid::{Grid, Kind, Row},
+    number::Spelled,
 };
 
 /// How many rows below a row show what its columns hold.

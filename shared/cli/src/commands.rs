@@ -1,0 +1,79 @@
+mod check;
+mod file_name;
+mod init;
+mod inspect;
+mod operate;
+mod publish;
+mod run;
+mod serve;
+mod wait;
+
+use anyhow::Result;
+use clap::CommandFactory;
+use reportq_catalog::Definition;
+
+use crate::{
+    args::{Cli, Command, Target},
+    client::{Client, Destination},
+    local, output,
+};
+
+pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
+    match command {
+        Command::Init { dir } => init::init(&dir, json),
+        Command::Check { folders, offline } => check::check(&folders.catalog(), offline, json).await,
+        Command::Publish { stack, catalog } => publish::publish(&stack, &catalog, json).await,
+        Command::Serve { folders, listen, callers, claims } => {
+            serve::serve(&folders, listen, callers.as_deref(), &claims).await
+        }
+        Command::Console { listen, target } => serve::console(&target, listen).await,
+        Command::Run(args) => {
+            if args.target.is_local() {
+                local::require_catalog(&args.target.folders)?;
+            }
+            against(&args.target, async |client| run::run(client, &args, json).await).await
+        }
+        Command::Get { hashcode, output: Some(output), target } => {
+            let destination = Destination::new(Some(&output))?;
+            let fetch = async |client: &Client| {
+                file_name::refuse_another_formats(client, hashcode, &destination).await?;
+                wait::fetch(client, &target, hashcode, &destination, json).await
+            };
+            against(&target, fetch).await
+        }
+        Command::Get { hashcode, output: None, target } => {
+            against(&target, async |client| inspect::get(client, hashcode, json).await).await
+        }
+        Command::List { dead_letters, limit, target } => {
+            against(&target, async |client| inspect::list(client, dead_letters, limit.limit, json).await).await
+        }
+        Command::Events { resend: Some(id), target, .. } => {
+            against(&target, async |client| operate::resend(client, &id, json).await).await
+        }
+        Command::Events { which, limit, target, .. } => {
+            against(&target, async |client| inspect::events(client, which, limit.limit, json).await).await
+        }
+        Command::Cancel { hashcode, target } => {
+            against(&target, async |client| operate::cancel(client, hashcode, json).await).await
+        }
+        Command::Delete { hashcode, target } => {
+            against(&target, async |client| operate::delete(client, hashcode, json).await).await
+        }
+        Command::Redrive { hashcodes, target } => {
+            against(&target, async |client| operate::redrive(client, &hashcodes, json).await).await
+        }
+        Command::Schema => output::print_json(&Definition::json_schema()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "reportq", &mut script);
+            output::print(String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+async fn against(target: &Target, command: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+    let client = Client::open(target).await?;
+    let outcome = command(&client).await;
+    client.close().await;
+    outcome
+}

@@ -1,0 +1,40 @@
+use std::{fs, path::Path};
+
+use anyhow::{Context, Result, bail};
+use include_dir::{Dir, include_dir};
+use reportq_catalog::Definition;
+use serde_json::json;
+
+use crate::output;
+
+/// Its folders one by one, since running the sample leaves state and files beside them.
+static SAMPLE: [(&str, Dir); 3] = [
+    ("data", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/data")),
+    ("reports", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/reports")),
+    ("templates", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/templates")),
+];
+const SCHEMA: &str = "definition.schema.json";
+
+pub fn init(dir: &Path, json: bool) -> Result<()> {
+    let schema = serde_json::to_vec_pretty(&Definition::json_schema())?;
+    let sample = SAMPLE.iter().flat_map(|(name, folder)| {
+        folder.files().map(move |file| (Path::new(name).join(file.path()), file.contents()))
+    });
+    let files: Vec<_> = sample.chain([(SCHEMA.into(), &*schema)]).collect();
+    if let Some((path, _)) = files.iter().find(|(path, _)| dir.join(path).exists()) {
+        bail!("{} exists, and nothing was written; choose another folder", dir.join(path).display());
+    }
+    for (path, content) in &files {
+        let path = dir.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(dir))
+            .and_then(|()| fs::write(&path, content))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if json {
+        return output::print_json(&json!({ "files": files.iter().map(|(path, _)| path).collect::<Vec<_>>() }));
+    }
+    let dir = dir.display();
+    output::print(format!(
+        "Wrote a sample catalog to {dir}. Try:\n\n  cd {dir}\n  reportq run sales -o sales.xlsx\n  reportq serve"
+    ))
+}

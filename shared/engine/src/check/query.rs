@@ -1,0 +1,175 @@
+//! Opens a definition's tables and plans its SQL, without a request.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use chrono_tz::Tz;
+use datafusion::arrow::datatypes::{Field, Schema};
+use futures::TryStreamExt;
+use reportq_catalog::{
+    Definition, Fault,
+    table::{Source, Table},
+};
+use reportq_failure::ErrorCode;
+use reportq_sql::{self as sql, Planned, Statement, Tables};
+use reportq_table::{
+    Column, Located, OpenTable, Opening, Result, Run, Scan, conform,
+    name::{self, Wanted},
+};
+
+use super::Findings;
+
+const MEMORY_BUDGET: usize = 1 << 30;
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// SQL may use text as a number, a date or a unit. Null suits any type, but lets the planner skip whole tables.
+const TEXT_STAND_INS: [Option<&str>; 4] = [Some("1"), Some("2026-01-01"), Some("day"), None];
+
+/// Reads each table as a run would, and plans the SQL with stand-ins for the parameters.
+pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
+    let run = Run {
+        params: sql::stand_ins(&definition, TEXT_STAND_INS[0]),
+        definition,
+        timezone: Tz::UTC,
+        root,
+        inline: BTreeMap::new(),
+        secrets,
+        memory_budget: MEMORY_BUDGET,
+        // Nothing is run, so nothing spills.
+        scratch: std::env::temp_dir(),
+        time_limit: TIME_LIMIT,
+    };
+    let mut checker = Checker { run: &run, findings: Findings::default() };
+    let mut tables = Tables::new();
+    for (name, table) in &run.definition.tables {
+        tables.insert(name.clone(), checker.open(name, table).await);
+    }
+    match Statement::of(&run.definition) {
+        Ok(statement) => checker.plan(&statement, tables).await,
+        Err(mistake) => checker.blame_sql(mistake),
+    }
+    checker.findings
+}
+
+struct Checker<'a> {
+    run: &'a Run,
+    findings: Findings,
+}
+
+impl Checker<'_> {
+    async fn open(&mut self, name: &str, table: &Table) -> OpenTable {
+        let is_sampled = matches!(table.source, Source::DynamoDb(_));
+        let opening = Opening { run: self.run, name, table, wanted: &Wanted::All, is_reread: false, is_check: true };
+        let opened = match reportq_sources::open(opening).await {
+            Ok(opened) => opened,
+            Err(failure) => {
+                self.blame_table(name, table, failure);
+                return opening.without_rows();
+            }
+        };
+        if let Err(error) = read_declared(&opened, table).await {
+            self.blame_table(name, table, error.into());
+        }
+        if is_sampled {
+            self.findings
+                .notes
+                .push(format!("table `{name}`: the columns are those of its first items; a run reads them all"));
+        }
+        let warnings =
+            opened.columns.iter().filter_map(|column| column.remark.as_ref()).filter(|remark| remark.is_warning);
+        self.findings.notes.extend(warnings.map(|remark| remark.text.clone()));
+        self.findings.tables.push((name.to_owned(), opened.columns.iter().map(listed).collect()));
+        // An attribute that the first items lack may still come later.
+        if is_sampled { OpenTable { reader: None, ..opened } } else { opened }
+    }
+
+    async fn plan(&mut self, statement: &Statement, mut tables: Tables) {
+        let known = |tables: &Tables| tables.values().map(|table| table.columns.len()).collect::<Vec<_>>();
+        let before = known(&tables);
+        let planned = self.plan_with_any_text(statement, &mut tables).await;
+        let mut is_guess = false;
+        for ((name, table), before) in tables.iter().zip(before) {
+            let guessed: Vec<_> = table.columns[before..].iter().map(|column| column.name.as_str()).collect();
+            if !guessed.is_empty() && self.findings.tables.iter().any(|(listed, _)| listed == name) {
+                let names = guessed.join(", ");
+                self.findings
+                    .notes
+                    .push(format!("table `{name}`: {names} cannot be checked here; declare them in `columns`"));
+            }
+            is_guess |= !guessed.is_empty()
+                || (table.reader.is_none() && (table.columns.is_empty() || statement.has_wildcard()));
+        }
+        let mut troubles = tables.iter().flat_map(|(name, table)| {
+            table.columns.iter().filter_map(move |column| Some((name, column.trouble.as_ref()?)))
+        });
+        match planned {
+            Ok(planned) => {
+                self.findings.schema = (!is_guess).then_some(planned.schema);
+                self.findings.notes.extend(troubles.map(|(_, trouble)| format!("not read by this report: {trouble}")));
+            }
+            Err(failure) => match troubles.find(|(_, trouble)| **trouble == failure.error) {
+                Some((name, _)) => self.blame_table(name, &self.run.definition.tables[name], failure),
+                None if is_guess && !failure.error.detail.contains("not found") => {
+                    self.findings
+                        .notes
+                        .push(format!("the SQL could not be planned without all its columns: {}", failure.error));
+                }
+                None => self.blame_sql(failure),
+            },
+        }
+    }
+
+    async fn plan_with_any_text(&self, statement: &Statement, tables: &mut Tables) -> Result<Planned, Located> {
+        let first = sql::plan(self.run, statement, tables).await;
+        if first.as_ref().is_err_and(|failure| failure.error.code == ErrorCode::SqlError) {
+            for text in &TEXT_STAND_INS[1..] {
+                let run = Run { params: sql::stand_ins(&self.run.definition, *text), ..self.run.clone() };
+                match sql::plan(&run, statement, tables).await {
+                    Err(failure) if failure.error.code == ErrorCode::SqlError => {}
+                    outcome => return outcome,
+                }
+            }
+        }
+        first
+    }
+
+    fn blame_sql(&mut self, failure: Located) {
+        self.blame(&["sql"], Located { line: failure.line.or(Some(1)), ..failure });
+    }
+
+    fn blame_table(&mut self, name: &str, table: &Table, failure: Located) {
+        if failure.error.is_about_access() {
+            return self.findings.unreached.push(format!("table `{name}` was not checked: {}", failure.error));
+        }
+        self.blame(&["tables", name, table.source.key()], failure);
+    }
+
+    fn blame(&mut self, keys: &[&str], failure: Located) {
+        let definition = &self.run.definition;
+        let mistake = match failure.line {
+            Some(line) => definition.locate_in_sql(keys, line, failure.error.detail),
+            None => definition.locate(Fault::at(keys, failure.error.detail)),
+        };
+        self.findings.mistakes.push(mistake);
+    }
+}
+
+fn listed(column: &Column) -> (String, String) {
+    (
+        column.name.clone(),
+        if column.trouble.is_some() { "unclear".into() } else { conform::describe(&column.data_type) },
+    )
+}
+
+/// Finds the values that do not fit the types in `columns`.
+async fn read_declared(opened: &OpenTable, table: &Table) -> Result<()> {
+    let is_declared =
+        |column: &Column| table.columns.keys().any(|written| name::key(written) == name::key(&column.name));
+    let declared =
+        opened.columns.iter().enumerate().filter(|(_, column)| column.trouble.is_none() && is_declared(column));
+    let (columns, fields): (Vec<_>, Vec<_>) =
+        declared.map(|(at, column)| (at, Field::new(&column.name, column.data_type.clone(), true))).unzip();
+    let Some(source) = opened.reader.clone().filter(|_| !columns.is_empty()) else { return Ok(()) };
+    for part in source.parts(Scan { columns, schema: Arc::new(Schema::new(fields)), filter: None }) {
+        part().try_for_each(async |_| Ok(())).await?;
+    }
+    Ok(())
+}

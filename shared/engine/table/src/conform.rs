@@ -1,0 +1,107 @@
+//! Brings typed values to the types that the query sees.
+
+use std::sync::Arc;
+
+use chrono_tz::Tz;
+use datafusion::arrow::{
+    array::{Array, ArrayRef, RecordBatch, RecordBatchOptions},
+    compute::{CastOptions, cast_with_options, kernels::cmp::distinct},
+    datatypes::{DataType, SchemaRef, TimeUnit},
+};
+use reportq_catalog::{
+    did_you_mean,
+    table::{ColumnType, Table},
+};
+
+use crate::{Column, Result, SourceError, name};
+
+/// The scale of a column declared as plain `decimal`, when its values have none of their own.
+const OPEN_SCALE: i8 = 10;
+
+/// Instants carry the request's zone, which is what makes a day the caller's day.
+pub fn instant(unit: TimeUnit, zone: Tz) -> DataType {
+    DataType::Timestamp(unit, Some(zone.name().into()))
+}
+
+/// The Arrow type of a declared column whose source has the type `found`.
+pub fn declared(kind: &ColumnType, found: &DataType, zone: Tz) -> DataType {
+    match (kind, found) {
+        (ColumnType::Text, _) => DataType::Utf8,
+        (ColumnType::Integer, _) => DataType::Int64,
+        (ColumnType::Decimal(Some((digits, scale))), _) => DataType::Decimal128(*digits, *scale as i8),
+        (ColumnType::Decimal(None), found) if found.is_decimal() => found.clone(),
+        (ColumnType::Decimal(None), found) if found.is_integer() => DataType::Decimal128(20, 0),
+        (ColumnType::Decimal(None), _) => DataType::Decimal128(38, OPEN_SCALE),
+        (ColumnType::Float, _) => DataType::Float64,
+        (ColumnType::Boolean, _) => DataType::Boolean,
+        (ColumnType::Date, _) => DataType::Date32,
+        (ColumnType::Timestamp, DataType::Timestamp(..)) => found.clone(),
+        (ColumnType::Timestamp, DataType::Date32) => DataType::Timestamp(TimeUnit::Microsecond, None),
+        (ColumnType::Timestamp, _) => instant(TimeUnit::Microsecond, zone),
+    }
+}
+
+/// Applies `columns` to a source that has types of its own.
+pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
+    for (written, kind) in &table.columns {
+        let Some(at) = columns.iter().position(|column| name::key(&column.name) == name::key(written)) else {
+            return Err(undeclarable(written, columns));
+        };
+        let column = &mut columns[at];
+        column.data_type = declared(kind, &column.data_type, zone);
+        column.remark = None;
+    }
+    Ok(())
+}
+
+pub fn undeclarable(written: &str, columns: &[Column]) -> SourceError {
+    let names: Vec<_> = columns.iter().map(|column| column.name.as_str()).collect();
+    let hint = did_you_mean(written, &names);
+    SourceError::data(format!("`columns` names `{written}`, but the columns are {:.500}{hint}", names.join(", ")))
+}
+
+pub fn batch(schema: &SchemaRef, arrays: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
+    let arrays = arrays.into_iter().zip(schema.fields()).map(|(array, field)| {
+        convert(array, field.data_type()).map_err(|error| error.within(format_args!("column `{}`", field.name())))
+    });
+    let options = RecordBatchOptions::new().with_row_count(Some(rows));
+    Ok(RecordBatch::try_new_with_options(Arc::clone(schema), arrays.collect::<Result<_>>()?, &options)?)
+}
+
+/// A cast that fails where it would drop digits. Only a float, which was never exact, is rounded to a decimal.
+fn convert(array: ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let from = array.data_type();
+    if from == to {
+        return Ok(array);
+    }
+    let strict = CastOptions { safe: false, ..CastOptions::default() };
+    let converted = cast_with_options(&array, to, &strict)?;
+    let may_drop_digits = (from.is_numeric() && to.is_integer()) || (from.is_decimal() && to.is_decimal());
+    if may_drop_digits && distinct(&cast_with_options(&converted, from, &strict)?, &array)?.true_count() > 0 {
+        let advice = "declare more digits in `columns`, and round in the SQL";
+        return Err(SourceError::data(format!("a value has more digits than the type {}; {advice}", describe(to))));
+    }
+    Ok(converted)
+}
+
+/// A type in the words that definitions use.
+pub fn describe(data_type: &DataType) -> String {
+    match data_type {
+        DataType::Null => "empty".into(),
+        DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => "text".into(),
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => "bytes".into(),
+        DataType::Decimal128(digits, scale) | DataType::Decimal256(digits, scale) => {
+            format!("decimal({digits},{scale})")
+        }
+        DataType::Date32 | DataType::Date64 => "date".into(),
+        DataType::Time32(_) | DataType::Time64(_) => "time".into(),
+        DataType::Timestamp(_, None) => "timestamp".into(),
+        DataType::Timestamp(_, Some(_)) => "timestamp with time zone".into(),
+        DataType::Interval(_) | DataType::Duration(_) => "interval".into(),
+        DataType::List(item) | DataType::LargeList(item) => format!("list of {}", describe(item.data_type())),
+        DataType::Boolean => "boolean".into(),
+        whole if whole.is_integer() => "integer".into(),
+        float if float.is_floating() => "float".into(),
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,157 @@
+use std::{error::Error, io};
+
+use datafusion::error::DataFusionError;
+use reportq_failure::{ErrorCode, Failure, RAISE_MEMORY};
+
+pub type Result<T, E = SourceError> = std::result::Result<T, E>;
+
+/// Why a report's rows cannot be had.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct SourceError {
+    pub code: ErrorCode,
+    pub detail: String,
+}
+
+impl From<SourceError> for Failure {
+    fn from(error: SourceError) -> Self {
+        Self::new(error.code, error.detail)
+    }
+}
+
+impl SourceError {
+    fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into() }
+    }
+
+    /// The rows are broken, or have two readings.
+    pub fn data(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::BadData, detail)
+    }
+
+    pub fn sql(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::SqlError, detail)
+    }
+
+    pub fn missing(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::SourceMissing, detail)
+    }
+
+    /// The source will not let us in until someone changes a secret, a certificate or a permission.
+    pub fn refused(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::SourceRefused, detail)
+    }
+
+    pub fn unavailable(detail: impl Into<String>) -> Self {
+        Self::new(ErrorCode::SourceUnavailable, detail)
+    }
+
+    pub fn out_of_memory(what: &str) -> Self {
+        let settings = format!("raise `REPORTQ_MEMORY_BUDGET` on a local run, or {RAISE_MEMORY}");
+        Self::new(ErrorCode::OutOfMemory, format!("{what} does not fit in the memory budget; {settings}"))
+    }
+
+    pub fn out_of_storage() -> Self {
+        let settings = "raise the stack's `WorkerStorage` parameter, or point `TMPDIR` at a larger disk on a local run";
+        Self::new(ErrorCode::OutOfStorage, format!("the report ran out of temporary disk space; {settings}"))
+    }
+
+    pub fn is_about_access(&self) -> bool {
+        matches!(self.code, ErrorCode::SourceRefused | ErrorCode::SourceUnavailable)
+    }
+
+    pub fn within(mut self, subject: impl std::fmt::Display) -> Self {
+        self.detail = format!("{subject}: {}", self.detail);
+        self
+    }
+}
+
+pub fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    // An `io::Error` reports its payload's source, and so would hide the payload itself.
+    std::iter::successors(Some(error), |error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => (*error).source(),
+    })
+}
+
+/// An error with each cause that its own text leaves out.
+pub fn in_full(error: &(dyn Error + 'static)) -> String {
+    causes(error).map(ToString::to_string).fold(String::new(), |text, cause| match text.as_str() {
+        "" => cause,
+        _ if text.contains(&cause) => text,
+        _ => format!("{text}: {cause}"),
+    })
+}
+
+/// The error of ours, or the full disk, that a library's error wraps.
+pub fn wrapped(error: &(dyn Error + 'static)) -> Option<SourceError> {
+    causes(error).find_map(|cause| match cause.downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => Some(SourceError::out_of_storage()),
+        _ => cause.downcast_ref::<SourceError>().cloned(),
+    })
+}
+
+impl From<DataFusionError> for SourceError {
+    fn from(error: DataFusionError) -> Self {
+        if let Some(ours) = wrapped(&error) {
+            return ours;
+        }
+        let root = error.find_root();
+        let message = match root {
+            DataFusionError::SQL(error, _) => error.to_string().replace("sql parser error: ", ""),
+            DataFusionError::ArrowError(error, _) => error.to_string(),
+            other => other.message().into_owned(),
+        };
+        if message.contains("No space left on device") || message.contains("disk space during the spilling") {
+            return Self::out_of_storage();
+        }
+        match root {
+            DataFusionError::ResourcesExhausted(_) => Self::out_of_memory("the query"),
+            _ if message.starts_with("Arithmetic overflow") => {
+                Self::sql(format!("{message}; round a part of the expression, or cast it to decimal(38,0) or double"))
+            }
+            _ => Self::sql(message.trim()),
+        }
+    }
+}
+
+impl From<SourceError> for DataFusionError {
+    fn from(error: SourceError) -> Self {
+        Self::External(Box::new(error))
+    }
+}
+
+impl From<datafusion::arrow::error::ArrowError> for SourceError {
+    fn from(error: datafusion::arrow::error::ArrowError) -> Self {
+        wrapped(&error).unwrap_or_else(|| Self::data(error.to_string()))
+    }
+}
+
+impl From<tokio::task::JoinError> for SourceError {
+    fn from(error: tokio::task::JoinError) -> Self {
+        let code = if error.is_cancelled() { ErrorCode::SourceUnavailable } else { ErrorCode::Internal };
+        Self::new(code, format!("a reader stopped: {error}"))
+    }
+}
+
+/// An error that may be pinned to a line of the SQL that caused it.
+#[derive(Debug)]
+pub struct Located {
+    pub error: SourceError,
+    pub line: Option<usize>,
+}
+
+impl From<SourceError> for Located {
+    fn from(error: SourceError) -> Self {
+        Self { error, line: None }
+    }
+}
+
+impl From<Located> for SourceError {
+    fn from(located: Located) -> Self {
+        match located.line {
+            Some(line) => located.error.within(format_args!("line {line} of the SQL")),
+            None => located.error,
+        }
+    }
+}

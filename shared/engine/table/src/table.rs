@@ -1,0 +1,74 @@
+//! What every kind of table looks like once it is open.
+
+use std::sync::Arc;
+
+use datafusion::{
+    arrow::{
+        array::RecordBatch,
+        datatypes::{DataType, SchemaRef},
+    },
+    physical_expr::PhysicalExpr,
+};
+use futures::stream::BoxStream;
+
+use crate::{Result, SourceError, name};
+
+pub type Batches = BoxStream<'static, Result<RecordBatch>>;
+
+/// A stretch of a table that can be read on its own.
+pub type Part = Box<dyn Fn() -> Batches + Send + Sync>;
+
+/// What a source implements: it gives the rows of an open table.
+pub trait TableReader: Send + Sync {
+    /// The parts, in the order of their rows.
+    fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part>;
+}
+
+/// What one use of a table reads.
+#[derive(Clone)]
+pub struct Scan {
+    /// Positions among the table's columns.
+    pub columns: Vec<usize>,
+    /// Those columns, as the query expects them.
+    pub schema: SchemaRef,
+    /// A condition over `schema`. The query checks it again, so a source may ignore it.
+    pub filter: Option<Arc<dyn PhysicalExpr>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub name: String,
+    pub data_type: DataType,
+    /// Stops a query that reads this column, and no other.
+    pub trouble: Option<SourceError>,
+    /// Why the column is text, where an author may expect something else.
+    pub remark: Option<Remark>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remark {
+    pub text: String,
+    /// Worth telling even when the query runs.
+    pub is_warning: bool,
+}
+
+impl Column {
+    pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
+        Self { name: name.into(), data_type, trouble: None, remark: None }
+    }
+}
+
+#[derive(Clone)]
+pub struct OpenTable {
+    pub columns: Vec<Column>,
+    /// Lets a join hold the smaller table in memory.
+    pub rows: Option<usize>,
+    /// `None` for a table that has no rows to tell its columns, and so has whichever the query names.
+    pub reader: Option<Arc<dyn TableReader>>,
+}
+
+impl OpenTable {
+    pub fn column(&self, key: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| name::key(&column.name) == key)
+    }
+}

@@ -1,0 +1,65 @@
+//! Queues a dead letter again, for our own redrive and for SQS's.
+
+use reportq_catalog::Catalog;
+use reportq_failure::{ErrorCode, Failure, Unavailable};
+
+use crate::{
+    Caller, Files, Report, Request, Spec, Writer,
+    admission::{admit, receivers},
+    inputs,
+    report::Submission,
+    transitions::Wakeup,
+    writer::Advanced,
+};
+
+pub(crate) enum Reopening {
+    Reopened(Box<Report>),
+    Skipped(String),
+}
+
+/// A dead letter runs under the current catalog or not at all: what its own allowed may be forbidden by now.
+pub(crate) async fn reopen(
+    writer: &Writer,
+    files: &dyn Files,
+    report: Report,
+    current: Option<&Catalog>,
+    wakeup: Wakeup,
+) -> Result<Reopening, Unavailable> {
+    let not_dead = || Reopening::Skipped("it is not a dead letter".into());
+    if !report.is_redrivable(writer.world.now()) {
+        return Ok(not_dead());
+    }
+    let (spec, submission) = match admit_again(files, &report, current).await {
+        Ok(request) => request,
+        Err(failure) if failure.code.is_transient() => return Err(Unavailable(failure.detail)),
+        Err(failure) => return Ok(Reopening::Skipped(failure.detail)),
+    };
+    Ok(match writer.advance(report, |report, now| report.reopen(&spec, &submission, wakeup, now)).await? {
+        Advanced::Moved(report) => Reopening::Reopened(report.into()),
+        Advanced::Unchanged(_) | Advanced::Gone => not_dead(),
+    })
+}
+
+/// Checks the caller's request again, with the claims that it had.
+async fn admit_again(
+    files: &dyn Files,
+    report: &Report,
+    catalog: Option<&Catalog>,
+) -> Result<(Spec, Submission), Failure> {
+    let refused =
+        |why: String| Failure::new(ErrorCode::BadDefinition, format!("the current catalog refuses its request: {why}"));
+    let (Report { spec, submission, .. }, catalog) =
+        (report, catalog.ok_or_else(|| refused("there is no catalog".into()))?);
+    let mut params = inputs::load_params(files, report).await?;
+    params.retain(|name, _| submission.given.contains(name));
+    let data = inputs::load_data(files, report).await?;
+    let request = Request { report: spec.report.clone(), params, data, options: spec.options.clone(), max_age: None };
+    // The reason is for an operator, who may see a definition's mistakes.
+    let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true };
+    let admitted = admit(catalog, &caller, &request).map_err(|why| refused(why.to_string()))?;
+    if admitted.spec.params != spec.params {
+        inputs::store_params(files, report.hashcode, &admitted.spec.params, &admitted.params_json).await?;
+    }
+    let receivers = receivers(catalog).unwrap_or_else(|| submission.receivers.clone());
+    Ok((admitted.spec, Submission { keep_for: admitted.definition.ttl, receivers, ..submission.clone() }))
+}
