@@ -44,7 +44,7 @@ impl Faults {
         let strikes = lock(&self.dice).f64() < *lock(&self.rate) * weight;
         if strikes {
             *lock(&self.struck).entry(kind).or_default() += 1;
-            Process::current().was_hurt.store(true, Relaxed);
+            Process::current().was_struck.store(true, Relaxed);
         }
         strikes
     }

@@ -24,7 +24,7 @@ pub struct Process {
     killed: AtomicBool,
     frozen_until: Mutex<Option<Instant>>,
     /// A fault has struck it, so it may not have been able to clean up.
-    pub was_hurt: AtomicBool,
+    pub was_struck: AtomicBool,
 }
 
 impl Process {
@@ -51,7 +51,7 @@ impl Process {
 
     pub async fn kill<T>() -> T {
         let process = Self::current();
-        process.was_hurt.store(true, Relaxed);
+        process.was_struck.store(true, Relaxed);
         process.killed.store(true, Relaxed);
         pending().await
     }

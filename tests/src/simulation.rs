@@ -178,7 +178,7 @@ fn check_webhooks(rig: &Rig) -> Result<(), String> {
     }
 }
 
-/// Only what a hurt process never published may be left, and only where the bucket's lifecycle rule finds it.
+/// Only what a process that a fault struck never published may be left, and only where the bucket's lifecycle rule finds it.
 fn check_leftovers(rig: &Rig) -> Result<(), String> {
     let (seen, unfinished) = (lock(&rig.table.ledger.seen), lock(&rig.bucket.unfinished));
     if let Some(row) = seen.rows.values().next() {
@@ -186,7 +186,7 @@ fn check_leftovers(rig: &Rig) -> Result<(), String> {
     }
     let mut left = seen.files.iter().map(|(key, (_, writer))| (key, writer)).chain(unfinished.iter());
     let is_excused = |key: &String, writer: &Process| {
-        key.starts_with(FILES_PREFIX) && !seen.published.contains(key) && writer.was_hurt.load(Relaxed)
+        key.starts_with(FILES_PREFIX) && !seen.published.contains(key) && writer.was_struck.load(Relaxed)
     };
     left.find(|(key, writer)| !is_excused(key, writer))
         .map_or(Ok(()), |(key, _)| Err(format!("{key} outlived its row")))

@@ -239,3 +239,22 @@ def test_the_sample_and_the_documented_definitions_pass_check(reportq: Reportq) 
     )
     checked = check(reportq, "--offline")
     assert checked.returncode == 0, checked.stderr
+
+
+def test_a_subquery_cannot_take_its_column_from_the_query_around_it(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql(
+        "create table buyers as select 1 as id, 'acme' as tenant;"
+        "create table bought as select generate_series(1, 2) as buyer"
+    )
+    env, claim = {"REPORTQ_SECRET_DB": postgres.url}, ["--claim", "tenant_id=acme"]
+    for column in ("buyer", "id"):
+        mine = f"select {column} from buyers where tenant = $tenant"
+        query = f"select * from bought where buyer in ({mine})"
+        reportq.define(
+            column, f'{TENANT}\ntables.t = {{ postgres.secret = "db", query = "{query}" }}'
+        )
+    assert "every row" in reportq.refusal("buyer", *claim, env=env)
+    assert "every row" in check(reportq, **env).stderr
+    assert reportq.run("id", *claim, env=env).read_text().split()[1:] == ["1"]

@@ -31,6 +31,9 @@ pub(crate) async fn open(opening: Opening<'_>, database: &PostgresSource) -> Res
     let Opening { run, table, .. } = opening;
     let mut bound = bind::Bound::new(&database.query, run)?;
     let session = Session::open(&database.secret, run).await?;
+    if run.definition.is_filtered_by_claim() {
+        session.refuse_outer_columns(&database.query).await?;
+    }
     let statement = session.prepare(&mut bound, run).await?;
     let names = name::distinct(statement.columns().iter().map(|column| column.name().to_owned()).collect());
     let mut readers: Vec<_> = statement.columns().iter().map(Reader::new).collect();

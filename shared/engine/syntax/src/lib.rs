@@ -2,6 +2,7 @@
 //!
 //! The checks read no table, so they give the same verdict on a laptop that cannot reach the database and in the worker.
 
+mod bare_columns;
 mod grammar;
 mod misuse;
 mod parse;
@@ -9,5 +10,6 @@ mod queries;
 mod trace;
 mod usage;
 
+pub use bare_columns::column_probes;
 pub use parse::{SyntaxError, parse_sql, placeholder};
 pub use usage::{Usage, unused_parameter, usage};

@@ -43,7 +43,7 @@ impl TableQuery {
         }
     }
 
-    fn of_postgres(text: &str) -> Self {
+    pub fn of_postgres(text: &str) -> Self {
         let tokens = tokens(&PostgreSqlDialect {}, text);
         let parameters = parameters_among(&tokens);
         let mut statements = match parse(&PostgreSqlDialect {}, text) {

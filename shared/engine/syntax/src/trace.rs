@@ -1,7 +1,7 @@
 //! Follows a query from its tables to its result, to learn which parameters the result depends on, and which tables
 //! reach it without being filtered by a claim.
 //!
-//! A table is filtered if a condition compares its columns with the claim, or joins it to a table that is filtered.
+//! A table is filtered if a condition compares its columns with the claim, or joins it by a key to a table that is filtered.
 //! The columns of a file or a database table are not known here, so a bare name may belong to any of them.
 
 mod condition;
@@ -11,7 +11,7 @@ mod joins;
 mod relation;
 mod select;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use reportq_catalog::{Definition, name_key};
 use sqlparser::ast::{Query, SetExpr, SetOperator, SetQuantifier};
@@ -27,21 +27,33 @@ pub(crate) fn trace(
     tables: &[(&str, TableQuery)],
     claim: Option<&str>,
 ) -> Lineage {
-    let mut tracer = Tracer {
-        definition,
-        claim,
-        named: Vec::new(),
-        inputs: Vec::new(),
-        scopes: Vec::new(),
-        subqueries: HashMap::new(),
+    let pass = |known| {
+        let (named, inputs, scopes, subqueries, found) = Default::default();
+        let mut tracer =
+            Tracer { definition, claim, known, found, is_recursing: false, named, inputs, scopes, subqueries };
+        tracer.named = tables.iter().map(|(name, query)| (name_key(name), tracer.table(name, query))).collect();
+        (tracer.query(sql).whole(), tracer.found)
     };
-    tracer.named = tables.iter().map(|(name, query)| (name_key(name), tracer.table(name, query))).collect();
-    tracer.query(sql).whole()
+    // A filter anywhere in the query tells how its table must be filtered everywhere else.
+    let (lineage, found) = pass(ClaimColumns::default());
+    if found.columns.is_empty() { lineage } else { pass(found).0 }
+}
+
+/// The columns that some condition compares with the claim itself, and the tables known to have one. Names are folded.
+#[derive(Default)]
+struct ClaimColumns {
+    columns: BTreeSet<String>,
+    tables: BTreeSet<String>,
 }
 
 struct Tracer<'a> {
     definition: &'a Definition,
     claim: Option<&'a str>,
+    /// What the first pass found, and what this one has so far.
+    known: ClaimColumns,
+    found: ClaimColumns,
+    /// In a recursive query, a table is joined to its own filtered rows.
+    is_recursing: bool,
     /// The definition's tables and the `with` queries in reach, by folded name. A later one hides an earlier one.
     named: Vec<(String, Relation)>,
     /// Every item of every `from` so far.
@@ -84,6 +96,11 @@ impl Tracer<'_> {
         relation
     }
 
+    /// A table that has a column for the claim is not filtered by a join on any other: two tenants may share a `sku`.
+    fn has_claim_column(&self, table: &str) -> bool {
+        self.known.tables.contains(&name_key(table)) && !self.is_recursing
+    }
+
     fn is_shared(&self, table: &str) -> bool {
         let mut shared = self.claim.iter().flat_map(|claim| &self.definition.params[*claim].shared_tables);
         shared.any(|name| name_key(name.rsplit('.').next().unwrap_or(name)) == name_key(table))
@@ -99,8 +116,10 @@ impl Tracer<'_> {
             {
                 let first = self.body(left, None).renamed(&table.alias);
                 self.named.push((name.clone(), first));
+                self.is_recursing = true;
             }
             let relation = self.query(&table.query).renamed(&table.alias);
+            self.is_recursing = false;
             self.named.push((name, relation));
         }
         let mut relation = self.body(&query.body, Some(query));

@@ -84,22 +84,21 @@ fn leak(name: &str, result: &Lineage, tables: &[(&str, TableQuery)]) -> Option<S
     let listed = |quote: char| Vec::from_iter(result.unfiltered.iter().map(|table| format!("{quote}{table}{quote}")));
     let (tables, as_toml) = (listed('`').join(", "), listed('"').join(", "));
     let advice = format!(
-        "Add a condition such as `where tenant = ${name}`. One does not count in the select list, when negated, in \
-         only one branch of an `or`, or in the `on` of a left join that keeps these rows"
+        "Compare a column with it, as in `where COLUMN = ${name}`. That does not count in the select list, when \
+         negated, in only one branch of an `or`, or in the `on` of a left join that keeps these rows"
     );
+    let as_read = if tables.is_empty() { String::new() } else { format!(" of {tables}") };
     match (result.is_filtered, result.unfiltered.is_empty()) {
         (true, true) => None,
-        (false, true) => {
-            Some(format!("`${name}` comes from a claim, but no filter or join uses it. {advice}. {way_out}"))
-        }
-        (false, false) => Some(format!(
-            "`${name}` comes from a claim, but no filter or join uses it, so every caller would get all rows of \
-             {tables}. {advice}. {way_out}"
+        (false, _) => Some(format!(
+            "`${name}` comes from a claim, but no filter or join uses it to limit every row{as_read}, so callers \
+             would get rows that are not theirs. {advice}. {way_out}"
         )),
         (true, false) => Some(format!(
             "`${name}` comes from a claim, but does not filter the rows of {tables} everywhere that they are read, so \
-             every caller would get them all. {advice}. For a table that is the same for every caller, set \
-             `shared_tables = [{as_toml}]` on the parameter. {way_out}"
+             callers would get rows that are not theirs. {advice}. Or join the table to a filtered one by a key, with \
+             `=`. For a table that is the same for every caller, set `shared_tables = [{as_toml}]` on the parameter. \
+             {way_out}"
         )),
     }
 }

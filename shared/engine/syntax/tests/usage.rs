@@ -78,6 +78,13 @@ fn a_claim_counts_in_a_filter_or_a_join() {
             "select * from orders o, lateral (select * from products p where p.sku = o.sku) x where o.tenant = $tenant",
             "select * from (select *, row_number() over (partition by id) n from orders) o where tenant = $tenant",
             "select amount / sum(amount) over () from orders where tenant = $tenant",
+            "select * from (select *, sum(amount) over (partition by tenant, sku) from orders) o where tenant = $tenant",
+            "select * from orders a join orders b on a.sku = b.sku and a.tenant = b.tenant where a.tenant = $tenant",
+            "select (select sum(amount) from orders x where x.tenant = o.tenant) from orders o where o.tenant = $tenant",
+            "select * from orders o where (select count(*) from customers c where c.id = o.id and tenant = $tenant) > 0",
+            "select * from orders o where o.tenant = $tenant and o.paid or o.tenant is null",
+            "select tenant, count(*) from orders group by 1 having lower(tenant) = $tenant",
+            "select * from orders o join products p on p.sku = o.sku and o.day between p.since and p.until where o.tenant = $tenant",
             "with recursive tree as (select * from customers where tenant = $tenant
              union all select c.* from customers c join tree t on c.parent = t.id) select * from tree",
         ],
@@ -107,7 +114,9 @@ fn a_claim_that_filters_nothing_is_a_mistake() {
             "select * from orders where tenant = $tenant and paid or late",
             "select * from orders where tenant = $tenant or true",
             "select * from orders where case when paid then tenant = $tenant else true end",
-            "select * from orders where exists (select 1 from customers where tenant = $tenant)",
+            "select * from orders where tenant = coalesce(tenant, $tenant)",
+            "select * from orders where tenant >= $tenant",
+            "select * from orders where (tenant = $tenant) = false",
             "select * from orders o left join customers c on o.tenant = $tenant",
             "select sku, sum(amount) from orders group by 1 having max(tenant) = $tenant",
         ],
@@ -130,6 +139,22 @@ fn a_claim_must_filter_every_table_that_reaches_the_result() {
             "select * from orders o left join customers c on c.id = o.id where c.tenant = $tenant or c.tenant is null",
             "select * from orders full join (select * from customers where tenant = $tenant) c on c.id = orders.id",
             "select * from orders o, customers c where c.tenant = $tenant",
+            "select * from orders where exists (select 1 from customers where tenant = $tenant)",
+            "select * from orders where amount > (select avg(amount) from orders where tenant = $tenant)",
+            "select * from orders where day = (select max(day) from customers where tenant = $tenant)",
+            "select * from orders where placed >= (select last_export from customers where tenant = $tenant)",
+            "with b as (select min(placed) as d from orders where tenant = $tenant) select * from orders o, b where o.placed >= b.d",
+            "select * from orders o where (select count(*) from customers c where c.id = o.id and tenant = $tenant) = 0",
+            "select * from orders o left join customers c on c.id = o.id and c.tenant = $tenant where o.late or c.rich",
+            "select * from orders o join customers c on c.tenant = $tenant where state = 'paid' or state = 'open'",
+            "select * from orders o join customers c on c.tenant = $tenant where shipped > placed",
+            "select * from orders join customers on customer_id = customer_id where customers.tenant = $tenant",
+            "select * from orders o join customers c on c.id = o.customer or o.late where c.tenant = $tenant",
+            "select * from orders o join (select sku, sum(amount) from orders group by 1) t using (sku) where o.tenant = $tenant",
+            "select (select avg(amount) from orders x where x.sku = o.sku) from orders o where o.tenant = $tenant",
+            "select * from orders a join orders b on a.sku = b.sku where a.tenant = $tenant",
+            "select * from (select *, lead(amount) over (partition by sku) as next from orders) o where tenant = $tenant",
+            "select * from (select day from customers where tenant = $tenant) d left join orders using (day)",
             "select * from orders o join customers c on c.id = c.id where c.tenant = $tenant",
             "select * from orders, (select name from customers where tenant = $tenant) me",
             "select sum(amount) / (select sum(amount) from orders) from orders where tenant = $tenant",
@@ -155,6 +180,8 @@ fn a_caller_cannot_put_a_value_in_the_place_of_the_claim() {
             "select * from orders where tenant = coalesce($chosen, $tenant)",
             "select * from orders where tenant = $tenant or tenant = $chosen",
             "select * from orders where tenant in ($tenant, $chosen)",
+            "select * from orders where tenant in ($tenant, lower($chosen))",
+            "select * from orders where tenant = any(array[$tenant, $chosen])",
             "select * from orders where $chosen is null or tenant = $tenant",
         ],
     );
@@ -182,7 +209,8 @@ fn the_advice_in_a_message_is_enough() {
     let priced = "select * from products p left join orders o on o.sku = p.sku and o.tenant = $tenant";
     assert_refused(TENANT, "`shared_tables = [\"products\"]`", &[priced]);
     let shared = "tenant = { type = 'text', claim = 'tenant_id', shared_tables = ['Products'] }";
-    assert_accepted(shared, &[priced]);
+    let unsold = "select * from products where sku not in (select sku from orders where tenant = $tenant)";
+    assert_accepted(shared, &[priced, unsold]);
     assert_refused(shared, "no filter or join", &["select * from products"]);
     let label = "tenant = { type = 'text', claim = 'tenant_id', filters = false }";
     assert_accepted(label, &["select $tenant, * from orders", "select * from orders"]);
@@ -305,7 +333,9 @@ fn a_query_for_the_database_only_reads() {
 #[test]
 fn deep_nesting_takes_no_longer_than_it_should() {
     let nested = (0..12).fold("select id from customers where tenant = $tenant".to_owned(), |inner, _| {
-        format!("select id from orders where id in ({inner}) or id in (select id from orders where tenant = $tenant)")
+        format!(
+            "select id from orders where id in ({inner}) or id in (select id from customers where tenant = $tenant)"
+        )
     });
     assert_accepted(TENANT, &[&nested]);
 }

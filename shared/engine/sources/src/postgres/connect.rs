@@ -63,6 +63,21 @@ impl Session {
         Ok(Self { client, finished, secret })
     }
 
+    /// A subquery that selects a column which its table lacks would let every row through the filter around it.
+    pub async fn refuse_outer_columns(&self, query: &str) -> Result<()> {
+        for probe in reportq_syntax::column_probes(query) {
+            // Any other error is either the query's own too, or comes of the probe's being out of its context.
+            if let Err(error) = self.client.prepare(&probe).await
+                && error.code() == Some(&SqlState::UNDEFINED_COLUMN)
+            {
+                return Err(SourceError::sql(format!(
+                    "in `{probe:.200}`, the column is not that table's own, so the subquery would match every row"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Begins the transaction, and has the server plan the query.
     pub async fn prepare(&self, bound: &mut Bound, run: &Run) -> Result<Statement, Located> {
         let (limit, zone) = (run.time_limit.as_millis().clamp(1, i32::MAX as u128), run.timezone.name());

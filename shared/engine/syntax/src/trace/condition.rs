@@ -2,20 +2,24 @@
 
 use std::collections::BTreeSet;
 
+use reportq_catalog::ParamType;
 use sqlparser::ast::{BinaryOperator, Expr, Value};
 
 use super::{Tracer, expression::Reading, relation::InputId};
-use crate::parse::{contains, parameters_in, placeholder};
+use crate::parse::{parameters_in, placeholder};
 
 /// What a condition filters by the claim.
-#[derive(Debug)]
-pub(super) enum Filter {
-    /// It tests the claim alone, as `$role = 'admin'` does, so other callers get no row.
-    Everything,
-    /// The input that has the compared column, which is one of these.
-    OneOf(BTreeSet<InputId>),
-    /// The same, but a null passes too, and so do the rows that a left join found no match for.
-    OneOfOrNull(BTreeSet<InputId>),
+#[derive(Debug, Default)]
+pub(super) struct Filter {
+    /// The inputs that may have the compared column. With none, it tests the claim alone, as `$role = 'admin'` does, so
+    /// other callers get no row at all.
+    pub owners: BTreeSet<InputId>,
+    /// The compared columns, by folded name.
+    pub columns: Vec<String>,
+    /// They are compared with the rows of a filtered subquery, and not with the claim itself.
+    pub is_through_subquery: bool,
+    /// A null passes too, and so do the rows that a left join found no match for.
+    pub passes_null: bool,
 }
 
 /// The parts of `a and b and c`, or of the same with `or`.
@@ -37,13 +41,15 @@ fn unwrapped(mut expr: &Expr) -> &Expr {
     expr
 }
 
-/// Whether a match picks out some rows. `a <> b` and `a = b or b is null` match almost any.
-pub(super) fn is_selective(condition: &Expr) -> bool {
-    let is_negated = matches!(
-        unwrapped(condition),
-        Expr::UnaryOp { .. } | Expr::IsDistinctFrom(..) | Expr::BinaryOp { op: BinaryOperator::NotEq, .. }
-    );
-    !is_negated && !contains(condition, |part| matches!(part, Expr::IsNull(_)))
+/// The two sides of a condition that holds only where they are equal, or where one is among the other's values.
+fn equated(condition: &Expr) -> Option<(&Expr, &Expr)> {
+    use BinaryOperator::{ArrowAt, AtArrow, Eq, PGOverlap};
+    match condition {
+        Expr::BinaryOp { left, op: Eq | AtArrow | ArrowAt | PGOverlap, right }
+        | Expr::AnyOp { left, compare_op: Eq, right, .. }
+        | Expr::IsNotDistinctFrom(left, right) => Some((left, right)),
+        _ => None,
+    }
 }
 
 impl Tracer<'_> {
@@ -64,36 +70,80 @@ impl Tracer<'_> {
                 let arms = conditions.iter().map(|arm| vec![operand.as_deref().unwrap_or(&arm.condition), &arm.result]);
                 return self.filter_of_branches(arms.chain(else_result.as_deref().map(|rest| vec![rest])).collect());
             }
-            Expr::BinaryOp { left, op, right } | Expr::AnyOp { left, compare_op: op, right, .. } if matches(op) => {
-                (self.read(left), self.read(right))
+            Expr::BinaryOp { left, op, right }
+                if is_positive_count(op, right) && !self.read(left).columns.is_empty() =>
+            {
+                return self.filter_of_test(left);
             }
-            Expr::IsNotDistinctFrom(left, right)
-            | Expr::Like { negated: false, expr: left, pattern: right, .. }
+            Expr::Exists { negated: false, .. } | Expr::Function(_) => return self.filter_of_test(condition),
+            _ if let Some((left, right)) = equated(condition) => (self.read(left), self.read(right)),
+            Expr::BinaryOp { left, op, right } if self.admits_few(op) => (self.read(left), self.read(right)),
+            Expr::Like { negated: false, expr: left, pattern: right, .. }
             | Expr::ILike { negated: false, expr: left, pattern: right, .. }
             | Expr::SimilarTo { negated: false, expr: left, pattern: right, .. } => (self.read(left), self.read(right)),
-            Expr::InList { negated: false, expr, list } if !list.iter().any(|item| self.is_set_by_caller(item)) => {
-                (self.read(expr), self.read(list))
+            Expr::InList { negated: false, expr, list } => {
+                let mut items = self.read(list);
+                items.chooses |= list.len() > 1;
+                (self.read(expr), items)
             }
             Expr::InSubquery { negated: false, expr, subquery } => (self.read(expr), self.read(subquery)),
-            Expr::Between { negated: false, .. } | Expr::Exists { negated: false, .. } | Expr::Function(_) => {
-                (self.read(condition), Reading::default())
-            }
             _ => return None,
         };
-        let owners: BTreeSet<_> = left.owners().into_iter().chain(right.owners()).collect();
-        let is_constant = |side: &Reading| side.columns.is_empty() && !side.has_subquery;
-        let is_comparison = !matches!(condition, Expr::Function(_));
-        match (left.has_claim(), right.has_claim()) {
-            (false, false) => None,
-            _ if !owners.is_empty() => Some(Filter::OneOf(owners)),
-            (true, true) => None,
-            _ => (is_comparison && is_constant(&left) && is_constant(&right)).then_some(Filter::Everything),
-        }
+        let is_range = matches!(condition, Expr::BinaryOp { op, .. } if compares_order(op));
+        [(&left, &right), (&right, &left)].into_iter().find_map(|(claim, other)| {
+            // `coalesce(tenant, $tenant)` is not the claim, and neither is a total of the caller's own rows.
+            let is_claim =
+                claim.has_claim() && claim.names.is_empty() && !(claim.has_subquery && (claim.is_no_key || is_range));
+            let is_constant = !(other.has_claim() || other.has_subquery || claim.has_subquery);
+            let owners: BTreeSet<_> = other.owners().into_iter().chain(claim.owners()).collect();
+            (is_claim && (is_constant || !owners.is_empty())).then(|| Filter {
+                owners,
+                columns: other.names.clone(),
+                is_through_subquery: claim.has_subquery || other.has_subquery,
+                passes_null: false,
+            })
+        })
     }
 
-    fn is_set_by_caller(&self, expr: &Expr) -> bool {
-        let param = placeholder(expr).and_then(|(name, _)| self.definition.params.get(name));
-        param.is_some_and(|param| param.claim.is_none())
+    /// For an expression that has both the claim and the column in it, such as `starts_with(path, $tenant)`.
+    fn filter_of_test(&mut self, test: &Expr) -> Option<Filter> {
+        let reading = self.read(test);
+        (reading.has_claim() && !reading.chooses && !reading.owners().is_empty()).then(|| Filter {
+            owners: reading.owners(),
+            is_through_subquery: reading.has_subquery,
+            columns: reading.names,
+            passes_null: false,
+        })
+    }
+
+    /// A number or a date may be a bound, as a clearance level is. A tenant's name never is.
+    fn admits_few(&self, operator: &BinaryOperator) -> bool {
+        use BinaryOperator::*;
+        let is_text = self.claim.is_some_and(|claim| self.definition.params[claim].kind == ParamType::Text);
+        (compares_order(operator) && !is_text)
+            || matches!(operator, PGLikeMatch | PGILikeMatch | PGRegexMatch | PGRegexIMatch | PGStartsWith)
+            || matches!(operator, Question | QuestionAnd | QuestionPipe)
+    }
+
+    /// The columns that a condition joins by a key: it is an equality of them, in every branch of an `or`.
+    pub(super) fn joined_columns(&mut self, condition: &Expr) -> Option<Reading> {
+        let mut joined = Reading::default();
+        for branch in operands(condition, &BinaryOperator::Or) {
+            let key = operands(branch, &BinaryOperator::And).into_iter().find_map(|part| {
+                let sides = match unwrapped(part) {
+                    Expr::InList { expr, list, negated: false } => [self.read(expr), self.read(list)],
+                    part => equated(part)
+                        .filter(|(left, right)| left != right)
+                        .map(|(left, right)| [self.read(left), self.read(right)])?,
+                };
+                sides.iter().all(|side| !side.columns.is_empty() && !side.is_no_key).then_some(sides)
+            });
+            for side in key? {
+                joined.columns.extend(side.columns);
+                joined.names.extend(side.names);
+            }
+        }
+        Some(joined)
     }
 
     /// A row passes if any branch holds, so each must filter, or be one that the author plainly meant to let rows through.
@@ -108,7 +158,12 @@ impl Tracer<'_> {
                 others.push(branch);
             } else {
                 filters.extend(found);
-                compared.extend(branch.into_iter().filter_map(compared_column));
+                compared.extend(
+                    branch
+                        .into_iter()
+                        .flat_map(|part| operands(part, &BinaryOperator::And))
+                        .filter_map(compared_column),
+                );
             }
         }
         let mut passes_null = false;
@@ -123,16 +178,15 @@ impl Tracer<'_> {
                 None => return None,
             }
         }
-        passes_null |= filters.iter().any(|filter| matches!(filter, Filter::OneOfOrNull(_)));
-        let owners = filters.iter().flat_map(|filter| match filter {
-            Filter::OneOf(owners) | Filter::OneOfOrNull(owners) => Some(owners),
-            Filter::Everything => None,
-        });
-        match owners.flatten().copied().collect::<BTreeSet<_>>() {
-            owners if owners.is_empty() => filters.pop(),
-            owners if passes_null => Some(Filter::OneOfOrNull(owners)),
-            owners => Some(Filter::OneOf(owners)),
-        }
+        filters
+            .into_iter()
+            .reduce(|all, one| Filter {
+                owners: &all.owners | &one.owners,
+                columns: [all.columns, one.columns].concat(),
+                is_through_subquery: all.is_through_subquery || one.is_through_subquery,
+                passes_null: all.passes_null || one.passes_null,
+            })
+            .map(|all| Filter { passes_null: all.passes_null || passes_null, ..all })
     }
 
     /// As in `$role = 'admin' or …`, where the caller's identity decides this branch too.
@@ -151,10 +205,19 @@ impl Tracer<'_> {
     }
 }
 
-/// The operators that hold for some values of the other side, and not for nearly all.
-fn matches(operator: &BinaryOperator) -> bool {
-    use BinaryOperator::*;
-    !matches!(operator, NotEq | PGRegexNotMatch | PGRegexNotIMatch | PGNotLikeMatch | PGNotILikeMatch | Xor)
+fn compares_order(operator: &BinaryOperator) -> bool {
+    matches!(operator, BinaryOperator::Lt | BinaryOperator::LtEq | BinaryOperator::Gt | BinaryOperator::GtEq)
+}
+
+/// As in `strpos(readers, $user) > 0`, or the same of a count.
+fn is_positive_count(operator: &BinaryOperator, bound: &Expr) -> bool {
+    let Expr::Value(bound) = bound else { return false };
+    match (operator, &bound.value) {
+        (BinaryOperator::Gt, Value::Number(digits, _)) => digits == "0",
+        (BinaryOperator::GtEq, Value::Number(digits, _)) => digits == "1",
+        (BinaryOperator::Eq, value) => *value == Value::Boolean(true),
+        _ => false,
+    }
 }
 
 fn compared_column(condition: &Expr) -> Option<&Expr> {

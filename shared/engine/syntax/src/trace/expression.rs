@@ -11,16 +11,31 @@ use super::{
 };
 use crate::parse::placeholder;
 
+pub(super) fn is_total(expr: &Expr) -> bool {
+    let totals = ["avg", "count", "max", "min", "sum"];
+    matches!(expr, Expr::Function(call) if totals.contains(&call.name.to_string().to_lowercase().as_str()))
+}
+
+/// Types are not known here, so the name has to tell.
+pub(super) fn names_a_time(name: &str) -> bool {
+    let words = ["at", "date", "day", "hour", "month", "quarter", "time", "timestamp", "week", "year"];
+    name.rsplit('_').next().is_some_and(|last| words.contains(&last))
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Reading {
     pub lineage: Lineage,
     /// For each column that it names, the inputs that the column may belong to.
     pub columns: Vec<BTreeSet<InputId>>,
+    /// The names of those columns, folded.
+    pub names: Vec<String>,
     pub has_subquery: bool,
+    /// It reads a total or a time, which many callers' rows can match.
+    pub is_no_key: bool,
     /// It reads the claim, or a subquery that the claim filters.
     reads_claim: bool,
-    /// It has a `coalesce` or a `case`.
-    chooses: bool,
+    /// It has a `coalesce`, a `case` or a list, any part of which may be the one that matches.
+    pub chooses: bool,
     reads_callers_parameter: bool,
 }
 
@@ -36,7 +51,12 @@ impl Reading {
 
     pub fn into_column(self, name: Option<&Ident>) -> Column {
         let holds_claim = self.has_claim() && self.columns.is_empty();
-        Column { name: name.map(|name| name_key(&name.value)), lineage: self.lineage, holds_claim }
+        Column {
+            name: name.map(|name| name_key(&name.value)),
+            lineage: self.lineage,
+            holds_claim,
+            is_no_key: self.is_no_key,
+        }
     }
 }
 
@@ -80,10 +100,13 @@ impl Reader<'_, '_> {
         let found = qualified.into_iter().find(|(owners, _)| !owners.is_empty());
         let (owners, columns) = found.unwrap_or_else(|| self.tracer.resolve(None, &path[0]));
         columns.iter().for_each(|column| self.reading.lineage.add(&column.lineage));
+        let name = path.last().cloned().unwrap_or_default();
+        self.reading.is_no_key |= names_a_time(&name) || columns.iter().any(|column| column.is_no_key);
         if !columns.is_empty() && columns.iter().all(|column| column.holds_claim) {
             self.reading.reads_claim = true;
         } else {
             self.reading.columns.push(owners.into_iter().collect());
+            self.reading.names.push(name);
         }
     }
 
@@ -95,9 +118,11 @@ impl Reader<'_, '_> {
         let holds_claim = relation.columns.iter().any(|column| column.holds_claim);
         self.reading.reads_claim |= relation.rows.is_wholly_filtered() || holds_claim;
         self.reading.has_subquery = true;
+        self.reading.is_no_key |= relation.columns.iter().any(|column| column.is_no_key);
         // A lookup for each row is as filtered as those rows are.
         if relation.correlated_with.iter().any(|id| self.tracer.inputs[*id].has_private_rows()) {
-            relation.rows.unfiltered.clear();
+            let is_tied_by_claim = relation.is_correlated_by_claim_column;
+            relation.rows.unfiltered.retain(|table| self.tracer.has_claim_column(table) && !is_tied_by_claim);
         }
         if !relation.correlated_with.is_empty() {
             self.reading.columns.push(relation.correlated_with.clone());
@@ -128,10 +153,11 @@ impl Visitor for Reader<'_, '_> {
             Expr::Identifier(name) => self.read_column(std::slice::from_ref(name)),
             Expr::CompoundIdentifier(path) => self.read_column(path),
             Expr::Exists { .. } => self.is_in_exists = true,
-            Expr::Case { .. } => self.reading.chooses = true,
+            Expr::Case { .. } | Expr::Array(_) => self.reading.chooses = true,
             Expr::Function(call) => {
                 let name = call.name.to_string().to_lowercase();
                 self.reading.chooses |= ["coalesce", "ifnull", "nvl", "nvl2"].contains(&name.as_str());
+                self.reading.is_no_key |= is_total(expr);
             }
             _ => placeholder(expr).into_iter().for_each(|(name, _)| self.read_parameter(name)),
         }

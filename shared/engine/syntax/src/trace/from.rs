@@ -9,8 +9,9 @@ use sqlparser::ast::{
 
 use super::{
     Tracer,
-    condition::{Filter, is_selective, operands},
-    joins::{Inputs, Joins, Level},
+    condition::{Filter, operands},
+    expression::{Reading, names_a_time},
+    joins::{Inputs, Joins, Key, Level},
     relation::{Input, InputId, Relation},
 };
 use crate::parse::parameters_in;
@@ -25,6 +26,7 @@ pub(super) struct Clauses {
     pub parameters: BTreeSet<String>,
     /// Every input that a condition compares with another, in this select or around it.
     pub compared: Inputs,
+    pub is_correlated_by_claim_column: bool,
 }
 
 /// Which sides of a join may be missing from its rows.
@@ -55,29 +57,51 @@ impl Tracer<'_> {
 
     /// For a `where`, or the `on` of an inner join.
     pub(super) fn apply_condition(&mut self, condition: &Expr, clauses: &mut Clauses) {
-        for (inputs, is_certain) in self.comparisons(condition, clauses) {
+        for joined in self.comparisons(condition, clauses) {
             // Where the owners of bare columns are a guess, an optional input must not filter the rest.
-            clauses.joins.link(
-                inputs.clone(),
-                inputs,
-                if is_certain { Level::FiltersItself } else { Level::FiltersRows },
-            );
+            let is_certain = joined.columns.iter().all(|owners| owners.len() == 1);
+            let least = if is_certain { Level::FiltersItself } else { Level::FiltersRows };
+            clauses.joins.link(joined.owners(), joined.owners(), least, self.key_of(&joined.names));
         }
+        self.apply_filters(condition, &self.scope(), Level::FiltersRows, clauses);
+    }
+
+    fn apply_filters(&mut self, condition: &Expr, reach: &Inputs, level: Level, clauses: &mut Clauses) {
         for filter in self.filters(condition) {
-            clauses.joins.filter(filter, &self.scope(), Level::FiltersRows);
+            let key = if filter.is_through_subquery { self.key_of(&filter.columns) } else { Key::ClaimColumn };
+            clauses.joins.filter(&filter, key, reach, level);
+            if !filter.is_through_subquery {
+                self.note_claim_columns(filter);
+            }
         }
     }
 
-    /// The inputs that each part of a condition ties together, and whether every column's owner is known.
-    fn comparisons(&mut self, condition: &Expr, clauses: &mut Clauses) -> Vec<(Inputs, bool)> {
-        let mut comparisons = Vec::new();
-        for part in operands(condition, &BinaryOperator::And) {
-            let reading = self.read(part);
-            if reading.columns.len() > 1 && is_selective(part) {
-                clauses.compared.extend(reading.owners());
-                comparisons.push((reading.owners(), reading.columns.iter().all(|owners| owners.len() == 1)));
-            }
-            clauses.parameters.extend(reading.lineage.parameters);
+    fn note_claim_columns(&mut self, filter: Filter) {
+        let tables = Vec::from_iter(filter.owners.iter().map(|id| &self.inputs[*id].relation.rows.unfiltered));
+        if let [tables] = tables[..]
+            && tables.len() == 1
+        {
+            self.found.tables.extend(tables.iter().map(|table| name_key(table)));
+        }
+        self.found.columns.extend(filter.columns);
+    }
+
+    pub(super) fn key_of(&self, columns: &[String]) -> Key {
+        if columns.iter().any(|name| self.known.columns.contains(name)) { Key::ClaimColumn } else { Key::Other }
+    }
+
+    /// The columns that each part of a condition joins.
+    fn comparisons(&mut self, condition: &Expr, clauses: &mut Clauses) -> Vec<Reading> {
+        let lineage = self.read(condition).lineage;
+        clauses.parameters.extend(lineage.parameters);
+        // As in `not exists (…)` over a shared table, the claim decides the rows even where it filters no input.
+        clauses.joins.has_filter |= lineage.is_filtered;
+        let parts = operands(condition, &BinaryOperator::And);
+        let comparisons = Vec::from_iter(parts.into_iter().filter_map(|part| self.joined_columns(part)));
+        for joined in &comparisons {
+            clauses.compared.extend(joined.owners());
+            clauses.is_correlated_by_claim_column |=
+                !joined.owners().is_subset(&self.scope()) && self.key_of(&joined.names) == Key::ClaimColumn;
         }
         comparisons
     }
@@ -125,17 +149,16 @@ impl Tracer<'_> {
         optional: Optional,
         clauses: &mut Clauses,
     ) {
-        for (inputs, _) in self.comparisons(condition, clauses) {
-            link_sides(&inputs & left, &inputs & right, optional, &mut clauses.joins);
+        for joined in self.comparisons(condition, clauses) {
+            let (inputs, key) = (joined.owners(), self.key_of(&joined.names));
+            link_sides(&inputs & left, &inputs & right, optional, key, &mut clauses.joins);
         }
         let reach = match optional {
             Optional::Left => left,
             Optional::Right => right,
             Optional::Neither | Optional::Both => return,
         };
-        for filter in self.filters(condition) {
-            clauses.joins.filter(filter, reach, Level::FiltersItself);
-        }
+        self.apply_filters(condition, reach, Level::FiltersItself, clauses);
     }
 
     fn join_by_names(
@@ -146,11 +169,14 @@ impl Tracer<'_> {
         optional: Optional,
         clauses: &mut Clauses,
     ) {
-        link_sides(left.clone(), right.clone(), optional, &mut clauses.joins);
-        let is_key = |name: &str| match constraint {
-            JoinConstraint::Using(keys) => keys.iter().any(|key| name_key(&last_part(key)) == name),
-            _ => true,
+        let keys = match constraint {
+            JoinConstraint::Using(keys) => Vec::from_iter(keys.iter().map(|key| name_key(&last_part(key)))),
+            _ => Vec::new(),
         };
+        if keys.is_empty() || !keys.iter().all(|key| names_a_time(key)) {
+            link_sides(left.clone(), right.clone(), optional, self.key_of(&keys), &mut clauses.joins);
+        }
+        let is_key = |name: &str| keys.is_empty() || keys.iter().any(|key| key == name);
         for (side, other, keeps_other) in [
             (left, right, matches!(optional, Optional::Left | Optional::Both)),
             (right, left, matches!(optional, Optional::Right | Optional::Both)),
@@ -158,10 +184,15 @@ impl Tracer<'_> {
             let columns = side.iter().flat_map(|id| &self.inputs[*id].relation.columns);
             for key in columns.filter(|column| column.name.as_deref().is_some_and(is_key)) {
                 clauses.parameters.extend(key.lineage.parameters.iter().cloned());
-                if key.holds_claim && !keeps_other && matches!(constraint, JoinConstraint::Using(_)) {
+                if key.holds_claim && !keeps_other && !keys.is_empty() {
                     let level =
                         if matches!(optional, Optional::Neither) { Level::FiltersRows } else { Level::FiltersItself };
-                    clauses.joins.filter(Filter::OneOf(other.clone()), other, level);
+                    clauses.joins.filter(
+                        &Filter { owners: other.clone(), ..Filter::default() },
+                        Key::ClaimColumn,
+                        other,
+                        level,
+                    );
                 }
             }
         }
@@ -170,10 +201,11 @@ impl Tracer<'_> {
     /// A lateral subquery or a function is joined to the inputs whose columns it reads.
     fn link_lateral(&self, inputs: &Inputs, optional: Optional, clauses: &mut Clauses) {
         for id in inputs {
-            let earlier = &self.inputs[*id].relation.correlated_with;
+            let Relation { correlated_with: earlier, is_correlated_by_claim_column, .. } = &self.inputs[*id].relation;
+            let key = if *is_correlated_by_claim_column { Key::ClaimColumn } else { Key::Other };
             if !earlier.is_empty() {
                 clauses.compared.extend(earlier);
-                link_sides(earlier.clone(), [*id].into(), optional, &mut clauses.joins);
+                link_sides(earlier.clone(), [*id].into(), optional, key, &mut clauses.joins);
             }
         }
     }
@@ -226,6 +258,9 @@ impl Tracer<'_> {
     fn add_input(&mut self, input: Input, clauses: &mut Clauses) -> InputId {
         let id = self.inputs.len();
         clauses.joins.add(id, &input);
+        if input.relation.rows.unfiltered.iter().any(|table| self.has_claim_column(table)) {
+            clauses.joins.needs_claim_column(id);
+        }
         self.inputs.push(input);
         self.scopes.last_mut().expect("a select has a scope").push(id);
         id
@@ -249,7 +284,7 @@ impl Tracer<'_> {
     }
 }
 
-fn link_sides(left: Inputs, right: Inputs, optional: Optional, joins: &mut Joins) {
+fn link_sides(left: Inputs, right: Inputs, optional: Optional, key: Key, joins: &mut Joins) {
     // The kept side filters the optional one. The optional side filters the other only where a later condition
     // removes the rows that it is missing from.
     let (rightwards, leftwards) = match optional {
@@ -257,8 +292,8 @@ fn link_sides(left: Inputs, right: Inputs, optional: Optional, joins: &mut Joins
         Optional::Left => (Level::FiltersRows, Level::FiltersItself),
         Optional::Neither | Optional::Both => (Level::FiltersRows, Level::FiltersRows),
     };
-    joins.link(left.clone(), right.clone(), rightwards);
-    joins.link(right, left, leftwards);
+    joins.link(left.clone(), right.clone(), rightwards, key);
+    joins.link(right, left, leftwards, key);
 }
 
 pub(super) fn last_part(name: &ObjectName) -> String {

@@ -24,12 +24,22 @@ struct Link {
     from: Inputs,
     to: Inputs,
     least: Level,
+    key: Key,
+}
+
+/// What a join compares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Key {
+    ClaimColumn,
+    Other,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Joins {
     /// Only of the inputs that have private rows.
     levels: BTreeMap<InputId, Level>,
+    /// The inputs that have a column for the claim, and that only a condition on it filters.
+    with_claim_column: Inputs,
     links: Vec<Link>,
     /// A condition has filtered some input by the claim.
     pub has_filter: bool,
@@ -41,6 +51,14 @@ impl Joins {
             let is_filtered = input.relation.rows.is_wholly_filtered();
             self.levels.insert(id, if is_filtered { Level::FiltersRows } else { Level::Unfiltered });
         }
+    }
+
+    pub fn needs_claim_column(&mut self, id: InputId) {
+        self.with_claim_column.insert(id);
+    }
+
+    fn reachable(&self, inputs: &Inputs, key: Key) -> Inputs {
+        if key == Key::ClaimColumn { inputs.clone() } else { inputs - &self.with_claim_column }
     }
 
     pub fn is_unfiltered(&self, id: InputId) -> bool {
@@ -59,19 +77,18 @@ impl Joins {
         }
     }
 
-    pub fn link(&mut self, from: Inputs, to: Inputs, least: Level) {
-        self.links.push(Link { from, to, least });
+    pub fn link(&mut self, from: Inputs, to: Inputs, least: Level, key: Key) {
+        self.links.push(Link { from, to, least, key });
         self.levels = self.spread(self.levels.clone());
     }
 
     /// Applies a condition that can remove rows of `reach`, and raises them to `level` at most.
-    pub fn filter(&mut self, filter: Filter, reach: &Inputs, level: Level) {
-        let (choices, level): (Vec<Inputs>, _) = match filter {
-            Filter::Everything => (vec![reach.clone()], level),
-            Filter::OneOf(owners) => (owners.intersection(reach).map(|id| [*id].into()).collect(), level),
-            Filter::OneOfOrNull(owners) => {
-                (owners.intersection(reach).map(|id| [*id].into()).collect(), Level::FiltersItself)
-            }
+    pub fn filter(&mut self, filter: &Filter, key: Key, reach: &Inputs, level: Level) {
+        let level = if filter.passes_null { Level::FiltersItself } else { level };
+        let choices: Vec<Inputs> = if filter.owners.is_empty() {
+            vec![reach.clone()]
+        } else {
+            self.reachable(&(&filter.owners & reach), key).into_iter().map(|id| [id].into()).collect()
         };
         let outcomes = choices.iter().map(|chosen| {
             let mut levels = self.levels.clone();
@@ -91,7 +108,7 @@ impl Joins {
             for link in &self.links {
                 let best = link.from.iter().filter_map(|id| levels.get(id)).max().copied();
                 if let Some(level) = best.filter(|level| *level >= link.least) {
-                    raise(&mut levels, &link.to, level);
+                    raise(&mut levels, &self.reachable(&link.to, link.key), level);
                 }
             }
             if levels == before {

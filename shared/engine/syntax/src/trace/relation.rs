@@ -39,6 +39,8 @@ pub(super) struct Column {
     pub lineage: Lineage,
     /// Every value is the claim, or is made from it alone.
     pub holds_claim: bool,
+    /// It is a total or a time, which many callers' rows can match.
+    pub is_no_key: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,6 +52,8 @@ pub(super) struct Relation {
     pub has_unknown_columns: bool,
     /// The inputs of enclosing queries that its conditions compare with.
     pub correlated_with: BTreeSet<InputId>,
+    /// One of those comparisons is of a column that holds the claim.
+    pub is_correlated_by_claim_column: bool,
 }
 
 impl Relation {
@@ -84,6 +88,7 @@ impl Relation {
         for (column, other) in self.columns.iter_mut().zip(&next.columns) {
             column.lineage.add(&other.lineage);
             column.holds_claim &= other.holds_claim;
+            column.is_no_key |= other.is_no_key;
         }
         self.rows.add(&next.rows);
         self.correlated_with.extend(next.correlated_with);

@@ -1,15 +1,19 @@
 //! One select: which rows it keeps, and what each of its columns is made from.
 
+use std::ops::ControlFlow;
+
 use reportq_catalog::name_key;
 use sqlparser::ast::{
     BinaryOperator, Distinct, Expr, Function, GroupByExpr, Ident, NamedWindowExpr, OrderBy, OrderByKind, Select,
-    SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Value, WindowType,
+    SelectFlavor, SelectItem, SelectItemQualifiedWildcardKind, Value, WindowType, visit_expressions,
 };
 
 use super::{
     Tracer,
     condition::operands,
+    expression::is_total,
     from::{Clauses, last_part},
+    joins::Key,
     relation::{Column, Lineage, Relation},
 };
 use crate::parse::{contains, parameters_in};
@@ -36,12 +40,12 @@ impl Tracer<'_> {
         }
         // A condition on an aggregate comes too late: other callers' rows are in the group already.
         let on_groups = select.having.iter().flat_map(|having| operands(having, &BinaryOperator::And));
-        let on_keys = on_groups.filter(|part| !contains(*part, |expr| matches!(expr, Expr::Function(_))));
+        let on_keys = on_groups.filter(|part| !contains(*part, is_total));
         for condition in select.selection.iter().chain(on_keys) {
             self.apply_condition(condition, &mut clauses);
         }
 
-        let (scope, Clauses { joins, parameters, compared }) = (self.scope(), clauses);
+        let (scope, Clauses { joins, parameters, compared, is_correlated_by_claim_column }) = (self.scope(), clauses);
         let mut rows = Lineage { parameters, is_filtered: joins.has_filter, ..Lineage::default() };
         for id in &scope {
             let mut input = self.inputs[*id].relation.rows.clone();
@@ -50,7 +54,7 @@ impl Tracer<'_> {
             }
             rows.add(&input);
         }
-        Relation { rows, correlated_with: &compared - &scope, ..Relation::default() }
+        Relation { rows, correlated_with: &compared - &scope, is_correlated_by_claim_column, ..Relation::default() }
     }
 
     fn add_item(&mut self, item: &SelectItem, select: &Select, relation: &mut Relation) {
@@ -70,13 +74,31 @@ impl Tracer<'_> {
         };
         let mut column = self.read(expr).into_column(name);
         // A filter further out keeps this caller's rows, but the window has seen everyone's.
-        if contains(expr, |part| is_over_all_rows(part, select)) {
+        if self.has_window_across_callers(expr, select) {
             column.lineage.unfiltered.extend(relation.rows.unfiltered.iter().cloned());
         }
         if contains(expr, makes_rows) {
             relation.rows.parameters.extend(column.lineage.parameters.iter().cloned());
         }
         relation.columns.push(column);
+    }
+
+    /// Picking the latest row of each id with `row_number` is common, and shows no value of another row.
+    fn has_window_across_callers(&mut self, expr: &Expr, select: &Select) -> bool {
+        let is_across = |part: &Expr| {
+            let Expr::Function(Function { over: Some(window), name, .. }) = part else {
+                return ControlFlow::Continue(());
+            };
+            let keys = partition(window, select);
+            let numbers_rows = last_part(name).eq_ignore_ascii_case("row_number") && !keys.is_empty();
+            let names = Vec::from_iter(keys.iter().flat_map(|key| self.read(key).names));
+            if numbers_rows || self.key_of(&names) == Key::ClaimColumn {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        visit_expressions(expr, is_across).is_break()
     }
 
     fn add_all_columns(&self, table: Option<String>, relation: &mut Relation) {
@@ -137,16 +159,16 @@ fn own_name(expr: &Expr) -> Option<&Ident> {
     }
 }
 
-fn is_over_all_rows(expr: &Expr, select: &Select) -> bool {
-    let Expr::Function(Function { over: Some(window), .. }) = expr else { return false };
+fn partition<'a>(window: &'a WindowType, select: &'a Select) -> &'a [Expr] {
     let base = match window {
-        WindowType::WindowSpec(window) if !window.partition_by.is_empty() => return false,
+        WindowType::WindowSpec(window) if !window.partition_by.is_empty() => return &window.partition_by,
         WindowType::WindowSpec(window) => window.window_name.as_ref(),
         WindowType::NamedWindow(name) => Some(name),
     };
-    let named = select.named_window.iter().find(|named| Some(&named.0) == base);
-    !named
-        .is_some_and(|named| matches!(&named.1, NamedWindowExpr::WindowSpec(window) if !window.partition_by.is_empty()))
+    match select.named_window.iter().find(|named| Some(&named.0) == base).map(|named| &named.1) {
+        Some(NamedWindowExpr::WindowSpec(window)) => &window.partition_by,
+        _ => &[],
+    }
 }
 
 /// In a select list, such a function repeats the row for each of its values.
