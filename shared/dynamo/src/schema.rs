@@ -50,11 +50,13 @@ impl TableSchema<'_> {
     }
 
     async fn add_indexes(&self, client: &Client) -> Result<(), StoreError> {
-        let described = client.describe_table().table_name(self.name).send().await.map_err(StoreError::caused_by)?;
-        let existing = described.table().map(|table| table.global_secondary_indexes()).unwrap_or_default();
-        for index in
-            self.indexes.iter().filter(|index| !existing.iter().any(|has| has.index_name() == Some(index.name)))
-        {
+        for index in &self.indexes {
+            // `DescribeTable` would tell too, but the embedded database counts every row for it.
+            match client.scan().table_name(self.name).index_name(index.name).limit(1).send().await {
+                Ok(_) => continue,
+                Err(error) if error.code() == Some("ValidationException") => {}
+                Err(error) => return Err(StoreError::caused_by(error)),
+            }
             let request = self.request_for_index(client, index).map_err(StoreError::caused_by)?;
             request.send().await.map_err(StoreError::caused_by)?;
         }
