@@ -39,7 +39,7 @@ impl Generator for Source {
             output.rows.fetch_add(1, Relaxed);
             output
                 .chunks
-                .send(text.into())
+                .send(reportq_reports::Chunk::Bytes(text.into()))
                 .await
                 .map_err(|_| Failure::new(ErrorCode::StorageUnavailable, "the upload stopped"))
         };

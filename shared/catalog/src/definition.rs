@@ -86,6 +86,11 @@ impl Definition {
         schemars::schema_for!(Self).to_value()
     }
 
+    /// The text that it was parsed from.
+    pub fn toml(&self) -> &str {
+        &self.document.text
+    }
+
     pub fn title(&self) -> &str {
         self.title.as_deref().unwrap_or(&self.name)
     }

@@ -6,7 +6,7 @@ use toml::de::{DeTable, DeValue};
 use crate::secret::{USE_A_SECRET, holds_credentials};
 
 /// Something wrong in a catalog, with the place to mend it.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Mistake {
     pub file: String,
     pub line: usize,

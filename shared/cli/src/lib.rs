@@ -10,8 +10,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+pub fn main() -> ExitCode {
+    reportq_engine::serve_if_engine_process();
+    run()
+}
+
 #[tokio::main]
-pub async fn main() -> ExitCode {
+async fn run() -> ExitCode {
     let cli = args::Cli::parse();
     output::start_logs(&cli.command);
     output::exit_code(commands::execute(cli).await)

@@ -1,7 +1,7 @@
 use std::{io, path::Path};
 
 use aws_sdk_dynamodb::Client;
-use dynoxide::DynoxideError;
+use dynoxide::{DynoxideError, actions::transact_write_items::TransactWriteItemsRequest};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Backend, Reply, ReplyFuture};
@@ -43,7 +43,12 @@ impl Database {
             "DeleteItem" => run(body, |request| engine.delete_item(request)),
             "Query" => run(body, |request| engine.query(request)),
             "Scan" => run(body, |request| engine.scan(request)),
-            "TransactWriteItems" => run(body, |request| engine.transact_write_items(request)),
+            "TransactWriteItems" => run(body, |mut request: TransactWriteItemsRequest| {
+                // The engine goes through ten minutes of tokens at every transaction. They guard against a lost
+                // answer, which only the simulation, in memory, can give.
+                request.client_request_token.take_if(|_| self.on_disk);
+                engine.transact_write_items(request)
+            }),
             "UpdateTimeToLive" => run(body, |request| engine.update_time_to_live(request)),
             other => Err(DynoxideError::ValidationException(format!("the embedded database does not serve {other}"))),
         };

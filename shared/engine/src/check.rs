@@ -6,16 +6,17 @@ use std::{collections::BTreeMap, io, sync::Arc};
 
 use datafusion::arrow::datatypes::SchemaRef;
 use reportq_catalog::{Definition, Fault, Mistake};
-use reportq_reports::Secrets;
+use serde::{Deserialize, Serialize};
 
 pub use self::query::check_query;
-use crate::{RUNTIME, assets::CatalogAssets, parameters};
+use crate::{assets::CatalogAssets, parameters};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Findings {
     /// Each table, with its columns and their types as read.
     pub tables: Vec<(String, Vec<(String, String)>)>,
     /// The result's columns, where they can be known without a request.
+    #[serde(skip)]
     pub schema: Option<SchemaRef>,
     pub mistakes: Vec<Mistake>,
     /// Why each table that could not be reached was not checked.
@@ -24,22 +25,11 @@ pub struct Findings {
     pub notes: Vec<String>,
 }
 
-/// Reads the tables' columns, plans the SQL and compiles the template.
-pub async fn check(definition: Arc<Definition>, root: String, store: &dyn Secrets) -> Findings {
-    if definition.remote.is_some() {
-        return Findings::default();
-    }
-    let mut secrets = BTreeMap::new();
-    for name in definition.secret_names() {
-        secrets.extend(store.get(name).await.ok().map(|value| (name.clone(), value)));
-    }
-    let checking = RUNTIME.spawn(async move {
-        let mut findings = check_query(definition.clone(), root.clone(), secrets).await;
-        let assets = CatalogAssets::at(&root);
-        let unreadable = |cause: io::Error| vec![definition.locate(Fault::at(&["template"], cause.to_string()))];
-        findings.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));
-        findings.mistakes.extend(reportq_formats::check(&definition, findings.schema.as_deref(), assets).await);
-        findings
-    });
-    checking.await.unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()))
+pub(crate) async fn examine(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
+    let mut findings = check_query(definition.clone(), root.clone(), secrets).await;
+    let assets = CatalogAssets::at(&root);
+    let unreadable = |cause: io::Error| vec![definition.locate(Fault::at(&["template"], cause.to_string()))];
+    findings.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));
+    findings.mistakes.extend(reportq_formats::check(&definition, findings.schema.as_deref(), assets).await);
+    findings
 }

@@ -3,8 +3,11 @@
 use std::io;
 
 use reportq_catalog::{Definition, Mistake};
-use reportq_formats::{Assets, unread_parameters};
+use reportq_failure::{ErrorCode, Failure};
+use reportq_formats::{Assets, WriteError, unread_parameters};
 use reportq_syntax::{Usage, unused_parameter, usage};
+
+use crate::assets::CatalogAssets;
 
 pub(crate) async fn mistakes(definition: &Definition, assets: &dyn Assets) -> io::Result<Vec<Mistake>> {
     let Usage { mut mistakes, mut unused } = usage(definition);
@@ -13,4 +16,16 @@ pub(crate) async fn mistakes(definition: &Definition, assets: &dyn Assets) -> io
     }
     mistakes.extend(unused.iter().map(|name| unused_parameter(definition, name)));
     Ok(mistakes)
+}
+
+/// A catalog may have been published before a rule was made, and a local one need never have been checked.
+pub(crate) async fn refuse_mistakes(definition: &Definition, root: &str) -> Result<(), Failure> {
+    let found = mistakes(definition, &*CatalogAssets::at(root)).await;
+    let found = found.map_err(|cause| WriteError::unreadable_asset(cause).0)?;
+    if found.is_empty() { Ok(()) } else { Err(refusal(&found)) }
+}
+
+pub(crate) fn refusal(mistakes: &[Mistake]) -> Failure {
+    let detail = Vec::from_iter(mistakes.iter().map(ToString::to_string)).join("\n");
+    Failure::new(ErrorCode::BadDefinition, detail).for_operators_only()
 }

@@ -13,6 +13,7 @@ pub struct QueryResult {
     pub schema: SchemaRef,
     pub batches: Batches,
     pub warnings: Vec<String>,
+    pub has_hash_join: bool,
 }
 
 pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
@@ -24,7 +25,8 @@ pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
         tables.values().flat_map(|table| &table.columns).filter(|column| wanted.includes(&name::key(&column.name)));
     let warnings = read.filter_map(|column| column.remark.as_ref()).filter(|remark| remark.is_warning);
     let warnings = warnings.map(|remark| remark.text.clone()).collect();
-    Ok(QueryResult { schema: planned.schema.clone(), batches: planned.execute(), warnings })
+    let (schema, has_hash_join) = (planned.schema.clone(), planned.has_hash_join());
+    Ok(QueryResult { schema, batches: planned.execute(), warnings, has_hash_join })
 }
 
 /// Only those that the SQL names.

@@ -6,7 +6,7 @@ use mime::Mime;
 use reportq_catalog::{Format, HeaderValue as Configured, Method, Remote, Value};
 use reportq_failure::{ErrorCode, Failure, causes, retry_after};
 use reportq_formats::WriteError;
-use reportq_reports::{Generated, Job, Output};
+use reportq_reports::{Chunk, Generated, Job, Output};
 use reportq_world::{RealWorld, World};
 use reqwest::{
     Client, Response, StatusCode, Version,
@@ -36,7 +36,7 @@ pub(crate) async fn fetch(
             warnings: Vec::new(),
         };
         while let Some(chunk) = response.chunk().await.map_err(unreachable)? {
-            output.chunks.send(chunk).await.map_err(|_| WriteError::closed().0)?;
+            output.chunks.send(Chunk::Bytes(chunk)).await.map_err(|_| WriteError::closed().0)?;
         }
         Ok(generated)
     };

@@ -1,54 +1,78 @@
 //! Makes the file of a definition that has SQL: its rows become a document, and the document a format's bytes.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed};
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
 
+use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
+use reportq_catalog::{Definition, Literal, Params};
 use reportq_failure::{ErrorCode, Failure};
 use reportq_formats::{Document, DocumentInfo, WriteError};
-use reportq_reports::{Generated, Job, Options, Output};
-use reportq_table::Run;
+use reportq_reports::{Generated, Options};
+use reportq_table::{Joins, Run};
+use tokio::sync::mpsc;
 
-use crate::{assets::CatalogAssets, query, scratch::Scratch};
+use crate::{
+    assets::CatalogAssets,
+    parameters,
+    protocol::{Outcome, Rendering},
+    query,
+};
 
 pub(crate) async fn render(
-    job: Job,
+    definition: Arc<Definition>,
+    root: String,
     secrets: BTreeMap<String, String>,
-    memory_budget: usize,
-    output: Output,
-) -> Result<Generated, Failure> {
-    let Job { definition, params, catalog, .. } = job;
-    let Options { format, timezone, .. } = job.spec.options;
-    let scratch = Scratch::new().map_err(|cause| {
-        let folder = std::env::temp_dir();
-        Failure::new(ErrorCode::StorageUnavailable, format!("cannot make a folder in {}: {cause}", folder.display()))
-    })?;
+    rendering: Rendering,
+    chunks: mpsc::Sender<Bytes>,
+    rows: Arc<AtomicU64>,
+) -> Result<Outcome, Failure> {
+    parameters::refuse_mistakes(&definition, &root).await?;
+    let params = typed_params(&definition, &rendering)?;
+    let Rendering { data, started_at, time_limit, memory_budget, joins, scratch, .. } = rendering;
+    let Options { format, timezone, .. } = rendering.options;
+    let info = DocumentInfo::new(&definition, format, params.clone(), timezone, started_at, CatalogAssets::at(&root));
     let run = Run {
         definition: definition.clone(),
-        params: params.clone(),
+        params,
         timezone,
-        root: catalog.root.clone(),
-        inline: job.data,
+        root,
+        inline: data,
         secrets,
         memory_budget,
-        scratch: scratch.path().to_owned(),
-        time_limit: job.time_limit,
+        joins,
+        scratch,
+        time_limit,
     };
     let mut result = query::start(run).await?;
     // A warning about the source may quote a row that is another caller's.
     if definition.is_filtered_by_claim() {
-        result.warnings.drain(..).for_each(|warning| tracing::warn!(warning));
+        result.warnings.drain(..).for_each(|warning| tracing::warn!("{warning}"));
     }
 
-    let counter = output.rows.clone();
+    let counter = rows.clone();
     let batches = result.batches.inspect_ok(move |batch| _ = counter.fetch_add(batch.num_rows() as u64, Relaxed));
-    let info =
-        DocumentInfo::new(&definition, format, params, timezone, job.started_at, CatalogAssets::at(&catalog.root));
     let document = Document::new(info).with_section(&definition, result.schema, batches.map_err(Failure::from).boxed());
-    let written = reportq_formats::write(document.map_err(|WriteError(failure)| failure)?, output.chunks).await;
-    Ok(Generated {
-        content_type: format.content_type().to_owned(),
-        extension: format.name().to_owned(),
-        rows: Some(output.rows.load(Relaxed)),
-        warnings: [result.warnings, written.map_err(|WriteError(failure)| failure)?.warnings].concat(),
-    })
+    let could_spill = joins == Joins::InMemory && result.has_hash_join;
+    match reportq_formats::write(document.map_err(|WriteError(failure)| failure)?, chunks).await {
+        Ok(written) => Ok(Outcome::Rendered(Generated {
+            content_type: format.content_type().to_owned(),
+            extension: format.name().to_owned(),
+            rows: Some(rows.load(Relaxed)),
+            warnings: [result.warnings, written.warnings].concat(),
+        })),
+        Err(WriteError(Failure { code: ErrorCode::OutOfMemory, .. })) if could_spill => Ok(Outcome::NeedsSpillingJoins),
+        Err(WriteError(failure)) => Err(failure),
+    }
+}
+
+fn typed_params(definition: &Definition, rendering: &Rendering) -> Result<Params, Failure> {
+    let literals = rendering.params.iter().map(|(name, json)| Ok((name.clone(), Literal::from_json(json)?)));
+    let literals = literals.collect::<serde_json::Result<_>>().map_err(|why| Failure::new(ErrorCode::Internal, why))?;
+    definition.restore(&literals, rendering.options.timezone).map_err(|why| Failure::new(ErrorCode::Internal, why))
 }

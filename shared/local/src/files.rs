@@ -9,19 +9,36 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use reportq_failure::Unavailable;
 use reportq_reports::{Download, Files, Upload};
+use reportq_world::{RealWorld, World};
 use tokio::task::{JoinHandle, spawn_blocking};
 use url::Url;
 
-use crate::Links;
+use crate::{Links, reserve::Reserve};
 
 /// Flushing this often, beside the writes, leaves little for the end to wait for.
 const SYNC_EVERY_BYTES: usize = 16 << 20;
+
+/// Holds the files that are being written. Each is locked by its writer, which is how others know to leave it alone.
+const DRAFTS: &str = ".drafts";
 
 /// A folder in the place of the bucket.
 #[derive(Clone)]
 pub struct DirFiles {
     pub root: PathBuf,
     pub links: Links,
+}
+
+impl DirFiles {
+    /// Removes what processes that were killed had half written.
+    pub(crate) fn remove_abandoned_drafts(&self) {
+        for entry in fs::read_dir(self.root.join(DRAFTS)).into_iter().flatten().flatten() {
+            if let Ok(draft) = File::open(entry.path())
+                && draft.try_lock().is_ok()
+            {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+    }
 }
 
 fn failed(cause: io::Error) -> Unavailable {
@@ -38,10 +55,12 @@ fn unless_missing<T>(result: io::Result<T>) -> Result<Option<T>, Unavailable> {
 #[async_trait]
 impl Files for DirFiles {
     fn create(&self, key: &str) -> Box<dyn Upload> {
-        let (path, draft) = (self.root.join(key), self.root.join(format!("{key}.part")));
+        let (path, draft) =
+            (self.root.join(key), self.root.join(DRAFTS).join(format!("{:016x}.part", RealWorld.random())));
         Box::new(DirUpload {
             path,
             draft,
+            reserve: Reserve::in_folder(&self.root),
             file: None,
             writing: Background(None),
             syncing: Background(None),
@@ -92,6 +111,7 @@ impl Background {
 struct DirUpload {
     path: PathBuf,
     draft: PathBuf,
+    reserve: Reserve,
     file: Option<Arc<File>>,
     writing: Background,
     syncing: Background,
@@ -104,7 +124,15 @@ impl DirUpload {
             return Ok(file.clone());
         }
         fs::create_dir_all(folder_of(&self.draft)).map_err(failed)?;
-        Ok(self.file.insert(Arc::new(File::create(&self.draft).map_err(failed)?)).clone())
+        self.reserve.secure().map_err(failed)?;
+        loop {
+            let file = File::create(&self.draft).map_err(failed)?;
+            file.lock().map_err(failed)?;
+            // Another process that starts may take it for abandoned, in the moment before it is locked.
+            if self.draft.exists() {
+                return Ok(self.file.insert(Arc::new(file)).clone());
+            }
+        }
     }
 }
 
@@ -130,6 +158,7 @@ impl Upload for DirUpload {
         // The row will say that the file is whole, so it must survive a power cut as the row does.
         let publish = move || {
             file.sync_all()?;
+            fs::create_dir_all(folder_of(&path))?;
             fs::rename(draft, &path)?;
             if cfg!(unix) { File::open(folder_of(&path))?.sync_all() } else { Ok(()) }
         };
@@ -141,6 +170,9 @@ impl Upload for DirUpload {
     async fn discard(&mut self) -> Result<(), Unavailable> {
         // Whether it worked no longer matters, only that it is over.
         let _ = self.writing.wait().await;
+        let _ = self.syncing.wait().await;
+        // The disk gets its space back only once the file is closed.
+        self.file = None;
         for path in [&self.draft, &self.path] {
             unless_missing(tokio::fs::remove_file(path).await)?;
         }

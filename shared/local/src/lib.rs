@@ -6,6 +6,7 @@ mod links;
 mod node;
 mod queue;
 mod relay;
+mod reserve;
 mod secrets;
 mod state;
 

@@ -16,7 +16,13 @@ use reportq_world::RealWorld;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::TaskTracker;
 
-use crate::{DirFiles, Links, LocalQueue, Signer, catalogs::FolderCatalogs, relay::LocalRelay, state::StateDir};
+use crate::{
+    DirFiles, Links, LocalQueue, Signer,
+    catalogs::FolderCatalogs,
+    relay::LocalRelay,
+    reserve::{Reserve, WithReserve},
+    state::StateDir,
+};
 
 const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(3600);
 /// How often a command looks at a report that another process is making.
@@ -59,7 +65,9 @@ impl Node {
         let state = StateDir::open(&options.state).map_err(failed)?;
         let first_use = state.lock().map_err(failed)?;
         let database = Database::open(&state.0.join("tables.db")).map_err(io::Error::other).map_err(failed)?;
-        let (client, world) = (database.client(), Arc::new(RealWorld));
+        let root = state.0.join("files");
+        let client = reportq_embedded::client(WithReserve(database.clone(), Reserve::in_folder(&root)));
+        let world = Arc::new(RealWorld);
         let store = Store { client: client.clone(), table: "reports".into(), expiry: Expiry::Sweeper };
         let tables = Tables { client, pending: "pending".into(), history: "history".into() };
         store.create().await?;
@@ -70,7 +78,8 @@ impl Node {
             LinkKind::Signed => Links::Signed(Signer(state.link_key().map_err(failed)?)),
             LinkKind::Paths => Links::Paths,
         };
-        let (files, queue) = (DirFiles { root: state.0.join("files"), links }, Arc::new(LocalQueue::default()));
+        let (files, queue) = (DirFiles { root, links }, Arc::new(LocalQueue::default()));
+        files.remove_abandoned_drafts();
         let (policy, webhooks_in_flight) = (settings.outbox_policy(), TaskTracker::new());
         let outbox = Outbox::new(tables, policy, world.clone());
         let relay = LocalRelay::new(

@@ -1,6 +1,9 @@
 //! Rows that arrive in the request.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use reportq_catalog::{Definition, InvalidField, did_you_mean, table::RowShape};
 use serde::{
@@ -14,6 +17,8 @@ use sha2::{Digest, Sha256};
 pub type InlineData = BTreeMap<String, Box<RawValue>>;
 
 pub const MAX_INLINE_ROWS: usize = 100_000;
+/// Rows times different keys. A table has a cell for each, however few the rows fill.
+const MAX_INLINE_CELLS: usize = 5_000_000;
 pub const MAX_NESTING: usize = 32;
 const MAX_UNKNOWN_NAMED: usize = 20;
 
@@ -42,12 +47,22 @@ fn hash_rows(hasher: &mut Sha256, rows: &RawValue, shape: &RowShape) -> Result<(
     if rows.len() > MAX_INLINE_ROWS {
         return Err(format!("it has {} rows, and the limit is {MAX_INLINE_ROWS}", rows.len()));
     }
+    let mut keys = BTreeSet::new();
     for (row, number) in rows.iter().zip(1..) {
         if !row.get().starts_with('{') {
             return Err(format!("row {number} is not an object"));
         }
-        let checked = members(row).and_then(|row| shape.check(&row).and_then(|()| hash_members(hasher, row, 1)));
-        checked.map_err(|why| format!("row {number}: {why}"))?;
+        let in_row = |why| format!("row {number}: {why}");
+        let row = members(row).map_err(in_row)?;
+        shape.check(&row).map_err(in_row)?;
+        keys.extend(row.keys().cloned());
+        if rows.len() * keys.len() > MAX_INLINE_CELLS {
+            let (rows, keys) = (rows.len(), keys.len());
+            return Err(format!(
+                "its {rows} rows and {keys} different keys pass the limit of {MAX_INLINE_CELLS} cells"
+            ));
+        }
+        hash_members(hasher, row, 1).map_err(in_row)?;
     }
     Ok(())
 }

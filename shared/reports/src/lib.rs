@@ -41,13 +41,15 @@ pub use inline::{InlineData, MAX_INLINE_ROWS, MAX_NESTING};
 pub use lifecycle::{Adapters, Lifecycle};
 pub use message::{Delivery, Disposition, Message};
 pub use metrics::{Meter, Metric, NoMeter};
-pub use ports::{Catalogs, DeadMessage, Download, Files, Generated, Generator, Job, Output, Queue, Secrets, Upload};
+pub use ports::{
+    Catalogs, Chunk, DeadMessage, Download, Files, Generated, Generator, Job, Output, Queue, Secrets, Upload,
+};
 pub use read::{Endings, Filter, Found, MAX_WAIT, Reader};
 pub use redrive::{Redriven, Redriver};
 pub use report::{Outcome, Progress, Reason, Report, ReportFile, State, Status};
 pub use request::Requester;
 pub use row::decode_removed_row;
-pub use settings::{Settings, setting};
+pub use settings::{Settings, duration_setting, setting};
 pub use spec::{Options, Spec, StoredParams};
 pub use store::{Expiry, Store};
 pub use sweep::{Sweeper, Swept};

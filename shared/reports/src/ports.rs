@@ -11,7 +11,9 @@ use chrono::{DateTime, Utc};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reportq_catalog::{Catalog, Definition, Params};
 use reportq_failure::{Failure, Unavailable};
+use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
+use tokio_util::task::TaskTracker;
 
 use crate::{Hashcode, InlineData, Message, Spec};
 
@@ -101,9 +103,6 @@ pub trait Secrets: Send + Sync {
 #[async_trait]
 pub trait Generator: Send + Sync {
     async fn generate(&self, job: Job, output: Output) -> Result<Generated, Failure>;
-
-    /// Waits briefly for what a dropped job must still do, such as cancelling a database query.
-    async fn settle(&self) {}
 }
 
 /// One attempt at a report, with all that its `spec` refers to.
@@ -119,12 +118,20 @@ pub struct Job {
 }
 
 pub struct Output {
-    pub chunks: mpsc::Sender<Bytes>,
+    pub chunks: mpsc::Sender<Chunk>,
     /// The rows made so far, shown as progress.
     pub rows: Arc<AtomicU64>,
+    /// For what a dropped job must still do, such as cancelling a database query. The attempt waits for it.
+    pub clean_up: TaskTracker,
 }
 
-#[derive(Clone, Debug)]
+pub enum Chunk {
+    Bytes(Bytes),
+    /// What was sent so far is void.
+    StartOver,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Generated {
     pub content_type: String,
     pub extension: String,

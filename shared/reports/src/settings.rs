@@ -40,15 +40,15 @@ impl Settings {
         let default = Self::default();
         Ok(Self {
             get_retries: setting("REPORTQ_GET_RETRIES")?.map_or(default.get_retries, NonZero::<u32>::get),
-            get_pause: duration("REPORTQ_GET_PAUSE", default.get_pause)?,
+            get_pause: duration_setting("REPORTQ_GET_PAUSE", default.get_pause)?,
             max_attempts: setting("REPORTQ_MAX_ATTEMPTS")?.map_or(default.max_attempts, NonZero::<u32>::get),
-            retry_base: duration("REPORTQ_RETRY_BASE", default.retry_base)?,
-            lease: duration("REPORTQ_LEASE", default.lease)?,
+            retry_base: duration_setting("REPORTQ_RETRY_BASE", default.retry_base)?,
+            lease: duration_setting("REPORTQ_LEASE", default.lease)?,
             max_active: setting("REPORTQ_MAX_ACTIVE")?.map_or(default.max_active, NonZero::<usize>::get),
             max_output_bytes: setting("REPORTQ_MAX_OUTPUT_BYTES")?
                 .map_or(default.max_output_bytes, NonZero::<u64>::get),
-            max_run_time: duration("REPORTQ_MAX_RUN_TIME", default.max_run_time)?,
-            sweep_every: duration("REPORTQ_SWEEP_EVERY", default.sweep_every)?,
+            max_run_time: duration_setting("REPORTQ_MAX_RUN_TIME", default.max_run_time)?,
+            sweep_every: duration_setting("REPORTQ_SWEEP_EVERY", default.sweep_every)?,
             workers: setting("REPORTQ_WORKERS")?.map_or(default.workers, NonZero::<usize>::get),
         })
     }
@@ -73,7 +73,7 @@ pub fn setting<T: FromStr<Err: Display>>(name: &str) -> Result<Option<T>, String
     text.trim().parse().map(Some).map_err(|why| format!("{name} cannot be `{text}`: {why}"))
 }
 
-fn duration(name: &str, default: Duration) -> Result<Duration, String> {
+pub fn duration_setting(name: &str, default: Duration) -> Result<Duration, String> {
     let value = setting::<humantime::Duration>(name)?.map_or(default, Into::into);
     let allowed = Duration::from_millis(1)..=Duration::from_secs(30 * 24 * 3600);
     if allowed.contains(&value) { Ok(value) } else { Err(format!("{name} must be between 1ms and 30d")) }

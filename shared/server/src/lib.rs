@@ -16,7 +16,7 @@ use reportq_reports::Caller;
 
 pub use crate::{
     callers::Callers,
-    listen::{answer, bind},
+    listen::{answer, bind, stop_signal},
 };
 
 /// Who may call a local server.

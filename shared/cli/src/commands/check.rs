@@ -1,9 +1,10 @@
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use reportq_catalog::{Catalog, Manifest, Mistake};
-use reportq_engine::Findings;
+use reportq_engine::{Engine, Findings};
 use reportq_local::EnvSecrets;
+use reportq_reports::Settings;
 use serde_json::json;
 
 use crate::output;
@@ -17,8 +18,10 @@ pub struct CatalogFindings {
 pub async fn examine(folder: &Path, manifest: &Manifest) -> Result<CatalogFindings> {
     let catalog = Catalog::new(manifest.version()?, folder.canonicalize()?.to_string_lossy().into_owned(), manifest);
     let (mut reports, mut mistakes) = (Vec::new(), Vec::from_iter(catalog.mistakes().cloned()));
+    let engine = Engine::from_env(Arc::new(EnvSecrets)).map_err(|why| anyhow!(why))?;
+    let time_limit = Settings::from_env().map_err(|why| anyhow!(why))?.max_run_time;
     for definition in catalog.definitions() {
-        let checked = reportq_engine::check(definition.clone(), catalog.root.clone(), &EnvSecrets).await;
+        let checked = engine.check(definition, &catalog.root, time_limit).await;
         mistakes.extend(checked.mistakes.iter().cloned());
         reports.push((definition.name.clone(), checked));
     }

@@ -26,7 +26,7 @@ pub async fn fetch(
     let foreground = async {
         let outcome = tokio::select! {
             outcome = wait_and_download(client, hashcode, destination, json, &bar) => outcome,
-            Ok(()) = tokio::signal::ctrl_c() => Err(interrupted(target, hashcode).into()),
+            () = reportq_server::stop_signal() => Err(interrupted(target, hashcode).into()),
         };
         bar.finish_and_clear();
         if let Some(node) = client.node() {

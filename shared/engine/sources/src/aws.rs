@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, SystemTime},
 };
 
@@ -16,13 +16,46 @@ use object_store::{
     aws::{AmazonS3Builder, AwsCredential},
 };
 use reportq_table::{Result, SourceError, in_full};
+use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OnceCell};
 
 const RENEW_BEFORE: Duration = Duration::from_secs(300);
 
+static KEYS: OnceLock<AwsKeys> = OnceLock::new();
+
+/// The keys that Lambda, or a user, puts in the environment. The engine's process gets them over its pipe instead.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct AwsKeys {
+    id: String,
+    secret: String,
+    session_token: Option<String>,
+}
+
+impl AwsKeys {
+    pub const VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+
+    pub fn from_env() -> Option<Self> {
+        let read = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        let [id, secret, session_token] = Self::VARIABLES.map(read);
+        Some(Self { id: id?, secret: secret?, session_token })
+    }
+
+    /// Has this process use them. An environment does not change, so the first stay.
+    pub fn adopt(self) {
+        KEYS.get_or_init(|| self);
+    }
+}
+
 async fn config() -> &'static SdkConfig {
     static CONFIG: OnceCell<SdkConfig> = OnceCell::const_new();
-    CONFIG.get_or_init(aws_config::load_from_env).await
+    let load = async || match KEYS.get().cloned() {
+        None => aws_config::load_from_env().await,
+        Some(AwsKeys { id, secret, session_token }) => {
+            let credentials = Credentials::new(id, secret, session_token, None, "the parent's environment");
+            aws_config::from_env().credentials_provider(credentials).load().await
+        }
+    };
+    CONFIG.get_or_init(load).await
 }
 
 pub(crate) async fn dynamodb(region: Option<&str>) -> Result<aws_sdk_dynamodb::Client> {

@@ -12,8 +12,9 @@ use reportq_catalog::table::Source;
 use reportq_table::{Located, OpenTable, Opening};
 
 pub use crate::{
+    aws::AwsKeys,
     files::{catalog_store, files_to_publish},
-    postgres::settle,
+    postgres::{cancel_queries, settle},
 };
 
 pub async fn open(opening: Opening<'_>) -> Result<OpenTable, Located> {

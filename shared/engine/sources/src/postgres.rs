@@ -2,6 +2,7 @@
 
 mod bind;
 mod block;
+mod cancel;
 mod connect;
 mod decode;
 mod kind;
@@ -21,7 +22,7 @@ use futures::{
 use reportq_catalog::table::PostgresSource;
 use reportq_table::{Column, Located, OpenTable, Opening, Part, Result, Scan, SourceError, TableReader, conform, name};
 
-pub use self::connect::settle;
+pub use self::cancel::{cancel_queries, settle};
 use self::{block::Block, connect::Session, reader::Reader};
 use crate::spool::Spool;
 
@@ -39,7 +40,7 @@ pub(crate) async fn open(opening: Opening<'_>, database: &PostgresSource) -> Res
     let mut readers: Vec<_> = statement.columns().iter().map(Reader::new).collect();
 
     let (mut spool, mut rest) = (Spool::default(), None);
-    let mut rows = 0;
+    let (mut rows, mut row_bytes) = (0, 0);
     if opening.is_check {
         session.finish().await?;
     } else {
@@ -51,7 +52,8 @@ pub(crate) async fn open(opening: Opening<'_>, database: &PostgresSource) -> Res
                 .any(|(reader, name)| reader.lacks_scale() && opening.wanted.includes(&name::key(name)));
         let mut blocks = block::stream(session, &statement, bound).await?;
         while let Some(bytes) = blocks.try_next().await? {
-            rows += measure(&Block::new(&bytes, readers.len()), &mut readers);
+            let count = measure(&Block::new(&bytes, readers.len()), &mut readers);
+            (rows, row_bytes) = (rows + count, row_bytes.max(bytes.len() / count.max(1)));
             spool.push(bytes)?;
             if spool.is_memory_full() && !needs_all {
                 rest = Some(blocks);
@@ -69,7 +71,7 @@ pub(crate) async fn open(opening: Opening<'_>, database: &PostgresSource) -> Res
     Ok(OpenTable {
         columns,
         rows: Some(rows),
-        reader: Some(Arc::new(SpooledRows { spool, rest, readers, names, zone: run.timezone })),
+        reader: Some(Arc::new(SpooledRows { spool, rest, readers, names, zone: run.timezone, row_bytes })),
     })
 }
 
@@ -87,6 +89,7 @@ struct SpooledRows {
     readers: Vec<Reader>,
     names: Vec<String>,
     zone: Tz,
+    row_bytes: usize,
 }
 
 impl SpooledRows {
@@ -119,6 +122,10 @@ impl SpooledRows {
 }
 
 impl TableReader for SpooledRows {
+    fn row_bytes(&self) -> usize {
+        self.row_bytes
+    }
+
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
         vec![Box::new(move || {
             let (rows, scan) = (self.clone(), scan.clone());

@@ -16,6 +16,7 @@ mod survey;
 pub(crate) mod xlsx;
 
 use std::{
+    collections::HashMap,
     io::{self, Read},
     sync::Arc,
 };
@@ -64,25 +65,33 @@ pub(crate) async fn open(opening: Opening<'_>, producer: Arc<dyn Producer>) -> R
     if found.is_shapeless() {
         return Ok(opening.without_rows());
     }
-    let rows = found.rows;
+    let (rows, row_bytes) = (found.rows, found.row_bytes);
     let (columns, readings): (Vec<_>, Vec<_>) = found.decide(opening.table, &rules)?.into_iter().unzip();
     let readings = columns.iter().map(|column| name::key(&column.name)).zip(readings).collect();
-    Ok(OpenTable { columns, rows: Some(rows), reader: Some(Arc::new(Text { producer, rules, readings })) })
+    Ok(OpenTable { columns, rows: Some(rows), reader: Some(Arc::new(Text { producer, rules, readings, row_bytes })) })
 }
 
 struct Text {
     producer: Arc<dyn Producer>,
     rules: Arc<Rules>,
     readings: Vec<(String, Reading)>,
+    row_bytes: usize,
 }
 
 impl TableReader for Text {
+    fn row_bytes(&self) -> usize {
+        self.row_bytes
+    }
+
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
         vec![Box::new(move || {
             let (table, scan) = (self.clone(), scan.clone());
             each_grid(&self.producer, &self.rules, move |grid| {
+                let headings = grid.origin.headings.iter().enumerate().rev();
+                let positions: HashMap<_, _> = headings.map(|(at, heading)| (&heading.key, at)).collect();
                 let readings = scan.columns.iter().map(|at| &table.readings[*at]);
-                let arrays = readings.map(|(key, reading)| build::column(&grid, key, reading, &table.rules));
+                let arrays = readings
+                    .map(|(key, reading)| build::column(&grid, positions.get(key).copied(), reading, &table.rules));
                 conform::batch(&scan.schema, arrays.collect::<Result<_>>()?, grid.rows.len())
             })
         })]

@@ -3,6 +3,7 @@
 mod analyze;
 mod combine;
 mod functions;
+mod memory;
 mod params;
 mod plan;
 mod provider;

@@ -8,7 +8,7 @@ use datafusion::{
     error::DataFusionError,
     execution::{SessionState, context::SQLOptions},
     logical_expr::LogicalPlan,
-    physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_stream},
+    physical_plan::{ExecutionPlan, ExecutionPlanProperties, execute_stream, joins::HashJoinExec},
     prelude::SessionContext,
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -32,7 +32,8 @@ pub struct Planned {
 
 /// A table that has no rows to tell its columns gains the ones that the SQL names.
 pub async fn plan(run: &Run, statement: &Statement, tables: &mut Tables) -> Result<Planned, Located> {
-    let context = SessionContext::new_with_state(session::new(run)?);
+    let readers = tables.values().filter_map(|table| table.reader.as_ref());
+    let context = SessionContext::new_with_state(session::new(run, readers.map(|reader| reader.row_bytes()).sum())?);
     let logical = loop {
         match logical_plan(&context, statement, tables).await {
             Err(error) if add_missing_column(&error, statement, tables) => {}
@@ -129,8 +130,10 @@ fn explain(error: DataFusionError, statement: &Statement, tables: &Tables) -> Lo
 }
 
 fn result_schema(planned: &Schema, statement: &Statement, tables: &Tables) -> SchemaRef {
+    let columns = tables.values().flat_map(|table| &table.columns).rev();
+    let written: HashMap<_, _> = columns.map(|column| (name::key(&column.name), column.name.as_str())).collect();
     let spelling = |field: &Arc<Field>| {
-        let in_tables = || tables.values().find_map(|table| Some(table.column(field.name())?.name.as_str()));
+        let in_tables = || written.get(field.name()).copied();
         statement.header(field.name()).or_else(in_tables).unwrap_or(field.name()).to_owned()
     };
     let headers = name::distinct(planned.fields().iter().map(spelling).collect());
@@ -143,6 +146,10 @@ fn result_schema(planned: &Schema, statement: &Statement, tables: &Tables) -> Sc
 }
 
 impl Planned {
+    pub fn has_hash_join(&self) -> bool {
+        self.plan.exists(|node| Ok(node.name() == HashJoinExec::static_name())).unwrap_or(false)
+    }
+
     pub fn execute(self) -> Batches {
         let Self { schema, plan, state, remarks } = self;
         let task = state.task_ctx();

@@ -6,7 +6,6 @@ use datafusion::{
     execution::{
         SessionState, SessionStateBuilder, SessionStateDefaults,
         disk_manager::{DiskManagerBuilder, DiskManagerMode},
-        memory_pool::FairSpillPool,
         runtime_env::RuntimeEnvBuilder,
     },
     logical_expr::planner::{ExprPlanner, TypePlanner},
@@ -14,17 +13,20 @@ use datafusion::{
     prelude::SessionConfig,
     sql::sqlparser::ast::{self, ExactNumberInfo, TimezoneInfo},
 };
-use reportq_table::{Result, Run, conform, cores};
+use reportq_table::{Joins, Result, Run, batch_rows, conform, cores};
 
-use crate::{analyze, functions, params};
+use crate::{analyze, functions, memory, params};
 
 /// With less than this each, sorts that run side by side cannot merge what they spilled.
 const PARTITION_BYTES: usize = 64 << 20;
 
-pub(crate) fn new(run: &Run) -> Result<SessionState> {
-    let partitions = cores().min(run.memory_budget / PARTITION_BYTES).max(1);
-    let mut config = SessionConfig::new().with_target_partitions(partitions);
+pub(crate) fn new(run: &Run, row_bytes: usize) -> Result<SessionState> {
+    // DataFusion plans a merge join only where there are several partitions.
+    let least_partitions = if run.joins == Joins::Spilling { 2 } else { 1 };
+    let partitions = cores().min(run.memory_budget / PARTITION_BYTES).max(least_partitions);
+    let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(batch_rows(row_bytes));
     let options = config.options_mut();
+    options.optimizer.prefer_hash_join = run.joins == Joins::InMemory;
     options.execution.time_zone = Some(run.timezone.name().parse()?);
     options.execution.sort_spill_reservation_bytes =
         options.execution.sort_spill_reservation_bytes.min(run.memory_budget / 8);
@@ -32,9 +34,11 @@ pub(crate) fn new(run: &Run) -> Result<SessionState> {
     options.sql_parser.collect_spans = true;
     options.sql_parser.enable_subquery_sort_elimination = false;
 
-    let pool = Arc::new(FairSpillPool::new(run.memory_budget));
+    let pool = Arc::new(memory::Budget::new(run.memory_budget));
     let ours: [Arc<dyn ExprPlanner>; 2] = [Arc::new(params::Binder::new(run)?), Arc::new(functions::Operators)];
-    let disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Directories(vec![run.scratch.clone()]));
+    let disk = DiskManagerBuilder::default()
+        .with_mode(DiskManagerMode::Directories(vec![run.scratch.clone()]))
+        .with_max_spill_merge_fan_in(memory::MERGE_FAN_IN);
     let mut builder = SessionStateBuilder::new()
         .with_config(config)
         .with_runtime_env(RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?)

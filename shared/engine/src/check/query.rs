@@ -12,13 +12,13 @@ use reportq_catalog::{
 use reportq_failure::ErrorCode;
 use reportq_sql::{self as sql, Planned, Statement, Tables};
 use reportq_table::{
-    Column, Located, OpenTable, Opening, Result, Run, Scan, conform,
+    Column, Joins, Located, OpenTable, Opening, Result, Run, Scan, conform,
     name::{self, Wanted},
 };
 
 use super::Findings;
 
-const MEMORY_BUDGET: usize = 1 << 30;
+const MEMORY_BUDGET: usize = 2 << 30;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// SQL may use text as a number, a date or a unit. Null suits any type, but lets the planner skip whole tables.
 const TEXT_STAND_INS: [Option<&str>; 4] = [Some("1"), Some("2026-01-01"), Some("day"), None];
@@ -33,6 +33,7 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
         inline: BTreeMap::new(),
         secrets,
         memory_budget: MEMORY_BUDGET,
+        joins: Joins::InMemory,
         // Nothing is run, so nothing spills.
         scratch: std::env::temp_dir(),
         time_limit: TIME_LIMIT,

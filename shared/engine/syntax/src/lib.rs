@@ -4,6 +4,7 @@
 
 mod bare_columns;
 mod grammar;
+mod limits;
 mod misuse;
 mod parse;
 mod queries;

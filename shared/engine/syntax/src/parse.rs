@@ -8,7 +8,7 @@ use sqlparser::{
     tokenizer::{Token, Tokenizer},
 };
 
-use crate::grammar::Grammar;
+use crate::{grammar::Grammar, limits};
 
 #[derive(Clone, Debug)]
 pub struct SyntaxError {
@@ -31,7 +31,11 @@ pub fn parse_sql(definition: &Definition) -> Result<Box<Query>, SyntaxError> {
 }
 
 pub(crate) fn parse(dialect: &dyn Dialect, sql: &str) -> Result<Vec<Statement>, SyntaxError> {
-    Parser::parse_sql(dialect, sql).map_err(|error| {
+    if sql.len() > limits::MAX_SQL_BYTES {
+        let message = format!("the SQL is longer than the limit of {} MiB", limits::MAX_SQL_BYTES >> 20);
+        return Err(SyntaxError { message, line: None });
+    }
+    let mut statements = Parser::parse_sql(dialect, sql).map_err(|error| {
         let message = match error {
             ParserError::ParserError(message) | ParserError::TokenizerError(message) => message,
             ParserError::RecursionLimitExceeded => "the SQL is nested too deeply".into(),
@@ -40,7 +44,9 @@ pub(crate) fn parse(dialect: &dyn Dialect, sql: &str) -> Result<Vec<Statement>, 
         let last_line = sql.trim_end().lines().count().max(1);
         let line = place.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(last_line);
         SyntaxError { message: what.to_owned(), line: Some(line) }
-    })
+    })?;
+    statements.iter_mut().try_for_each(limits::apply).map_err(|message| SyntaxError { message, line: None })?;
+    Ok(statements)
 }
 
 /// The tokens of text that is not parsed further, without white space and comments. Empty if a quote is left open.

@@ -9,8 +9,8 @@ mod table;
 use std::sync::OnceLock;
 
 pub use error::{Located, Result, SourceError, causes, in_full, wrapped};
-pub use opening::{Opening, Run, undeclared};
-pub use table::{Batches, Column, OpenTable, Part, Remark, Scan, TableReader};
+pub use opening::{Joins, Opening, Run, undeclared};
+pub use table::{Batches, Column, OpenTable, Part, Remark, Scan, TableReader, batch_rows};
 
 pub fn cores() -> usize {
     static CORES: OnceLock<usize> = OnceLock::new();

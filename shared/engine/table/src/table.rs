@@ -22,6 +22,16 @@ pub type Part = Box<dyn Fn() -> Batches + Send + Sync>;
 pub trait TableReader: Send + Sync {
     /// The parts, in the order of their rows.
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part>;
+
+    /// About how large a row is, where rows are largest. It bounds the batches that a query puts together.
+    fn row_bytes(&self) -> usize;
+}
+
+/// How many rows make a batch, so that batches are bounded by bytes too.
+pub fn batch_rows(row_bytes: usize) -> usize {
+    const BATCH_BYTES: usize = 4 << 20;
+    const MAX_BATCH_ROWS: usize = 8192;
+    (BATCH_BYTES / row_bytes.max(1)).clamp(1, MAX_BATCH_ROWS)
 }
 
 /// What one use of a table reads.

@@ -6,15 +6,15 @@ use std::{
     time::Duration,
 };
 
-use bytes::Bytes;
 use futures::TryFutureExt;
 use reportq_catalog::Lookup;
 use reportq_failure::{Audience, ErrorCode, Failure, RAISE_MEMORY, Unavailable};
 use sha2::{Digest, Sha256};
 use tokio::{sync::mpsc, time::sleep};
+use tokio_util::task::TaskTracker;
 
 use super::Worker;
-use crate::{Job, Output, Progress, Report, ReportFile, Upload, inputs, writer::Advanced};
+use crate::{Chunk, Job, Output, Progress, Report, ReportFile, Upload, inputs, writer::Advanced};
 
 /// Lets formatting run ahead of hashing and uploading, but not far.
 const CHUNKS_IN_FLIGHT: usize = 4;
@@ -27,6 +27,7 @@ pub(super) struct Attempt<'a> {
     time_limit: Duration,
     rows: Arc<AtomicU64>,
     bytes: AtomicU64,
+    clean_up: TaskTracker,
 }
 
 enum Stop {
@@ -39,7 +40,7 @@ enum Stop {
 
 impl<'a> Attempt<'a> {
     pub fn new(worker: &'a Worker, id: String, time_limit: Duration) -> Self {
-        Self { worker, id, time_limit, rows: Arc::default(), bytes: AtomicU64::new(0) }
+        Self { worker, id, time_limit, rows: Arc::default(), bytes: AtomicU64::new(0), clean_up: TaskTracker::new() }
     }
 
     pub async fn run(self, claimed: Report) -> Result<Option<Report>, Unavailable> {
@@ -52,18 +53,22 @@ impl<'a> Attempt<'a> {
             () = self.keep_claim(&mut latest) => Stop::ClaimLost,
             () = sleep(self.time_limit) => Stop::Failed(self.timed_out()),
             () = self.worker.shutdown.cancelled() => Stop::Shutdown,
-            made = self.make(&claimed, &key, &mut *upload) => made.unwrap_or_else(Stop::Failed),
+            made = self.make(&claimed, &key, &mut upload) => made.unwrap_or_else(Stop::Failed),
         };
-        let recorded = self.record(latest, &stop).await;
-        // If the record's fate is unknown, a finished file may have been published, and so it must stay.
-        let keep = match &recorded {
-            Ok(report) => report.as_ref().and_then(Report::file).is_some_and(|file| file.key == key),
-            Err(_) => matches!(stop, Stop::Made(..)),
-        };
-        if !keep && let Err(error) = upload.discard().await {
-            tracing::warn!(%error, "an unpublished upload is left for the report's clean-up");
+        let is_made = matches!(stop, Stop::Made(..));
+        // A partial file goes first, since it may be what fills the disk that the record needs.
+        if !is_made {
+            discard(&mut *upload).await;
         }
-        self.worker.generator.settle().await;
+        let recorded = self.record(latest, &stop).await;
+        // If the record's fate is unknown, the file may have been published, and so it must stay.
+        let is_published =
+            |report: &Option<Report>| report.as_ref().and_then(Report::file).is_some_and(|file| file.key == key);
+        if is_made && recorded.as_ref().is_ok_and(|report| !is_published(report)) {
+            discard(&mut *upload).await;
+        }
+        self.clean_up.close();
+        self.clean_up.wait().await;
         recorded
     }
 
@@ -98,7 +103,7 @@ impl<'a> Attempt<'a> {
         }
     }
 
-    async fn make(&self, report: &Report, key: &str, upload: &mut dyn Upload) -> Result<Stop, Failure> {
+    async fn make(&self, report: &Report, key: &str, upload: &mut Box<dyn Upload>) -> Result<Stop, Failure> {
         let job = self.job(report).await?;
         let (chunks, receiver) = mpsc::channel(CHUNKS_IN_FLIGHT);
         let is_filtered = job.definition.is_filtered_by_claim();
@@ -106,10 +111,10 @@ impl<'a> Attempt<'a> {
             Audience::CallerOfAllRows if is_filtered => failure.for_operators_only(),
             _ => failure,
         };
-        let generate =
-            self.worker.generator.generate(job, Output { chunks, rows: self.rows.clone() }).map_err(guard_rows);
+        let output = Output { chunks, rows: self.rows.clone(), clean_up: self.clean_up.clone() };
+        let generate = self.worker.generator.generate(job, output).map_err(guard_rows);
         // The copy is polled first, so that its own failure is the one told, and not the closed channel.
-        let (sha256, mut generated) = tokio::try_join!(biased; self.copy(receiver, upload), generate)?;
+        let (sha256, mut generated) = tokio::try_join!(biased; self.copy(receiver, key, upload), generate)?;
         upload.finish().await?;
         generated.warnings.truncate(MAX_WARNINGS);
         let file = ReportFile {
@@ -123,9 +128,20 @@ impl<'a> Attempt<'a> {
         Ok(Stop::Made(file, generated.warnings.iter().map(|warning| format!("{warning:.1000}")).collect()))
     }
 
-    async fn copy(&self, mut chunks: mpsc::Receiver<Bytes>, upload: &mut dyn Upload) -> Result<String, Failure> {
+    async fn copy(
+        &self,
+        mut chunks: mpsc::Receiver<Chunk>,
+        key: &str,
+        upload: &mut Box<dyn Upload>,
+    ) -> Result<String, Failure> {
         let (mut hasher, limit) = (Sha256::new(), self.worker.settings.max_output_bytes);
         while let Some(chunk) = chunks.recv().await {
+            let Chunk::Bytes(chunk) = chunk else {
+                upload.discard().await?;
+                (*upload, hasher) = (self.worker.files.create(key), Sha256::new());
+                self.bytes.store(0, Relaxed);
+                continue;
+            };
             let length = chunk.len() as u64;
             if self.bytes.fetch_add(length, Relaxed) + length > limit {
                 let detail =
@@ -167,5 +183,11 @@ impl<'a> Attempt<'a> {
             self.time_limit.as_secs()
         );
         Failure::new(ErrorCode::Timeout, detail)
+    }
+}
+
+async fn discard(upload: &mut dyn Upload) {
+    if let Err(error) = upload.discard().await {
+        tracing::warn!(%error, "an unpublished upload is left for the report's clean-up");
     }
 }

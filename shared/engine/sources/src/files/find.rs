@@ -55,7 +55,13 @@ impl File {
     pub async fn get(&self, range: Option<Range<u64>>) -> Result<GetResult> {
         let options =
             GetOptions { range: range.map(Into::into), if_match: self.meta.e_tag.clone(), ..GetOptions::default() };
-        self.store.get_opts(&self.meta.location, options).await.map_err(|error| failure(&self.name, &error))
+        self.store.get_opts(&self.meta.location, options).await.map_err(|error| match error {
+            // The next attempt lists the folder again.
+            object_store::Error::NotFound { .. } => {
+                SourceError::unavailable(format!("{} was removed while it was being read", self.name))
+            }
+            error => failure(&self.name, &error),
+        })
     }
 
     pub async fn range(&self, range: Range<u64>) -> Result<Bytes> {

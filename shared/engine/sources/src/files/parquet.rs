@@ -17,6 +17,7 @@ use datafusion::{
     },
 };
 use futures::{StreamExt, TryStreamExt, stream};
+use indexmap::IndexMap;
 use reportq_table::{Column, OpenTable, Opening, Part, Result, Scan, SourceError, TableReader, conform, name};
 
 use self::row_group::{Ranges, RowGroup, Supply, damaged};
@@ -32,16 +33,18 @@ struct Parquet {
 struct Footer {
     file: Arc<File>,
     metadata: ArrowReaderMetadata,
-    names: Vec<String>,
+    /// As written, by their keys.
+    names: IndexMap<String, String>,
     folders: Vec<(String, Option<String>)>,
 }
 
 pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenTable> {
     let files: Vec<_> = stream::iter(files).map(Footer::read).buffered(FOOTERS_AT_ONCE).try_collect().await?;
-    let mut columns = Vec::new();
+    let mut by_key = IndexMap::new();
     for footer in &files {
-        footer.add_columns(&mut columns, opening.run.timezone);
+        footer.add_columns(&mut by_key, opening.run.timezone);
     }
+    let mut columns = by_key.into_values().collect();
     add_folder_columns(&mut columns, &files);
     conform::declare(&mut columns, opening.table, opening.run.timezone)?;
     for column in &mut columns {
@@ -67,6 +70,11 @@ fn add_folder_columns(columns: &mut Vec<Column>, files: &[Footer]) {
 }
 
 impl TableReader for Parquet {
+    fn row_bytes(&self) -> usize {
+        let groups = self.files.iter().flat_map(|footer| footer.metadata.metadata().row_groups());
+        groups.map(|group| row_group::row_bytes(group, |_| true)).max().unwrap_or(0)
+    }
+
     fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
         let pruner = prune::Pruner::new(&scan);
         let mut parts: Vec<Part> = Vec::new();
@@ -93,22 +101,20 @@ impl Footer {
         };
         let metadata = read.await.map_err(|error| damaged(&file, &error))?;
         let names = name::distinct(metadata.schema().fields().iter().map(|field| field.name().clone()).collect());
+        let names = names.into_iter().map(|written| (name::key(&written), written)).collect();
         Ok(Self { folders: folders::values(&file.name), file, metadata, names })
     }
 
     fn supply(&self, key: &str) -> Supply {
         let in_folder = || self.folders.iter().rfind(|(name, _)| name::key(name) == key)?.1.clone();
-        self.names
-            .iter()
-            .position(|name| name::key(name) == key)
-            .map_or_else(|| Supply::Constant(in_folder()), Supply::Stored)
+        self.names.get_index_of(key).map_or_else(|| Supply::Constant(in_folder()), Supply::Stored)
     }
 
-    fn add_columns(&self, columns: &mut Vec<Column>, zone: Tz) {
-        for (written, field) in self.names.iter().zip(self.metadata.schema().fields()) {
+    fn add_columns(&self, columns: &mut IndexMap<String, Column>, zone: Tz) {
+        for (written, field) in self.names.values().zip(self.metadata.schema().fields()) {
             let (key, found) = (name::key(written), presented(field.data_type(), zone));
-            let Some(column) = columns.iter_mut().find(|column| name::key(&column.name) == key) else {
-                columns.push(Column::new(written, found));
+            let Some(column) = columns.get_mut(&key) else {
+                columns.insert(key, Column::new(written, found));
                 continue;
             };
             match common_type(&column.data_type, &found) {

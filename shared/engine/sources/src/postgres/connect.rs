@@ -1,32 +1,17 @@
 //! A connection that never leaves its query running on the server.
 
-use std::{pin::pin, sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use reportq_table::{Located, Result, Run, SourceError, causes, in_full};
 use tokio::{sync::oneshot, time::timeout};
 use tokio_postgres::{
-    CancelToken, Client, Config, Error, Statement,
+    Client, Config, Error, Statement,
     error::{ErrorPosition, SqlState},
 };
-use tokio_postgres_rustls::MakeRustlsConnect;
-use tokio_util::task::TaskTracker;
 
-use super::{bind::Bound, tls};
+use super::{bind::Bound, cancel, tls};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(15);
-const SETTLE_WITHIN: Duration = Duration::from_secs(3);
-const CANCEL_PAUSE: Duration = Duration::from_millis(400);
-const CANCEL_TRIES: usize = 5;
-
-static CONNECTIONS: LazyLock<TaskTracker> = LazyLock::new(TaskTracker::new);
-
-/// Waits briefly for the queries of dropped reports to be cancelled on their servers.
-pub async fn settle() {
-    CONNECTIONS.close();
-    if timeout(SETTLE_WITHIN, CONNECTIONS.wait()).await.is_err() {
-        tracing::debug!("a PostgreSQL connection is still open");
-    }
-}
 
 pub(super) struct Session {
     pub client: Client,
@@ -59,7 +44,7 @@ impl Session {
             .map_err(silence)?
             .map_err(|error| secret.failure(&error))?;
         let (finished, outcome) = oneshot::channel();
-        CONNECTIONS.spawn(supervise(connection, outcome, client.cancel_token(), tls));
+        cancel::supervise(connection, outcome, client.cancel_token(), tls);
         Ok(Self { client, finished, secret })
     }
 
@@ -119,28 +104,6 @@ impl Session {
 
     pub fn failure(&self, error: &Error) -> SourceError {
         self.secret.failure(error)
-    }
-}
-
-/// Closing the socket would not stop a query. A cancel is repeated, since one that arrives before the query is lost.
-async fn supervise(
-    connection: impl Future,
-    finished: oneshot::Receiver<()>,
-    token: CancelToken,
-    tls: MakeRustlsConnect,
-) {
-    let mut connection = pin!(async { drop(connection.await) });
-    let is_abandoned = tokio::select! {
-        () = &mut connection => return,
-        outcome = finished => outcome.is_err(),
-    };
-    for _ in 0..CANCEL_TRIES {
-        if is_abandoned && !matches!(timeout(CONNECT_WITHIN, token.cancel_query(tls.clone())).await, Ok(Ok(()))) {
-            tracing::warn!("a request to cancel a PostgreSQL query did not get through");
-        }
-        if timeout(CANCEL_PAUSE, &mut connection).await.is_ok() {
-            return;
-        }
     }
 }
 

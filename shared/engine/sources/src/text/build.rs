@@ -32,8 +32,7 @@ const POWERS: [i128; 39] = {
     powers
 };
 
-pub(super) fn column(grid: &Grid, key: &str, reading: &Reading, rules: &Rules) -> Result<ArrayRef> {
-    let position = grid.origin.headings.iter().position(|heading| heading.key == key);
+pub(super) fn column(grid: &Grid, position: Option<usize>, reading: &Reading, rules: &Rules) -> Result<ArrayRef> {
     let Some(column) = position.filter(|_| *reading != Reading::Empty) else {
         return Ok(new_null_array(&reading.data_type(rules), grid.rows.len()));
     };

@@ -25,6 +25,7 @@ pub(super) const MAX_COLUMNS: usize = 16_384;
 pub(super) struct Stretch {
     origin: Arc<Origin>,
     rows: usize,
+    row_bytes: usize,
     /// By heading; `None` for a column that the query cannot read.
     evidence: Vec<Option<Evidence>>,
     ends_file: bool,
@@ -41,6 +42,7 @@ pub(super) fn of(grid: &Grid, wanted: &Wanted, rules: &Rules) -> Stretch {
     Stretch {
         origin: grid.origin.clone(),
         rows: grid.rows.len(),
+        row_bytes: grid.text.len() / grid.rows.len().max(1),
         evidence: evidence.collect(),
         ends_file: grid.ends_file,
         last_row: last_row.map(|row| (grid.place(row.at), grid.cells(*row).map(|cell| cell.text.to_owned()).collect())),
@@ -57,6 +59,7 @@ struct Finding {
 #[derive(Default)]
 pub(super) struct Survey {
     pub rows: usize,
+    pub row_bytes: usize,
     columns: IndexMap<String, Finding>,
     /// The first file that had a header.
     headed: Option<String>,
@@ -66,6 +69,7 @@ pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules:
     let (mut table, mut file) = (Survey::default(), Survey::default());
     while let Some(stretch) = stretches.try_next().await? {
         file.rows += stretch.rows;
+        table.row_bytes = table.row_bytes.max(stretch.row_bytes);
         for (heading, evidence) in stretch.origin.headings.iter().zip(stretch.evidence) {
             file.add(Finding { heading: heading.clone(), evidence, lacking: None })?;
         }

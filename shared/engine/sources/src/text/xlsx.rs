@@ -10,6 +10,7 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, Xl
 use chrono::NaiveTime;
 use reportq_catalog::did_you_mean;
 use reportq_table::{Result, SourceError};
+use zip::ZipArchive;
 
 use super::{
     Emit, Input,
@@ -19,6 +20,7 @@ use super::{
     unreadable,
 };
 
+const MAX_UNPACKED_BYTES: u64 = 16 << 30;
 const GRID_CELLS: usize = 64 << 10;
 /// Keeps the header's sample, and the footer, within one grid.
 const LEAST_GRID_ROWS: usize = 500;
@@ -34,6 +36,7 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     if bytes.take(limit as u64).read_to_end(&mut archive).map_err(|error| unreadable(name, &error))? == limit {
         return Err(SourceError::out_of_memory(&format!("the workbook {name}")));
     }
+    refuse_large_parts(&archive, name, limit as u64)?;
     let mut workbook = Xlsx::new(Cursor::new(archive)).map_err(|error| damaged(name, &error))?;
     let sheet = choose_sheet(&mut workbook, name, source.sheet.as_deref())?;
     let origin = Arc::new(Origin { name: format!("{name}, sheet {sheet}"), ..Origin::default() });
@@ -77,6 +80,33 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     }
     rows.close_row();
     send(Grid { ends_file: true, ..rows.grid })
+}
+
+/// Sheets are streamed, but shared strings and styles are held whole. Damage is left for the reader to describe.
+fn refuse_large_parts(archive: &[u8], name: &str, max_held: u64) -> Result<()> {
+    let Ok(mut parts) = ZipArchive::new(Cursor::new(archive)) else { return Ok(()) };
+    let (mut held, mut all) = (0_u64, 0_u64);
+    for index in 0..parts.len() {
+        let Ok(part) = parts.by_index_raw(index) else { continue };
+        let path = String::from_utf8_lossy(part.name_raw()).to_lowercase();
+        all = all.saturating_add(part.size());
+        if path.ends_with("sharedstrings.xml") || path.ends_with("styles.xml") {
+            held = held.saturating_add(part.size());
+        }
+    }
+    if held > max_held {
+        let (held, most) = (held >> 20, max_held >> 20);
+        let what =
+            format!("the workbook {name}, with {held} MiB of shared strings and styles where the limit is {most} MiB,");
+        return Err(SourceError::out_of_memory(&what));
+    }
+    if all > MAX_UNPACKED_BYTES {
+        return Err(SourceError::data(format!(
+            "{name} unpacks to more than the limit of {} GiB",
+            MAX_UNPACKED_BYTES >> 30
+        )));
+    }
+    Ok(())
 }
 
 fn damaged(name: &str, error: &XlsxError) -> SourceError {

@@ -14,24 +14,38 @@ use datafusion::{
 };
 
 /// `+`, `-` or `*` on two integers of one type, or `*` on a length of time and an integer, failing on overflow.
+///
+/// `a + b - c` becomes one call. Nested calls would take time in the cube of their number to plan.
 pub(crate) fn checked(operator: Operator, left: Expr, right: Expr) -> Expr {
-    ScalarUDF::from(CheckedArithmetic { operator, signature: Signature::any(2, Volatility::Immutable) })
-        .call(vec![left, right])
+    let earlier = match &left {
+        Expr::ScalarFunction(call) => {
+            call.func.inner().downcast_ref::<CheckedArithmetic>().map(|it| it.operators.clone())
+        }
+        _ => None,
+    };
+    let (mut operators, mut operands) = match (earlier, left) {
+        (Some(operators), Expr::ScalarFunction(call)) => (operators, call.args),
+        (_, left) => (Vec::new(), vec![left]),
+    };
+    operators.push(operator);
+    operands.push(right);
+    let name = Vec::from_iter(operators.iter().map(ToString::to_string)).join(" ");
+    let signature = Signature::any(operands.len(), Volatility::Immutable);
+    ScalarUDF::from(CheckedArithmetic { name: format!("checked {name}"), operators, signature }).call(operands)
 }
 
+/// Applies each operator in turn, to the result so far and the next operand.
 #[derive(Debug, PartialEq, Eq, Hash)]
 struct CheckedArithmetic {
-    operator: Operator,
+    /// DataFusion tells expressions apart by their names.
+    name: String,
+    operators: Vec<Operator>,
     signature: Signature,
 }
 
 impl ScalarUDFImpl for CheckedArithmetic {
     fn name(&self) -> &str {
-        match self.operator {
-            Operator::Plus => "add",
-            Operator::Minus => "subtract",
-            _ => "multiply",
-        }
+        &self.name
     }
 
     fn signature(&self) -> &Signature {
@@ -48,11 +62,13 @@ impl ScalarUDFImpl for CheckedArithmetic {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> Result<ColumnarValue> {
-        let kernel = match self.operator {
-            Operator::Plus => numeric::add,
-            Operator::Minus => numeric::sub,
-            _ => numeric::mul,
-        };
-        apply(&call.args[0], &call.args[1], kernel)
+        self.operators.iter().zip(&call.args[1..]).try_fold(call.args[0].clone(), |so_far, (operator, operand)| {
+            let kernel = match operator {
+                Operator::Plus => numeric::add,
+                Operator::Minus => numeric::sub,
+                _ => numeric::mul,
+            };
+            apply(&so_far, operand, kernel)
+        })
     }
 }

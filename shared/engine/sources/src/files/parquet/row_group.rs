@@ -15,16 +15,15 @@ use datafusion::{
             async_reader::AsyncFileReader,
         },
         errors::{ParquetError, Result as ParquetResult},
-        file::metadata::{ParquetMetaData, ParquetMetaDataReader},
+        file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData},
     },
 };
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
 use object_store::GetResultPayload;
-use reportq_table::{Batches, Result, SourceError, conform, wrapped};
+use reportq_table::{Batches, Result, SourceError, batch_rows, conform, wrapped};
 
 use crate::files::find::File;
 
-const BATCH_ROWS: usize = 8192;
 const FOOTER_GUESS: usize = 256 << 10;
 
 /// Where a file's values for one column come from.
@@ -71,7 +70,9 @@ impl RowGroup {
 
     fn narrow<T>(&self, builder: ArrowReaderBuilder<T>) -> ArrowReaderBuilder<T> {
         let columns = ProjectionMask::roots(self.metadata.parquet_schema(), self.positions());
-        builder.with_row_groups(vec![self.group]).with_projection(columns).with_batch_size(BATCH_ROWS)
+        let rows =
+            batch_rows(row_bytes(self.metadata.metadata().row_group(self.group), |at| columns.leaf_included(at)));
+        builder.with_row_groups(vec![self.group]).with_projection(columns).with_batch_size(rows)
     }
 
     fn positions(&self) -> impl Iterator<Item = usize> {
@@ -81,14 +82,22 @@ impl RowGroup {
     }
 
     fn arrange(&self, stored: &RecordBatch) -> Result<RecordBatch> {
+        let mut positions = Vec::from_iter(self.positions());
+        positions.sort_unstable();
         let arrays = self.supplies.iter().zip(self.schema.fields()).map(|(supply, field)| match supply {
-            Supply::Stored(position) => {
-                stored.column(self.positions().filter(|other| other < position).count()).clone()
-            }
+            Supply::Stored(position) => stored.column(positions.partition_point(|other| other < position)).clone(),
             Supply::Constant(value) => repeated(value.as_deref(), field.data_type(), stored.num_rows()),
         });
         conform::batch(&self.schema, arrays.collect(), stored.num_rows()).map_err(|error| error.within(&self.file.name))
     }
+}
+
+/// The mean size of a row's values, in the leaf columns that are read.
+pub(super) fn row_bytes(group: &RowGroupMetaData, is_read: impl Fn(usize) -> bool) -> usize {
+    let read = group.columns().iter().enumerate().filter(|(at, _)| is_read(*at));
+    let sizes =
+        read.map(|(_, column)| column.uncompressed_size().max(column.unencoded_byte_array_data_bytes().unwrap_or(0)));
+    (sizes.fold(0, i64::saturating_add) / group.num_rows().max(1)).max(0) as usize
 }
 
 pub(super) fn damaged(file: &File, error: &ParquetError) -> SourceError {

@@ -1,0 +1,119 @@
+//! The parent's side: it finds the secrets and a scratch folder, and gives the work to a process of the engine.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use reportq_catalog::{Definition, Fault};
+use reportq_failure::{ErrorCode, Failure};
+use reportq_formats::WriteError;
+use reportq_reports::{Chunk, Generated, Generator, Job, Output, Secrets};
+use reportq_table::Joins;
+use serde_json::value::to_raw_value;
+use tokio_util::task::TaskTracker;
+
+use crate::{
+    Findings,
+    budget::Memory,
+    parameters,
+    pool::Pool,
+    protocol::{Outcome, Rendering, Task, Work},
+    remote,
+    scratch::Scratch,
+};
+
+/// The binary's `main` must call [`crate::serve_if_engine_process`].
+pub struct Engine {
+    secrets: Arc<dyn Secrets>,
+    pool: Pool,
+}
+
+impl Engine {
+    pub fn from_env(secrets: Arc<dyn Secrets>) -> Result<Self, String> {
+        Scratch::remove_abandoned();
+        Ok(Self { secrets, pool: Pool::new(Memory::from_env()?) })
+    }
+
+    /// Reads the tables' columns, plans the SQL and compiles the template.
+    pub async fn check(&self, definition: &Definition, root: &str, time_limit: Duration) -> Findings {
+        if definition.remote.is_some() {
+            return Findings::default();
+        }
+        let mut secrets = BTreeMap::new();
+        for name in definition.secret_names() {
+            secrets.extend(self.secrets.get(name).await.ok().map(|value| (name.clone(), value)));
+        }
+        let (task, clean_up) = (Task::new(definition, root, secrets, Work::Check), TaskTracker::new());
+        let checked = tokio::time::timeout(time_limit, self.pool.lend(None, &clean_up).perform(&task, None)).await;
+        clean_up.close();
+        clean_up.wait().await;
+        let why = match checked {
+            Ok(Ok(Outcome::Checked(findings))) => return findings,
+            Ok(other) => failure_of(other).detail,
+            Err(_) => format!("it passed the {} s that `REPORTQ_MAX_RUN_TIME` allows", time_limit.as_secs()),
+        };
+        let mistake = definition.locate(Fault::at(&[], format!("the check was stopped: {why}")));
+        Findings { mistakes: vec![mistake], ..Findings::default() }
+    }
+
+    async fn render(&self, job: &Job, secrets: BTreeMap<String, String>, output: Output) -> Result<Generated, Failure> {
+        let scratch = Arc::new(Scratch::new().map_err(|cause| {
+            let folder = std::env::temp_dir();
+            Failure::new(
+                ErrorCode::StorageUnavailable,
+                format!("cannot make a folder in {}: {cause}", folder.display()),
+            )
+        })?);
+        let render_with = async |joins| {
+            let work = Work::Render(self.rendering(job, joins, &scratch)?);
+            let task = Task::new(&job.definition, &job.catalog.root, secrets.clone(), work);
+            self.pool.lend(Some(scratch.clone()), &output.clean_up).perform(&task, Some(&output)).await
+        };
+        let mut outcome = render_with(Joins::InMemory).await;
+        if let Ok(Outcome::NeedsSpillingJoins) = outcome {
+            tracing::info!("a join does not fit in memory, so the report starts over with joins that spill");
+            output.chunks.send(Chunk::StartOver).await.map_err(|_| WriteError::closed().0)?;
+            outcome = render_with(Joins::Spilling).await;
+        }
+        match outcome {
+            Ok(Outcome::Rendered(generated)) => Ok(generated),
+            other => Err(failure_of(other)),
+        }
+    }
+
+    fn rendering(&self, job: &Job, joins: Joins, scratch: &Scratch) -> Result<Rendering, Failure> {
+        let params = job.params.iter().map(|(name, value)| Ok((name.clone(), to_raw_value(value)?)));
+        Ok(Rendering {
+            params: params
+                .collect::<serde_json::Result<_>>()
+                .map_err(|cause| Failure::new(ErrorCode::Internal, cause))?,
+            data: job.data.clone(),
+            options: job.spec.options.clone(),
+            started_at: job.started_at,
+            time_limit: job.time_limit,
+            memory_budget: self.pool.memory.budget,
+            joins,
+            scratch: scratch.path().to_owned(),
+        })
+    }
+}
+
+fn failure_of(outcome: Result<Outcome, Failure>) -> Failure {
+    match outcome {
+        Ok(Outcome::Failed(failure)) | Err(failure) => failure,
+        Ok(_) => Failure::new(ErrorCode::Internal, "the engine's answer is not that of its task"),
+    }
+}
+
+#[async_trait]
+impl Generator for Engine {
+    async fn generate(&self, job: Job, output: Output) -> Result<Generated, Failure> {
+        let mut secrets = BTreeMap::new();
+        for name in job.definition.secret_names() {
+            secrets.insert(name.clone(), self.secrets.get(name).await?);
+        }
+        // A download only waits, in little memory, so it needs no process of its own.
+        let Some(service) = &job.definition.remote else { return self.render(&job, secrets, output).await };
+        parameters::refuse_mistakes(&job.definition, &job.catalog.root).await?;
+        remote::fetch(service, &job, &secrets, output).await
+    }
+}

@@ -1,0 +1,114 @@
+//! What passes between the parent and the engine's process. Both are one binary, so this has no version.
+//!
+//! Tasks go down the child's standard input as JSON, and frames come back on its standard output.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    path::PathBuf,
+    time::Duration,
+};
+
+use bytes::{Bytes, BytesMut};
+use chrono::{DateTime, Utc};
+use reportq_catalog::Definition;
+use reportq_failure::Failure;
+use reportq_reports::{Generated, InlineData, Options};
+use reportq_sources::AwsKeys;
+use reportq_table::Joins;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use crate::Findings;
+
+/// The only argument of the engine's process.
+pub(crate) const ARGUMENT: &str = "--engine-process";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub report: String,
+    /// The definition's TOML.
+    pub definition: String,
+    pub root: String,
+    pub secrets: BTreeMap<String, String>,
+    pub aws_keys: Option<AwsKeys>,
+    pub work: Work,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Work {
+    Check,
+    Render(Rendering),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Rendering {
+    pub params: BTreeMap<String, Box<RawValue>>,
+    pub data: InlineData,
+    pub options: Options,
+    pub started_at: DateTime<Utc>,
+    pub time_limit: Duration,
+    pub memory_budget: usize,
+    pub joins: Joins,
+    pub scratch: PathBuf,
+}
+
+impl Task {
+    pub fn new(definition: &Definition, root: &str, secrets: BTreeMap<String, String>, work: Work) -> Self {
+        let (report, definition) = (definition.name.clone(), definition.toml().to_owned());
+        Self { report, definition, root: root.to_owned(), secrets, aws_keys: AwsKeys::from_env(), work }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Outcome {
+    Checked(Findings),
+    Rendered(Generated),
+    /// A join that holds one side in memory did not fit. What was sent is void.
+    NeedsSpillingJoins,
+    Failed(Failure),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Notice {
+    /// How many rows have been made so far.
+    Rows(u64),
+    /// `is_idle` says that no thread is still at the task, so the process can take another.
+    Done { outcome: Outcome, is_idle: bool },
+}
+
+/// Sent as a byte for its kind, a length, and the content.
+pub(crate) enum Frame {
+    File(Bytes),
+    Notice(Notice),
+}
+
+const FILE: u8 = 0;
+const NOTICE: u8 = 1;
+
+impl Frame {
+    pub fn write(self, out: &mut impl Write) -> io::Result<()> {
+        let (kind, content) = match self {
+            Self::File(bytes) => (FILE, bytes),
+            Self::Notice(notice) => (NOTICE, serde_json::to_vec(&notice)?.into()),
+        };
+        out.write_all(&[&[kind][..], &(content.len() as u64).to_be_bytes()].concat())?;
+        out.write_all(&content)?;
+        out.flush()
+    }
+
+    pub async fn read(input: &mut (impl AsyncRead + Unpin)) -> io::Result<Self> {
+        let (kind, length) = (input.read_u8().await?, input.read_u64().await?);
+        if ![FILE, NOTICE].contains(&kind) {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let (mut content, mut rest) = (BytesMut::with_capacity(length as usize), input.take(length));
+        while rest.limit() > 0 {
+            if rest.read_buf(&mut content).await? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+        Ok(if kind == FILE { Self::File(content.freeze()) } else { Self::Notice(serde_json::from_slice(&content)?) })
+    }
+}
