@@ -58,3 +58,12 @@ def pdf(ours: Path, theirs: Path) -> None:
 
     found = rows(ours)
     assert found and found == rows(theirs), f"{ours} and {theirs} differ"
+
+
+def sorted_csv(file: Path, column: str, rows: int) -> None:
+    options = pyarrow.csv.ConvertOptions(include_columns=[column])
+    values = pyarrow.csv.read_csv(file, convert_options=options)[column]
+    # The guard against formulas is added after the sort.
+    values = pyarrow.compute.replace_substring_regex(values, GUARD, r"\1")
+    assert len(values) == rows
+    assert pyarrow.compute.all(pyarrow.compute.less_equal(values[:-1], values[1:])).as_py()

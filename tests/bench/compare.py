@@ -15,8 +15,8 @@ def sizes(binaries: Path) -> Iterator[str]:
         yield f"{binary.parent.name}: {binary.stat().st_size / 1e6:.1f} MB"
 
 
-def served(reportq: Path) -> Iterator[str]:
-    for options in ([], ["--latency"]):
+def served(reportq: Path, *runs: list[str]) -> Iterator[str]:
+    for options in runs:
         command = [sys.executable, str(jobs.HERE / "load.py"), str(reportq), *options]
         yield subprocess.check_output(command, text=True).strip()
 
@@ -24,11 +24,21 @@ def served(reportq: Path) -> Iterator[str]:
 def main() -> None:
     binaries = Path(sys.argv[1]).resolve()
     reportq = binaries / "reportq/bootstrap"
-    races = [jobs.csv, jobs.xlsx, jobs.pdf, jobs.q1, jobs.untyped, jobs.postgres, jobs.growth]
+    races = [
+        jobs.csv,
+        jobs.xlsx,
+        jobs.pdf,
+        jobs.q1,
+        jobs.untyped,
+        jobs.postgres,
+        jobs.growth,
+        jobs.sort,
+    ]
     known: dict[str, Callable[[jobs.Bench], Iterator[str]]] = {job.__name__: job for job in races}
     known["sizes"] = lambda _: sizes(binaries)
     known["start"] = lambda _: cold_starts(binaries)
-    known["serve"] = lambda _: served(reportq)
+    known["serve"] = lambda _: served(reportq, [], ["--latency"], ["--after-cancels"])
+    known["age"] = lambda _: served(reportq, ["--requests", "100000"])
     if unknown := set(sys.argv[2:]) - set(known):
         sys.exit(f"no job {', '.join(unknown)}; choose from {', '.join(known)}")
     for name in sys.argv[2:] or known:

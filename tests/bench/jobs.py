@@ -137,6 +137,19 @@ def growth(bench: Bench) -> Iterator[str]:
         yield f"500,000 to 5M rows, Parquet to {suffix.upper()}: " + bench.growth(small, large)
 
 
+def sort(bench: Bench) -> Iterator[str]:
+    """One run, of four links to one file of 5M rows."""
+    folder = bench.scratch / "lineitem"
+    folder.mkdir()
+    for copy in range(4):
+        (folder / f"{copy}.parquet").symlink_to(inputs.first(5 * MILLION))
+    bench.env["REPORTQ_MEMORY_BUDGET"] = "200MB"
+    ours = bench.query("select * from {} order by l_comment", folder)
+    ours.seconds, ours.megabytes = bench.measure(ours)
+    agree.sorted_csv(ours.output, "l_comment", 20 * MILLION)
+    yield f"20M rows sorted by text in a budget of 200 MB: {ours}"
+
+
 def postgres(bench: Bench) -> Iterator[str]:
     def export(rows: int) -> tuple[Contender, Contender]:
         query, output = f"select * from t limit {rows}", bench.scratch / "psql.csv"

@@ -3,6 +3,7 @@
 
     tests/bench/load.py target/release/reportq              2,000 requests from 50 clients
     tests/bench/load.py target/release/reportq --latency    200 requests from one client
+    tests/bench/load.py target/release/reportq --after-cancels    one, beside two cancelled joins
 
 It needs only the standard library, and exits with 1 if any request ends wrongly.
 """
@@ -32,6 +33,10 @@ sql = "select $n as request, item, quantity * $n as total from items order by it
 params.n.type = "integer"
 tables.items.path = "data/items.csv"
 """
+HEAVY_JOIN = """
+sql = "select count(*) from range(500000) a join range(500000) b on a.value + b.value < -$n"
+params.n.type = "integer"
+"""
 
 
 class WrongAnswer(Exception):
@@ -45,6 +50,8 @@ class Timing:
     accepted: float
     succeeded: float
     downloaded: float
+    ended_at: float
+    """On the performance counter."""
 
 
 class Client:
@@ -81,7 +88,7 @@ class Client:
         content = self.call("GET", report["file"]["url"].removeprefix(self.url))
         downloaded = time.perf_counter() - start
         check_file(n, content, report["file"]["sha256"])
-        return Timing(accepted, succeeded, downloaded)
+        return Timing(accepted, succeeded, downloaded, start + downloaded)
 
     def call(self, method: str, path: str, body: Any = None) -> bytes:
         self.connection.request(method, path, json.dumps(body).encode() if body else None)
@@ -103,8 +110,12 @@ def check_file(n: int, content: bytes, sha256: str) -> None:
 
 def write_catalog(catalog: Path) -> None:
     items = "item,quantity\n" + "".join(f"{item},{3 * item}\n" for item in range(ROWS))
-    for path, text in [("reports/items.toml", DEFINITION), ("data/items.csv", items)]:
-        (catalog / path).parent.mkdir(parents=True)
+    for path, text in {
+        "reports/items.toml": DEFINITION,
+        "reports/join.toml": HEAVY_JOIN,
+        "data/items.csv": items,
+    }.items():
+        (catalog / path).parent.mkdir(parents=True, exist_ok=True)
         (catalog / path).write_text(text)
 
 
@@ -136,6 +147,22 @@ def serving(binary: Path) -> Iterator[str]:
                 server.terminate()
 
 
+def after_cancels(url: str) -> None:
+    client = Client(url)
+    joins = [
+        client.call("POST", "/reports", {"report": "join", "params": {"n": n}}) for n in (1, 2)
+    ]
+    time.sleep(2)
+    for join in joins:
+        client.call("POST", f"/reports/{json.loads(join)['hashcode']}/cancel")
+    print(f"a report beside two cancelled joins: {client.export(1).succeeded * 1000:.0f} ms")
+
+
+def rates_by_tenth(timings: list[Timing]) -> list[float]:
+    ends, step = sorted(timing.ended_at for timing in timings), len(timings) // 10
+    return [(step - 1) / (ends[at + step - 1] - ends[at]) for at in range(0, 10 * step, step)]
+
+
 def percentiles(seconds: list[float]) -> str:
     """By nearest rank, so each figure is one that was measured."""
     ordered = sorted(seconds)
@@ -150,6 +177,8 @@ def print_results(clients: list[Client], requests: int, elapsed: float) -> None:
         f"{len(timings)} of {requests} reports right, {len(clients)} at a time, in {elapsed:.2f} s"
     )
     print(f"{len(timings) / elapsed:.1f} reports/s")
+    if len(timings) >= 1000:
+        print("by tenth:", *(f"{rate:.0f}" for rate in rates_by_tenth(timings)))
     print(f"answers by status: {dict(sorted(statuses.items()))}")
     if timings:
         print(f"{'ms from POST to':16}{'median':>10}{'p90':>10}{'p99':>10}{'max':>10}")
@@ -166,11 +195,15 @@ def parse_arguments() -> argparse.Namespace:
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--clients", type=int, default=50, help="default: 50")
     mode.add_argument("--latency", action="store_true", help="one client, so that no report queues")
+    mode.add_argument("--after-cancels", action="store_true")
     return parser.parse_args()
 
 
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.after_cancels:
+        with serving(arguments.binary) as url:
+            return after_cancels(url)
     count = 1 if arguments.latency else arguments.clients
     requests = arguments.requests or (200 if arguments.latency else 2000)
     with serving(arguments.binary) as url, ThreadPoolExecutor(count) as threads:

@@ -2,6 +2,7 @@
 
 mod after;
 mod before;
+mod chains;
 mod spans;
 mod union;
 
@@ -26,7 +27,10 @@ pub(crate) fn around(built_in: Rules) -> Rules {
         Arc::new(spans::SortByLength),
         Arc::new(union::KeepFloats),
     ];
-    let after: Rules = vec![Arc::new(Rewrite { name: "after_coercion", rewrite: after::rewrite })];
+    let after: Rules = vec![
+        Arc::new(Rewrite { name: "after_coercion", rewrite: after::rewrite }),
+        Arc::new(Rewrite { name: "group_chains", rewrite: chains::rewrite }),
+    ];
     [before, built_in, after].concat()
 }
 

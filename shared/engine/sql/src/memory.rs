@@ -59,6 +59,11 @@ impl MemoryPool for Budget {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, additional: usize) -> Result<()> {
+        // An operator that holds nothing has nothing to spill, so a refusal would only fail the query.
+        if reservation.consumer().can_spill() && reservation.size() == 0 {
+            self.grow(reservation, additional);
+            return Ok(());
+        }
         self.pool_of(reservation.consumer()).try_grow(reservation, additional)
     }
 

@@ -106,7 +106,10 @@ impl From<DataFusionError> for SourceError {
             return Self::out_of_storage();
         }
         match root {
-            DataFusionError::ResourcesExhausted(_) => Self::out_of_memory("the query"),
+            DataFusionError::ResourcesExhausted(_) => {
+                tracing::debug!("{message}");
+                Self::out_of_memory("the query")
+            }
             _ if message.starts_with("Arithmetic overflow") => {
                 Self::sql(format!("{message}; round a part of the expression, or cast it to decimal(38,0) or double"))
             }

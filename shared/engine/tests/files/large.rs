@@ -54,7 +54,7 @@ fn sorts_and_aggregates_spill() {
 }
 
 #[test]
-fn a_join_that_cannot_fit_names_the_settings() {
+fn a_join_in_memory_that_cannot_fit_names_the_settings() {
     let sql = format!("select count(*) from {WIDE_ROWS} a join {WIDE_ROWS} b on a.pad = b.pad");
     with_little_memory().refuses(&sql, &["`WorkerMemory`", "`REPORTQ_MEMORY_BUDGET`"]);
 }

@@ -135,12 +135,7 @@ impl typst::World for World {
         cached(&self.files, id, || self.read(id))
     }
 
-    /// Typst cannot be interrupted, but it asks for a font for every line. Unwinding from here ends a dropped report's
-    /// thread at once, and with no message.
     fn font(&self, index: usize) -> Option<Font> {
-        if cfg!(panic = "unwind") && self.context.go_on().is_err() {
-            std::panic::resume_unwind(Box::new(()));
-        }
         self.fonts.get(index).cloned()
     }
 
