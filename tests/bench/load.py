@@ -203,7 +203,8 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.after_cancels:
         with serving(arguments.binary) as url:
-            return after_cancels(url)
+            after_cancels(url)
+        return
     count = 1 if arguments.latency else arguments.clients
     requests = arguments.requests or (200 if arguments.latency else 2000)
     with serving(arguments.binary) as url, ThreadPoolExecutor(count) as threads:

@@ -21,15 +21,15 @@ impl Reserve {
 
     /// No file is started without it, or files would take the space that was given up for the database.
     pub fn secure(&self) -> io::Result<()> {
-        if self.0.exists() {
+        if fs::metadata(&self.0).is_ok_and(|file| file.len() >= BYTES as u64) {
             return Ok(());
         }
         let written = fs::File::create(&self.0).and_then(|mut file| file.write_all(&vec![0; BYTES]));
-        written.inspect_err(|_| _ = self.give_up())
+        written.inspect_err(|_| self.give_up())
     }
 
-    fn give_up(&self) -> bool {
-        fs::remove_file(&self.0).is_ok()
+    fn give_up(&self) {
+        let _ = fs::remove_file(&self.0);
     }
 }
 
@@ -41,7 +41,10 @@ impl Backend for WithReserve {
     fn call(&self, operation: &str, body: &[u8]) -> ReplyFuture {
         let (Self(database, reserve), operation, body) = (self.clone(), operation.to_owned(), body.to_owned());
         let answer = move || match database.answer(&operation, &body) {
-            reply if reply.status >= 500 && reserve.give_up() => database.answer(&operation, &body),
+            reply if reply.status >= 500 => {
+                reserve.give_up();
+                database.answer(&operation, &body)
+            }
             reply => reply,
         };
         Box::pin(async move { Ok(tokio::task::spawn_blocking(answer).await?) })

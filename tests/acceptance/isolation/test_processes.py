@@ -166,11 +166,13 @@ def test_a_database_query_is_cancelled_though_every_thread_is_busy(
     sql = f"select count(*) from t union all {ENDLESS_JOIN}"
     table = f"[tables.t]\npostgres.secret = 'db'\nquery = '''{query}'''"
     reportq.define("db", f'sql = "{sql}"\n{table}')
-    server = serve(env={"REPORTQ_SECRET_DB": postgres.url})
+    server = serve(env={"REPORTQ_SECRET_DB": postgres.url, "REPORTQ_WORKERS": "2"})
     hashcode = server.request("db")
     busy = busy_engines(server.process.pid)
+    # If each waited some seconds for the other report's connection, its query would end first.
+    for n in range(35):
+        assert_still_serves(server, n)
     assert postgres.psql(SLEEPING)
-    assert_still_serves(server)
 
     if how == "cancel":
         cancel(server, hashcode)

@@ -121,3 +121,10 @@ def test_a_table_of_16000_columns_is_exported(reportq: Reportq) -> None:
     reportq.write("t.csv", "\n".join([header, *rows]))
     table = "tables.t.path = 't.csv'\ntables.t.skip_footer = 0"
     assert lines(reportq, "select * from t", table) == [header, *rows]
+
+
+def test_a_group_by_matches_the_start_of_a_longer_condition(reportq: Reportq) -> None:
+    chain = " and ".join(f"value <> {n}" for n in range(8, 208))
+    rows = "(select value, value % 2 as odd from range(10))"
+    sql = f"select {chain} and odd > 0 as g, count(*) as n from {rows} group by {chain}, odd"
+    assert sorted(lines(reportq, sql)[1:]) == ["false,1", "false,1", "false,4", "true,4"]

@@ -7,8 +7,8 @@ use sqlparser::ast::{BinaryOperator, Expr, Query, SetExpr, Statement, Value, Vis
 pub(crate) const MAX_SQL_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 1000;
 const MAX_BRANCHES: usize = 1000;
-/// A shorter chain of `and` or `or` keeps the shape that it was written in.
-const LONG_CHAIN: usize = 32;
+/// A shorter chain of `and` or `or` keeps the shape that it was written in, by which `group by` finds a part of it.
+const LONG_CHAIN: usize = 500;
 
 /// Balances long chains of `and` and `or`, and names the limit that the statement passes, if any.
 pub(crate) fn apply(statement: &mut Statement) -> Result<(), String> {
