@@ -80,7 +80,7 @@ class Bench:
 
     def measure(self, contender: Contender) -> list[float]:
         contender.output.unlink(missing_ok=True)
-        shutil.rmtree(self.scratch / ".reportq/files", ignore_errors=True)
+        shutil.rmtree(self.scratch / ".reportq/files/reports", ignore_errors=True)
         # The run before must not still be writing to disk.
         subprocess.run(["sync"], check=True)
         command = [sys.executable, "-S", HERE / "measure.py", *contender.command]

@@ -8,7 +8,8 @@ import sys
 import threading
 import time
 
-LOOK_EVERY = 0.01
+# Looking more often would take time from what is measured.
+LOOK_EVERY = 0.05
 
 
 def read(path: str) -> str:

@@ -49,9 +49,12 @@ pub fn serve_if_engine_process() {
 }
 
 fn serve() -> io::Result<std::convert::Infallible> {
-    // If the machine runs short after all, Linux ends this process and not the parent.
-    #[cfg(target_os = "linux")]
-    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+    if cfg!(target_os = "linux") {
+        // If the machine runs short after all, Linux ends this process and not the parent.
+        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+        // `top` would call it `exe`, after the link that it was started by.
+        let _ = std::fs::write("/proc/self/comm", "reportq-engine");
+    }
     // A query holds its threads for long stretches, so nothing that must answer runs on them.
     let workers =
         Builder::new_multi_thread().enable_all().thread_name("engine").thread_stack_size(STACK_BYTES).build()?;
