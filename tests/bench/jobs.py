@@ -138,7 +138,7 @@ def growth(bench: Bench) -> Iterator[str]:
 
 
 def sort(bench: Bench) -> Iterator[str]:
-    """One run, of four links to one file of 5M rows."""
+    """One run, over four links to one file of 5M rows."""
     folder = bench.scratch / "lineitem"
     folder.mkdir()
     for copy in range(4):
