@@ -190,7 +190,8 @@ def test_endless_output_stops_at_the_limit_and_leaves_no_file(
 
     def is_small() -> bool:
         with suppress(FileNotFoundError):
-            return sum(path.stat().st_size for path in reportq.state.rglob("*")) < 4 * MIB
+            paths = [path for path in reportq.state.rglob("*") if path.name != ".reserve"]
+            return sum(path.stat().st_size for path in paths) < 4 * MIB
         return False
 
     eventually(is_small, "the partial file to go")

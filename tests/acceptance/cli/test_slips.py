@@ -74,6 +74,8 @@ def test_a_parameter_that_does_nothing_is_a_mistake(reportq: Reportq, sql: str, 
     reportq.define("in-sql", f'sql = "{sql}"\n{param}\n{TABLE}')
     reportq.define("in-query", f'{param}\ntables.t = {{ postgres.secret = "db", query = "{sql}" }}')
     assert check(reportq, "--offline").stderr.count(words) == 2
+    # The mistake is found before anything connects.
+    reportq.env["REPORTQ_SECRET_DB"] = "postgres://127.0.0.1:9/none"
     assert words in reportq.refusal("in-sql") and words in reportq.refusal("in-query")
 
 
