@@ -94,7 +94,8 @@ def test_an_outage_ends_as_a_dead_letter_that_redrive_completes(
     hashcode = server.request("monthly")
     failed = server.wait(hashcode)
     assert (failed["attempts"], failed["error"]["redrivable"], "file" in failed) == (3, True, False)
-    assert not [path for path in (reportq.state / "files").rglob("*") if path.is_file()]
+    left = [path.name for path in (reportq.state / "files").rglob("*") if path.is_file()]
+    assert left == [".reserve"]
     assert hashcode in reportq("list", "--dead-letters", "--url", server.url).stdout
 
     define(reportq, service.on("/mended", PDF))
