@@ -5,7 +5,7 @@ use axum::{
     extract::{FromRequest, Request as HttpRequest},
     http::{StatusCode, header::CONTENT_LENGTH},
 };
-use chrono_tz::{TZ_VARIANTS, Tz};
+use chrono_tz::Tz;
 use reportq_catalog::{Format, InvalidField, Literal, did_you_mean};
 use reportq_reports::{InlineData, Options, Request};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -117,8 +117,8 @@ impl RequestBody {
 }
 
 fn zone(name: &str) -> Result<Tz, String> {
-    TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let hint = did_you_mean(name, TZ_VARIANTS.map(Tz::name));
+    Tz::find(name).ok_or_else(|| {
+        let hint = did_you_mean(name, Tz::all().map(Tz::name));
         format!("`{name:.60}` is not an IANA time zone such as Europe/Paris{hint}")
     })
 }

@@ -12,7 +12,7 @@ fn literals(json: &str) -> BTreeMap<String, Literal> {
 /// Binds `given` to a definition whose one parameter, `p`, has these `keys`.
 fn bind(keys: &str, given: &str, claims: Value) -> Result<Value, BindError> {
     let definition = Definition::parse("r", &format!("sql = 'select 1'\nparams.p = {{ {keys} }}")).unwrap();
-    let (claims, zone): (Claims, _) = (serde_json::from_value(claims).unwrap(), Tz::Europe__Paris);
+    let (claims, zone): (Claims, _) = (serde_json::from_value(claims).unwrap(), Tz::find("Europe/Paris").unwrap());
     let params = definition.bind(&literals(given), &claims, zone)?;
     assert_eq!(definition.restore(&literals(&json!(params).to_string()), zone).as_ref(), Ok(&params));
     Ok(json!(params["p"]))

@@ -2,7 +2,7 @@
 
 use datafusion::arrow::datatypes::SchemaRef;
 use futures::future::try_join_all;
-use reportq_sql::{Statement, Tables};
+use reportq_sql::{Guessing, Statement, Tables};
 use reportq_table::{
     Batches, Opening, Run, SourceError,
     name::{self, Wanted},
@@ -20,7 +20,7 @@ pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
     let statement = Statement::of(&run.definition)?;
     let wanted = statement.wanted();
     let mut tables = open_tables(&run, &statement, &wanted).await?;
-    let planned = reportq_sql::plan(&run, &statement, &mut tables).await?;
+    let planned = reportq_sql::plan(&run, &statement, &mut tables, Guessing::Qualified).await?;
     let read =
         tables.values().flat_map(|table| &table.columns).filter(|column| wanted.includes(&name::key(&column.name)));
     let warnings = read.filter_map(|column| column.remark.as_ref()).filter(|remark| remark.is_warning);

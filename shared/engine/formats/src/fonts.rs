@@ -115,13 +115,13 @@ fn places(with_cjk: bool) -> impl Iterator<Item = Place> {
 /// Han characters have a form for each country. The letters beside them tell which, or else the time zone does.
 fn cjk_family(text: &BTreeSet<char>, zone: Tz) -> String {
     let has = |script| text.iter().any(|c| c.script() == script);
-    let region = match zone {
+    let region = match zone.name() {
         _ if has(Script::Hiragana) || has(Script::Katakana) => "JP",
         _ if has(Script::Hangul) => "KR",
-        Tz::Asia__Tokyo | Tz::Japan => "JP",
-        Tz::Asia__Seoul => "KR",
-        Tz::Asia__Taipei => "TC",
-        Tz::Asia__Hong_Kong | Tz::Asia__Macau => "HK",
+        "Asia/Tokyo" | "Japan" => "JP",
+        "Asia/Seoul" => "KR",
+        "Asia/Taipei" => "TC",
+        "Asia/Hong_Kong" | "Asia/Macau" => "HK",
         _ => "SC",
     };
     format!("{CJK_FAMILY} {region}")

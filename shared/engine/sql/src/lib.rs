@@ -1,15 +1,24 @@
-//! reportq's SQL dialect: DataFusion, changed wherever its own answer would be a wrong cell. It knows no source.
+//! reportq's SQL: PostgreSQL's answer, or a refusal that says what to write. It knows no source.
+//!
+//! `bind` gives the query its meaning, with the functions of `library`. DataFusion runs the `tree` that comes of it.
 
-mod analyze;
-mod combine;
-mod functions;
+mod bind;
+mod data;
+mod kernel;
+mod library;
 mod memory;
 mod params;
 mod plan;
 mod provider;
+mod refusal;
 mod session;
 mod statement;
+mod tree;
+mod value;
 
 pub use params::stand_ins;
-pub use plan::{Planned, Tables, plan};
+pub use plan::{Guessing, Planned, function_names, plan};
 pub use statement::Statement;
+
+/// By the name that the definition gives.
+pub type Tables = indexmap::IndexMap<String, reportq_table::OpenTable>;

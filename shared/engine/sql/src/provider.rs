@@ -74,6 +74,11 @@ impl TableProvider for Provider {
     }
 }
 
+/// Rows that are read as one stream, in their order.
+pub(crate) fn one_stream(part: Part, schema: SchemaRef, rows: Option<usize>) -> Arc<dyn ExecutionPlan> {
+    DataSourceExec::from_data_source(Parts { parts: [part].into(), partitions: 1, schema, rows })
+}
+
 struct Parts {
     parts: Arc<[Part]>,
     partitions: usize,

@@ -10,7 +10,7 @@ use reportq_catalog::{
     table::{Source, Table},
 };
 use reportq_failure::ErrorCode;
-use reportq_sql::{self as sql, Planned, Statement, Tables};
+use reportq_sql::{self as sql, Guessing, Planned, Statement, Tables};
 use reportq_table::{
     Column, Joins, Located, OpenTable, Opening, Result, Run, Scan, conform,
     name::{self, Wanted},
@@ -119,11 +119,11 @@ impl Checker<'_> {
     }
 
     async fn plan_with_any_text(&self, statement: &Statement, tables: &mut Tables) -> Result<Planned, Located> {
-        let first = sql::plan(self.run, statement, tables).await;
+        let first = sql::plan(self.run, statement, tables, Guessing::Any).await;
         if first.as_ref().is_err_and(|failure| failure.error.code == ErrorCode::SqlError) {
             for text in &TEXT_STAND_INS[1..] {
                 let run = Run { params: sql::stand_ins(&self.run.definition, *text), ..self.run.clone() };
-                match sql::plan(&run, statement, tables).await {
+                match sql::plan(&run, statement, tables, Guessing::Any).await {
                     Err(failure) if failure.error.code == ErrorCode::SqlError => {}
                     outcome => return outcome,
                 }

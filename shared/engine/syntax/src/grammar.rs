@@ -1,8 +1,11 @@
 use std::any::TypeId;
 
 use sqlparser::{
+    ast::{Expr, TrimWhereField},
     dialect::{Dialect, PostgreSqlDialect, Precedence},
+    keywords::Keyword,
     parser::{Parser, ParserError},
+    tokenizer::Token,
 };
 
 const POSTGRES: PostgreSqlDialect = PostgreSqlDialect {};
@@ -37,6 +40,20 @@ impl Dialect for Grammar {
         POSTGRES.get_next_precedence(parser)
     }
 
+    /// The parser lacks `trim(leading from x)`.
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        let keyword = |at| if let Token::Word(word) = &parser.peek_nth_token_ref(at).token { word.keyword } else { Keyword::NoKeyword };
+        let side = match (keyword(0), keyword(2), keyword(3)) {
+            (Keyword::TRIM, Keyword::LEADING, Keyword::FROM) => TrimWhereField::Leading,
+            (Keyword::TRIM, Keyword::TRAILING, Keyword::FROM) => TrimWhereField::Trailing,
+            (Keyword::TRIM, Keyword::BOTH, Keyword::FROM) => TrimWhereField::Both,
+            _ => return None,
+        };
+        (0..4).for_each(|_| parser.advance_token());
+        let trim = |text: Expr| Expr::Trim { trim_where: Some(side), trim_what: None, expr: text.into(), trim_characters: None };
+        Some(parser.parse_expr().and_then(|text| parser.expect_token(&Token::RParen).map(|_| trim(text))))
+    }
+
     fn prec_value(&self, precedence: Precedence) -> u8 {
         POSTGRES.prec_value(precedence)
     }
@@ -44,12 +61,20 @@ impl Dialect for Grammar {
     supports!(
         allow_extract_custom,
         allow_extract_single_quotes,
+        supports_array_typedef_with_brackets,
+        supports_bitwise_shift_operators,
+        supports_comma_separated_trim,
         supports_dictionary_syntax,
         supports_filter_during_aggregation,
         supports_from_first_select,
+        supports_group_by_with_modifier,
+        // Without this, JSON's `?` would be a placeholder.
+        supports_geometric_types,
         supports_group_by_expr,
-        support_map_literal_syntax,
+        supports_interval_options,
         supports_nested_comments,
+        supports_notnull_operator,
+        supports_numeric_literal_underscores,
         supports_projection_trailing_commas,
         supports_select_wildcard_except,
         supports_select_wildcard_exclude,

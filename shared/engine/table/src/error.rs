@@ -98,7 +98,6 @@ impl From<DataFusionError> for SourceError {
         }
         let root = error.find_root();
         let message = match root {
-            DataFusionError::SQL(error, _) => error.to_string().replace("sql parser error: ", ""),
             DataFusionError::ArrowError(error, _) => error.to_string(),
             other => other.message().into_owned(),
         };

@@ -53,6 +53,8 @@ pub struct Column {
     pub trouble: Option<SourceError>,
     /// Why the column is text, where an author may expect something else.
     pub remark: Option<Remark>,
+    /// Stops a query that puts this column in order: it is text only by inference, and looks like something else.
+    pub unordered: Option<SourceError>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,7 +66,7 @@ pub struct Remark {
 
 impl Column {
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
-        Self { name: name.into(), data_type, trouble: None, remark: None }
+        Self { name: name.into(), data_type, trouble: None, remark: None, unordered: None }
     }
 }
 

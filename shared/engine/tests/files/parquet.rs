@@ -46,7 +46,7 @@ fn row_groups_that_the_filter_rules_out_are_not_read() {
 fn instants_are_seen_in_the_requests_zone() {
     let at = TimestampMillisecondArray::from(vec![1_767_286_800_000]).with_timezone("UTC");
     let mut table = file("t.parquet", parquet(vec![("at", Arc::new(at))]));
-    table.zone = chrono_tz::Asia::Bangkok;
+    table.zone = "Asia/Bangkok".parse().unwrap();
     assert_eq!(
         table.rows("select at, cast(at as date) from t where at >= date '2026-01-02'"),
         "2026-01-02T00:00:00+07:00|2026-01-02"

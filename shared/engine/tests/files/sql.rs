@@ -8,7 +8,7 @@ fn orders() -> Folder {
 
 fn in_bangkok() -> Folder {
     let mut table = orders();
-    table.zone = chrono_tz::Asia::Bangkok;
+    table.zone = "Asia/Bangkok".parse().unwrap();
     table
 }
 
@@ -156,9 +156,9 @@ fn a_day_is_the_callers_day() {
 #[test]
 fn the_clock_is_in_the_callers_zone() {
     // At any moment, one of these two is on another day than UTC.
-    for (zone, hours) in [(chrono_tz::Etc::GMTMinus14, 14), (chrono_tz::Etc::GMTPlus12, -12)] {
+    for (zone, hours) in [("Etc/GMT-14", 14), ("Etc/GMT+12", -12)] {
         let mut table = Folder::new("");
-        table.zone = zone;
+        table.zone = zone.parse().unwrap();
         let there = format!("(to_timestamp(to_unixtime(now()) + {hours} * 3600) at time zone 'UTC')");
         let sql = format!(
             "select current_date = {there}::date, now()::date = current_date, extract(hour from now()) = extract(hour from {there})"

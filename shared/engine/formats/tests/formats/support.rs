@@ -53,7 +53,7 @@ pub struct Draft {
 /// `settings` is the rest of a definition's TOML.
 pub fn draft(format: Format, settings: &str) -> Draft {
     let definition = Definition::parse("test", &format!("sql = 'select 1'\n{settings}")).unwrap();
-    let (zone, assets) = (Tz::Asia__Bangkok, Arc::new(Files::default()));
+    let (zone, assets) = (Tz::find("Asia/Bangkok").unwrap(), Arc::new(Files::default()));
     Draft {
         info: DocumentInfo::new(&definition, format, Params::new(), zone, DateTime::UNIX_EPOCH, assets),
         definition,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use aws_sdk_dynamodb::{operation::query::builders::QueryFluentBuilder, types::AttributeValue};
-use datafusion::sql::sqlparser::{
+use sqlparser::{
     dialect::GenericDialect,
     tokenizer::{Token, Tokenizer},
 };
