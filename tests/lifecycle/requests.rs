@@ -43,7 +43,10 @@ async fn all_that_decides_the_result_decides_the_run() {
         request("plain", "slow", "te st"),
         request("brief", "slow", "test"),
         Request { options: Options { format: Format::Xlsx, ..Options::default() }, ..base.clone() },
-        Request { options: Options { timezone: "Asia/Bangkok".parse().unwrap(), ..Options::default() }, ..base.clone() },
+        Request {
+            options: Options { timezone: "Asia/Bangkok".parse().unwrap(), ..Options::default() },
+            ..base.clone()
+        },
         Request { options: Options { user: Some("u1".into()), ..Options::default() }, ..base.clone() },
         Request { options: Options { user: Some("u2".into()), ..Options::default() }, ..base.clone() },
         with_rows(r#"[{"a": 1}]"#),

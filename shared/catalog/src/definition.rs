@@ -67,7 +67,7 @@ fn default_ttl() -> Duration {
 impl Definition {
     pub fn parse(name: &str, text: &str) -> Result<Self, Vec<Mistake>> {
         let document = TomlFile { file: format!("reports/{name}.toml"), text: text.to_owned() };
-        let parsed: Self = document.parse().map_err(|mistake| vec![mistake])?;
+        let parsed: Self = document.parse().map_err(|mistake| vec![Self::with_advice(mistake, &document)])?;
         let mut definition = Self { name: name.to_owned(), document, ..parsed };
         let mut table_faults = Vec::new();
         for (name, keys) in &definition.table_keys {
@@ -79,6 +79,20 @@ impl Definition {
         let mistakes: Vec<_> =
             definition.faults(table_faults).into_iter().map(|fault| definition.locate(fault)).collect();
         if mistakes.is_empty() { Ok(definition) } else { Err(mistakes) }
+    }
+
+    /// TOML puts a key in the section above it, however far below the header it stands.
+    fn with_advice(mut mistake: Mistake, document: &TomlFile) -> Mistake {
+        let is_unknown_here = mistake.message.starts_with("unknown field");
+        let belongs_on_top = |key: &&str| {
+            Self::json_schema()["properties"].get(key).is_some()
+                && (is_unknown_here || !["columns", "description", "title"].contains(key))
+        };
+        if let Some(key) = document.key_in_section(mistake.line).filter(belongs_on_top) {
+            mistake.message =
+                format!("`{key}` has slipped into the section above it; move it up, above the first [section]");
+        }
+        mistake
     }
 
     /// The JSON Schema of a definition file, for editors.

@@ -3,7 +3,10 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
 
-use crate::secret::{USE_A_SECRET, holds_credentials};
+use crate::{
+    secret::{USE_A_SECRET, holds_credentials},
+    suggest::meant_type,
+};
 
 /// Something wrong in a catalog, with the place to mend it.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -51,8 +54,15 @@ impl TomlFile {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
             // The parser quotes a value that it cannot use.
             let message = if holds_credentials(error.message()) { USE_A_SECRET } else { error.message() };
-            Mistake { file: self.file.clone(), line, message: message.to_owned() }
+            Mistake { file: self.file.clone(), line, message: format!("{message}{}", meant_word(message)) }
         })
+    }
+
+    /// The key that a line sets, if it stands below a section's header and the top of the file lacks it.
+    pub fn key_in_section(&self, line: usize) -> Option<&str> {
+        let key = self.text.lines().nth(line - 1)?.split(['=', '.']).next()?.trim();
+        let is_below_header = self.text.lines().take(line - 1).any(|above| above.trim_start().starts_with('['));
+        (is_below_header && !DeTable::parse(&self.text).ok()?.get_ref().contains_key(key)).then_some(key)
     }
 
     pub fn locate(&self, fault: Fault) -> Mistake {
@@ -86,5 +96,14 @@ impl TomlFile {
 
     fn line_at(&self, offset: usize) -> usize {
         1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+    }
+}
+
+/// For the parser's "unknown variant `a`, expected one of `b`, `c`".
+fn meant_word(message: &str) -> String {
+    let quoted: Vec<_> = message.split('`').skip(1).step_by(2).collect();
+    match &quoted[..] {
+        [typed, known @ ..] if message.starts_with("unknown variant") => meant_type(typed, known),
+        _ => String::new(),
     }
 }

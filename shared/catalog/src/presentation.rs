@@ -124,6 +124,3 @@ fn check_template(path: Option<&str>) -> Result<(), Fault> {
     }
     Err(Fault::at(&["template"], "`template` must be a Typst file under templates/, such as \"templates/invoice.typ\""))
 }
-
-/// Marks, in its field's metadata, a result column that a division has rounded: its last digits are not data.
-pub const QUOTIENT: &str = "reportq.quotient";

@@ -39,6 +39,8 @@ pub struct FileSource {
     pub sheet: Option<String>,
     pub delimiter: Option<char>,
     pub quotes: Option<bool>,
+    pub escape: Option<char>,
+    pub short_rows: bool,
     pub encoding: Option<String>,
     pub header: Option<bool>,
     pub skip_rows: Option<usize>,

@@ -6,9 +6,12 @@ use reportq_client::{Endpoint, server_address};
 use reportq_reports::Hashcode;
 use url::Url;
 
+static VERSION: std::sync::LazyLock<String> =
+    std::sync::LazyLock::new(|| format!("{} (time zones {})", env!("CARGO_PKG_VERSION"), chrono_tz::IANA_TZDB_VERSION));
+
 /// Asynchronous reports: ask, get a hashcode at once, fetch the file by it.
 #[derive(Parser)]
-#[command(name = "reportq", version)]
+#[command(name = "reportq", version = VERSION.as_str())]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

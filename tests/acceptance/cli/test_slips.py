@@ -260,3 +260,29 @@ def test_a_subquery_cannot_take_its_column_from_the_query_around_it(
     assert "every row" in reportq.refusal("buyer", *claim, env=env)
     assert "every row" in check(reportq, **env).stderr
     assert reportq.run("id", *claim, env=env).read_text().split()[1:] == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("toml", "advice"),
+    [
+        ('sql = "select $n"\nparams.n.type = "string"', "did you mean `text`?"),
+        ('tables.t = { inline = true, columns = { a = "varchar(9)" } }', "did you mean `text`?"),
+        ('[tables.t]\ninline = true\n\nsql = "select * from t"', "r.toml:4: `sql` has slipped"),
+        ('sql = "select 1 a"\n[columns]\nttl = "1h"', "r.toml:3: `ttl` has slipped"),
+    ],
+)
+def test_a_slip_in_a_definition_is_told_how_to_mend(
+    reportq: Reportq, toml: str, advice: str
+) -> None:
+    reportq.write("reports/r.toml", toml)
+    assert advice in reportq("check", "--catalog", reportq.catalog, check=False).stderr
+
+
+def test_a_total_over_subtotals_is_a_mistake(reportq: Reportq) -> None:
+    rollup = "select value % 2 as odd, sum(value) as n from range(4) group by rollup (1)"
+    for sql in (rollup, f"with r as ({rollup}) select * from r order by 1"):
+        reportq.define("r", f"sql = '{sql}'\ncolumns.n.total = 'sum'")
+        assert "`group_by`" in reportq("check", "--catalog", reportq.catalog, check=False).stderr
+        reportq.refusal("r", format="html")
+    reportq.define("r", f"sql = '{rollup} having grouping(value % 2) = 0'\ncolumns.n.total = 'sum'")
+    assert ">6<" in reportq.run("r", format="html").read_text()

@@ -51,7 +51,7 @@ def ends_in_order(sql: str) -> bool:
 
 
 def read_cases(path: Path) -> list[Query]:
-    """A query on each line. A comment after it may give `zone`, `params`, `refusal` or `ordered`."""
+    """One query a line. A comment after it may give `zone`, `params`, `refusal` or `ordered`."""
     cases = []
     for line in path.read_text().splitlines():
         if line and not line.startswith("--"):

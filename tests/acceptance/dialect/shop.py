@@ -110,3 +110,7 @@ def load(server: Postgres) -> Postgres:
         copy = f"copy {table} from stdin (format csv, header);"
         database.psql(f"create table {table} ({columns});\n{copy}\n{as_csv(table)}\\.\r\n")
     return database
+
+
+def files() -> dict[str, str]:
+    return {table: as_csv(table) for table in COLUMNS}

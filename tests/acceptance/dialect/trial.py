@@ -54,7 +54,8 @@ def _judge(server: Server, report: str, query: Query, answer: Answer | str) -> R
     params = {name: value for name, (_, value) in query.params.items()}
     hashcode = server.request(report, format="jsonl", timezone=query.zone, params=params)
     if error := server.wait(hashcode).get("error"):
-        is_clean = error["code"] == "sql_error" and not INTERNALS.search(error["detail"])
+        own_words = re.sub("`[^`]*`", "", error["detail"])
+        is_clean = error["code"] == "sql_error" and not INTERNALS.search(own_words)
         if is_clean and isinstance(answer, str) and not query.refusal:
             return Result(query, Verdict.UNANSWERED, answer)
         return Result(query, Verdict.REFUSED if is_clean else Verdict.BROKE, error["detail"])

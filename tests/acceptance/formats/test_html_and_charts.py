@@ -53,6 +53,16 @@ def test_bars_are_to_scale_and_add_up_their_rows(reportq: Reportq) -> None:
     assert labels(svg)[-3:] == ["a", "b", "(none)"]
 
 
+@pytest.mark.parametrize(("total", "first"), [("average", 20), ("min", 10), ("max", 30)])
+def test_rows_that_share_an_x_are_combined_by_their_total(
+    reportq: Reportq, total: str, first: int
+) -> None:
+    # Enough rows for several pieces, whose averages must not be averaged.
+    columns = {"x": ["a"] * 30_001 + ["b"], "y": [10] * 15_000 + [None] + [30] * 15_000 + [40]}
+    settings = f'columns.y.total = "{total}"\n' + chart("pie")
+    assert str(first) in labels(drawn(reportq, columns, settings))
+
+
 def test_a_line_is_in_order_and_breaks_at_a_gap(reportq: Reportq) -> None:
     columns = {"x": [5, 4, 3, 2, 1], "y": [50, 40, None, 20, 10], "kind": ["tea"] * 5}
     svg = drawn(reportq, columns, chart("line", 'series = "kind"'))

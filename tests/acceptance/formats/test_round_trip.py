@@ -135,7 +135,17 @@ def test_xlsx(reportq: Reportq, source: Columns) -> None:
     file = reportq.run("rows", format="xlsx")
     read = by_column(xlsx_rows(file))
     for name, values in source.items():
-        assert [typed(name, value) for value in read[name]] == values
+        if name != "exact":
+            assert [typed(name, value) for value in read[name]] == values
+
+    # A long decimal is whole as text, or else the nearest number, of which Excel keeps two decimals.
+    for cell, value in zip(read["exact"], source["exact"], strict=True):
+        is_number = isinstance(cell, int | float)
+        assert (
+            cell == float(value) and abs(value) < 10**13
+            if is_number
+            else typed("exact", cell) == value
+        )
 
     # LibreOffice has one kind of line break.
     def lines(text: str | None) -> list[str]:
@@ -144,7 +154,8 @@ def test_xlsx(reportq: Reportq, source: Columns) -> None:
     shown = by_column(libreoffice_rows(file))
     assert list(map(lines, shown["text"])) == list(map(lines, source["text"]))
     assert shown["whole"] == ["" if value is None else str(value) for value in source["whole"]]
-    assert [Decimal(text) if text else None for text in shown["exact"]] == source["exact"]
+    exact = [Decimal(text) if text else None for text in shown["exact"]]
+    assert exact == pytest.approx(source["exact"], abs=Decimal("0.01"))
     assert [date.fromisoformat(text) if text else None for text in shown["day"]] == source["day"]
 
 

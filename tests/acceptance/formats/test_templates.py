@@ -1,6 +1,7 @@
 import shutil
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -80,6 +81,16 @@ def test_fonts_are_found_by_character_and_by_name(reportq: Reportq) -> None:
     assert pdf_text(file) == "請求書 สวัสดี Thanks"
     fonts = output_of("pdffonts", file)
     assert all(name in fonts for name in ("NotoSansCJK", "NotoSansThai", "NotoSerif-Regular"))
+
+
+@pytest.mark.parametrize("own_font", ["", '#set text(font: "Libertinus Serif")\n'])
+def test_a_script_is_never_drawn_by_the_maths_font(reportq: Reportq, own_font: str) -> None:
+    font = Path(output_of("fc-match", "-f", "%{file}", "Noto Sans Devanagari"))
+    reportq.write(f"fonts/{font.name}", font)
+    define_rows(reportq, {"text": ["शर्मा"]}, TEMPLATE)
+    reportq.write("templates/page.typ", own_font + LIST_ROWS)
+    fonts = output_of("pdffonts", reportq.run("rows", format="pdf"))
+    assert "NotoSansDevanagari" in fonts and "NewCM" not in fonts
 
 
 def test_a_character_that_no_font_has(reportq: Reportq) -> None:

@@ -39,19 +39,17 @@ def test_what_excel_would_corrupt_is_text(reportq: Reportq) -> None:
             "exact": pa.array(exact, pa.decimal128(30, 6)),
             "real": [0.1, float("inf")],
             "day": [date(1900, 3, 1), date(1900, 2, 28)],
-            "moment": [datetime(2026, 1, 1, 0, 0, 0, 5000), datetime(2026, 1, 1, 0, 0, 0, 5)],
-            "clock": [time(23, 59, 59), time(0, 0, 0, 1)],
             "span": [timedelta(hours=26), timedelta(hours=-1)],
         },
     )
     _, typed, as_text = xlsx_rows(reportq.run("rows", format="xlsx"))
     assert typed == [
         *(999_999_999_999_999, 1234567890123.45, 0.1, datetime(1900, 3, 1)),
-        *(datetime(2026, 1, 1, 0, 0, 0, 5000), time(23, 59, 59), timedelta(hours=26)),
+        timedelta(hours=26),
     ]
     assert as_text == [
         *("1000000000000001", "12345678901234.560000", "Infinity", "1900-02-28"),
-        *("2026-01-01 00:00:00.000005", "00:00:00.000001", "-01:00:00"),
+        "-01:00:00",
     ]
 
 
@@ -130,3 +128,34 @@ def test_a_quotient_stays_a_number_and_a_long_id_or_total_says_what_it_is(report
     _, row, *_, totals = xlsx_rows(reportq.run("rows", format="xlsx"))
     assert row == [3333.333333333333, "1234567890123456.0", "1234567890123456.78"]
     assert totals[2] == "max 1,234,567,890,123,456.78"
+
+
+def test_fine_times_long_fractions_and_intervals_are_typed_cells(reportq: Reportq) -> None:
+    define_sql(
+        reportq,
+        """select timestamp '2026-12-31 23:59:59.999999', time '09:30:00.005001',
+        123.4567890123456789, interval '2 days 3 hours', interval '1 month 1 day'""",
+    )
+    assert xlsx_rows(reportq.run("rows", format="xlsx"))[1] == [
+        *(datetime(2026, 12, 31, 23, 59, 59, 999_000), time(9, 30, 0, 5000)),
+        *(123.4567890123456789, timedelta(days=2, hours=3), "1 month 1 day"),
+    ]
+
+
+def test_a_number_kept_as_text_keeps_excels_marker_and_a_code_does_not(reportq: Reportq) -> None:
+    define_sql(reportq, "select '007' a, '08' b, 1234567890123456 c, '09' d")
+    with ZipFile(reportq.run("rows", format="xlsx")) as archive:
+        sheet = archive.read("xl/worksheets/sheet1.xml").decode()
+    assert re.findall('<ignoredError sqref="(.*?)"', sheet) == ["A1:B2 D1:D2"]
+
+
+def test_lakhs_and_crores_are_grouped_in_every_format(reportq: Reportq) -> None:
+    amounts = ["1234567.5", "-123456789012", "99999.999", "1234", "0.5"]
+    settings = 'columns.n = { format = "₹#,##,##0.00", total = "max" }'
+    define_rows(reportq, {"n": [Decimal(amount) for amount in amounts]}, settings)
+    shown = ["₹12,34,567.50", "-₹1,23,45,67,89,012.00", "₹1,00,000.00", "₹1,234.00", "₹0.50"]
+    expected = [["n"], *([text] for text in shown), ["max ₹12,34,567.50"]]
+    assert Page(reportq.run("rows", format="html")).rows == expected
+    file = reportq.run("rows", format="xlsx")
+    assert [row for row in libreoffice_rows(file) if any(row)] == expected
+    assert xlsx_rows(file)[1] == [1234567.5]

@@ -42,7 +42,7 @@ def test_each_type_arrives_exact(shop: Reportq, postgres: Postgres) -> None:
         """'{"a": 1.10}'::json""": '{"a": 1.10}',
         """'{"a": 1.10}'::jsonb""": '{"a": 1.10}',
         "'sad'::mood": "sad",
-        "'é'::char(2)": "é ",
+        "'é'::char(2)": "é",
         "'\\x00ff'::bytea": b"\x00\xff",
         "array[1.5, null, 2.25]": [Decimal("1.5"), None, Decimal("2.25")],
         "array['glad']::mood[]": ["glad"],

@@ -49,7 +49,7 @@ def test_cells_keep_their_types(reportq: Reportq) -> None:
     sql = "select extract(second from a), b, not c, d * 2, e + 1 from t"
     define(reportq, sql=sql, Sheet=[list("abcde"), row, [None, None, None, None, 1]])
 
-    assert rows(reportq.run("r"))[0] == ["15", "09:30:00", "false", "2.468", ""]
+    assert rows(reportq.run("r"))[0] == ["15.0", "09:30:00", "false", "2.468", ""]
 
 
 def test_what_is_not_a_value_names_its_row(reportq: Reportq) -> None:
@@ -85,3 +85,65 @@ def test_a_merged_label_belongs_to_each_of_its_rows_and_a_number_to_one(reportq:
         sheet.merge_cells(cells)
     workbook.save(reportq.catalog / "t.xlsx")
     assert rows(reportq.run("r")) == [["N", "3", "5"], ["S", "12", "13"]]
+
+
+def define_formatted(reportq: Reportq, sql: str, columns: dict[str, tuple[str, list[Any]]]) -> None:
+    """Each column has a number format and values."""
+    workbook = Workbook()
+    sheet = workbook.worksheets[0]
+    for at, (name, (number_format, values)) in enumerate(columns.items(), 1):
+        sheet.cell(1, at, name)
+        for row, value in enumerate(values, 2):
+            sheet.cell(row, at, value).number_format = number_format
+    workbook.save(reportq.catalog / "t.xlsx")
+    reportq.define("r", f"sql = '{sql}'\ntables.t.path = 't.xlsx'")
+
+
+def test_hours_are_durations_and_times_have_their_order(reportq: Reportq) -> None:
+    columns: dict[str, tuple[str, list[Any]]] = {
+        "worked": ("[h]:mm", [5, 31.25 / 24]),
+        "start": ("h:mm", [time(13), time(6, 5)]),
+    }
+    define_formatted(reportq, "select max(worked), sum(worked), min(start) from t", columns)
+    assert rows(reportq.run("r")) == [["120:00:00", "151:15:00", "06:05:00"]]
+
+
+def test_a_format_that_pads_with_zeros_makes_a_code(reportq: Reportq) -> None:
+    columns: dict[str, tuple[str, list[Any]]] = {
+        "zip": ("00000", [501, 123456]),
+        "tax": (r"000\-00\-0000", [12345678, 1]),
+        "part": ('"P"000', [7, 12]),
+        "amount": ("#,##0", [1200, 3]),
+    }
+    define_formatted(reportq, "select * from t", columns)
+    expected = [["00501", "012-34-5678", "P007", "1200"], ["123456", "000-00-0001", "P012", "3"]]
+    assert rows(reportq.run("r")) == expected
+    define_formatted(reportq, "select * from t", {**columns, "sum": ("0", [1, "=1+1"])})
+    assert "no stored value" in reportq.refusal("r")
+
+
+def test_a_first_row_with_a_date_is_data(reportq: Reportq) -> None:
+    bare: Sheet = [[date(2026, 3, 28), "north", "n.d."], [date(2026, 3, 29), "north", 83]]
+    define(reportq, Sheet=bare)
+    assert "`header = false`" in reportq.refusal("r")
+    define(reportq, "header = false", Sheet=bare)
+    assert [row[0] for row in rows(reportq.run("r"))] == ["2026-03-28", "2026-03-29"]
+
+
+def test_labels_above_a_table_of_one_row_are_not_its_header(reportq: Reportq) -> None:
+    labels = [("Report", "Sales"), ("By", "Till 4"), ("For", "January")]
+    table = [HEADER, DATA[0]]
+    in_two_cells: Sheet = [[f"{label}:", value] for label, value in labels]
+    in_one_cell: Sheet = [[f"{label}: {value}"] for label, value in labels]
+    for above in (in_two_cells, in_one_cell):
+        define(reportq, Sheet=[*above, *table])
+        assert rows(reportq.run("r")) == EXPECTED[:1]
+    define(reportq, Sheet=[*labels, *table])
+    assert "row 4: this row or one above it may be the header" in reportq.refusal("r")
+    define(reportq, "skip_rows = 3", Sheet=[*labels, *table])
+    assert rows(reportq.run("r")) == EXPECTED[:1]
+
+
+def test_a_value_that_equals_a_lone_heading_is_a_row(reportq: Reportq) -> None:
+    define(reportq, Sheet=[[None, word] for word in ("open", "open", "open", "shut")])
+    assert rows(reportq.run("r")) == [["open"], ["open"], ["shut"]]

@@ -19,6 +19,8 @@ pub struct NumberPattern {
     pub negative: Option<Affixes>,
     /// The mark between thousands.
     pub group: Option<char>,
+    /// Above the thousands, digits go in twos, as in India: 12,34,567.
+    pub in_lakhs: bool,
     pub decimal_comma: bool,
     pub min_whole: usize,
     pub min_decimals: usize,
@@ -138,13 +140,15 @@ fn digits(core: &str) -> Option<NumberPattern> {
     };
     let decimals = if point.is_some() { runs.pop()? } else { "" };
     let groups = &marks[..runs.len() - 1];
+    let in_lakhs = runs.len() > 2 && runs[1..runs.len() - 1].iter().all(|run| run.len() == 2);
     let sound = matches!(point, None | Some('.' | ','))
         && groups.iter().all(|mark| *mark == groups[0] && ",.'’ \u{a0}\u{202f}".contains(*mark))
-        && runs[1..].iter().all(|run| run.len() == 3)
+        && runs[if in_lakhs { runs.len() - 1 } else { 1 }..].iter().all(|run| run.len() == 3)
         && !decimals.contains("#0")
         && decimals.len() <= MAX_DECIMALS;
     sound.then(|| NumberPattern {
         group: groups.first().copied(),
+        in_lakhs,
         decimal_comma: point == Some(','),
         min_whole: runs.concat().matches('0').count().max(1),
         min_decimals: decimals.matches('0').count(),

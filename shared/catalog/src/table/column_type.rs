@@ -3,10 +3,10 @@ use std::{borrow::Cow, fmt};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-use crate::did_you_mean;
+use crate::suggest::meant_type;
 
 const MAX_DIGITS: u8 = 38;
-const NAMES: [&str; 7] = ["text", "integer", "decimal", "float", "boolean", "date", "timestamp"];
+const NAMES: [&str; 9] = ["text", "integer", "decimal", "float", "boolean", "date", "timestamp", "time", "duration"];
 
 /// The type that a definition gives to a column of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -20,6 +20,8 @@ pub enum ColumnType {
     Boolean,
     Date,
     Timestamp,
+    Time,
+    Duration,
 }
 
 impl TryFrom<String> for ColumnType {
@@ -35,11 +37,13 @@ impl TryFrom<String> for ColumnType {
             "boolean" => Self::Boolean,
             "date" => Self::Date,
             "timestamp" => Self::Timestamp,
+            "time" => Self::Time,
+            "duration" => Self::Duration,
             sized if sized.starts_with("decimal(") => Self::Decimal(Some(decimal_size(sized).ok_or_else(|| {
                 format!("`{written}` should be like decimal(18,2): 1 to {MAX_DIGITS} digits, then how many of them follow the point")
             })?)),
             _ => {
-                let hint = did_you_mean(&name, NAMES);
+                let hint = meant_type(&name, &NAMES);
                 return Err(format!("`{written}` is not a column type; the types are {}{hint}", NAMES.join(", ")));
             }
         })
@@ -64,6 +68,8 @@ impl fmt::Display for ColumnType {
             Self::Boolean => "boolean",
             Self::Date => "date",
             Self::Timestamp => "timestamp",
+            Self::Time => "time",
+            Self::Duration => "duration",
         })
     }
 }

@@ -59,6 +59,7 @@ impl<'a> RowShape<'a> {
             (Ok(Literal::Number(_)), ColumnType::Date | ColumnType::Timestamp) => {
                 self.table.spelling.date_format.is_some()
             }
+            (_, ColumnType::Time | ColumnType::Duration) => false,
             (Ok(Literal::Number(_)), _) | (Ok(Literal::Boolean(_)), ColumnType::Boolean) => true,
             _ => false,
         }

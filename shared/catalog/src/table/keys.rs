@@ -41,6 +41,10 @@ pub(crate) struct TableKeys {
     delimiter: Option<char>,
     /// Set to false where a double quote in a CSV file is an ordinary character.
     quotes: Option<bool>,
+    /// The character before a quote inside a CSV field, where quotes are not doubled: '\' for MySQL's files.
+    escape: Option<char>,
+    /// Set to true where the rows of a CSV file may leave out their last fields, which are then null.
+    short_rows: Option<bool>,
     /// The encoding of text that is neither UTF-8 nor marked as UTF-16, such as "windows-1252" or "gbk".
     encoding: Option<String>,
     /// Set to false where the files have no header. `columns` then names the columns in order.
@@ -113,7 +117,7 @@ impl TableKeys {
     }
 
     fn files(&self, path: &str) -> Source {
-        let Self { format, region, sheet, delimiter, quotes, encoding, header, .. } = self.clone();
+        let Self { format, region, sheet, delimiter, quotes, escape, encoding, header, .. } = self.clone();
         let Self { skip_rows, skip_after_header, skip_footer, skip_subtotals, .. } = *self;
         let path = path.to_owned();
         Source::Files(FileSource {
@@ -123,6 +127,8 @@ impl TableKeys {
             sheet,
             delimiter,
             quotes,
+            escape,
+            short_rows: self.short_rows == Some(true),
             encoding,
             header,
             skip_rows,
@@ -154,6 +160,8 @@ impl TableKeys {
             ("sheet", self.sheet.is_some(), files),
             ("delimiter", self.delimiter.is_some(), files),
             ("quotes", self.quotes.is_some(), files),
+            ("escape", self.escape.is_some(), files),
+            ("short_rows", self.short_rows.is_some(), files),
             ("encoding", self.encoding.is_some(), files),
             ("header", self.header.is_some(), files),
             ("skip_rows", self.skip_rows.is_some(), files),
@@ -188,6 +196,15 @@ impl TableKeys {
     fn check_layout(&self) -> Result<(), Fault> {
         if self.delimiter.is_some_and(|mark| !mark.is_ascii() || matches!(mark, '"' | '\r' | '\n')) {
             return Err(Fault::at(&["delimiter"], "`delimiter` is one ASCII character, not a quote or a line end"));
+        }
+        if self
+            .escape
+            .is_some_and(|mark| !mark.is_ascii_punctuation() || "\",;|".contains(mark) || Some(mark) == self.delimiter)
+        {
+            return Err(Fault::at(
+                &["escape"],
+                "`escape` is a symbol such as '\\', not a quote or a delimiter; doubled quotes need no key",
+            ));
         }
         let counts = [
             ("skip_rows", self.skip_rows, MAX_SKIPPED_ROWS),

@@ -83,9 +83,14 @@ impl Chart {
         scene
     }
 
+    /// The column that a series draws.
+    fn measure(&self, series: usize) -> &Column {
+        &self.y.get(series).unwrap_or(&self.y[0]).column
+    }
+
     /// A value of one series, in the format of its column.
     fn figure(&self, series: usize, value: f64) -> String {
-        let column = &self.y.get(series).unwrap_or(&self.y[0]).column;
+        let column = self.measure(series);
         let pattern = match (&column.pattern, column.kind) {
             (Some(Pattern::Number(pattern)), _) => pattern.clone(),
             (_, Kind::Exact(scale)) => plain(scale.clamp(0, 2) as usize, scale.clamp(0, 6) as usize),

@@ -18,7 +18,6 @@ pub struct Column {
     pub kind: Kind,
     pub pattern: Option<Pattern>,
     pub total: Option<Total>,
-    pub is_quotient: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +49,7 @@ impl Kind {
             Date32 | Date64 => Self::Date,
             Time32(_) | Time64(_) => Self::Time,
             Timestamp(..) => Self::Timestamp,
-            Duration(_) => Self::Duration,
+            Duration(_) | Interval(_) => Self::Duration,
             _ if data_type.is_integer() => Self::Exact(0),
             _ if data_type.is_floating() => Self::Float,
             _ => Self::Text,
@@ -82,15 +81,8 @@ pub fn find(columns: &[Column], name: &str) -> Result<Vec<usize>, String> {
 
 impl Column {
     pub fn plain(field: &Field) -> Self {
-        let (name, is_quotient) = (field.name(), field.metadata().contains_key(presentation::QUOTIENT));
-        Self {
-            name: name.into(),
-            label: name.into(),
-            kind: Kind::of(field.data_type()),
-            pattern: None,
-            total: None,
-            is_quotient,
-        }
+        let name = field.name();
+        Self { name: name.into(), label: name.into(), kind: Kind::of(field.data_type()), pattern: None, total: None }
     }
 
     pub fn apply(&mut self, settings: &presentation::Column) -> Result<(), Fault> {

@@ -5,6 +5,8 @@ mod json;
 mod number;
 mod time;
 
+use arrow::datatypes::IntervalMonthDayNano;
+
 pub use self::{
     cells::{Cells, cast, read_columns},
     json::{write_json, write_json_string},
@@ -33,6 +35,7 @@ pub enum Value<'a> {
     Timestamp(Moment),
     /// Nanoseconds.
     Duration(i128),
+    Interval(IntervalMonthDayNano),
 }
 
 impl Value<'_> {
@@ -50,6 +53,7 @@ impl Value<'_> {
             Self::Time(nanos) => time::write_duration(nanos.into(), out),
             Self::Timestamp(moment) => moment.write(b' ', out),
             Self::Duration(nanos) => time::write_duration(nanos, out),
+            Self::Interval(interval) => time::write_interval(interval, out),
         }
     }
 

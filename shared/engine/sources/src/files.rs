@@ -1,5 +1,6 @@
 //! Tables that are files, in the catalog or on S3.
 
+mod beside;
 mod find;
 mod parquet;
 mod store;

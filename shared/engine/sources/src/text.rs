@@ -60,7 +60,9 @@ pub(crate) fn unreadable(name: &str, error: &io::Error) -> SourceError {
 pub(crate) async fn open(opening: Opening<'_>, producer: Arc<dyn Producer>) -> Result<OpenTable> {
     let rules = Arc::new(Rules::new(opening));
     let (wanted, shared) = (opening.wanted.clone(), rules.clone());
-    let stretches = each_grid(&producer, &rules, move |grid| Ok(survey::of(&grid, &wanted, &shared)));
+    let stretches = each_grid(&producer, &rules, move |grid| {
+        layout::check_subtotals(&grid, &shared).map(|()| survey::of(&grid, &wanted, &shared))
+    });
     let found = survey::gather(stretches, &rules).await?;
     if found.is_shapeless() {
         return Ok(opening.without_rows());

@@ -76,7 +76,20 @@ struct Level {
 impl<'a> Binder<'a> {
     pub fn new(run: &'a Run, tables: &'a Tables, library: &'a Library, planner: &'a Arc<Planner>) -> Self {
         let (names, named, levels, quotients, remainders) = Default::default();
-        Self { run, tables, library, planner, names, named, copied_steps: 0, levels, line: 1, quotients, remainders, missing: None }
+        Self {
+            run,
+            tables,
+            library,
+            planner,
+            names,
+            named,
+            copied_steps: 0,
+            levels,
+            line: 1,
+            quotients,
+            remainders,
+            missing: None,
+        }
     }
 
     /// The whole query, with its columns as the file gets them.
@@ -108,7 +121,9 @@ impl<'a> Binder<'a> {
     fn blame<T>(&self, part: &(impl Spanned + std::fmt::Display), outcome: Result<T>) -> Result<T> {
         outcome.map_err(|refusal| match refusal.0.line {
             Some(_) => refusal,
-            None => refusal.at(Some(part.span().start.line as usize).filter(|line| *line > 0).unwrap_or(self.line), part),
+            None => {
+                refusal.at(Some(part.span().start.line as usize).filter(|line| *line > 0).unwrap_or(self.line), part)
+            }
         })
     }
 }

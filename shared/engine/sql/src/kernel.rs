@@ -140,11 +140,19 @@ struct Kernel {
 
 impl Kernel {
     fn new(name: String, takes: Vec<DataType>, returns: DataType, run: Run) -> Self {
-        Self { name, takes, returns, run, line: OnceLock::new(), signature: Signature::variadic_any(Volatility::Immutable) }
+        Self {
+            name,
+            takes,
+            returns,
+            run,
+            line: OnceLock::new(),
+            signature: Signature::variadic_any(Volatility::Immutable),
+        }
     }
 
     fn applied_to(self, mut arguments: Vec<Expr>) -> Expr {
-        let nested = std::iter::successors(arguments.first().and_then(kernel_of), |(_, inner)| kernel_of(inner.first()?));
+        let nested =
+            std::iter::successors(arguments.first().and_then(kernel_of), |(_, inner)| kernel_of(inner.first()?));
         if nested.take(MAX_NESTING).count() < MAX_NESTING {
             return ScalarUDF::from(self).call(arguments);
         }

@@ -11,8 +11,8 @@ mod compare;
 mod datetime;
 mod json;
 mod lists;
-mod math;
 mod matching;
+mod math;
 mod series;
 mod storage;
 mod text;
@@ -129,7 +129,10 @@ impl Library {
     /// Defines a function by what it gives for one row. It gives null for a null, unless it takes an `Option`.
     fn add<Types, F: RowFunction<Types> + Clone>(&mut self, name: &'static str, row: F) {
         let build = move |library: &Self, arguments| library.apply(name, arguments, row.clone());
-        self.overloads.entry(name).or_default().push(Overload { takes: Some(F::TAKES.to_vec()), build: Box::new(build) });
+        self.overloads
+            .entry(name)
+            .or_default()
+            .push(Overload { takes: Some(F::TAKES.to_vec()), build: Box::new(build) });
     }
 
     /// Defines a function by the expression that it stands for.
@@ -145,12 +148,21 @@ impl Library {
         self.overloads.entry(name).or_default().push(Overload { takes: Some(takes.to_vec()), build: Box::new(build) });
     }
 
-    fn define_variadic(&mut self, name: &'static str, build: impl Fn(&Self, Vec<Value>) -> Result<Value> + Send + Sync + 'static) {
+    fn define_variadic(
+        &mut self,
+        name: &'static str,
+        build: impl Fn(&Self, Vec<Value>) -> Result<Value> + Send + Sync + 'static,
+    ) {
         self.overloads.entry(name).or_default().push(Overload { takes: None, build: Box::new(build) });
     }
 
     /// Calls `row` for each row, with the arguments converted to what it takes.
-    pub fn apply<Types, F: RowFunction<Types>>(&self, name: &str, arguments: impl Into<Vec<Value>>, row: F) -> Result<Value> {
+    pub fn apply<Types, F: RowFunction<Types>>(
+        &self,
+        name: &str,
+        arguments: impl Into<Vec<Value>>,
+        row: F,
+    ) -> Result<Value> {
         let arguments = self.converted(arguments.into(), F::TAKES)?;
         let show = align::joint_show(arguments.iter().filter(|argument| argument.kind == F::RETURNS));
         let result = kernel::map(&format!("{name}{:?}", F::TAKES), arguments, F::RETURNS.storage(self.timezone), row);
@@ -161,7 +173,8 @@ impl Library {
     }
 
     fn converted(&self, arguments: Vec<Value>, kinds: &[Kind]) -> Result<Vec<Value>> {
-        let convert = |(argument, kind): (_, &Kind)| if *kind == ANY { Ok(argument) } else { self.convert(argument, *kind) };
+        let convert =
+            |(argument, kind): (_, &Kind)| if *kind == ANY { Ok(argument) } else { self.convert(argument, *kind) };
         arguments.into_iter().zip(kinds).map(convert).collect()
     }
 
@@ -221,13 +234,16 @@ fn misfit(name: &str, overloads: &[Overload], arguments: &[Value]) -> Refusal {
     let given = kinds_of(arguments);
     if !name.contains(char::is_alphabetic) {
         let given = given.replace(", ", " and ");
-        return Refusal::new(format!("there is no `{name}` for {given}; cast to the type that you mean, as in `x::numeric`"));
+        return Refusal::new(format!(
+            "there is no `{name}` for {given}; cast to the type that you mean, as in `x::numeric`"
+        ));
     }
     let named = |kind: &Kind| if *kind == ANY { "any value".to_owned() } else { kind.to_string() };
     let signatures = || overloads.iter().filter_map(|overload| overload.takes.as_ref());
     let has_count = signatures().any(|takes| takes.len() == arguments.len());
     let listed = signatures().filter(|takes| !has_count || takes.len() == arguments.len());
-    let listed: Vec<_> = listed.take(4).map(|takes| format!("({})", takes.iter().map(named).collect::<Vec<_>>().join(", "))).collect();
+    let listed: Vec<_> =
+        listed.take(4).map(|takes| format!("({})", takes.iter().map(named).collect::<Vec<_>>().join(", "))).collect();
     let takes = if listed.is_empty() { "one value or more".to_owned() } else { listed.join(" or ") };
     let advice = if has_count { "; add a cast, as in `x::integer`" } else { "" };
     Refusal::new(format!("the function takes {takes}, and is given ({given}){advice}"))

@@ -44,11 +44,15 @@ pub(crate) fn value(run: &Run, library: &Library, name: &str) -> Result<value::V
     let single = |given: &Value| match given {
         Value::Null => library.convert(value::Value::null(), kind),
         Value::Decimal(number) => Decimal::exactly(number).map(Library::decimal_literal).or_refuse(OVERFLOW),
-        other => Ok(value::Value::literal(ScalarValue::try_from_string(other.to_string(), &kind.storage(run.timezone))?)),
+        other => {
+            Ok(value::Value::literal(ScalarValue::try_from_string(other.to_string(), &kind.storage(run.timezone))?))
+        }
     };
     let item = || single(&Value::Null).map(|null| null.storage);
     Ok(match given {
-        Value::List(items) if items.is_empty() => value::Value::literal(ScalarValue::List(ScalarValue::new_list_nullable(&[], &item()?))),
+        Value::List(items) if items.is_empty() => {
+            value::Value::literal(ScalarValue::List(ScalarValue::new_list_nullable(&[], &item()?)))
+        }
         Value::List(items) => library.array_of(items.iter().map(single).collect::<Result<_>>()?)?,
         Value::Null if param.list => value::Value::literal(ScalarValue::try_from(DataType::new_list(item()?, true))?),
         _ if kind == Kind::Text => single(given)?.of_kind(Kind::Unknown),

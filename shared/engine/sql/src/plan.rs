@@ -34,18 +34,33 @@ pub enum Guessing {
 }
 
 /// A table that has no rows to tell its columns gains the ones that the SQL names.
-pub async fn plan(run: &Run, statement: &Statement, tables: &mut Tables, guessing: Guessing) -> Result<Planned, Located> {
+pub async fn plan(
+    run: &Run,
+    statement: &Statement,
+    tables: &mut Tables,
+    guessing: Guessing,
+) -> Result<Planned, Located> {
     let readers = tables.values().filter_map(|table| table.reader.as_ref());
     let planner = Planner::new(session::new(run, readers.map(|reader| reader.row_bytes()).sum())?);
-    let relation = bind(run, statement, tables, guessing, &planner).map_err(|refusal| explain(refusal, statement, tables))?;
+    let relation =
+        bind(run, statement, tables, guessing, &planner).map_err(|refusal| explain(refusal, statement, tables))?;
     let runnable = planner.plan(&relation.node).await.map_err(|refusal| explain(refusal, statement, tables))?;
     let headers = name::distinct(relation.columns.iter().map(|output| output.header.clone()).collect());
-    let fields = headers.into_iter().zip(&relation.columns).map(|(header, output)| Field::new(header, output.value.storage.clone(), true));
+    let fields = headers
+        .into_iter()
+        .zip(&relation.columns)
+        .map(|(header, output)| Field::new(header, output.value.storage.clone(), true));
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     Ok(Planned { schema, runnable, has_hash_join: planner.has_hash_join(), remarks: remarks(statement, tables) })
 }
 
-fn bind(run: &Run, statement: &Statement, tables: &mut Tables, guessing: Guessing, planner: &Arc<Planner>) -> Result<Relation, Refusal> {
+fn bind(
+    run: &Run,
+    statement: &Statement,
+    tables: &mut Tables,
+    guessing: Guessing,
+    planner: &Arc<Planner>,
+) -> Result<Relation, Refusal> {
     let library = Library::new(planner.session.clone(), run.timezone);
     loop {
         let mut binder = Binder::new(run, tables, &library, planner);
@@ -54,9 +69,9 @@ fn bind(run: &Run, statement: &Statement, tables: &mut Tables, guessing: Guessin
             (Err(mut refusal), Some(missing)) => match add_missing_column(&missing, statement, tables, guessing) {
                 Ok(()) => {}
                 Err(advice) => {
- refusal.0.error.detail += &advice;
- break Err(refusal);
-}
+                    refusal.0.error.detail += &advice;
+                    break Err(refusal);
+                }
             },
             (outcome, _) => break outcome,
         }
@@ -64,16 +79,25 @@ fn bind(run: &Run, statement: &Statement, tables: &mut Tables, guessing: Guessin
 }
 
 /// Fails with what to add to the message, if anything.
-fn add_missing_column(missing: &Missing, statement: &Statement, tables: &mut Tables, guessing: Guessing) -> Result<(), String> {
+fn add_missing_column(
+    missing: &Missing,
+    statement: &Statement,
+    tables: &mut Tables,
+    guessing: Guessing,
+) -> Result<(), String> {
     let owner = missing.qualifier.as_deref().and_then(|alias| statement.table_called(alias));
     let is_sure = owner.is_some() || missing.is_join_key || tables.len() == 1 || guessing == Guessing::Any;
-    let mut open_ended = tables.iter_mut().filter(|(_, table)| table.reader.is_none() && table.column(&missing.key).is_none());
+    let mut open_ended =
+        tables.iter_mut().filter(|(_, table)| table.reader.is_none() && table.column(&missing.key).is_none());
     match open_ended.find(|(written, _)| owner.is_none_or(|owner| name::key(written) == owner)) {
         Some((_, table)) if is_sure => {
             table.columns.push(Column::new(&missing.key, DataType::Null));
             Ok(())
         }
-        Some((empty, _)) => Err(format!(" (`{empty}` has no rows to tell its columns; if it is one, write `{empty}.{}` or declare it in `columns`)", missing.key)),
+        Some((empty, _)) => Err(format!(
+            " (`{empty}` has no rows to tell its columns; if it is one, write `{empty}.{}` or declare it in `columns`)",
+            missing.key
+        )),
         None => Err(String::new()),
     }
 }
@@ -87,13 +111,21 @@ fn remarks(statement: &Statement, tables: &Tables) -> String {
     remarks.take(3).map(|remark| format!(" ({})", remark.text)).collect()
 }
 
+/// Only an error that speaks of text may come from a column that is text by surprise.
+fn with_remarks(error: SourceError, remarks: &str) -> SourceError {
+    let outside_quotes = || error.detail.split('`').step_by(2);
+    let is_about_text = error.code == ErrorCode::SqlError
+        && outside_quotes().any(|part| part.contains("text") || part.contains("' is not"));
+    if is_about_text { SourceError { detail: error.detail + remarks, ..error } } else { error }
+}
+
 fn explain(Refusal(mut located): Refusal, statement: &Statement, tables: &Tables) -> Located {
     if located.error.code == ErrorCode::SqlError && !located.error.detail.contains("no column") {
         // A column that could not be typed is the likelier cause of a type error.
         if let Some(trouble) = named_columns(statement, tables).find_map(|column| column.trouble.clone()) {
             return trouble.into();
         }
-        located.error.detail += &remarks(statement, tables);
+        located.error = with_remarks(located.error, &remarks(statement, tables));
     }
     located
 }
@@ -102,7 +134,8 @@ fn explain(Refusal(mut located): Refusal, statement: &Statement, tables: &Tables
 pub fn function_names(run: &Run) -> Result<Vec<String>, SourceError> {
     let session = Arc::new(session::new(run, 0)?);
     let library = Library::new(session.clone(), run.timezone);
-    let mut names: Vec<_> = library.names().map(str::to_owned).chain(session.window_functions().keys().cloned()).collect();
+    let mut names: Vec<_> =
+        library.names().map(str::to_owned).chain(session.window_functions().keys().cloned()).collect();
     names.sort();
     names.dedup();
     Ok(names)
@@ -115,11 +148,12 @@ impl Planned {
 
     pub fn execute(self) -> Batches {
         let Self { schema, runnable, remarks, .. } = self;
-        let explain = move |error: SourceError| match error.code {
-            ErrorCode::SqlError => SourceError { detail: error.detail + &remarks, ..error },
-            _ => error,
-        };
+        let explain = move |error| with_remarks(error, &remarks);
         let batches = runnable.batches().map_err(explain).try_filter(|batch| std::future::ready(batch.num_rows() > 0));
-        batches.map(move |batch| batch.and_then(|batch| conform::batch(&schema, batch.columns().to_vec(), batch.num_rows()))).boxed()
+        batches
+            .map(move |batch| {
+                batch.and_then(|batch| conform::batch(&schema, batch.columns().to_vec(), batch.num_rows()))
+            })
+            .boxed()
     }
 }

@@ -74,9 +74,9 @@ impl TableProvider for Provider {
     }
 }
 
-/// Rows that are read as one stream, in their order.
-pub(crate) fn one_stream(part: Part, schema: SchemaRef, rows: Option<usize>) -> Arc<dyn ExecutionPlan> {
-    DataSourceExec::from_data_source(Parts { parts: [part].into(), partitions: 1, schema, rows })
+/// Parts that are read as one stream, in their order.
+pub(crate) fn one_stream(parts: Vec<Part>, schema: SchemaRef, rows: Option<usize>) -> Arc<dyn ExecutionPlan> {
+    DataSourceExec::from_data_source(Parts { parts: parts.into(), partitions: 1, schema, rows })
 }
 
 struct Parts {

@@ -31,7 +31,8 @@ pub(crate) fn new(run: &Run, row_bytes: usize) -> Result<SessionState> {
         .with_mode(DiskManagerMode::Directories(vec![run.scratch.clone()]))
         .with_max_spill_merge_fan_in(memory::MERGE_FAN_IN);
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?;
-    let mut session = SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_default_features().build();
+    let mut session =
+        SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_default_features().build();
     session.mark_start_execution();
     Ok(session)
 }

@@ -11,7 +11,9 @@ use reportq_table::{
     Located, SourceError,
     name::{self, Wanted},
 };
-use sqlparser::ast::{Expr, Ident, JoinConstraint, JoinOperator, Query, Select, SelectFlavor, SelectItem, TableFactor, Visit, Visitor};
+use sqlparser::ast::{
+    Expr, Ident, JoinConstraint, JoinOperator, Query, Select, SelectFlavor, SelectItem, TableFactor, Visit, Visitor,
+};
 
 pub struct Statement {
     query: Box<Query>,
@@ -32,7 +34,8 @@ struct Found {
 
 impl Statement {
     pub fn of(definition: &Definition) -> Result<Self, Located> {
-        let query = parse_sql(definition).map_err(|error| Located { error: SourceError::sql(error.message), line: error.line })?;
+        let query = parse_sql(definition)
+            .map_err(|error| Located { error: SourceError::sql(error.message), line: error.line })?;
         let mut finder = Finder { definition, found: Found::default() };
         match query.visit(&mut finder) {
             ControlFlow::Break(mistake) => Err(mistake),
@@ -100,12 +103,16 @@ impl Visitor for Finder<'_> {
 
     fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<Located> {
         match factor {
-            TableFactor::Table { name, alias, args: None, .. } if let Some(table) = name.0.last().and_then(|part| part.as_ident()) => {
+            TableFactor::Table { name, alias, args: None, .. }
+                if let Some(table) = name.0.last().and_then(|part| part.as_ident()) =>
+            {
                 let key = name::key(&table.value);
                 *self.found.relations.entry(key.clone()).or_default() += 1;
                 self.found.has_wildcard |= alias.as_ref().is_some_and(|alias| !alias.columns.is_empty());
                 if self.definition.tables.keys().any(|written| name::key(written) == key) {
-                    self.found.aliases.insert(alias.as_ref().map_or(key.clone(), |alias| name::key(&alias.name.value)), key);
+                    self.found
+                        .aliases
+                        .insert(alias.as_ref().map_or(key.clone(), |alias| name::key(&alias.name.value)), key);
                 }
             }
             TableFactor::NestedJoin { .. } => self.found.has_wildcard = true,
@@ -126,7 +133,10 @@ impl Visitor for Finder<'_> {
             _ => matches!(expr, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. }),
         };
         match placeholder(expr).filter(|(name, _)| !self.definition.params.contains_key(*name)) {
-            Some((name, line)) => ControlFlow::Break(Located { error: reportq_table::undeclared(name, self.definition), line: Some(line) }),
+            Some((name, line)) => ControlFlow::Break(Located {
+                error: reportq_table::undeclared(name, self.definition),
+                line: Some(line),
+            }),
             None => ControlFlow::Continue(()),
         }
     }

@@ -13,7 +13,10 @@ use datafusion::{
     logical_expr::{Expr, SortExpr, ident},
 };
 
-pub(crate) use self::{correlated::zero_where_missing, stage::{Planner, Runnable}};
+pub(crate) use self::{
+    correlated::zero_where_missing,
+    stage::{Planner, Runnable},
+};
 
 pub(crate) type Name = String;
 
@@ -42,24 +45,69 @@ pub(crate) enum JoinKind {
 #[derive(Clone)]
 pub(crate) enum Node {
     OneRow,
-    Scan { table: Arc<dyn TableProvider>, columns: Vec<Name> },
-    Project { input: Arc<Node>, columns: Vec<(Name, Expr)> },
+    Scan {
+        table: Arc<dyn TableProvider>,
+        columns: Vec<Name>,
+    },
+    Project {
+        input: Arc<Node>,
+        columns: Vec<(Name, Expr)>,
+    },
     /// Keeps the input's columns too.
-    Extend { input: Arc<Node>, columns: Vec<(Name, Expr)> },
-    Filter { input: Arc<Node>, condition: Expr },
-    Aggregate { input: Arc<Node>, keys: Vec<Name>, calls: Vec<(Name, Expr)> },
-    Window { input: Arc<Node>, calls: Vec<(Name, Expr)> },
+    Extend {
+        input: Arc<Node>,
+        columns: Vec<(Name, Expr)>,
+    },
+    Filter {
+        input: Arc<Node>,
+        condition: Expr,
+    },
+    Aggregate {
+        input: Arc<Node>,
+        keys: Vec<Name>,
+        calls: Vec<(Name, Expr)>,
+    },
+    Window {
+        input: Arc<Node>,
+        calls: Vec<(Name, Expr)>,
+    },
     /// Adds each row's position, from 1.
-    Numbered { input: Arc<Node>, name: Name },
+    Numbered {
+        input: Arc<Node>,
+        name: Name,
+    },
     /// Each of these columns gives its items, side by side.
-    Unnest { input: Arc<Node>, arrays: Vec<Name> },
-    Sort { input: Arc<Node>, keys: Vec<SortExpr> },
-    Limit { input: Arc<Node>, skip: usize, fetch: Option<usize> },
+    Unnest {
+        input: Arc<Node>,
+        arrays: Vec<Name>,
+    },
+    Sort {
+        input: Arc<Node>,
+        keys: Vec<SortExpr>,
+    },
+    Limit {
+        input: Arc<Node>,
+        skip: usize,
+        fetch: Option<usize>,
+    },
     /// `is_lookup`: it stands for a subquery, so the left rows keep their order.
-    Join { left: Arc<Node>, right: Arc<Node>, kind: JoinKind, on: Expr, is_lookup: bool },
+    Join {
+        left: Arc<Node>,
+        right: Arc<Node>,
+        kind: JoinKind,
+        on: Expr,
+        is_lookup: bool,
+    },
     /// The arms have the same columns.
-    Union { arms: Vec<Arc<Node>> },
-    Recursive { name: Name, seed: Arc<Node>, step: Arc<Node>, is_distinct: bool },
+    Union {
+        arms: Vec<Arc<Node>>,
+    },
+    Recursive {
+        name: Name,
+        seed: Arc<Node>,
+        step: Arc<Node>,
+        is_distinct: bool,
+    },
 }
 
 pub(crate) fn unchanged(names: impl IntoIterator<Item = Name>) -> impl Iterator<Item = (Name, Expr)> {
@@ -80,7 +128,11 @@ impl Node {
     }
 
     pub fn filter(self, conditions: Vec<Expr>) -> Self {
-        if conditions.is_empty() { self } else { Self::Filter { input: self.into(), condition: crate::library::all(conditions) } }
+        if conditions.is_empty() {
+            self
+        } else {
+            Self::Filter { input: self.into(), condition: crate::library::all(conditions) }
+        }
     }
 
     pub fn numbered(self, name: Option<Name>) -> Self {
@@ -95,7 +147,9 @@ impl Node {
         let kept = match self {
             Self::OneRow | Self::Scan { .. } | Self::Project { .. } => Vec::new(),
             Self::Aggregate { keys, .. } => keys.clone(),
-            Self::Join { left, right, kind: JoinKind::Inner | JoinKind::Left | JoinKind::Full, .. } => [left.columns(), right.columns()].concat(),
+            Self::Join { left, right, kind: JoinKind::Inner | JoinKind::Left | JoinKind::Full, .. } => {
+                [left.columns(), right.columns()].concat()
+            }
             _ => self.inputs()[0].columns(),
         };
         kept.into_iter().chain(self.made().into_iter().cloned()).collect()
@@ -105,9 +159,10 @@ impl Node {
     fn made(&self) -> Vec<&Name> {
         match self {
             Self::Scan { columns, .. } => columns.iter().collect(),
-            Self::Project { columns: made, .. } | Self::Extend { columns: made, .. } | Self::Aggregate { calls: made, .. } | Self::Window { calls: made, .. } => {
-                made.iter().map(|(name, _)| name).collect()
-            }
+            Self::Project { columns: made, .. }
+            | Self::Extend { columns: made, .. }
+            | Self::Aggregate { calls: made, .. }
+            | Self::Window { calls: made, .. } => made.iter().map(|(name, _)| name).collect(),
             Self::Numbered { name, .. } | Self::Join { kind: JoinKind::Mark(name), .. } => vec![name],
             _ => Vec::new(),
         }
@@ -133,9 +188,10 @@ impl Node {
     /// The columns that this step's own expressions read.
     fn read(&self) -> Vec<&Name> {
         match self {
-            Self::Project { columns: made, .. } | Self::Extend { columns: made, .. } | Self::Aggregate { calls: made, .. } | Self::Window { calls: made, .. } => {
-                made.iter().flat_map(|(_, expr)| names_in(expr)).collect()
-            }
+            Self::Project { columns: made, .. }
+            | Self::Extend { columns: made, .. }
+            | Self::Aggregate { calls: made, .. }
+            | Self::Window { calls: made, .. } => made.iter().flat_map(|(_, expr)| names_in(expr)).collect(),
             Self::Filter { condition, .. } | Self::Join { on: condition, .. } => names_in(condition).collect(),
             _ => Vec::new(),
         }

@@ -42,7 +42,9 @@ impl Dialect for Grammar {
 
     /// The parser lacks `trim(leading from x)`.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
-        let keyword = |at| if let Token::Word(word) = &parser.peek_nth_token_ref(at).token { word.keyword } else { Keyword::NoKeyword };
+        let keyword = |at| {
+            if let Token::Word(word) = &parser.peek_nth_token_ref(at).token { word.keyword } else { Keyword::NoKeyword }
+        };
         let side = match (keyword(0), keyword(2), keyword(3)) {
             (Keyword::TRIM, Keyword::LEADING, Keyword::FROM) => TrimWhereField::Leading,
             (Keyword::TRIM, Keyword::TRAILING, Keyword::FROM) => TrimWhereField::Trailing,
@@ -50,7 +52,12 @@ impl Dialect for Grammar {
             _ => return None,
         };
         (0..4).for_each(|_| parser.advance_token());
-        let trim = |text: Expr| Expr::Trim { trim_where: Some(side), trim_what: None, expr: text.into(), trim_characters: None };
+        let trim = |text: Expr| Expr::Trim {
+            trim_where: Some(side),
+            trim_what: None,
+            expr: text.into(),
+            trim_characters: None,
+        };
         Some(parser.parse_expr().and_then(|text| parser.expect_token(&Token::RParen).map(|_| trim(text))))
     }
 

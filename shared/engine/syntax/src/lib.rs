@@ -8,6 +8,7 @@ mod limits;
 mod misuse;
 mod parse;
 mod queries;
+mod subtotals;
 mod trace;
 mod usage;
 

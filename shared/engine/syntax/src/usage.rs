@@ -8,6 +8,7 @@ use crate::{
     misuse,
     parse::parse_sql,
     queries::TableQuery,
+    subtotals,
     trace::{Lineage, trace},
 };
 
@@ -43,6 +44,8 @@ pub fn usage(definition: &Definition) -> Usage {
             misused.insert(misuse.parameter);
         }
     }
+
+    usage.mistakes.extend(subtotals::mistakes(definition, &sql, &tables));
 
     let used = trace(definition, &sql, &tables, None).parameters;
     for (name, param) in definition.params.iter().filter(|(name, param)| param.filters && !misused.contains(*name)) {

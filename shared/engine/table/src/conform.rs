@@ -38,6 +38,10 @@ pub fn declared(kind: &ColumnType, found: &DataType, zone: Tz) -> DataType {
         (ColumnType::Timestamp, DataType::Timestamp(..)) => found.clone(),
         (ColumnType::Timestamp, DataType::Date32) => DataType::Timestamp(TimeUnit::Microsecond, None),
         (ColumnType::Timestamp, _) => instant(TimeUnit::Microsecond, zone),
+        (ColumnType::Time, DataType::Time32(_) | DataType::Time64(_)) => found.clone(),
+        (ColumnType::Time, _) => DataType::Time64(TimeUnit::Microsecond),
+        (ColumnType::Duration, DataType::Duration(_) | DataType::Interval(_)) => found.clone(),
+        (ColumnType::Duration, _) => DataType::Duration(TimeUnit::Microsecond),
     }
 }
 
@@ -48,8 +52,14 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
             return Err(undeclarable(written, columns));
         };
         let column = &mut columns[at];
+        if matches!(kind, ColumnType::Time | ColumnType::Duration) && column.data_type.is_numeric() {
+            let advice = "multiply it in the SQL, as in `n * interval '1 second'`";
+            return Err(SourceError::data(format!(
+                "column `{written}` holds numbers, which have no unit of time; {advice}"
+            )));
+        }
         column.data_type = declared(kind, &column.data_type, zone);
-        column.remark = None;
+        (column.remark, column.unordered) = (None, None);
     }
     Ok(())
 }
@@ -102,6 +112,9 @@ pub fn describe(data_type: &DataType) -> String {
         DataType::Boolean => "boolean".into(),
         whole if whole.is_integer() => "integer".into(),
         float if float.is_floating() => "float".into(),
-        other => other.to_string(),
+        DataType::FixedSizeList(item, _) => format!("list of {}", describe(item.data_type())),
+        DataType::FixedSizeBinary(_) => "bytes".into(),
+        DataType::Map(..) => "map".into(),
+        _ => "record".into(),
     }
 }

@@ -29,6 +29,12 @@ impl SourceError {
         Self::new(ErrorCode::BadData, detail)
     }
 
+    pub fn lacking(file: &str, column: &str) -> Self {
+        Self::data(format!(
+            "{file} has no column `{column}`, which other files have; declare it in `columns` to read it as null there"
+        ))
+    }
+
     pub fn sql(detail: impl Into<String>) -> Self {
         Self::new(ErrorCode::SqlError, detail)
     }
@@ -109,12 +115,46 @@ impl From<DataFusionError> for SourceError {
                 tracing::debug!("{message}");
                 Self::out_of_memory("the query")
             }
-            _ if message.starts_with("Arithmetic overflow") => {
-                Self::sql(format!("{message}; round a part of the expression, or cast it to decimal(38,0) or double"))
+            _ if ["verflow", "too large to store", "too small to store"].iter().any(|sign| message.contains(sign)) => {
+                Self::sql("a number overflows its type; round a part of the expression, or cast it to float")
             }
-            _ => Self::sql(message.trim()),
+            DataFusionError::Execution(_) | DataFusionError::Plan(_) | DataFusionError::ArrowError(..)
+                if is_in_plain_words(&message) =>
+            {
+                Self::sql(message.trim())
+            }
+            _ => {
+                tracing::warn!("{message}");
+                Self::sql(
+                    "the query has a value or a form that the engine cannot handle; cast the arguments of functions to the types that they take, or move a part into a `with`",
+                )
+            }
         }
     }
+}
+
+/// Whether a message of DataFusion's is free of the names of its own types and columns.
+fn is_in_plain_words(message: &str) -> bool {
+    let signs = [
+        "Utf8",
+        "Int8",
+        "Int16",
+        "Int32",
+        "Int64",
+        "Float32",
+        "Float64",
+        "Decimal1",
+        "Decimal2",
+        "Date32",
+        "Timestamp(",
+        "Interval(",
+        "List(",
+        "Struct(",
+        "::",
+        " {",
+        "#",
+    ];
+    !signs.iter().any(|sign| message.contains(sign))
 }
 
 impl From<SourceError> for DataFusionError {

@@ -61,7 +61,9 @@ impl Opening<'_> {
 
 pub fn undeclared(name: &str, definition: &Definition) -> SourceError {
     if name.parse::<u32>().is_ok() {
-        return SourceError::sql(format!("`${name}` is a position; name the parameter, as in `$since` with a [params.since] section"));
+        return SourceError::sql(format!(
+            "`${name}` is a position; name the parameter, as in `$since` with a [params.since] section"
+        ));
     }
     let hint = did_you_mean(name, definition.params.keys());
     SourceError::sql(format!("`${name}` is not declared; add a [params.{name}] section{hint}"))

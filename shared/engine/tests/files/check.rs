@@ -39,8 +39,8 @@ fn a_mistake_has_its_line() {
         ("select id\nfrom t\nwhere id = $nope", "report.toml:4: `$nope` is not declared"),
         ("select id,\n  nope\nfrom t", "report.toml:3: there is no column `nope`"),
         ("select id\nfrom t\nwhere id = = 1", "report.toml:4: Expected"),
-        ("select id\nfrom nope", "report.toml:3: table 'nope' not found"),
-        ("select id,\n  nope(id) from t", "report.toml:3: Invalid function 'nope'"),
+        ("select id\nfrom nope", "report.toml:3: `nope`: the table is not found"),
+        ("select id,\n  nope(id) from t", "report.toml:3: `nope(id)`: the function `nope` is not found"),
         ("select day from t", "report.toml:5: t.csv, line 2: `03/04/2026`"),
     ];
     for (sql, expected) in cases {

@@ -200,3 +200,56 @@ fn excels_long_dates_and_accounting_zero_are_values() {
     let saved = "day,amount\n\"Monday, January 5, 2026\", $-   \n\"Tuesday, January 6, 2026\", $1.50 \n";
     assert_eq!(csv(saved).rows(ALL), "2026-01-05|0.00; 2026-01-06|1.50");
 }
+
+#[test]
+fn a_first_row_with_a_date_is_data() {
+    for (bare, count) in [
+        ("2026-03-28,north,NaN\n2026-03-29,north,83\n", "2"),
+        ("north,2026-03-28,n.d.\nsouth,2026-03-29,83\n", "2"),
+        ("2026-03-28,north\n", "1"),
+    ] {
+        csv(bare).refuses(ALL, &["line 1", "`header = false`"]);
+        assert_eq!(csv(bare).and("header = false").rows("select count(*) from t"), count);
+    }
+    assert_eq!(csv("shop,2026-01-31,2026-02-28\nNorth,1,2\n").lines(ALL), ["shop|2026-01-31|2026-02-28", "North|1|2"]);
+}
+
+#[test]
+fn totals_after_a_year_or_deep_in_a_file_are_never_summed() {
+    let (sum, by_year) =
+        ("select sum(amount) from t", "year,region,amount\n2026,North,10\n2026,South,20\n2026,Total,30\n");
+    csv(by_year).refuses(sum, &["line 4", "`skip_footer = 1`"]);
+    assert_eq!(csv(by_year).and("skip_footer = 1").rows(sum), "30");
+    let many = "2026,North,1\n".repeat(150_000);
+    let large = csv(format!("year,region,amount\n{many}2026,Total,150000\n{many}"));
+    large.refuses(sum, &["line 150002", "`skip_subtotals = true`"]);
+    assert_eq!(large.and("skip_subtotals = true").rows(sum), "300000");
+}
+
+#[test]
+fn rows_that_leave_out_their_last_fields_take_a_key() {
+    for short in ["id,name,note\n1,a\n2,b\n", "id,name,note\n1,a,\n2,b\n", "id,name,note\n1,a\n2,b,\n"] {
+        let message = csv(short).try_lines(ALL).unwrap_err().detail;
+        assert!(message.contains("`short_rows = true`") && !message.contains("skip_footer"), "{message}");
+        assert_eq!(csv(short).and("short_rows = true").rows(ALL), "1|a|∅; 2|b|∅");
+    }
+    csv("id,name\n1,a\n2,b,c\n3,d\n").and("short_rows = true").refuses(ALL, &["line 3", "3 fields"]);
+}
+
+#[test]
+fn quotes_after_a_backslash_take_a_key() {
+    let key = r"escape = '\'";
+    let rows = [
+        (r#""27\" screen""#, r#"27" screen"#),
+        (r#""a\\""#, r"a\"),
+        (r"b\,c", "b,c"),
+        (r"\N", "∅"),
+        ("\"x\ny\\\nz\"", "x\ny\nz"),
+        (r#""C:\new""#, r"C:\new"),
+    ];
+    let written =
+        |times| format!("id,title\n{}", rows.map(|(written, _)| format!("1,{written}\n")).concat().repeat(times));
+    csv(written(1)).refuses(ALL, &["line 2", key]);
+    let read = csv(written(20_000)).and(key).lines("select title from t");
+    assert!(read[1..] == rows.map(|(_, read)| read).repeat(20_000));
+}

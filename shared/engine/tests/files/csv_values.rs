@@ -148,3 +148,95 @@ fn a_caller_who_may_see_only_some_rows_is_shown_no_cell_of_the_others() {
     table.refuses(sql, &["line 4: a value in column `v`"]);
     assert!(table.check(sql).mistakes[0].message.contains("line 4: `secret`"));
 }
+
+#[test]
+fn numbers_as_r_and_banks_write_them_are_read() {
+    assert_read(&["1012.3", "2e3"], "decimal(18,1)", "1012.3; 2000.0");
+    assert_read(&["999", "1e3"], "integer", "999; 1000");
+    assert_read(&["12e3", "14e2"], "text", "12e3; 14e2");
+    assert_read(&["£67.40", "+ £1,100.00", "- £2.50", "( £1.00 )"], "decimal(18,2)", "67.40; 1100.00; -2.50; -1.00");
+    assert_eq!(csv("pay,share\n\"£6,755\",13.9\n£80,2\n").rows("select pay from t"), "6755; 80");
+    csv("pay\tshare\n6,755\t13.9\n").refuses("select pay from t", &["two readings"]);
+}
+
+#[test]
+fn a_whole_year_first_makes_a_date_in_any_spelling() {
+    for spelling in [
+        "2026. 4. 19.",
+        "2026.04.19.",
+        "2026년 4월 19일",
+        "2026年 4月 19日",
+        "2026-Apr-19",
+        "2026 April 19",
+        "2026 04 19",
+    ] {
+        assert_read(&[spelling], "date", "2026-04-19");
+    }
+    assert_read(&["2026. 4. 7. 9:05"], "timestamp", "2026-04-07T09:05:00");
+}
+
+#[test]
+fn the_date_format_that_a_message_offers_reads_the_value() {
+    let cases = [
+        ["09-Mar-26", "09-Mar-26"],
+        ["9 March 26 10:00", "9 March 26 10:00"],
+        ["Mar 9, 26", "Mar 9, 26"],
+        ["Mon, 09 Mar 26", "Mon, 09 Mar 26"],
+        ["09.03.26", "31.03.26"],
+        ["3/9/26", "3/31/26"],
+        ["09-03-2026", "09-03-2026"],
+    ];
+    for values in cases {
+        let message = column(&values).try_lines(VALUES).unwrap_err().detail;
+        let offered = message.split('"').nth(1).unwrap();
+        assert_eq!(
+            column(&values).and(&format!("date_format = '{offered}'")).rows("select min(v)::date from t"),
+            "2026-03-09",
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn text_that_looks_like_values_has_no_order_until_it_is_declared() {
+    let doubtful: [&[&str]; 9] = [
+        &["9:30", "13:00", "6:05"],
+        &["12", "tbd", "9"],
+        &["9%", "12%"],
+        &["5 kg", "40 kg"],
+        &["007", "12"],
+        &["$9", "€10"],
+        &["11/2025", "01/2026"],
+        &["Dec 2025", "Apr 2026"],
+        &["01:00 PM", "09:00 AM"],
+    ];
+    let uses = [
+        "* from t order by v",
+        "max(v) from t",
+        "v < '2' from t",
+        "rank() over (order by v) from t",
+        "least(v, 'a') from t",
+        "* from (select v as w from t) order by w",
+    ];
+    for values in doubtful {
+        uses.iter()
+            .for_each(|sql| column(values).refuses(&format!("select {sql}"), &["line 2", "column `v`", "`columns`"]));
+        assert_eq!(column(values).rows("select count(distinct v) from t where v <> ''"), values.len().to_string());
+    }
+    let sorted = |values, keys| column(values).and(keys).rows("select v from t order by v");
+    assert_eq!(sorted(doubtful[0], "columns = { v = 'time' }"), "06:05:00; 09:30:00; 13:00:00");
+    assert_eq!(sorted(doubtful[0], "columns = { v = 'text' }"), "13:00; 6:05; 9:30");
+    assert_eq!(sorted(doubtful[1], "columns = { v = 'integer' }\nnulls = ['tbd']"), "9; 12; ∅");
+    for in_order in [&["01234", "09999", "10000"], &["2025-12", "2026-01", "2026-02"], &["3M", "Acme", "Birch"]] {
+        let values = [&in_order[..], &in_order[1..]].concat();
+        assert_eq!(column(&values).rows("select distinct v from t order by v"), in_order.join("; "));
+    }
+}
+
+#[test]
+fn declared_times_and_durations_are_read() {
+    let durations = column(&["120:00", "31:15:30.5", "-0:15"]).and("columns = { v = 'duration' }");
+    assert_eq!(durations.rows("select sum(v)::text, max(v)::text from t"), "151:00:30.5|120:00:00");
+    assert_eq!(column(&["1:05 PM", "23:59:59"]).and("columns = { v = 'time' }").rows(VALUES), "13:05:00; 23:59:59");
+    column(&["25:00"]).and("columns = { v = 'time' }").refuses(VALUES, &["`25:00`", "time"]);
+}

@@ -58,11 +58,15 @@ impl Folder {
     }
 
     pub async fn start(&self, sql: &str) -> Result<QueryResult, SourceError> {
+        reportq_engine::query::start(self.run(sql)).await
+    }
+
+    pub fn run(&self, sql: &str) -> Run {
         let definition = self.definition(sql);
         let given: BTreeMap<String, &RawValue> = serde_json::from_str(self.params).unwrap();
         let given = given.into_iter().map(|(name, raw)| (name, Literal::from_json(raw).unwrap())).collect();
         let inline = self.inline.map(|rows| ("t".to_owned(), RawValue::from_string(rows.into()).unwrap()));
-        reportq_engine::query::start(Run {
+        Run {
             params: definition
                 .bind(&given, &Claims::from([("tenant".into(), vec!["acme".into()])]), self.zone)
                 .unwrap(),
@@ -75,8 +79,7 @@ impl Folder {
             joins: reportq_table::Joins::InMemory,
             scratch: self.path().to_owned(),
             time_limit: Duration::from_secs(60),
-        })
-        .await
+        }
     }
 
     /// The header and then each row, with `|` between cells and `∅` for null.

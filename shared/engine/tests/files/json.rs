@@ -66,3 +66,10 @@ fn no_rows_give_the_header_alone() {
     assert_eq!(inline("[]").lines("select item, t.qty * price as Total from t order by item"), ["item|Total"]);
     assert_eq!(inline("[]").and("columns = { item = 'text' }").lines(ALL), ["item"]);
 }
+
+#[test]
+fn an_empty_table_beside_others_takes_only_the_names_that_it_qualifies() {
+    let tables = inline("[]").and("[tables.o]\npath = 'o.csv'").with("o.csv", "id,amount\n1,5\n");
+    tables.refuses("select total from o left join t on t.id = o.id", &["no column `total`", "`t.total`"]);
+    assert_eq!(tables.rows("select amount, e.total from o left join t e using (id)"), "5|∅");
+}

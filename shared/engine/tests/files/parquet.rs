@@ -62,7 +62,10 @@ fn files_of_a_folder_may_differ() {
         ];
         Folder::new("[tables.t]\npath = 'd'").with("d/1.parquet", numbered(1)).with("d/2.parquet", parquet(later))
     };
-    assert_eq!(folder().lines("select * from t"), ["Name|Id|extra", "name 0|0|∅", "∅|7|x"]);
+    folder().refuses("select name from t", &["d/2.parquet has no column `Name`", "`columns`"]);
+    folder().refuses("select extra from t", &["d/1.parquet has no column `extra`"]);
+    let declared = folder().and("columns = { name = 'text', extra = 'text' }");
+    assert_eq!(declared.lines("select * from t"), ["Name|Id|extra", "name 0|0|∅", "∅|7|x"]);
     let clashing = folder().with("d/3.parquet", parquet(vec![("id", Arc::new(StringArray::from(vec!["A1"])))]));
     clashing.refuses("select id from t", &["d/3.parquet", "`columns`"]);
     assert_eq!(clashing.and("columns = { id = 'text' }").rows("select id from t"), "0; 7; A1");
@@ -88,4 +91,13 @@ fn folders_named_by_a_value_are_columns() {
         .with("d/day=2026-03-01/shop=South/0.parquet", damaged);
     let sql = "select day + 1, shop, count(name) from t where day < date '2026-03-01' group by 1, 2 order by 1";
     assert_eq!(table.rows(sql), "2026-02-01|North/East|2; 2026-02-02|∅|1");
+}
+
+#[test]
+fn the_row_groups_are_believed_over_the_footers_count() {
+    let mut bytes = numbered(6);
+    // In Thrift: the field for the count, 6, and then the list of row groups.
+    let count = bytes.windows(4).rposition(|field| field == [0x16, 12, 0x19, 0x1c]).unwrap();
+    bytes[count + 1] = 0;
+    assert_eq!(file("t.parquet", bytes).rows("select count(*), sum(id) from t"), "6|15");
 }

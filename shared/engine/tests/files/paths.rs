@@ -51,3 +51,28 @@ fn a_file_that_changes_between_the_passes_is_tried_again() {
 fn one_files_decimal_comma_does_not_reread_anothers_point() {
     months("data").with("data/2026-03.csv", "id,amount\n3,1.234\n").refuses(ALL, &["`3,5`", "`1.234`"]);
 }
+
+#[test]
+fn a_name_that_starts_with_an_underscore_is_not_left_out_silently() {
+    let with_it = |path| months(path).with("data/_2026.csv", "id,amount\n7,1\n").with("data/_temporary/0.csv", "x");
+    with_it("data").refuses(ALL, &["data/_2026.csv", "glob"]);
+    assert_eq!(with_it("data/*.csv").rows("select id from t"), "1; 7");
+    assert_eq!(with_it("data/[!_]*").rows("select id from t"), "1");
+    assert_eq!(months("data").with("data/readme-counts.csv", "id,amount\n7,1\n").rows("select id from t"), "1; 2; 7");
+}
+
+#[test]
+fn a_table_whose_log_says_which_files_count_is_refused() {
+    let logs = [
+        ("_delta_log/00.json", "Delta Lake"),
+        (".hoodie/hoodie.properties", "Hudi"),
+        ("metadata/v1.metadata.json", "Iceberg"),
+    ];
+    for (log, kind) in logs {
+        for path in ["lake", "lake/**/*.csv", "**/*.csv", "lake/data", "lake/data/day=1/*.csv"] {
+            let table = Folder::new(&format!("[tables.t]\npath = '{path}'")).with("lake/data/day=1/0.csv", "a\n1\n");
+            table.with(&format!("lake/{log}"), "{}").refuses(ALL, &[kind, "removed"]);
+        }
+    }
+    assert_eq!(months("data/*.csv").with("data/lake/_delta_log/00.json", "{}").rows(ALL), "1|2");
+}

@@ -211,10 +211,9 @@ fn a_date_keeps_the_hours_that_are_added_to_it() {
         value("date '2026-03-08' + interval '12 hours', date '2026-03-08' + interval '1 month'"),
         "2026-03-08T12:00:00|2026-04-08"
     );
-    assert_eq!(value("date '2026-03-08' - 2 * interval '1 day'"), "2026-03-06T00:00:00");
+    assert_eq!(value("date '2026-03-08' - 2 * interval '1 day'"), "2026-03-06");
     assert_eq!(in_bangkok().rows("select extract(epoch from at - orderdate) from t where orderid = 2"), "0.0");
     assert_eq!(in_bangkok().rows("select date(at) from t where orderid = 2"), "2026-01-02");
-    orders().refuses("select to_char(orderdate, 'YYYY-MM') from t", &["strftime"]);
 }
 
 #[test]
@@ -234,19 +233,91 @@ fn operators_are_postgresqls() {
 }
 
 #[test]
-fn an_outer_join_keeps_its_key_or_is_refused() {
+fn an_outer_join_keeps_its_key() {
     let (zed, abe) = ("(values (1, 'a'), (2, 'b')) zed(id, name)", "(select 1 id, 5 n) abe");
     let nothing = Folder::new("");
     assert_eq!(
         nothing.lines(&format!("select * from {zed} left join {abe} using (id) order by id")),
         ["id|name|n", "1|a|5", "2|b|∅"]
     );
-    nothing.refuses(&format!("select id from {abe} right join {zed} using (id)"), &["coalesce"]);
-    nothing.refuses(&format!("select * from {zed} natural left join {abe}"), &["name the columns"]);
-    nothing.refuses("select 1 except all select 1", &["EXCEPT ALL"]);
+    assert_eq!(nothing.rows(&format!("select id from {abe} right join {zed} using (id) order by 1")), "1; 2");
 }
 
 #[test]
 fn a_query_with_no_select_gives_every_column() {
     assert_eq!(csv("a,b\n1,2\n").lines("from t"), ["a|b", "1|2"]);
+}
+
+#[test]
+fn forms_that_postgresql_lacks_are_answered() {
+    let table = csv("g,n,s\na,1,7\na,4,x\nb,2,9\n").and("columns = { s = 'text' }");
+    let answers = [
+        ("select g, sum(n) from t group by all order by 1", "a|5; b|2"),
+        ("select g, n from t qualify row_number() over (partition by g order by n desc) = 1 order by 1", "a|4; b|2"),
+        ("select g, sum(n) as total from t group by g having total > 2 order by -total", "a|5"),
+        ("select * replace (n * 2 as n) from t limit 1", "a|2|7"),
+        ("select try_cast(s as int) from t", "7; ∅; 9"),
+        ("select n from t where g = 'b' union all select 'Total'", "2; Total"),
+        ("select 1 a, 2 b union all by name select 3 b", "1|2; ∅|3"),
+        ("select lag(nullif(n, 4)) ignore nulls over () from t", "∅; 1; 1"),
+        ("select first_value(s order by n desc), approx_distinct(g), median(n) from t", "x|2|2.0"),
+        (
+            "select {size: 2}['Size'], nvl(null, 1), ends_with('ab', 'b'), list_sort([2, 1]), lpad(7, 2, '0')",
+            "2|1|true|[1, 2]|07",
+        ),
+        ("select * from range(1, 7, 3)", "1; 4"),
+        ("select unnest(generate_series(1, 2))", "1; 2"),
+        ("select a.n from t a left anti join t b on a.n = b.n * 2", "1"),
+        (
+            "select round(2.5::float), 2.5::float::int, round(1.005::float, 2), max('a'), 'a' < 'B'",
+            "3.0|3|1.01|a|false",
+        ),
+    ];
+    for (sql, rows) in answers {
+        assert_eq!(table.rows(sql), rows, "{sql}");
+    }
+}
+
+#[test]
+fn a_message_points_at_its_place_and_says_what_to_write() {
+    let refusals: [(&str, &[&str]); 8] = [
+        ("select 1,\n2,\n  qty / (qty - 3) from t", &["line 3 of the SQL", "nullif"]),
+        ("select orderid,\n at from t group by 1", &["line 2 of the SQL: `at`", "add it to them"]),
+        ("select 1\nfrom t\nwhere orderdate > '2026-13-01'", &["line 3", "'2026-13-01' is not a date"]),
+        ("select\n  agee(at) from t", &["line 2", "did you mean `age`?"]),
+        ("select abz(1)", &["docs/sql.md"]),
+        ("select * from t where qty = $1", &["name the parameter"]),
+        ("select levenshtein(at) from t", &["does not take (timestamptz)"]),
+        ("select top 1 * from t", &["limit"]),
+    ];
+    for (sql, words) in refusals {
+        orders().refuses(sql, words);
+    }
+}
+
+#[test]
+fn a_chain_of_with_queries_cannot_double_without_end() {
+    let links: String =
+        (1..40).map(|n| format!(", w{n} as (select * from w{0} union all select * from w{0})", n - 1)).collect();
+    Folder::new("").refuses(&format!("with w0 as (select 1){links} select * from w39"), &["limit of 50000 steps"]);
+}
+
+#[test]
+fn long_results_keep_the_order_that_the_query_gives_them() {
+    let numbers = "generate_series(1, 30000) g(n)";
+    let sql = format!(
+        "select n, row_number() over () from (select n from {numbers} order by n desc) t where n % 3 = 0 \
+         union all select count(*), 0 from {numbers} union all select n, n from {numbers}"
+    );
+    let (down, up) =
+        ((1..=10_000).map(|at| format!("{}|{at}", 30_003 - 3 * at)), (1..=30_000).map(|n| format!("{n}|{n}")));
+    assert!(Folder::new("").lines(&sql)[1..] == Vec::from_iter(down.chain(["30000|0".into()]).chain(up)));
+}
+
+/// `tests/acceptance/dialect` reads the list, and holds each name that PostgreSQL has too to its answers.
+#[test]
+fn the_list_of_functions_is_current() {
+    let listed = include_str!("../../../../tests/acceptance/dialect/functions.txt");
+    let offered = reportq_sql::function_names(&Folder::new("").run("select 1")).unwrap();
+    assert!(listed.split_whitespace().eq(&offered), "functions.txt should list:\n{}", offered.join(" "));
 }

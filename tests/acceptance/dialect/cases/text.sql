@@ -4,7 +4,7 @@ select title from items order by title desc
 select name from buyers order by name collate "C"
 select id, rank() over (order by lower(name)), string_agg(name, '|') over (order by name) from buyers
 select id, upper(name), lower(name), initcap(name), length(name), char_length(city), character_length(zip), octet_length(name), bit_length(name), reverse(name) from buyers
-select id, substring(name from 2 for 3), substring(name for 2), substr(name, -1, 4), left(name, -3), right(name, -1), overlay(name placing '..' from 2), overlay(name placing '' from 1 for 2), position('a' in name) from buyers
+select id, substring(name from 2 for 3), substring(name for 2), substr(name, -1, 4), left(name, -3), right(name, -1), overlay(name placing '..' from 2), overlay(name placing '' from 1 for 2), position('a' in name), strpos(name, '') from buyers
 select id, trim(both 'ag' from name), trim(leading from ' ' || name), ltrim(zip, '0'), rtrim(name, 'dng'), btrim('  x '), lpad(zip, 8, 'ab'), rpad(name, 4), repeat('-', id - 3), split_part(name, ' ', -1) from buyers
 select id, concat(name, null, vip, born), concat_ws(', ', city, null, zip), name || vip || id, format('%2$s|%1$5s|%-4s|%L|%%', id, city, null), quote_literal(name) from buyers
 select ascii('É'), chr(8364), to_hex(255), md5('a'), starts_with('abc', 'ab'), replace('aaa', '', 'b'), translate('abc', 'ab', 'x'), 'A0EEBC999C0B4EF8BB6D6BB9BD380A11'::uuid, 'abc'::char(2)
@@ -15,6 +15,7 @@ select id from buyers where name ilike '%' || $part || '%' -- {"params": {"part"
 select regexp_replace('cost', 'cost', '$5 off'), regexp_replace('abcd', 'a|ab|abc', '<\&>'), regexp_replace(E'a\nb', 'a.b', 'x'), regexp_replace('<a><b>', '<.*?>', '', 'g'), regexp_replace('aXbX', 'x', '-', 'gi'), regexp_replace(E'a\nb', '^b', 'c', 'n')
 select id, regexp_replace(name, '[^[:alpha:]]', '', 'g'), name ~ '^[[:upper:]]', name ~ '\mng\M', regexp_like(name, 'ADA', 'i'), regexp_count(name, '\w+'), regexp_instr(name, 'n'), regexp_substr(name, '[a-z]+') from buyers
 select id, substring(title from '\d+'), substring(title from '(\w+) (\w+)'), regexp_match(title, '(\d+)|(zinc)'), regexp_split_to_array(title, '\s+'), title ~ '[\d%]$', title ~ 'a{', title ~ '[]_]' from items
+select id, regexp_count(name, 'a', 2, 'i'), regexp_instr(name, '[an]', 2, 2, 1, 'i'), regexp_instr(name, '(x)|(a)', 1, 1, 0, '', 2), regexp_substr(name, '(\w)(\w)', 1, 2, '', 2), regexp_substr(city, 'o.', 9) from buyers
 select id, regexp_matches(title, '[aeiou]', 'g') from items
 select id, word, n from items, regexp_split_to_table(title, '[ _]') with ordinality t(word, n)
 select id, string_to_table(name, ' ') from buyers

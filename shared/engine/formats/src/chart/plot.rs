@@ -1,5 +1,5 @@
 use indexmap::{IndexMap, IndexSet};
-use reportq_catalog::presentation::{ChartKind, MAX_SERIES};
+use reportq_catalog::presentation::{ChartKind, MAX_SERIES, Total};
 
 use super::{Chart, Input};
 use crate::value::{Cells, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, text_of};
@@ -7,7 +7,7 @@ use crate::value::{Cells, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, text_of};
 /// Keeps memory flat, and is more than a page has room for.
 const MAX_POINTS: usize = 10_000;
 
-/// The sums that one chart draws, in the order in which each `x` first came.
+/// The values that one chart draws, in the order in which each `x` first came.
 #[derive(Default)]
 pub struct Plot {
     points: IndexMap<String, Point>,
@@ -21,6 +21,32 @@ pub struct Point {
     /// Where a number, date or time lies on its axis.
     pub position: Option<f64>,
     pub values: [Option<f64>; MAX_SERIES],
+    /// How many rows went into each value.
+    rows: [u64; MAX_SERIES],
+}
+
+impl Point {
+    fn new(label: String, position: Option<f64>) -> Self {
+        Self { label, position, values: [None; MAX_SERIES], rows: [0; MAX_SERIES] }
+    }
+
+    /// Rows that share an `x` are combined as the column's total combines them. An average is a sum until the end.
+    fn take(&mut self, chart: &Chart, series: usize, value: Option<f64>, rows: u64) {
+        let (Some(value), Some(so_far)) = (value, self.values.get_mut(series)) else { return };
+        *so_far = Some(so_far.map_or(value, |so_far| match chart.measure(series).total {
+            Some(Total::Min) => so_far.min(value),
+            Some(Total::Max) => so_far.max(value),
+            _ => so_far + value,
+        }));
+        self.rows[series] += rows;
+    }
+
+    fn finished(mut self, chart: &Chart) -> Self {
+        for series in (0..MAX_SERIES).filter(|series| chart.measure(*series).total == Some(Total::Average)) {
+            self.values[series] = self.values[series].map(|sum| sum / self.rows[series] as f64);
+        }
+        self
+    }
 }
 
 pub struct Data {
@@ -48,30 +74,27 @@ impl Plot {
                 break;
             }
             let x = value(&chart.x);
-            let new_point = || Point { label: label(&chart.x, x), position: position(x), values: [None; MAX_SERIES] };
+            let new_point = || Point::new(label(&chart.x, x), position(x));
             let point = plot.points.entry(x.to_text()).or_insert_with(new_point);
-            for (sum, y) in point.values[first_series..].iter_mut().zip(&chart.y) {
+            for (series, y) in (first_series..).zip(&chart.y) {
                 let number = value(y).approximate().filter(|number| !number.is_nan());
                 plot.has_infinity |= number.is_some_and(|number| number.abs() > 1e38);
-                add(sum, number);
+                point.take(chart, series, number, 1);
             }
         }
         plot
     }
 
-    pub fn merge(&mut self, later: Self) {
+    pub fn merge(&mut self, chart: &Chart, later: Self) {
         if self.is_full() {
             return;
         }
         let places: Vec<_> = later.series.into_iter().map(|name| self.series.insert_full(name).0).collect();
         self.has_infinity |= later.has_infinity;
         for (key, point) in later.points {
-            let sums =
-                &mut self.points.entry(key).or_insert_with(|| Point { values: [None; MAX_SERIES], ..point }).values;
-            for (series, value) in point.values.into_iter().enumerate() {
-                if let Some(sum) = sums.get_mut(places.get(series).copied().unwrap_or(series)) {
-                    add(sum, value);
-                }
+            let known = self.points.entry(key).or_insert_with(|| Point::new(point.label, point.position));
+            for (series, (value, rows)) in point.values.into_iter().zip(point.rows).enumerate() {
+                known.take(chart, places.get(series).copied().unwrap_or(series), value, rows);
             }
         }
     }
@@ -94,16 +117,12 @@ impl Plot {
             Some(_) => self.series.iter().cloned().collect(),
             None => chart.y.iter().map(|y| y.column.label.clone()).collect(),
         };
-        let mut points: Vec<_> = self.points.values().cloned().collect();
+        let mut points: Vec<_> = self.points.values().map(|point| point.clone().finished(chart)).collect();
         if chart.kind == ChartKind::Line {
             points.sort_by(|a, b| a.position.unwrap_or(f64::MAX).total_cmp(&b.position.unwrap_or(f64::MAX)));
         }
         Ok(Data { series, points })
     }
-}
-
-fn add(sum: &mut Option<f64>, value: Option<f64>) {
-    *sum = value.map(|value| value + sum.unwrap_or(0.0)).or(*sum);
 }
 
 fn label(input: &Input, value: Value<'_>) -> String {

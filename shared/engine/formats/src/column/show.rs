@@ -80,7 +80,8 @@ fn write_whole(whole: &[u8], pattern: &NumberPattern, out: &mut Vec<u8>) {
     let significant = whole.len() - whole.iter().take_while(|digit| **digit == b'0').count();
     for place in (1..=significant.max(pattern.min_whole)).rev() {
         out.push(whole.len().checked_sub(place).map_or(b'0', |index| whole[index]));
-        if let Some(mark) = pattern.group.filter(|_| place > 1 && place % 3 == 1) {
+        let ends_group = place > 3 && if pattern.in_lakhs { place % 2 == 0 } else { place % 3 == 1 };
+        if let Some(mark) = pattern.group.filter(|_| ends_group) {
             out.extend_from_slice(mark.encode_utf8(&mut [0; 4]).as_bytes());
         }
     }

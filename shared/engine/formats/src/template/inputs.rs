@@ -72,7 +72,7 @@ fn typed(value: Value<'_>) -> Typst {
             Datetime::from_hms(hour, minute, second).map(IntoValue::into_value)
         }
         Value::Timestamp(moment) => datetime(moment).map(IntoValue::into_value),
-        Value::Text(_) | Value::Duration(_) => None,
+        Value::Text(_) | Value::Duration(_) | Value::Interval(_) => None,
     };
     typed.unwrap_or_else(|| value.to_text().into_value())
 }

@@ -8,9 +8,10 @@ use typst::{
     diag::{FileError, FileResult},
     foundations::{Bytes, Datetime, Dict, Duration},
     syntax::{FileId, RootedPath, Source, VirtualPath, VirtualRoot},
-    text::{Font, FontBook},
+    text::{Coverage, Font, FontBook, FontInfo},
     utils::LazyHash,
 };
+use unicode_script::{Script, UnicodeScript};
 
 use super::inputs::date;
 use crate::{
@@ -24,11 +25,29 @@ use crate::{
 pub static MAIN: LazyLock<FileId> = LazyLock::new(|| file_id("reportq.typ").expect("a plain name is a path"));
 
 /// Parsed once, since that takes longer than a short document does.
-static BUILT_IN: LazyLock<Vec<Font>> = LazyLock::new(|| {
-    let files =
-        Face::built_in().map(|face| Bytes::new(face.data)).into_iter().chain(typst_assets::fonts().map(Bytes::new));
-    files.filter_map(|data| Font::new(data, 0)).collect()
+static BUILT_IN: LazyLock<Vec<(Font, FontInfo)>> = LazyLock::new(|| {
+    let ours = Face::built_in().into_iter().filter_map(|face| Font::new(Bytes::new(face.data), 0)).map(with_all_it_has);
+    ours.chain(typst_assets::fonts().filter_map(|data| Font::new(Bytes::new(data), 0)).map(without_other_scripts))
+        .collect()
 });
+
+/// With what the search for a fallback is to know of it.
+fn with_all_it_has(font: Font) -> (Font, FontInfo) {
+    let info = font.info().clone();
+    (font, info)
+}
+
+/// Typst's own fonts have some letters of other scripts for use in formulas, and cannot join them into words.
+fn without_other_scripts(font: Font) -> (Font, FontInfo) {
+    let is_ours = |c: &char| {
+        [Script::Latin, Script::Greek, Script::Cyrillic]
+            .into_iter()
+            .any(|script| !c.script_extension().intersection(script.into()).is_empty())
+    };
+    let kept = font.info().coverage.iter().filter_map(char::from_u32).filter(is_ours).map(u32::from);
+    let info = FontInfo { coverage: Coverage::from_vec(kept.collect()), ..font.info().clone() };
+    (font, info)
+}
 
 fn file_id(path: &str) -> Option<FileId> {
     Some(RootedPath::new(VirtualRoot::Project, VirtualPath::new(path).ok()?).intern())
@@ -39,7 +58,7 @@ pub struct World {
     context: Context,
     library: OnceLock<LazyHash<Library>>,
     book: LazyHash<FontBook>,
-    fonts: Vec<Font>,
+    fonts: Vec<(Font, FontInfo)>,
     paths: Vec<String>,
     made: Moment,
     files: Mutex<HashMap<FileId, Bytes>>,
@@ -76,17 +95,19 @@ impl World {
     /// Returns the name that Typst knows the first of them by.
     pub fn add_faces(&mut self, faces: impl IntoIterator<Item = Face>) -> Option<String> {
         let first = self.fonts.len();
-        self.add_fonts(faces.into_iter().filter_map(|face| Font::new(Bytes::new(face.data), face.index)));
-        self.fonts.get(first).map(|font| font.info().family.clone())
+        self.add_fonts(
+            faces.into_iter().filter_map(|face| Font::new(Bytes::new(face.data), face.index)).map(with_all_it_has),
+        );
+        self.fonts.get(first).map(|(_, info)| info.family.clone())
     }
 
-    fn add_fonts(&mut self, fonts: impl Iterator<Item = Font>) {
+    fn add_fonts(&mut self, fonts: impl Iterator<Item = (Font, FontInfo)>) {
         self.fonts.extend(fonts);
-        self.book = LazyHash::new(FontBook::from_fonts(&self.fonts));
+        self.book = LazyHash::new(FontBook::from_infos(self.fonts.iter().map(|(_, info)| info.clone())));
     }
 
     pub fn can_draw(&self, c: char) -> bool {
-        !c.is_control() && self.fonts.iter().any(|font| font.info().coverage.contains(c.into()))
+        !c.is_control() && self.fonts.iter().any(|(_, info)| info.coverage.contains(c.into()))
     }
 
     pub fn go_on(&self) -> Result<()> {
@@ -136,7 +157,7 @@ impl typst::World for World {
     }
 
     fn font(&self, index: usize) -> Option<Font> {
-        self.fonts.get(index).cloned()
+        self.fonts.get(index).map(|(font, _)| font.clone())
     }
 
     fn today(&self, offset: Option<Duration>) -> Option<Datetime> {

@@ -13,7 +13,7 @@ use arrow::{
 };
 use chrono_tz::Tz;
 
-use super::{Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, number, text_of, time};
+use super::{Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, number, text_of};
 
 /// One Arrow column, brought to one of a few layouts that are quick to read.
 pub struct Cells {
@@ -37,6 +37,7 @@ enum Layout {
     Time(ScalarBuffer<i64>),
     Timestamp { ticks: ScalarBuffer<i64>, per_second: i64, zone: Option<Tz> },
     Duration { ticks: ScalarBuffer<i64>, per_second: i64 },
+    Interval(Vec<IntervalMonthDayNano>),
     Union { children: Vec<Cells>, places: Vec<(usize, usize)> },
 }
 
@@ -93,6 +94,7 @@ impl Cells {
             Layout::Duration { ticks, per_second } => {
                 Value::Duration(i128::from(ticks[row]) * i128::from(NANOS_PER_SECOND / per_second))
             }
+            Layout::Interval(intervals) => Value::Interval(intervals[row]),
             Layout::Union { children, places } => children[places[row].0].get(places[row].1),
             Layout::Null => Value::Null,
             _ => unreachable!("`get` reads the common layouts"),
@@ -134,9 +136,7 @@ fn layout(array: &dyn Array, zone: Tz) -> Result<Layout, ArrowError> {
             zone: own_zone.as_ref().map(|_| zone),
         },
         Duration(unit) => Layout::Duration { ticks: values::<Int64Type>(array)?, per_second: per_second(*unit) },
-        Interval(unit) => {
-            Layout::LargeText(texts(array, |row, out| time::write_interval(interval(array, *unit, row), out)))
-        }
+        Interval(unit) => Layout::Interval((0..array.len()).map(|row| interval(array, *unit, row)).collect()),
         Union(..) => union(array, zone)?,
         _ => {
             let nested = nested::Nested::new(array, zone)?;

@@ -11,7 +11,9 @@ pub fn write_json(value: Value<'_>, out: &mut Vec<u8>) {
             moment.write_offset(out);
         }),
         Value::Float(number) if !number.is_finite() => quoted(out, |out| value.write(out)),
-        Value::Date(_) | Value::Time(_) | Value::Duration(_) => quoted(out, |out| value.write(out)),
+        Value::Date(_) | Value::Time(_) | Value::Duration(_) | Value::Interval(_) => {
+            quoted(out, |out| value.write(out))
+        }
         _ => value.write(out),
     }
 }

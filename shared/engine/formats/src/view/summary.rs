@@ -38,8 +38,8 @@ impl Summary {
                 tally.merge(total, later);
             }
         }
-        for (plot, later) in self.plots.iter_mut().zip(later.plots) {
-            plot.merge(later);
+        for ((plot, later), chart) in self.plots.iter_mut().zip(later.plots).zip(&view.charts) {
+            plot.merge(chart, later);
         }
     }
 

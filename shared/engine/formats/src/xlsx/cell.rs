@@ -2,29 +2,32 @@
 
 use std::ops::RangeInclusive;
 
-use reportq_catalog::presentation::{DatePart, Pattern};
+use reportq_catalog::presentation::{DatePart, NumberPattern, Pattern};
 
 use super::{
-    styles::{Align, Role, Style, Styles, code},
+    styles::{Align, Role, Style, Styles, code, number_code},
     text,
 };
 use crate::{
-    column::{Column, Kind},
+    column::{Column, Kind, show_number},
     csv::looks_like_formula,
-    value::{NANOS_PER_SECOND, SECONDS_PER_DAY, Value, write_decimal, write_float, write_integer},
+    value::{NANOS_PER_SECOND, SECONDS_PER_DAY, Value, text_of, write_decimal, write_float, write_integer},
 };
 
 const MAX_DIGITS: usize = 15;
 const TOO_MANY_DIGITS: u64 = 10u64.pow(MAX_DIGITS as u32);
-/// A quotient is rounded already. As text, the large ones would drop out of the reader's sums.
-const QUOTIENT_DECIMALS: usize = 2;
+/// A number of which Excel keeps this many decimals stays a number. As text it would drop out of the reader's sums.
+const KEPT_DECIMALS: usize = 2;
 /// Whole floats of 16 digits, which are most often ids.
 const LONG_WHOLE_FLOATS: RangeInclusive<f64> = 1e15..=9_007_199_254_740_992.0;
 /// The serial number of 1970-01-01.
 const EPOCH: i64 = 25_569;
 /// 1900-03-01 to 9999-12-31. Before that Excel counts a 29 February that never was, and other readers do not.
 const SERIALS: RangeInclusive<i64> = 61..=2_958_465;
-const NANOS_PER_MILLI: i64 = 1_000_000;
+/// Of the seconds.
+const TIME_DECIMALS: usize = 3;
+/// Enough for the 15 digits that Excel keeps.
+const MAX_LAKH_MARKS: usize = 7;
 const NANOS_PER_DAY: i64 = SECONDS_PER_DAY * NANOS_PER_SECOND;
 
 /// Writes the cells of one column. Each writes what follows `<c` and any address.
@@ -38,8 +41,10 @@ pub struct CellWriter {
     /// Text longer than this is wrapped.
     wrap_from: usize,
     is_text: bool,
-    /// The decimals that matter, of a number or of its seconds, where not all do. The rest may be lost.
-    shown_decimals: Option<usize>,
+    /// The decimals that matter, of a number or of its seconds. The rest may be lost.
+    shown_decimals: usize,
+    /// Excel groups digits in threes, so a format in lakhs is spelled out for each count of its marks.
+    lakhs: Option<(NumberPattern, Vec<Tag>)>,
 }
 
 pub enum Outcome {
@@ -70,12 +75,13 @@ impl Tag {
     }
 }
 
-fn shown_decimals(column: &Column) -> Option<usize> {
+fn shown_decimals(column: &Column) -> usize {
     let fraction = |part: &DatePart| if let DatePart::Fraction(digits) = part { Some(*digits) } else { None };
     match &column.pattern {
-        Some(Pattern::Number(pattern)) => Some(pattern.max_decimals + if pattern.percent { 2 } else { 0 }),
-        Some(Pattern::Date(parts)) => Some(parts.iter().find_map(fraction).unwrap_or(0)),
-        None => (column.is_quotient && column.kind.is_number()).then_some(QUOTIENT_DECIMALS),
+        Some(Pattern::Number(pattern)) => pattern.max_decimals + if pattern.percent { 2 } else { 0 },
+        Some(Pattern::Date(parts)) => parts.iter().find_map(fraction).unwrap_or(0),
+        None if column.kind.is_number() => KEPT_DECIMALS,
+        None => TIME_DECIMALS,
     }
 }
 
@@ -84,13 +90,24 @@ impl CellWriter {
     pub fn new(column: &Column, role: Role, mark: &str, wrap_from: usize, styles: &mut Styles) -> Self {
         let align =
             if matches!(column.kind, Kind::Text | Kind::Boolean | Kind::Unknown) { Align::Left } else { Align::Right };
-        let mut number = |millis| {
-            Tag::new(&format!(
-                "{}><v>",
-                styles.attribute(Style { role, code: code(column, mark, millis), ..Style::default() })
-            ))
+        let mut number_tag =
+            |code| Tag::new(&format!("{}><v>", styles.attribute(Style { role, code, ..Style::default() })));
+        let (number, number_with_millis) =
+            (number_tag(code(column, mark, false)), number_tag(code(column, mark, true)));
+        let lakhs = match &column.pattern {
+            Some(Pattern::Number(pattern)) if pattern.in_lakhs => {
+                let tags = (0..=MAX_LAKH_MARKS).map(|marks| number_tag(number_code(pattern, mark, marks))).collect();
+                let bare = NumberPattern {
+                    affixes: Default::default(),
+                    negative: None,
+                    group: Some(','),
+                    decimal_comma: false,
+                    ..pattern.clone()
+                };
+                Some((bare, tags))
+            }
+            _ => None,
         };
-        let (number, number_with_millis) = (number(false), number(true));
 
         let mut text = |wrap, quoted| {
             Tag::new(&format!(
@@ -111,6 +128,7 @@ impl CellWriter {
             wrap_from,
             is_text: column.kind == Kind::Text,
             shown_decimals: shown_decimals(column),
+            lakhs,
         }
     }
 
@@ -120,6 +138,7 @@ impl CellWriter {
             Value::Text(text) | Value::Nested(text) => return self.write_text(text, out),
             Value::Null => self.blank.write(out),
             _ if self.is_text => return self.write_text(&value.to_text(), out),
+            _ if self.lakhs.is_some() => return self.write_in_lakhs(value, out),
             Value::Integer(number) if number.unsigned_abs() < TOO_MANY_DIGITS => {
                 self.number(out, |out| write_integer(number, out))
             }
@@ -132,6 +151,18 @@ impl CellWriter {
             _ => return self.write_less_common(value, out),
         }
         Outcome::WrittenFile
+    }
+
+    #[cold]
+    fn write_in_lakhs(&self, value: Value<'_>, out: &mut Vec<u8>) -> Outcome {
+        let start = out.len();
+        let outcome = self.write_less_common(value, out);
+        if let (Outcome::WrittenFile, Some((pattern, tags))) = (&outcome, &self.lakhs) {
+            let marks = text_of(|shown| show_number(value, pattern, shown)).matches(',').count();
+            let tag = &tags[marks.min(MAX_LAKH_MARKS)];
+            out.splice(start..start + self.number.length, tag.bytes[..tag.length].iter().copied());
+        }
+        outcome
     }
 
     fn write_less_common(&self, value: Value<'_>, out: &mut Vec<u8>) -> Outcome {
@@ -151,9 +182,12 @@ impl CellWriter {
                 self.write_time(moment.days() + EPOCH, nanos, out)
             }
             Value::Time(nanos @ 0..) => self.write_time(0, nanos, out),
-            Value::Duration(nanos) => {
-                i64::try_from(nanos).ok().filter(|nanos| *nanos >= 0).and_then(|nanos| self.write_time(0, nanos, out))
-            }
+            Value::Duration(nanos) => self.write_duration(nanos, out),
+            // A month has no length in hours.
+            Value::Interval(interval) if interval.months == 0 => self.write_duration(
+                i128::from(interval.days) * i128::from(NANOS_PER_DAY) + i128::from(interval.nanoseconds),
+                out,
+            ),
             _ => None,
         };
         written.map(|()| Outcome::WrittenFile).unwrap_or_else(|| {
@@ -165,20 +199,23 @@ impl CellWriter {
     /// Writes a long decimal as a number if Excel keeps every digit that matters.
     fn write_digits(&self, exact: &str, out: &mut Vec<u8>) -> Option<()> {
         let (whole, decimals) = exact.split_once('.').unwrap_or((exact, ""));
-        let shown = &decimals[..decimals.len().min(self.shown_decimals.unwrap_or(usize::MAX))];
+        let shown = &decimals[..decimals.len().min(self.shown_decimals)];
         let shown =
             if shown.len() < decimals.trim_end_matches('0').len() { shown } else { shown.trim_end_matches('0') };
         let digits = whole.bytes().chain(shown.bytes()).skip_while(|byte| matches!(byte, b'-' | b'0')).count();
         (digits <= MAX_DIGITS).then(|| self.number(out, |out| out.extend_from_slice(exact.as_bytes())))
     }
 
+    /// Excel shows a negative one as ####.
+    fn write_duration(&self, nanos: i128, out: &mut Vec<u8>) -> Option<()> {
+        let (days, nanos) = (nanos.div_euclid(NANOS_PER_DAY.into()), nanos.rem_euclid(NANOS_PER_DAY.into()));
+        self.write_time(i64::try_from(days).ok().filter(|days| (0..=*SERIALS.end()).contains(days))?, nanos as i64, out)
+    }
+
     /// Excel keeps times to the millisecond.
     fn write_time(&self, days: i64, nanos: i64, out: &mut Vec<u8>) -> Option<()> {
-        if nanos % NANOS_PER_MILLI != 0 && self.shown_decimals.is_none() {
-            return None;
-        }
         // A spreadsheet rounds what its format hides, which could show the next day.
-        let hidden = 10i64.pow(9 - self.shown_decimals.unwrap_or(3).min(3) as u32);
+        let hidden = 10i64.pow(9 - self.shown_decimals.min(TIME_DECIMALS) as u32);
         let nanos = nanos - nanos % hidden;
         let tag = if nanos % NANOS_PER_SECOND == 0 { &self.number } else { &self.number_with_millis };
         tag.write(out);

@@ -7,7 +7,13 @@ use super::{
     text::XML,
     zip::{Archive, Deflated},
 };
-use crate::{DocumentInfo, error::Result, pipeline::Sink, view::Totals};
+use crate::{
+    DocumentInfo,
+    column::{Column, Kind},
+    error::Result,
+    pipeline::Sink,
+    view::Totals,
+};
 
 /// In characters: about what fits across a portrait page.
 const PORTRAIT_WIDTH: usize = 95;
@@ -87,10 +93,29 @@ impl<'a> Sheets<'a> {
     fn close(&mut self) -> Result<()> {
         let range = format!("A1:{}{}", column_letters(self.grid.view.columns.len()), self.last_row());
         self.archive.append(Deflated::of(format!(
-            r#"</sheetData><autoFilter ref="{range}"/>{}<ignoredErrors><ignoredError sqref="{range}" numberStoredAsText="1"/></ignoredErrors></worksheet>"#,
-            self.page_setup
+            r#"</sheetData><autoFilter ref="{range}"/>{}{}</worksheet>"#,
+            self.page_setup,
+            self.ignored_errors()
         )));
         self.archive.end()
+    }
+
+    /// Excel marks text that looks like a number. That is noise on a code, and a needed warning on a long number.
+    fn ignored_errors(&self) -> String {
+        let columns: Vec<_> = self.grid.view.columns.iter().zip(1..).collect();
+        let is_text = |(column, _): &(&Column, usize)| column.kind == Kind::Text;
+        let runs = columns.chunk_by(|a, b| is_text(a) == is_text(b)).filter(|run| is_text(&run[0]));
+        let ranges: Vec<_> = runs
+            .map(|run| {
+                format!("{}1:{}{}", column_letters(run[0].1), column_letters(run[run.len() - 1].1), self.last_row())
+            })
+            .collect();
+        match ranges.join(" ") {
+            ranges if ranges.is_empty() => ranges,
+            ranges => {
+                format!(r#"<ignoredErrors><ignoredError sqref="{ranges}" numberStoredAsText="1"/></ignoredErrors>"#)
+            }
+        }
     }
 }
 

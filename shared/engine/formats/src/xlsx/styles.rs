@@ -101,7 +101,7 @@ impl Style {
 pub fn code(column: &Column, mark: &str, millis: bool) -> String {
     let fraction = if millis { ".000" } else { "" };
     let code = match (&column.pattern, column.kind) {
-        (Some(Pattern::Number(pattern)), _) => return number_code(pattern, mark),
+        (Some(Pattern::Number(pattern)), _) => return number_code(pattern, mark, 0),
         (Some(Pattern::Date(parts)), _) => parts.iter().map(|part| date_code(*part)).collect(),
         // General would show 123456789012 as 1.23457E+11.
         (None, Kind::Exact(..=0)) => "0".to_owned(),
@@ -117,10 +117,15 @@ pub fn code(column: &Column, mark: &str, millis: bool) -> String {
     if mark.is_empty() { code } else { format!("\"{mark}\"{code};\"{mark}\"\\-{code}") }
 }
 
-/// A workbook always stores `,` and `.`, and Excel shows the marks of the reader's own country.
-fn number_code(pattern: &NumberPattern, mark: &str) -> String {
+/// A workbook always stores `,` and `.`, and Excel shows the marks of the reader's own country. Two or more
+/// `lakh_marks` are written as plain commas, for numbers of just that size.
+pub fn number_code(pattern: &NumberPattern, mark: &str, lakh_marks: usize) -> String {
     let mut digits = "0".repeat(pattern.min_whole);
-    if pattern.group.is_some() {
+    if lakh_marks > 1 {
+        digits = format!("{digits:#>0$}", 2 * lakh_marks + 3);
+        let end = digits.len();
+        (0..lakh_marks).for_each(|mark| digits.insert_str(end - 3 - 2 * mark, "\\,"));
+    } else if pattern.group.is_some() {
         digits = format!("{digits:#>4}");
         digits.insert(digits.len() - 3, ',');
     }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use aws_sdk_dynamodb::{operation::query::builders::QueryFluentBuilder, types::AttributeValue};
+use reportq_catalog::Value;
+use reportq_table::{Result, Run, SourceError};
 use sqlparser::{
     dialect::GenericDialect,
     tokenizer::{Token, Tokenizer},
 };
-use reportq_catalog::Value;
-use reportq_table::{Result, Run, SourceError};
 
 #[derive(Default)]
 pub(super) struct Condition {

@@ -1,6 +1,6 @@
 //! Finds the files that a `path` names.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use bytes::Bytes;
 use futures::TryStreamExt;
@@ -10,7 +10,10 @@ use reportq_catalog::table::{FileFormat, FileSource};
 use reportq_failure::ErrorCode;
 use reportq_table::{Result, SourceError};
 
-use super::store::{Place, failure, locate};
+use super::{
+    beside::{self, Role},
+    store::{Place, failure, locate},
+};
 
 const GLOB_MARKS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -26,29 +29,14 @@ pub(super) struct File {
 
 impl File {
     fn new(name: String, meta: ObjectMeta, place: &Place, source: &FileSource) -> Result<Self> {
-        let lower = name.to_lowercase();
-        let unzipped = lower.strip_suffix(".gz").or(lower.strip_suffix(".gzip"));
-        let format = match unzipped.unwrap_or(&lower).rsplit_once('.').map(|(_, extension)| extension) {
-            _ if source.format.is_some() => source.format,
-            Some("csv" | "tsv" | "tab" | "psv" | "txt") => Some(FileFormat::Csv),
-            Some("json" | "jsonl" | "ndjson") => Some(FileFormat::Json),
-            Some("parquet" | "pq") => Some(FileFormat::Parquet),
-            Some("xlsx" | "xlsm") => Some(FileFormat::Xlsx),
-            _ => None,
-        };
+        let (format, is_gzip) = format_of(&name);
+        let format = source.format.or(format);
         let format = format.ok_or_else(|| {
             SourceError::data(format!(
                 "the name of {name} does not tell its format; set `format` to csv, json, parquet or xlsx, or leave the file out with a glob"
             ))
         })?;
-        Ok(Self {
-            name,
-            meta,
-            format,
-            is_gzip: unzipped.is_some(),
-            is_local: place.is_local,
-            store: place.store.clone(),
-        })
+        Ok(Self { name, meta, format, is_gzip, is_local: place.is_local, store: place.store.clone() })
     }
 
     /// Fails if the file is no longer the one that was listed, so a report never mixes two versions.
@@ -72,6 +60,20 @@ impl File {
         }
         Ok(bytes)
     }
+}
+
+/// What a name tells: the format, and whether it is compressed.
+fn format_of(name: &str) -> (Option<FileFormat>, bool) {
+    let lower = name.to_lowercase();
+    let unzipped = lower.strip_suffix(".gz").or(lower.strip_suffix(".gzip"));
+    let format = match unzipped.unwrap_or(&lower).rsplit_once('.').map(|(_, extension)| extension) {
+        Some("csv" | "tsv" | "tab" | "psv" | "txt") => Some(FileFormat::Csv),
+        Some("json" | "jsonl" | "ndjson") => Some(FileFormat::Json),
+        Some("parquet" | "pq") => Some(FileFormat::Parquet),
+        Some("xlsx" | "xlsm") => Some(FileFormat::Xlsx),
+        _ => None,
+    };
+    (format, unzipped.is_some())
 }
 
 /// At least one file, in the order of their names.
@@ -116,20 +118,26 @@ async fn list(place: &Place, folder: &str, glob: Option<GlobMatcher>, source: &F
     let mut found: Vec<_> =
         place.store.list(Some(&place.path)).try_collect().await.map_err(|error| failure(folder, &error))?;
     found.sort_by(|a, b| a.location.cmp(&b.location));
-    let chosen = found.into_iter().filter_map(|meta| {
-        let below = meta.location.as_ref().strip_prefix(place.path.as_ref())?.trim_start_matches('/');
-        let is_chosen = !is_beside_data(below, meta.size) && glob.as_ref().is_none_or(|glob| glob.is_match(below));
-        let name = is_chosen.then(|| format!("{folder}{below}"))?;
-        Some(File::new(name, meta, place, source))
-    });
-    chosen.collect()
-}
-
-/// What editors, desktops and export jobs leave in a folder, and the empty objects that stand for folders on S3.
-fn is_beside_data(path: &str, size: u64) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    path.split('/').any(|part| part.starts_with(['.', '_']) || part.starts_with("~$"))
-        || name.starts_with("readme")
-        || [".md", ".crc", ".metadata", "thumbs.db", "desktop.ini"].iter().any(|end| name.ends_with(end))
-        || (size == 0 && !name.contains('.'))
+    let below =
+        |meta: &ObjectMeta| meta.location.as_ref()[place.path.as_ref().len()..].trim_start_matches('/').to_owned();
+    let logs: BTreeSet<_> = found.iter().filter_map(|meta| beside::table_with_log(&below(meta))).collect();
+    let mut files = Vec::new();
+    for meta in found {
+        let below = below(&meta);
+        let name = format!("{folder}{below}");
+        let may_be_data = source.format.is_some() || format_of(&name).0.is_some();
+        match beside::role(&below, meta.size) {
+            _ if glob.as_ref().is_some_and(|glob| !glob.is_match(&below)) => continue,
+            Role::Marker => continue,
+            Role::SetAside if !may_be_data => continue,
+            Role::SetAside if glob.is_none() && logs.is_empty() => return Err(beside::set_aside(&name)),
+            Role::SetAside | Role::Data => {}
+        }
+        if let Some((root, kind)) = logs.iter().find(|(root, _)| below.starts_with(root)) {
+            return Err(beside::has_log(&format!("{folder}{root}"), kind));
+        }
+        files.push(File::new(name, meta, place, source)?);
+    }
+    beside::refuse_part_of_logged_table(place, folder).await?;
+    Ok(files)
 }

@@ -8,12 +8,15 @@ use std::sync::Arc;
 
 use chrono_tz::Tz;
 use datafusion::{
-    arrow::datatypes::DataType,
-    datasource::file_format::parquet::transform_schema_to_view,
+    arrow::datatypes::{DataType, TimeUnit},
+    datasource::file_format::parquet::{Int96Coercer, transform_schema_to_view},
     logical_expr::type_coercion::binary::binary_numeric_coercion,
-    parquet::arrow::{
-        arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
-        async_reader::AsyncFileReader,
+    parquet::{
+        arrow::{
+            arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions},
+            async_reader::AsyncFileReader,
+        },
+        file::metadata::{FileMetaData, ParquetMetaData},
     },
 };
 use futures::{StreamExt, TryStreamExt, stream};
@@ -44,8 +47,9 @@ pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenT
     for footer in &files {
         footer.add_columns(&mut by_key, opening.run.timezone);
     }
-    let mut columns = by_key.into_values().collect();
+    let mut columns: Vec<_> = by_key.into_values().collect();
     add_folder_columns(&mut columns, &files);
+    columns.iter_mut().for_each(|column| refuse_if_lacking(column, &files));
     conform::declare(&mut columns, opening.table, opening.run.timezone)?;
     for column in &mut columns {
         if opening.table.columns.keys().any(|declared| name::key(declared) == name::key(&column.name)) {
@@ -55,6 +59,31 @@ pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenT
     let rows = files.iter().map(|footer| footer.metadata.metadata().file_metadata().num_rows() as usize).sum();
     let keys = columns.iter().map(|column| name::key(&column.name)).collect();
     Ok(OpenTable { columns, rows: Some(rows), reader: Some(Arc::new(Parquet { files, keys })) })
+}
+
+/// A renamed column would otherwise be null in part, and its sum short.
+fn refuse_if_lacking(column: &mut Column, files: &[Footer]) {
+    let key = name::key(&column.name);
+    let has_it = |footer: &&Footer| {
+        footer.names.contains_key(&key) || footer.folders.iter().any(|(name, _)| name::key(name) == key)
+    };
+    let has_rows = |footer: &&Footer| footer.metadata.metadata().file_metadata().num_rows() > 0;
+    if let Some(lacking) = files.iter().filter(has_rows).find(|footer| !has_it(footer)) {
+        column.trouble.get_or_insert_with(|| SourceError::lacking(&lacking.file.name, &column.name));
+    }
+}
+
+/// Some writers leave the footer's own count at zero, and the reader would stop there.
+fn with_true_row_count(stored: Arc<ParquetMetaData>) -> Arc<ParquetMetaData> {
+    let (file, groups) = (stored.file_metadata(), stored.row_groups());
+    let rows = groups.iter().fold(0_i64, |rows, group| rows.saturating_add(group.num_rows()));
+    if rows == file.num_rows() {
+        return stored;
+    }
+    let (writer, notes) = (file.created_by().map(str::to_owned), file.key_value_metadata().cloned());
+    let mended =
+        FileMetaData::new(file.version(), rows, writer, notes, file.schema_descr_ptr(), file.column_orders().cloned());
+    Arc::new(ParquetMetaData::new(mended, groups.to_vec()))
 }
 
 fn add_folder_columns(columns: &mut Vec<Column>, files: &[Footer]) {
@@ -94,9 +123,11 @@ impl Footer {
     async fn read(file: File) -> Result<Self> {
         let file = Arc::new(file);
         let read = async {
-            let stored = Ranges(file.clone()).get_metadata(None).await?;
+            let stored = with_true_row_count(Ranges(file.clone()).get_metadata(None).await?);
             let plain = ArrowReaderMetadata::try_new(stored.clone(), ArrowReaderOptions::new())?;
-            let views = Arc::new(transform_schema_to_view(plain.schema()));
+            // In nanoseconds, Spark's INT96 would wrap around outside the years 1678 to 2261.
+            let in_micros = Int96Coercer::new(plain.parquet_schema(), plain.schema(), &TimeUnit::Microsecond).coerce();
+            let views = Arc::new(transform_schema_to_view(in_micros.as_ref().unwrap_or(plain.schema())));
             ArrowReaderMetadata::try_new(stored, ArrowReaderOptions::new().with_schema(views))
         };
         let metadata = read.await.map_err(|error| damaged(&file, &error))?;

@@ -63,7 +63,7 @@ pub(super) fn typed(kind: Kind, cells: &[Cell], data_type: &DataType) -> Decoded
         (Kind::Numeric, wide) => cast(&text(kind, cells, wide)?, wide)
             .map_err(|error| error.to_string())
             .and_then(|array| complete(array, cells)),
-        (Kind::Text | Kind::Jsonb | Kind::Uuid, _) => text(kind, cells, data_type),
+        (Kind::Text | Kind::Padded | Kind::Jsonb | Kind::Uuid, _) => text(kind, cells, data_type),
         (Kind::Bytes, _) => Ok(Arc::new(cells.iter().collect::<BinaryArray>())),
         (Kind::Date, _) => column.read::<Date32Type>(|bytes| (finite(bytes)? as i32).checked_add(EPOCH_DAYS)),
         (Kind::Time, _) => column.read::<Time64MicrosecondType>(finite),
@@ -107,6 +107,7 @@ impl Primitives<'_> {
 pub(super) fn text(kind: Kind, cells: &[Cell], natural: &DataType) -> Decoded {
     let spell: fn(&[u8]) -> Option<Cow<str>> = match kind {
         Kind::Text => |bytes| str::from_utf8(bytes).ok().map(Cow::from),
+        Kind::Padded => |bytes| str::from_utf8(bytes).ok().map(|text| text.trim_end_matches(' ').into()),
         Kind::Jsonb => |bytes| str::from_utf8(bytes.strip_prefix(&[1])?).ok().map(Cow::from),
         Kind::Uuid => |bytes| Some(uuid(bytes.try_into().ok()?).into()),
         Kind::Numeric => |bytes| Some(Numeric::new(bytes)?.text().into()),

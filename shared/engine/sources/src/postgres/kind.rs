@@ -11,6 +11,8 @@ pub(super) enum Kind {
     Double,
     Numeric,
     Text,
+    /// `char(n)`, whose padding does not count in PostgreSQL.
+    Padded,
     Jsonb,
     Uuid,
     Bytes,
@@ -32,13 +34,13 @@ impl Kind {
             Type::NUMERIC => Self::Numeric,
             Type::TEXT
             | Type::VARCHAR
-            | Type::BPCHAR
             | Type::NAME
             | Type::CHAR
             | Type::JSON
             | Type::XML
             | Type::UNKNOWN
             | Type::VOID => Self::Text,
+            Type::BPCHAR => Self::Padded,
             Type::JSONB => Self::Jsonb,
             Type::UUID => Self::Uuid,
             Type::BYTEA => Self::Bytes,

@@ -81,7 +81,13 @@ impl Reader {
             text: format!("column `{name}` holds {cause}, so it is text"),
             is_warning: has_own_sql,
         });
-        Column { remark, ..Column::new(name, if self.is_array { DataType::new_list(item, true) } else { item }) }
+        let advice = "which has another order; leave such rows out, or sort, in the table's `query`";
+        let unordered = remark.as_ref().map(|remark| SourceError::data(format!("{}, {advice}", remark.text)));
+        Column {
+            remark,
+            unordered,
+            ..Column::new(name, if self.is_array { DataType::new_list(item, true) } else { item })
+        }
     }
 
     fn data_type(&self, kind: Kind, zone: Tz) -> DataType {
@@ -94,7 +100,7 @@ impl Reader {
                 ..=38 => DataType::Decimal128(38, self.scale as i8),
                 _ => DataType::Decimal256(76, self.scale.min(76) as i8),
             },
-            Kind::Text | Kind::Jsonb | Kind::Uuid => DataType::Utf8,
+            Kind::Text | Kind::Padded | Kind::Jsonb | Kind::Uuid => DataType::Utf8,
             Kind::Bytes => DataType::Binary,
             Kind::Date => DataType::Date32,
             Kind::Time => DataType::Time64(TimeUnit::Microsecond),

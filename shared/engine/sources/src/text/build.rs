@@ -7,8 +7,8 @@ use datafusion::arrow::{
     array::{ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, StringBuilder, new_null_array},
     buffer::NullBuffer,
     datatypes::{
-        ArrowPrimitiveType, Date32Type, Decimal128Type, Decimal256Type, Float64Type, Int64Type, TimeUnit,
-        TimestampMicrosecondType, TimestampNanosecondType,
+        ArrowPrimitiveType, Date32Type, Decimal128Type, Decimal256Type, DurationMicrosecondType, Float64Type,
+        Int64Type, Time64MicrosecondType, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType,
     },
 };
 use reportq_catalog::table::DecimalMark;
@@ -52,6 +52,10 @@ pub(super) fn column(grid: &Grid, position: Option<usize>, reading: &Reading, ru
             cells.primitive::<Decimal256Type>(|cell| spelled(cell, mark)?.scaled_wide(scale.into()))
         }
         Reading::Float(mark) => cells.primitive::<Float64Type>(|cell| float(cell, mark)),
+        Reading::Time => cells.primitive::<Time64MicrosecondType>(|cell| {
+            (date::time_of_day(cell.text)? - NaiveTime::MIN).num_microseconds()
+        }),
+        Reading::Duration => cells.primitive::<DurationMicrosecondType>(|cell| date::duration(cell.text)),
         Reading::Date(order) => cells.primitive::<Date32Type>(|cell| day(cell, order, rules)),
         Reading::Timestamp { order, unit: TimeUnit::Nanosecond, is_instant } => cells
             .primitive::<TimestampNanosecondType>(|cell| moment(cell, order, is_instant, rules)?.timestamp_nanos_opt()),

@@ -70,14 +70,24 @@ impl File {
         let mut grid = Grid::new(self.origin.clone(), Numbering::Lines(chunk.line), text);
         match fields::split(&mut grid, self.dialect, most_rows) {
             Ok(()) => Ok(grid),
-            Err(quote) => Err(open_quote(&grid.place(quote as u32))),
+            Err(quote) => {
+                let to_next_quote = grid.text[quote + 1..].split('"').next().unwrap_or_default();
+                Err(open_quote(
+                    &grid.place(quote as u32),
+                    self.dialect.escape.is_none() && to_next_quote.ends_with('\\'),
+                ))
+            }
         }
     }
 }
 
-fn open_quote(place: &str) -> SourceError {
+fn open_quote(place: &str, has_backslash: bool) -> SourceError {
+    let advice = match has_backslash {
+        true => "set `escape = '\\'` if a backslash guards a quote in this file",
+        false => "set `quotes = false` if quotes are ordinary characters in this file",
+    };
     SourceError::data(format!(
-        "{place}: a quote opens here and does not close at the end of its field; mend it, or set `quotes = false` if quotes are ordinary characters in this file"
+        "{place}: a quote opens here and does not close at the end of its field; mend it, or {advice}"
     ))
 }
 

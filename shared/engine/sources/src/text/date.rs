@@ -113,6 +113,65 @@ pub(super) fn read(text: &str, format: Option<&DateFormat>) -> Option<WrittenDat
     })
 }
 
+/// The values of `date_format` that read this date, whose year comes last, in one of these orders.
+pub(super) fn formats_for(text: &str, orders: &[DateOrder]) -> Vec<String> {
+    let is_part = |symbol: char| symbol.is_ascii_alphanumeric();
+    let format = |order: &DateOrder| {
+        let has_month_name = text.split(|symbol| !is_part(symbol)).take(4).any(|word| word.parse::<Month>().is_ok());
+        let mut numbers = match order {
+            _ if has_month_name => &["%d"][..],
+            DateOrder::DayFirst => &["%d", "%m"],
+            DateOrder::MonthFirst => &["%m", "%d"],
+        }
+        .iter();
+        let mut format = String::new();
+        for piece in text.trim().split_inclusive(|symbol| !is_part(symbol)) {
+            let (part, separator) = piece.split_at(piece.trim_end_matches(|symbol| !is_part(symbol)).len());
+            format += match (part.parse::<Weekday>().is_ok(), part.parse::<u32>().is_ok(), part.len()) {
+                (_, _, 0) => "",
+                (true, _, length) => {
+                    if length == 3 {
+                        "%a"
+                    } else {
+                        "%A"
+                    }
+                }
+                (_, false, length) => {
+                    if length == 3 {
+                        "%b"
+                    } else {
+                        "%B"
+                    }
+                }
+                (_, true, length) => match numbers.next() {
+                    Some(field) => field,
+                    None => return Some(format + if length == 2 { "%y" } else { "%Y" }),
+                },
+            };
+            format += separator;
+        }
+        None
+    };
+    let mut formats: Vec<_> =
+        orders.iter().filter_map(format).filter(|format| DateFormat::new(format).read(text.trim()).is_some()).collect();
+    formats.dedup();
+    formats
+}
+
+/// `9:30`, `21:30:15.25` or `9:30 PM`.
+pub(super) fn time_of_day(text: &str) -> Option<NaiveTime> {
+    let mut cursor = Cursor(text.trim());
+    cursor.time().filter(|_| cursor.0.is_empty())
+}
+
+/// The microseconds of `120:00` or `-1:30:15.25`, where the first number is hours.
+pub(super) fn duration(text: &str) -> Option<i64> {
+    let (text, sign) = text.trim().strip_prefix('-').map_or((text.trim(), 1), |rest| (rest, -1));
+    let (hours, rest) = text.split_once(':')?;
+    let within_hour = time_of_day(&format!("0:{rest}")).filter(|_| rest.ends_with(char::is_numeric))? - NaiveTime::MIN;
+    Some(sign * (TimeDelta::hours(Cursor(hours).whole_number()?.into()) + within_hour).num_microseconds()?)
+}
+
 struct Cursor<'a>(&'a str);
 
 impl<'a> Cursor<'a> {
@@ -126,6 +185,10 @@ impl<'a> Cursor<'a> {
     fn number(&mut self, least: usize, most: usize) -> Option<u32> {
         let digits = self.take_while(u8::is_ascii_digit);
         digits.parse().ok().filter(|_| (least..=most).contains(&digits.len()))
+    }
+
+    fn whole_number(mut self) -> Option<u32> {
+        self.number(1, 9).filter(|_| self.0.is_empty())
     }
 
     fn symbol(&mut self, symbols: &[char]) -> Option<char> {
@@ -178,12 +241,20 @@ impl<'a> Cursor<'a> {
         Some(WrittenDate { has_short_year, ..WrittenDate::certain(NaiveDate::from_ymd_opt(year, month, day)?) })
     }
 
+    /// With the year first, the month always comes next, whatever stands between them.
     fn year_first(&mut self) -> Option<WrittenDate> {
-        let (year, separator) = (self.year()?.0, self.symbol(&['-', '/', '.', '年'])?);
-        let month = self.number(1, 2)?;
-        self.symbol(&[if separator == '年' { '月' } else { separator }])?;
+        let (year, separator) = (self.year()?.0, self.symbol(&['-', '/', '.', '_', ' ', '年', '년'])?);
+        self.skip(&[' ']);
+        let month = if self.0.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
+            self.month()?
+        } else {
+            let month = self.number(1, 2)?;
+            self.symbol(&if separator.is_ascii() { [separator; 2] } else { ['月', '월'] })?;
+            self.skip(&[' ']);
+            month
+        };
         let day = self.number(1, 2)?;
-        self.skip(&['日']);
+        self.symbol(&['日', '일', '.']);
         NaiveDate::from_ymd_opt(year, month, day).map(WrittenDate::certain)
     }
 

@@ -1,8 +1,11 @@
 //! What the values of one column show about its type. Evidence from any two stretches can be merged.
 
+mod measure;
+
 use chrono::Timelike;
 use reportq_catalog::table::DecimalMark;
 
+use self::measure::{Measures, is_measure};
 use super::{
     Rules,
     date::{self, DateOrder, WrittenDate},
@@ -110,12 +113,18 @@ pub(super) struct Numbers {
     pub with_point: Fit,
     pub with_comma: Fit,
     pub two_ways: Tally,
-    /// Like `1.234`, in a file that gives no reason to doubt the point.
+    /// Like `1.234` or `1,234`, in a file that gives no reason to doubt that its mark is the point.
     plain_points: Tally,
     /// How many have five whole digits, as a spreadsheet's days from 1982 to 2064 do.
     pub serials: usize,
     pub codes: usize,
     pub spaced: usize,
+    /// How many are like `2e3`.
+    pub bare_exponents: usize,
+    /// One is like `2E3`, which no program writes for a number.
+    pub has_bare_capital: bool,
+    /// A bit for the length of each one's text, and the lowest for a minus sign.
+    lengths: u64,
     /// How many were JSON strings.
     pub quoted: usize,
     pub currencies: Vec<char>,
@@ -126,6 +135,13 @@ impl Numbers {
         if mark == DecimalMark::Point { &self.with_point } else { &self.with_comma }
     }
 
+    /// Then, as text, they sort as their values do.
+    pub fn have_one_length(&self) -> bool {
+        self.lengths.count_ones() == 1
+            && self.with_point.scale + self.with_comma.scale == 0
+            && self.currencies.len() < 2
+    }
+
     #[inline]
     fn count(&mut self, seen: SeenCell) {
         self.all.add(seen);
@@ -134,6 +150,7 @@ impl Numbers {
             [b'3'..=b'5', _, _, _, _] | [b'3'..=b'5', _, _, _, _, b'.' | b',', ..]
         ));
         self.quoted += usize::from(seen.cell.kind == Kind::String);
+        self.lengths |= 1 << seen.cell.text.len().min(63) | u64::from(seen.cell.text.starts_with(['-', '(']));
     }
 
     #[inline]
@@ -168,10 +185,15 @@ impl Numbers {
         self.count(seen);
         self.codes += usize::from(either.is_code);
         self.spaced += usize::from(either.is_spaced);
+        self.bare_exponents += usize::from(either.bare_exponent.is_some());
+        self.has_bare_capital |= either.bare_exponent == Some('E');
         self.add_currencies(either.currency);
-        let is_doubtful = text.contains(',') || seen.grid.origin.points_may_group;
+        let origin = &seen.grid.origin;
+        let is_doubtful = if text.contains(',') { !origin.commas_group } else { origin.points_may_group };
         if is_doubtful && point.is_some() && comma.is_some() && point != comma {
             self.two_ways.add(seen);
+        } else if text.contains(',') && point.is_some() && comma.is_some() {
+            self.plain_points.add(seen);
         }
         self.with_point.add(point.as_ref(), seen);
         self.with_comma.add(comma.as_ref(), seen);
@@ -203,6 +225,9 @@ impl Numbers {
         self.serials += later.serials;
         self.codes += later.codes;
         self.spaced += later.spaced;
+        self.bare_exponents += later.bare_exponents;
+        self.has_bare_capital |= later.has_bare_capital;
+        self.lengths |= later.lengths;
         self.quoted += later.quoted;
         self.add_currencies(later.currencies);
     }
@@ -257,6 +282,11 @@ pub(super) struct Evidence {
     pub words: Tally,
     pub booleans: Tally,
     pub non_finite: Tally,
+    /// A spreadsheet's times and durations.
+    pub clocks: Tally,
+    pub has_durations: bool,
+    /// Those among `words` that look like amounts or moments.
+    pub measures: Measures,
     pub markers: usize,
 }
 
@@ -277,7 +307,7 @@ impl Evidence {
             } else {
                 evidence.add_other(seen, may_be_number, rules);
                 if evidence.words.count >= ENOUGH_WORDS && evidence.words.count * 4 > done * 3 {
-                    evidence.words.count += grid.rows.len() - done - 1;
+                    evidence.add_as_words(grid, &grid.rows[done + 1..], column, rules);
                     break;
                 }
             }
@@ -285,10 +315,31 @@ impl Evidence {
         evidence
     }
 
+    /// Only their order is still in doubt, and only if the rows so far gave cause.
+    fn add_as_words(&mut self, grid: &Grid, rows: &[Row], column: usize, rules: &Rules) {
+        if self.measures.all.count == 0 {
+            self.words.count += rows.len();
+            return;
+        }
+        let cells = rows.iter().map(|&row| SeenCell { grid, row, cell: grid.cell(row, column) });
+        cells.filter(|seen| !rules.is_null(seen.cell)).for_each(|seen| self.add_word(seen));
+    }
+
+    fn add_word(&mut self, seen: SeenCell) {
+        self.words.add(seen);
+        if is_measure(seen.cell.text) {
+            self.measures.all.add(seen);
+            self.measures.note_shape(seen.cell.text);
+        }
+    }
+
     fn add_other(&mut self, seen: SeenCell, may_be_number: bool, rules: &Rules) {
         let Cell { text, kind } = seen.cell;
         if rules.is_marker(text) {
             self.markers += 1;
+        } else if matches!(kind, Kind::Time | Kind::Duration) {
+            self.clocks.add(seen);
+            self.has_durations |= kind == Kind::Duration;
         } else if let Some(date) = rules.date(seen.cell).filter(|_| !may_be_number || !is_bare_number(text)) {
             self.dates.add(date, seen);
         } else if kind == Kind::Word {
@@ -301,12 +352,17 @@ impl Evidence {
         } else if number::non_finite(text).is_some() {
             self.non_finite.add(seen);
         } else if !self.numbers.add_spelled(seen) {
-            self.words.add(seen);
+            self.add_word(seen);
         }
     }
 
     pub fn values(&self) -> usize {
-        self.numbers.all.count + self.dates.all.count + self.words.count + self.booleans.count + self.non_finite.count
+        self.numbers.all.count
+            + self.dates.all.count
+            + self.words.count
+            + self.booleans.count
+            + self.non_finite.count
+            + self.clocks.count
     }
 
     pub fn merge(&mut self, later: Self) {
@@ -315,6 +371,9 @@ impl Evidence {
         self.words.merge(later.words);
         self.booleans.merge(later.booleans);
         self.non_finite.merge(later.non_finite);
+        self.clocks.merge(later.clocks);
+        self.has_durations |= later.has_durations;
+        self.measures.merge(later.measures);
         self.markers += later.markers;
     }
 }

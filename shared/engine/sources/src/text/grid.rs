@@ -15,6 +15,10 @@ pub(crate) enum Kind {
     Word,
     /// A number in a format that has numbers, so its mark is a point.
     Number,
+    /// A spreadsheet's time of day.
+    Time,
+    /// A spreadsheet's count of hours, which may pass 24.
+    Duration,
     Null,
 }
 
@@ -79,6 +83,8 @@ pub(crate) struct Origin {
     pub has_header: bool,
     /// Something in the file suggests that `1.234` may be a thousand and more.
     pub points_may_group: bool,
+    /// The file shows that its decimal mark is the point, so `1,234` is a thousand and more.
+    pub commas_group: bool,
 }
 
 pub(crate) struct Grid {
@@ -90,6 +96,8 @@ pub(crate) struct Grid {
     pub ends_file: bool,
     /// The last row is shaped like totals, which only the columns' sums can confirm.
     pub may_end_in_totals: bool,
+    /// Nothing says whether rows of subtotals are data, and these rows have not been searched for any.
+    pub may_hold_subtotals: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -108,6 +116,7 @@ impl Grid {
             rows: Vec::new(),
             ends_file: false,
             may_end_in_totals: false,
+            may_hold_subtotals: false,
         }
     }
 

@@ -26,7 +26,9 @@ pub(super) struct Layout {
     origin: Arc<Origin>,
     /// The first row of data, counted among all the rows of the first grid.
     first_row: usize,
+    /// As it would stand among the rows.
     header: Option<Vec<String>>,
+    short_rows: bool,
     /// The numbers of fields that a row may have. A sheet's rows have no such number.
     widths: Option<[usize; 3]>,
     skip_footer: Option<usize>,
@@ -68,8 +70,11 @@ impl Layout {
                 headings,
                 has_header: true,
                 points_may_group: view.points_may_group(data, delimiter),
+                commas_group: view.commas_group(data, delimiter),
             }),
-            header,
+            // With one name alone, a value could equal it by chance.
+            header: header.filter(|header| header.iter().filter(|name| !name.is_empty()).count() > 1),
+            short_rows: source.short_rows,
             skip_footer: source.skip_footer,
             skip_subtotals: source.skip_subtotals,
             rules: rules.clone(),
@@ -95,11 +100,16 @@ impl Layout {
         if grid.ends_file {
             grid.may_end_in_totals = self.check_end(&self.view(&grid), &footer)?;
         }
+        grid.may_hold_subtotals = !grid.ends_file && self.are_subtotals_open();
         Ok(grid)
     }
 
     fn view<'a>(&'a self, grid: &'a Grid) -> View<'a> {
         View { grid, rules: &self.rules }
+    }
+
+    fn are_subtotals_open(&self) -> bool {
+        self.skip_subtotals.is_none() && self.skip_footer != Some(0)
     }
 
     /// True if the last row may be totals that only the sums can confirm.
@@ -110,7 +120,7 @@ impl Layout {
             view.check_last_rows(footer.len(), self.skip_subtotals.is_none())?;
         }
         let may_be_totals = self.skip_footer.is_none() && view.check_last_row()?;
-        if self.skip_subtotals.is_none() && self.skip_footer != Some(0) {
+        if self.are_subtotals_open() {
             view.check_subtotals(footer.iter().any(|row| view.is_labelled_total(*row)))?;
         }
         Ok(may_be_totals)
@@ -119,7 +129,7 @@ impl Layout {
     /// Files that were joined end to end have their headers among the rows.
     #[inline]
     fn repeats_header(&self, grid: &Grid, row: Row) -> bool {
-        let Some(header) = self.header.as_ref().filter(|header| header.len() > 1) else { return false };
+        let Some(header) = &self.header else { return false };
         grid.cell(row, 1).text == header[1]
             && grid
                 .cells(row)
@@ -132,23 +142,38 @@ impl Layout {
         let expected = widths[0];
         let fits = |row: &Row| {
             row.width as usize == expected
+                || (self.short_rows && (row.width as usize) < expected)
                 || (widths.contains(&(row.width as usize))
                     && grid.cells(*row).skip(expected).all(|cell| cell.text.is_empty()))
         };
         let Some(at) = grid.rows.iter().position(|row| !fits(row)) else { return Ok(()) };
         let (row, from_end) = (grid.rows[at], grid.rows.len() - at);
-        let advice = if grid.ends_file && from_end <= 5 && !grid.rows[at..].iter().any(fits) {
-            let count = from_end + self.skip_footer.unwrap_or(0);
-            format!("mend it, or set `skip_footer = {count}` if the data ends above it")
-        } else {
-            "mend it, or set `delimiter` or `skip_rows` if the header was misread".into()
+        let (view, is_short) = (self.view(grid), (row.width as usize) < expected);
+        // A row that starts like the data is not a note, and must not be dropped as one.
+        let is_like_data = at == 0
+            || (row.width > 1 && !view.is_labelled_total(row) && view.shape(row, 0) == view.shape(grid.rows[0], 0));
+        let is_footer = grid.ends_file && from_end <= 5 && !grid.rows[at..].iter().any(fits) && !is_like_data;
+        let advice = match () {
+            () if is_footer => {
+                format!("set `skip_footer = {}` if the data ends above it", from_end + self.skip_footer.unwrap_or(0))
+            }
+            () if is_short => "set `short_rows = true` if rows may leave out their last fields".into(),
+            () if grid.cells(row).any(|cell| cell.text.ends_with('\\')) => {
+                "set `escape = '\\'` if a backslash guards the next character".into()
+            }
+            () => "set `delimiter` or `skip_rows` if the header was misread".into(),
         };
         Err(SourceError::data(format!(
-            "{}: the row has {} fields and the header {expected}; {advice}",
+            "{}: the row has {} fields and the header {expected}; mend it, or {advice}",
             grid.place(row.at),
             row.width
         )))
     }
+}
+
+/// For the first pass only, since it looks at every row.
+pub(super) fn check_subtotals(grid: &Grid, rules: &Rules) -> Result<()> {
+    if grid.may_hold_subtotals { View { grid, rules }.check_subtotals(false) } else { Ok(()) }
 }
 
 fn made_up(column: usize) -> Heading {

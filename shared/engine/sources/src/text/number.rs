@@ -57,8 +57,10 @@ pub(super) struct Spelled {
     pub is_code: bool,
     /// Whole, and grouped by ordinary spaces, as codes also are.
     pub is_spaced: bool,
-    /// WrittenDate with an exponent that leaves out digits.
+    /// Written with an exponent that leaves out digits.
     pub is_rough: bool,
+    /// Like `2e3`, with neither a sign nor a fraction, which is how a code may look too.
+    pub bare_exponent: Option<char>,
 }
 
 impl Spelled {
@@ -77,6 +79,10 @@ impl Spelled {
         let (digits, has_plus) = number.strip_decoration(text.trim())?;
         // The accounting format writes zero as `$ -`.
         let is_dash = digits.is_empty() && number.is_negative && number.currency.is_some();
+        number.bare_exponent = digits
+            .chars()
+            .find(|symbol| matches!(symbol, 'e' | 'E'))
+            .filter(|_| !digits.contains(['+', '-', '.', ',']));
         let (digits, exponent) = split_exponent(if is_dash { "0" } else { digits })?;
         let point = if mark == DecimalMark::Point { '.' } else { ',' };
         let (whole, fraction) = digits.split_once(point).unwrap_or((digits, ""));
@@ -93,12 +99,7 @@ impl Spelled {
 
     /// A number from JSON, a workbook or DynamoDB, where `12E3` can be nothing else.
     pub fn stored(text: &str) -> Option<Self> {
-        match text.split_once(['e', 'E']) {
-            Some((digits, exponent)) if !exponent.starts_with(['+', '-']) => {
-                Self::read(&format!("{digits}e+{exponent}"), DecimalMark::Point)
-            }
-            _ => Self::read(text, DecimalMark::Point),
-        }
+        Self::read(text, DecimalMark::Point).map(|number| Self { bare_exponent: None, ..number })
     }
 
     /// Takes off the sign and the currency, in whichever order they come.
@@ -107,9 +108,9 @@ impl Spelled {
         loop {
             let minus = text.strip_prefix('-').or_else(|| text.strip_suffix('-'));
             if let Some(rest) = minus.or_else(|| text.strip_prefix('(')?.strip_suffix(')')) {
-                (text, signs, self.is_negative) = (rest, signs + 1, true);
+                (text, signs, self.is_negative) = (rest.trim(), signs + 1, true);
             } else if let Some(rest) = text.strip_prefix('+') {
-                (text, signs, has_plus) = (rest, signs + 1, true);
+                (text, signs, has_plus) = (rest.trim(), signs + 1, true);
             } else if self.currency.is_none()
                 && let Some(rest) = text.strip_prefix(CURRENCIES).or_else(|| text.strip_suffix(CURRENCIES))
             {
@@ -166,14 +167,9 @@ fn narrow(symbol: char) -> Option<char> {
     }
 }
 
-/// `12E3` is as likely a code, so an exponent needs a sign or a fraction beside it.
 fn split_exponent(text: &str) -> Option<(&str, i32)> {
     let Some((digits, exponent)) = text.split_once(['e', 'E']) else { return Some((text, 0)) };
-    let is_marked = exponent.starts_with(['+', '-']) || digits.contains(['.', ',']);
-    Some((
-        digits,
-        exponent.parse().ok().filter(|exponent| is_marked && (-MAX_EXPONENT..=MAX_EXPONENT).contains(exponent))?,
-    ))
+    Some((digits, exponent.parse().ok().filter(|exponent| (-MAX_EXPONENT..=MAX_EXPONENT).contains(exponent))?))
 }
 
 fn ungroup(whole: &str, mark: DecimalMark) -> Option<String> {

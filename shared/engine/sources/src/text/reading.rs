@@ -6,7 +6,7 @@ use reportq_table::{Column, Remark, SourceError, conform};
 
 use super::{
     Rules,
-    date::DateOrder,
+    date::{self, DateOrder},
     evidence::{Dates, Evidence, Example, Fit, Tally},
 };
 
@@ -35,6 +35,8 @@ pub(super) enum Reading {
         scale: u8,
     },
     Float(DecimalMark),
+    Time,
+    Duration,
     Date(DateOrder),
     Timestamp {
         order: DateOrder,
@@ -53,6 +55,8 @@ impl Reading {
             Self::Decimal { digits, scale, .. } => DataType::Decimal128(digits, scale as i8),
             Self::WideDecimal { scale, .. } => DataType::Decimal256(2 * MAX_DIGITS as u8, scale as i8),
             Self::Float(_) => DataType::Float64,
+            Self::Time => DataType::Time64(TimeUnit::Microsecond),
+            Self::Duration => DataType::Duration(TimeUnit::Microsecond),
             Self::Date(_) => DataType::Date32,
             Self::Timestamp { unit, is_instant: true, .. } => conform::instant(unit, rules.zone),
             Self::Timestamp { unit, .. } => DataType::Timestamp(unit, None),
@@ -71,8 +75,13 @@ pub(super) fn decide(
         Some(kind) => choice.declared(kind),
         None => choice.undeclared(),
     };
-    let column =
-        Column { trouble: choice.trouble, remark: choice.remark, ..Column::new(name, reading.data_type(rules)) };
+    let unordered = if reading == Reading::Text { choice.doubt_about_order() } else { None };
+    let column = Column {
+        trouble: choice.trouble,
+        remark: choice.remark,
+        unordered,
+        ..Column::new(name, reading.data_type(rules))
+    };
     (column, reading)
 }
 
@@ -112,6 +121,8 @@ impl<'a> TypeChoice<'a> {
                 let mark = self.mark();
                 decimal(mark, self.evidence.numbers.fit(mark))
             }
+            ColumnType::Time => Reading::Time,
+            ColumnType::Duration => Reading::Duration,
             ColumnType::Date => Reading::Date(self.order()),
             ColumnType::Timestamp => timestamp(self.order(), &self.evidence.dates),
         }
@@ -128,9 +139,40 @@ impl<'a> TypeChoice<'a> {
             self.numbers()
         } else if dates == values {
             self.dates()
+        } else if evidence.clocks.count == values {
+            if evidence.has_durations { Reading::Duration } else { Reading::Time }
         } else {
             self.mixture()
         }
+    }
+
+    /// As text, 13:00 comes before 6:05, and 12 before 9.
+    fn doubt_about_order(&self) -> Option<SourceError> {
+        let Evidence { numbers, dates, clocks, measures, .. } = self.evidence;
+        let (values, alike) = (self.evidence.values(), [&numbers.all, &dates.all, clocks, &measures.all]);
+        let sorts_as_text = (numbers.all.count == values && numbers.have_one_length())
+            || (measures.all.count == values && !measures.is_uneven);
+        let is_like_values = 3 * alike.iter().map(|tally| tally.count).sum::<usize>() >= values;
+        let example = alike
+            .into_iter()
+            .max_by_key(|tally| tally.count)?
+            .first
+            .as_ref()
+            .filter(|_| is_like_values && !sorts_as_text)?;
+        let kind = match (date::time_of_day(&example.text), date::duration(&example.text)) {
+            (None, None) => "a number or a date",
+            (Some(_), None) => "\"time\"",
+            _ => "\"time\" or \"duration\"",
+        };
+        let advice = format!(
+            "declare it in `columns`: as {kind}, with any other words in `nulls`, or as \"text\" for the order of text"
+        );
+        Some(SourceError::data(
+            self.about(
+                example,
+                &format!("looks like a value, but the column is text, which has another order; {advice}"),
+            ),
+        ))
     }
 
     /// Among codes a word is one more code. Among amounts or dates it is a fault, and would turn them all to text.
@@ -166,6 +208,12 @@ impl<'a> TypeChoice<'a> {
         let are_whole = numbers.with_point.scale + numbers.with_comma.scale == 0;
         if numbers.codes > 0 || numbers.spaced == numbers.all.count {
             return self.text_because(&numbers.all, "is among codes, such as those that start with a zero", false);
+        }
+        if are_whole
+            && numbers.bare_exponents > 0
+            && (numbers.has_bare_capital || numbers.bare_exponents == numbers.all.count)
+        {
+            return self.text_because(&numbers.all, "is among values such as 12E3, which may be codes", false);
         }
         if are_whole && numbers.quoted == numbers.all.count {
             return self.text_because(&numbers.all, "is a string", false);
@@ -228,12 +276,13 @@ impl<'a> TypeChoice<'a> {
         self.object(&dates.off_format, &format!("does not go with `date_format`; mend one, {or_text}"));
         self.object(
             &dates.short_years,
-            &format!("has a year of two digits; set `date_format`, such as \"%d/%m/%y\", {or_text}"),
+            &format!("has a year of two digits; set `date_format`{}, {or_text}", formats_of(dates, &dates.short_years)),
         );
         match (&dates.not_day_first.first, &dates.not_month_first.first) {
-            (None, None) => {
-                self.object(&dates.two_ways, "has two readings; set `date_format` to \"%d/%m/%Y\" or \"%m/%d/%Y\"")
-            }
+            (None, None) => self.object(
+                &dates.two_ways,
+                &format!("has two readings; set `date_format`{}", formats_of(dates, &dates.two_ways)),
+            ),
             (None, Some(_)) => {}
             (Some(_), None) => return DateOrder::MonthFirst,
             (Some(_), Some(other)) => {
@@ -245,6 +294,14 @@ impl<'a> TypeChoice<'a> {
         }
         DateOrder::DayFirst
     }
+}
+
+/// Those that read the tally's example, and that no other value of the column rules out.
+fn formats_of(dates: &Dates, tally: &Tally) -> String {
+    let orders = [(DateOrder::DayFirst, &dates.not_day_first), (DateOrder::MonthFirst, &dates.not_month_first)];
+    let open: Vec<_> = orders.into_iter().filter(|(_, against)| against.count == 0).map(|(order, _)| order).collect();
+    let formats = tally.first.as_ref().map(|example| date::formats_for(&example.text, &open)).unwrap_or_default();
+    if formats.is_empty() { String::new() } else { format!(" to \"{}\"", formats.join("\" or \"")) }
 }
 
 fn names_a_date(name: &str) -> bool {

@@ -157,10 +157,7 @@ impl Survey {
             }
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
-                column.trouble = Some(SourceError::data(format!(
-                    "{file} has no column `{}`, which other files have; declare it in `columns` to read it as null there",
-                    heading.name
-                )));
+                column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }
             decided.push((column, reading));
         }

@@ -1,17 +1,19 @@
 //! One sheet of a workbook, cell by cell.
 
+mod cell;
+
 use std::{
     collections::HashMap,
     io::{Cursor, Read},
     sync::Arc,
 };
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
-use chrono::NaiveTime;
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use reportq_catalog::did_you_mean;
 use reportq_table::{Result, SourceError};
 use zip::ZipArchive;
 
+use self::cell::CodeFormat;
 use super::{
     Emit, Input,
     grid::{Grid, Kind, Numbering, Origin, Span},
@@ -53,33 +55,61 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     let merges = workbook.merge_cells_by_sheet_name(&sheet).map_err(|error| damaged(name, &error))?;
     let tall: HashMap<_, _> =
         merges.iter().filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
-    let mut cells = workbook.worksheet_cells_reader(&sheet).map_err(|error| damaged(name, &error))?;
     let mut rows =
         SheetRows { grid: Grid::new(origin, Numbering::Rows(1), String::new()), open: None, merged: Vec::new() };
-    while let Some(cell) = cells.next_cell_with_formula().map_err(|error| damaged(name, &error))? {
-        let (row, column) = cell.pos;
-        if (row as usize) < source.skip_rows.unwrap_or(0) {
-            continue;
+    let first_row = source.skip_rows.unwrap_or(0);
+    each_cell(&mut workbook, &sheet, name, |(row, column), found| {
+        if (row as usize) < first_row {
+            return Ok(());
         }
-        if cell.value == DataRef::Empty && cell.formula.is_some() {
+        let Found::Value(value, format) = found else {
             let place = rows.grid.place(row);
             return Err(SourceError::data(format!(
                 "{place}: a formula has no stored value; open the workbook in a spreadsheet and save it"
             )));
-        }
-        if let Some((text, kind)) = spelling(&cell.value) {
+        };
+        if let Some((text, kind)) = cell::spelling(value, format) {
             rows.put(row, column as usize, &text, kind)?;
             // A label belongs to each row that it spans. A number does not: a sum would count it again.
-            if let Some(&last_row) = tall.get(&cell.pos).filter(|_| kind == Kind::Loose) {
+            if let Some(&last_row) = tall.get(&(row, column)).filter(|_| kind == Kind::Loose) {
                 rows.merged.push((last_row, column as usize, text));
             }
         }
-        if let Some(full) = rows.take_full() {
-            send(full)?;
-        }
-    }
+        rows.take_full().map_or(Ok(()), &mut send)
+    })?;
     rows.close_row();
     send(Grid { ends_file: true, ..rows.grid })
+}
+
+enum Found<'a> {
+    Value(&'a DataRef<'a>, Option<&'a CodeFormat>),
+    FormulaWithoutValue,
+}
+
+/// calamine gives a cell's formula or its style, and not both. So a workbook that has formats for codes is read twice.
+fn each_cell(
+    workbook: &mut Workbook,
+    sheet: &str,
+    name: &str,
+    mut take: impl FnMut((u32, u32), Found) -> Result<()>,
+) -> Result<()> {
+    let failed = |error| damaged(name, &error);
+    let mut cells = workbook.worksheet_cells_reader(sheet).map_err(failed)?;
+    let formats: Vec<_> = cells.styles().iter().map(CodeFormat::of).collect();
+    let has_codes = formats.iter().any(Option::is_some);
+    while let Some(cell) = cells.next_cell_with_formula().map_err(failed)? {
+        if cell.value == DataRef::Empty && cell.formula.is_some() {
+            take(cell.pos, Found::FormulaWithoutValue)?;
+        } else if !has_codes {
+            take(cell.pos, Found::Value(&cell.value, None))?;
+        }
+    }
+    drop(cells);
+    let mut cells = workbook.worksheet_cells_reader(sheet).map_err(failed)?;
+    while has_codes && let Some((cell, style)) = cells.next_cell_with_style_id().map_err(failed)? {
+        take(cell.get_position(), Found::Value(cell.get_value(), formats.get(style).and_then(Option::as_ref)))?;
+    }
+    Ok(())
 }
 
 /// Sheets are streamed, but shared strings and styles are held whole. Damage is left for the reader to describe.
@@ -160,40 +190,6 @@ fn filled_columns(workbook: &mut Workbook, sheet: &str) -> Result<usize, XlsxErr
     }
     columns.dedup();
     Ok(columns.len().min(2))
-}
-
-fn spelling(value: &DataRef) -> Option<(String, Kind)> {
-    let (text, kind) = match value {
-        DataRef::Empty => return None,
-        DataRef::Int(number) => (number.to_string(), Kind::Number),
-        DataRef::Float(number) => (shown_digits(*number), Kind::Number),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            (text.trim().to_owned(), Kind::Loose)
-        }
-        DataRef::SharedString(text) => (text.trim().to_owned(), Kind::Loose),
-        DataRef::Bool(flag) => (flag.to_string(), Kind::Loose),
-        DataRef::DateTime(moment) => (moment_text(moment), Kind::Loose),
-        DataRef::Error(error) => (error.to_string(), Kind::Loose),
-    };
-    (!text.is_empty()).then_some((text, kind))
-}
-
-/// A spreadsheet shows 15 digits. What a formula leaves beyond them is noise, as in 0.30000000000000004.
-fn shown_digits(number: f64) -> String {
-    let shown = if number.fract() == 0.0 { number } else { format!("{number:.14e}").parse().unwrap_or(number) };
-    shown.to_string()
-}
-
-fn moment_text(moment: &ExcelDateTime) -> String {
-    match moment.as_datetime().filter(|_| moment.is_datetime() && moment.as_f64() >= 1.0) {
-        Some(day) if day.time() == NaiveTime::MIN => day.date().to_string(),
-        Some(moment) => moment.to_string(),
-        None => {
-            let seconds = (moment.as_f64().abs() * 86_400.0).round() as u64;
-            let sign = if moment.as_f64() < 0.0 { "-" } else { "" };
-            format!("{sign}{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
-        }
-    }
 }
 
 struct SheetRows {

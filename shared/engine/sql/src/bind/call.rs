@@ -1,7 +1,10 @@
 //! Calls of functions by name.
 
 use datafusion::logical_expr::Expr;
-use sqlparser::ast::{self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, NullTreatment, OrderByExpr};
+use sqlparser::ast::{
+    self, DuplicateTreatment, FunctionArg, FunctionArgExpr, FunctionArgumentClause, FunctionArguments, NullTreatment,
+    OrderByExpr,
+};
 
 use super::{Binder, key_of, last_ident};
 use crate::{
@@ -63,7 +66,9 @@ impl<'a> Call<'a> {
         for clause in &list.clauses {
             match clause {
                 FunctionArgumentClause::OrderBy(keys) => call.order = keys,
-                FunctionArgumentClause::IgnoreOrRespectNulls(treatment) => call.ignores_nulls = *treatment == NullTreatment::IgnoreNulls,
+                FunctionArgumentClause::IgnoreOrRespectNulls(treatment) => {
+                    call.ignores_nulls = *treatment == NullTreatment::IgnoreNulls
+                }
                 other => refuse!("a call does not take `{other}`"),
             }
         }
@@ -71,7 +76,11 @@ impl<'a> Call<'a> {
     }
 
     fn is_plain(&self) -> bool {
-        !self.is_distinct && self.order.is_empty() && !self.ignores_nulls && self.function.filter.is_none() && self.function.within_group.is_empty()
+        !self.is_distinct
+            && self.order.is_empty()
+            && !self.ignores_nulls
+            && self.function.filter.is_none()
+            && self.function.within_group.is_empty()
     }
 }
 
@@ -89,7 +98,13 @@ impl Binder<'_> {
         let name = call.name.as_str();
         let is_window = self.planner.session.window_functions().contains_key(name);
         match &function.over {
-            _ if !(is_window || self.library.is_aggregate(name) || self.library.has_function(name) || Library::gives_rows(name)) => Err(self.no_function(name)),
+            _ if !(is_window
+                || self.library.is_aggregate(name)
+                || self.library.has_function(name)
+                || Library::gives_rows(name)) =>
+            {
+                Err(self.no_function(name))
+            }
             Some(over) => self.window(&call, over),
             None if name == "grouping" => self.grouping_bits(&call),
             None if self.library.is_aggregate(name) => self.aggregate(&call),
@@ -104,7 +119,8 @@ impl Binder<'_> {
     pub(super) fn function(&mut self, name: &str, arguments: Vec<Value>) -> Result<Value> {
         match (name, &arguments[..]) {
             ("floor" | "trunc" | "ceil" | "round", [Value { notes, .. }, ..]) => {
-                let rounded = self.quotients.iter().rposition(|(operands, _)| notes.division.as_deref() == Some(operands));
+                let rounded =
+                    self.quotients.iter().rposition(|(operands, _)| notes.division.as_deref() == Some(operands));
                 rounded.map(|at| self.quotients.remove(at));
             }
             ("mod", [a, b]) => self.remainders.push([a.expr.clone(), b.expr.clone()]),
@@ -117,10 +133,13 @@ impl Binder<'_> {
         let mut parts = INTERVAL_PARTS.map(|_| Value::literal(0_i64));
         for (at, argument) in arguments.iter().enumerate() {
             let (at, expr) = match argument {
-                FunctionArg::Named { name, arg: FunctionArgExpr::Expr(expr), .. } => (INTERVAL_PARTS.iter().position(|part| *part == key_of(name)), expr),
+                FunctionArg::Named { name, arg: FunctionArgExpr::Expr(expr), .. } => {
+                    (INTERVAL_PARTS.iter().position(|part| *part == key_of(name)), expr)
+                }
                 other => (Some(at), positional(other)?),
             };
-            *at.and_then(|at| parts.get_mut(at)).or_refuse("its arguments are years, months, weeks, days, hours, mins and secs")? = self.value(expr)?;
+            *at.and_then(|at| parts.get_mut(at))
+                .or_refuse("its arguments are years, months, weeks, days, hours, mins and secs")? = self.value(expr)?;
         }
         self.library.call("make_interval", parts)
     }
@@ -132,8 +151,14 @@ impl Binder<'_> {
         {
             return self.value(series);
         }
-        let mut arrays = self.level().arrays_to_unnest.take().or_refuse("a function that gives rows cannot stand here; move it to `from`")?;
-        let columns = self.values(call.arguments.iter().copied()).and_then(|arguments| self.library.rows_of(&call.name, arguments));
+        let mut arrays = self
+            .level()
+            .arrays_to_unnest
+            .take()
+            .or_refuse("a function that gives rows cannot stand here; move it to `from`")?;
+        let columns = self
+            .values(call.arguments.iter().copied())
+            .and_then(|arguments| self.library.rows_of(&call.name, arguments));
         let value = columns.and_then(|columns| match &columns[..] {
             [only] => Ok(self.unnested(only, &mut arrays)),
             _ => refuse!("the function gives several columns; move it to `from`"),
@@ -151,7 +176,10 @@ impl Binder<'_> {
         let known = self.library.names().chain(self.planner.session.window_functions().keys().map(String::as_str));
         // Among short names, one letter makes another function.
         let slips = name.len() / 4;
-        let near = known.map(|known| (strsim::damerau_levenshtein(name, known), known)).filter(|(distance, _)| *distance <= slips.min(2)).min();
+        let near = known
+            .map(|known| (strsim::damerau_levenshtein(name, known), known))
+            .filter(|(distance, _)| *distance <= slips.min(2))
+            .min();
         let advice = match (INSTEAD.iter().find(|(names, _)| names.contains(&name)), near) {
             (Some((_, instead)), _) => (*instead).to_owned(),
             (None, Some((_, near))) => format!("did you mean `{near}`?"),

@@ -1,7 +1,9 @@
 //! Expressions that give a value.
 
 use datafusion::logical_expr::Operator;
-use sqlparser::ast::{self, AccessExpr, BinaryOperator, CastKind, CeilFloorKind, Subscript, TrimWhereField, UnaryOperator};
+use sqlparser::ast::{
+    self, AccessExpr, BinaryOperator, CastKind, CeilFloorKind, Subscript, TrimWhereField, UnaryOperator,
+};
 
 use super::{Binder, literal};
 use crate::{
@@ -37,22 +39,33 @@ impl Binder<'_> {
             CompoundFieldAccess { root, access_chain } => self.access(root, access_chain),
             Nested(inner) => self.value(inner),
             Value(literal) => self.literal(literal),
-            TypedString(typed) => self.literal(&typed.value).and_then(|text| self.library.cast(text, &literal::target(&typed.data_type)?)),
+            TypedString(typed) => {
+                self.literal(&typed.value).and_then(|text| self.library.cast(text, &literal::target(&typed.data_type)?))
+            }
             Interval(interval) => self.interval(interval),
             Cast { kind, expr, data_type, format: None } => {
                 let (value, target) = (self.value(expr)?, literal::target(data_type)?);
-                if matches!(kind, CastKind::TryCast | CastKind::SafeCast) { self.library.try_cast(value, &target) } else { self.library.cast(value, &target) }
+                if matches!(kind, CastKind::TryCast | CastKind::SafeCast) {
+                    self.library.try_cast(value, &target)
+                } else {
+                    self.library.cast(value, &target)
+                }
             }
             UnaryOp { op, expr } => self.unary(op, expr),
             BinaryOp { left, op, right } => self.binary(left, op, right),
             Function(call) => self.call(call),
-            Case { operand, conditions, else_result, .. } => self.case(operand.as_deref(), conditions, else_result.as_deref()),
+            Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref())
+            }
             Subquery(query) => self.scalar(query),
             Array(array) => self.values(&array.elem).and_then(|items| self.library.array_of(items)),
             Tuple(fields) | Struct { values: fields, .. } => self.named("struct", fields),
             Dictionary(fields) => {
                 let values = self.values(fields.iter().map(|field| &*field.value))?;
-                let pairs = fields.iter().zip(values).flat_map(|(field, value)| [crate::value::Value::quoted(&field.key.value), value]);
+                let pairs = fields
+                    .iter()
+                    .zip(values)
+                    .flat_map(|(field, value)| [crate::value::Value::quoted(&field.key.value), value]);
                 self.library.call("named_struct", pairs.collect::<Vec<_>>())
             }
             Collate { .. } => refuse!("`collate` goes only at the end of a key of `order by`"),
@@ -60,7 +73,11 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn named<'e>(&mut self, name: &str, arguments: impl IntoIterator<Item = &'e ast::Expr>) -> Result<Value> {
+    pub(super) fn named<'e>(
+        &mut self,
+        name: &str,
+        arguments: impl IntoIterator<Item = &'e ast::Expr>,
+    ) -> Result<Value> {
         let arguments = self.values(arguments)?;
         self.function(name, arguments)
     }
@@ -79,15 +96,26 @@ impl Binder<'_> {
             Floor { expr, field } if *field == PLAIN => ("floor", vec![expr]),
             Position { expr, r#in } => ("strpos", vec![r#in, expr]),
             Substring { expr, substring_from: None, substring_for: Some(count), .. } => ("left", vec![expr, count]),
-            Substring { expr, substring_from, substring_for, .. } => ("substr", [Some(&**expr), substring_from.as_deref(), substring_for.as_deref()].into_iter().flatten().collect()),
-            Overlay { expr, overlay_what, overlay_from, overlay_for } => ("overlay", [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref()).collect()),
+            Substring { expr, substring_from, substring_for, .. } => (
+                "substr",
+                [Some(&**expr), substring_from.as_deref(), substring_for.as_deref()].into_iter().flatten().collect(),
+            ),
+            Overlay { expr, overlay_what, overlay_from, overlay_for } => {
+                ("overlay", [&**expr, overlay_what, overlay_from].into_iter().chain(overlay_for.as_deref()).collect())
+            }
             Trim { trim_where, trim_what, expr, trim_characters } => {
                 let name = match trim_where {
                     Some(TrimWhereField::Leading) => "ltrim",
                     Some(TrimWhereField::Trailing) => "rtrim",
                     _ => "btrim",
                 };
-                (name, std::iter::once(&**expr).chain(trim_what.as_deref()).chain(trim_characters.iter().flatten()).collect())
+                (
+                    name,
+                    std::iter::once(&**expr)
+                        .chain(trim_what.as_deref())
+                        .chain(trim_characters.iter().flatten())
+                        .collect(),
+                )
             }
             _ => return None,
         };
@@ -114,22 +142,32 @@ impl Binder<'_> {
             return condition.map(Value::condition);
         }
         let (symbol, a, b) = (operator.to_string(), self.value(left)?, self.value(right)?);
-        let operands = (a.is_whole() && b.is_whole() && matches!(symbol.as_str(), "/" | "%")).then(|| [a.expr.clone(), b.expr.clone()]);
+        let operands = (a.is_whole() && b.is_whole() && matches!(symbol.as_str(), "/" | "%"))
+            .then(|| [a.expr.clone(), b.expr.clone()]);
         match symbol.as_str() {
             "/" => self.quotients.extend(operands.map(|operands| (operands, self.line))),
             "%" => self.remainders.extend(operands),
-            _ if !self.library.has_operator(&symbol) => refuse!("there is no operator `{symbol}`; write it with a function, such as `div(a, b)`"),
+            _ if !self.library.has_operator(&symbol) => {
+                refuse!("there is no operator `{symbol}`; write it with a function, such as `div(a, b)`")
+            }
             _ => {}
         }
         self.library.arithmetic(&symbol, a, b)
     }
 
-    fn case(&mut self, operand: Option<&ast::Expr>, branches: &[ast::CaseWhen], otherwise: Option<&ast::Expr>) -> Result<Value> {
+    fn case(
+        &mut self,
+        operand: Option<&ast::Expr>,
+        branches: &[ast::CaseWhen],
+        otherwise: Option<&ast::Expr>,
+    ) -> Result<Value> {
         let operand = operand.map(|operand| self.value(operand)).transpose()?;
         let (mut conditions, mut results) = (Vec::new(), Vec::new());
         for branch in branches {
             conditions.push(match &operand {
-                Some(operand) => self.value(&branch.condition).and_then(|value| self.library.compare(Operator::Eq, operand.clone(), value))?,
+                Some(operand) => self
+                    .value(&branch.condition)
+                    .and_then(|value| self.library.compare(Operator::Eq, operand.clone(), value))?,
                 None => self.condition(&branch.condition)?,
             });
             results.push(self.value(&branch.result)?);
@@ -141,16 +179,22 @@ impl Binder<'_> {
     fn access(&mut self, root: &ast::Expr, chain: &[AccessExpr]) -> Result<Value> {
         // The parser splits `o.tags[1]` after `o`.
         let mut parts = super::scope::name_parts(root).unwrap_or_default().to_vec();
-        let dotted = chain.iter().map_while(|step| if let AccessExpr::Dot(ast::Expr::Identifier(name)) = step { Some(name.clone()) } else { None });
+        let dotted = chain.iter().map_while(|step| {
+            if let AccessExpr::Dot(ast::Expr::Identifier(name)) = step { Some(name.clone()) } else { None }
+        });
         let names: Vec<_> = dotted.filter(|_| !parts.is_empty()).collect();
         let steps = &chain[names.len()..];
         parts.extend(names);
         let root = if parts.len() > 1 { self.value(&ast::Expr::CompoundIdentifier(parts))? } else { self.value(root)? };
         steps.iter().try_fold(root, |value, step| match step {
             AccessExpr::Dot(ast::Expr::Identifier(field)) => self.subscript(value, Value::quoted(&field.value)),
-            AccessExpr::Subscript(Subscript::Index { index }) => self.value(index).and_then(|index| self.subscript(value, index)),
+            AccessExpr::Subscript(Subscript::Index { index }) => {
+                self.value(index).and_then(|index| self.subscript(value, index))
+            }
             AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride: None }) => {
-                let mut bound = |bound: &Option<ast::Expr>, open: i64| bound.as_ref().map_or(Ok(Value::literal(open)), |bound| self.value(bound));
+                let mut bound = |bound: &Option<ast::Expr>, open: i64| {
+                    bound.as_ref().map_or(Ok(Value::literal(open)), |bound| self.value(bound))
+                };
                 let (first, last) = (bound(lower_bound, 1)?, bound(upper_bound, i64::MAX)?);
                 self.library.slice(value, first, last)
             }

@@ -38,9 +38,18 @@ impl Binder<'_> {
 
     fn bare_factor(&mut self, factor: &TableFactor, earlier: &Scope) -> Result<(Node, Scope)> {
         match factor {
-            TableFactor::Table { name, alias, args: None, with_hints, version: None, with_ordinality: false, partitions, json_path: None, sample: None, index_hints }
-                if with_hints.is_empty() && partitions.is_empty() && index_hints.is_empty() =>
-            {
+            TableFactor::Table {
+                name,
+                alias,
+                args: None,
+                with_hints,
+                version: None,
+                with_ordinality: false,
+                partitions,
+                json_path: None,
+                sample: None,
+                index_hints,
+            } if with_hints.is_empty() && partitions.is_empty() && index_hints.is_empty() => {
                 let key = key_of(last_ident(name)?);
                 named(self.table(name, &key)?, alias.as_ref(), Some(key))
             }
@@ -52,10 +61,20 @@ impl Binder<'_> {
             TableFactor::NestedJoin { table_with_joins, alias: None } => self.joined(table_with_joins, earlier),
             TableFactor::NestedJoin { table_with_joins, alias } => {
                 let (node, scope) = self.joined(table_with_joins, earlier)?;
-                let columns = scope.columns.into_iter().filter(|column| column.reach == Reach::Everywhere).map(|column| column.output);
+                let columns = scope
+                    .columns
+                    .into_iter()
+                    .filter(|column| column.reach == Reach::Everywhere)
+                    .map(|column| column.output);
                 named(Relation { node, columns: columns.collect() }, alias.as_ref(), None)
             }
-            TableFactor::Table { name, alias, args: Some(ast::TableFunctionArgs { args, .. }), with_ordinality, .. }
+            TableFactor::Table {
+                name,
+                alias,
+                args: Some(ast::TableFunctionArgs { args, .. }),
+                with_ordinality,
+                ..
+            }
             | TableFactor::Function { name, args, with_ordinality, alias, .. } => {
                 let arguments = args.iter().map(super::call::positional).collect::<Result<Vec<_>>>()?;
                 self.function_rows(&key_of(last_ident(name)?), &arguments, *with_ordinality, alias.as_ref(), earlier)
@@ -63,9 +82,15 @@ impl Binder<'_> {
             TableFactor::UNNEST { alias, array_exprs, with_offset: false, with_ordinality, .. } => {
                 self.function_rows("unnest", &Vec::from_iter(array_exprs), *with_ordinality, alias.as_ref(), earlier)
             }
-            TableFactor::Pivot { .. } => refuse!("there is no `pivot`; write a column for each value, as in `sum(x) filter (where month = 1)`"),
-            TableFactor::Unpivot { .. } => refuse!("there is no `unpivot`; write `cross join lateral (values ('a', a), ('b', b)) as t(name, value)`"),
-            _ => refuse!("`from` takes tables, subqueries, joins and functions such as `generate_series`, each with only an alias"),
+            TableFactor::Pivot { .. } => {
+                refuse!("there is no `pivot`; write a column for each value, as in `sum(x) filter (where month = 1)`")
+            }
+            TableFactor::Unpivot { .. } => refuse!(
+                "there is no `unpivot`; write `cross join lateral (values ('a', a), ('b', b)) as t(name, value)`"
+            ),
+            _ => refuse!(
+                "`from` takes tables, subqueries, joins and functions such as `generate_series`, each with only an alias"
+            ),
         }
     }
 

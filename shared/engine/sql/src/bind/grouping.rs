@@ -52,11 +52,13 @@ impl Grouping {
 
     /// Whether it is worth making the signature of this expression.
     pub fn may_have(&self, expr: &ast::Expr) -> bool {
-        super::scope::name_parts(expr).is_some() || self.keys.iter().any(|(key, _)| std::mem::discriminant(key) == std::mem::discriminant(expr))
+        super::scope::name_parts(expr).is_some()
+            || self.keys.iter().any(|(key, _)| std::mem::discriminant(key) == std::mem::discriminant(expr))
     }
 
     pub fn key_for(&self, signature: &ast::Expr, column: &Output) -> Result<Value> {
-        let advice = || format!("`{0}` is not among the keys of `group by`; add it to them, or write `min({0})`", column.header);
+        let advice =
+            || format!("`{0}` is not among the keys of `group by`; add it to them, or write `min({0})`", column.header);
         self.find(signature).cloned().ok_or_else(|| Refusal::new(advice()))
     }
 }
@@ -72,7 +74,8 @@ impl Binder<'_> {
 
     /// Groups by `value`, and gives it as the groups have it.
     fn add_key(&self, grouping: &mut Grouping, value: Value) -> Result<Value> {
-        let typed = if value.storage.is_null() { self.library.convert(value.clone(), Kind::Boolean)? } else { value.clone() };
+        let typed =
+            if value.storage.is_null() { self.library.convert(value.clone(), Kind::Boolean)? } else { value.clone() };
         let key = self.library.equality_key(typed.clone())?;
         let is_own_key = key.expr == typed.expr;
         let column = self.column_for(key.expr, &mut grouping.key_columns);
@@ -80,7 +83,10 @@ impl Binder<'_> {
             return Ok(if value.storage.is_null() { Value::null() } else { value.picked(column) });
         }
         // Equal intervals, and equal JSON, may be spelled differently. The group has one of the spellings.
-        let any = self.column_for(first_value(self.column_for(typed.expr, &mut grouping.inputs), Vec::new()), &mut grouping.calls);
+        let any = self.column_for(
+            first_value(self.column_for(typed.expr, &mut grouping.inputs), Vec::new()),
+            &mut grouping.calls,
+        );
         Ok(value.picked(when(column.is_not_null(), any).end()?))
     }
 
@@ -107,23 +113,34 @@ impl Binder<'_> {
         };
         let (set, every) = (self.names.fresh(), (0..sets.keys.len() as i64).map(Value::literal).collect());
         for (at, (_, key)) in key_columns.iter_mut().enumerate() {
-            *key = when(is_among(&set, sets.having(|keys| keys.contains(&at))), self.column_for(key.clone(), &mut inputs)).end()?;
+            *key =
+                when(is_among(&set, sets.having(|keys| keys.contains(&at))), self.column_for(key.clone(), &mut inputs))
+                    .end()?;
         }
         inputs.push((set.clone(), self.library.array_of(every)?.expr));
-        let repeated = Node::Unnest { input: node.extend(inputs).into(), arrays: vec![set.clone()] }.extend(key_columns);
+        let repeated =
+            Node::Unnest { input: node.extend(inputs).into(), arrays: vec![set.clone()] }.extend(key_columns);
         let kept: Vec<_> = unchanged(keys.clone()).collect();
         keys.push(set.clone());
         let groups = Node::Aggregate { input: repeated.into(), keys, calls: calls.clone() };
         // A set with no keys has its row even if there are no rows to group.
         let (total, totals) = (self.names.fresh(), Int64Array::from(sets.having(<[_]>::is_empty)));
         let totals = RecordBatch::try_from_iter([(&total, Arc::new(totals) as _)])?;
-        let totals = Node::Scan { table: Arc::new(MemTable::try_new(totals.schema(), vec![vec![totals]])?), columns: vec![total.clone()] };
+        let totals = Node::Scan {
+            table: Arc::new(MemTable::try_new(totals.schema(), vec![vec![totals]])?),
+            columns: vec![total.clone()],
+        };
         let joined = totals.join(groups, JoinKind::Full, ident(&total).eq(ident(&set)));
-        Ok(zero_where_missing(joined, [kept, vec![(sets.name, coalesce(vec![ident(set), ident(total)]))]].concat(), &calls))
+        Ok(zero_where_missing(
+            joined,
+            [kept, vec![(sets.name, coalesce(vec![ident(set), ident(total)]))]].concat(),
+            &calls,
+        ))
     }
 
     pub(super) fn aggregate(&mut self, call: &Call) -> Result<Value> {
-        let advice = "an aggregate cannot stand in `where`, `on`, `group by` or another aggregate; use `having`, or a subquery";
+        let advice =
+            "an aggregate cannot stand in `where`, `on`, `group by` or another aggregate; use `having`, or a subquery";
         let mut grouping = self.level().grouping.take().or_refuse(advice)?;
         // Its arguments see the rows, and not the groups.
         let level = self.level();
@@ -146,11 +163,13 @@ impl Binder<'_> {
     /// With its `filter`.
     pub(super) fn aggregation<'c>(&mut self, call: &'c Call) -> Result<(Aggregation<'c>, Option<Expr>)> {
         let arguments = self.values(call.arguments.iter().copied())?;
-        let mut filters = Vec::from_iter(call.function.filter.as_ref().map(|filter| self.condition(filter)).transpose()?);
+        let mut filters =
+            Vec::from_iter(call.function.filter.as_ref().map(|filter| self.condition(filter)).transpose()?);
         filters.extend(arguments.first().filter(|_| call.ignores_nulls).map(|value| value.expr.clone().is_not_null()));
         let is_within_group = !call.function.within_group.is_empty();
         let order = self.keys_of_call(if is_within_group { &call.function.within_group } else { call.order })?;
-        let aggregation = Aggregation { name: &call.name, arguments, is_distinct: call.is_distinct, order, is_within_group };
+        let aggregation =
+            Aggregation { name: &call.name, arguments, is_distinct: call.is_distinct, order, is_within_group };
         Ok((aggregation, filters.into_iter().reduce(Expr::and)))
     }
 
@@ -168,13 +187,23 @@ impl Binder<'_> {
     /// `grouping(a, b)`: a bit for each key, which is set where the row's set lacks it.
     pub(super) fn grouping_bits(&mut self, call: &Call) -> Result<Value> {
         let level = self.levels.last().expect("a call is bound within a level");
-        let grouping = level.grouping.as_ref().or_refuse("`grouping` needs a `group by`, and cannot stand inside an aggregate")?;
-        let position = |key: &&ast::Expr| grouping.keys.iter().position(|(known, _)| *known == level.scope.signature(key));
+        let grouping =
+            level.grouping.as_ref().or_refuse("`grouping` needs a `group by`, and cannot stand inside an aggregate")?;
+        let position =
+            |key: &&ast::Expr| grouping.keys.iter().position(|(known, _)| *known == level.scope.signature(key));
         let asked = call.arguments.iter().map(position).collect::<Option<Vec<_>>>().filter(|asked| asked.len() < 32);
         let asked = asked.or_refuse("the arguments of `grouping` must be keys of `group by`")?;
         let Some(sets) = &grouping.sets else { return Ok(Value::literal(0_i64)) };
-        let bits: Vec<i64> = sets.keys.iter().map(|keys| asked.iter().fold(0, |bits, key| 2 * bits + i64::from(!keys.contains(key)))).collect();
-        self.library.apply(&format!("grouping {bits:?}"), [Value::new(ident(&sets.name), DataType::Int64)], move |set: i64| bits[set as usize])
+        let bits: Vec<i64> = sets
+            .keys
+            .iter()
+            .map(|keys| asked.iter().fold(0, |bits, key| 2 * bits + i64::from(!keys.contains(key))))
+            .collect();
+        self.library.apply(
+            &format!("grouping {bits:?}"),
+            [Value::new(ident(&sets.name), DataType::Int64)],
+            move |set: i64| bits[set as usize],
+        )
     }
 }
 
@@ -190,17 +219,27 @@ fn is_among(set: &str, sets: Vec<i64>) -> Expr {
 
 impl Binder<'_> {
     /// A primitive's arguments and filter as columns. What may fail is computed only for the rows that `filter` keeps.
-    pub(super) fn as_columns(&self, primitive: &Primitive, filter: Option<&Expr>, made: &mut Vec<(Name, Expr)>) -> Result<(Vec<Expr>, Option<Expr>)> {
+    pub(super) fn as_columns(
+        &self,
+        primitive: &Primitive,
+        filter: Option<&Expr>,
+        made: &mut Vec<(Name, Expr)>,
+    ) -> Result<(Vec<Expr>, Option<Expr>)> {
         let mut column = |expr: &Expr| {
             Ok(match filter {
                 _ if expr.as_literal().is_some() => expr.clone(),
-                Some(filter) if kernel::may_fail(expr) => self.shared_column(when(filter.clone(), expr.clone()).end()?, made),
+                Some(filter) if kernel::may_fail(expr) => {
+                    self.shared_column(when(filter.clone(), expr.clone()).end()?, made)
+                }
                 _ => self.shared_column(expr.clone(), made),
             })
         };
         let arguments = primitive.arguments.iter().map(|argument| column(&argument.expr)).collect::<Result<_>>()?;
         let own = primitive.filter.as_ref().map(column).transpose()?;
-        Ok((arguments, filter.map(|filter| self.shared_column(filter.clone(), made)).into_iter().chain(own).reduce(Expr::and)))
+        Ok((
+            arguments,
+            filter.map(|filter| self.shared_column(filter.clone(), made)).into_iter().chain(own).reduce(Expr::and),
+        ))
     }
 }
 
@@ -214,8 +253,19 @@ impl Collector for OverGroups<'_> {
     fn collect(&mut self, primitive: Primitive) -> Result<Expr> {
         let inputs = &mut self.grouping.inputs;
         let (arguments, filter) = self.binder.as_columns(&primitive, self.filter.as_ref(), inputs)?;
-        let order = primitive.order.iter().map(|key| key.with_expr(self.binder.shared_column(key.expr.clone(), inputs))).collect();
-        let call = AggregateFunction::new_udf(primitive.function, arguments, primitive.is_distinct, filter.map(Box::new), order, None);
+        let order = primitive
+            .order
+            .iter()
+            .map(|key| key.with_expr(self.binder.shared_column(key.expr.clone(), inputs)))
+            .collect();
+        let call = AggregateFunction::new_udf(
+            primitive.function,
+            arguments,
+            primitive.is_distinct,
+            filter.map(Box::new),
+            order,
+            None,
+        );
         Ok(self.binder.shared_column(Expr::AggregateFunction(call), &mut self.grouping.calls))
     }
 

@@ -24,7 +24,10 @@ impl Binder<'_> {
             Null => Value::null(),
             Boolean(flag) => Value::literal(*flag),
             Number(digits, _) => number(digits)?,
-            SingleQuotedString(text) | EscapedStringLiteral(text) | UnicodeStringLiteral(text) | NationalStringLiteral(text) => Value::quoted(text),
+            SingleQuotedString(text)
+            | EscapedStringLiteral(text)
+            | UnicodeStringLiteral(text)
+            | NationalStringLiteral(text) => Value::quoted(text),
             DollarQuotedString(text) => Value::quoted(&text.value),
             Placeholder(written) => params::value(self.run, self.library, written.trim_start_matches('$'))?,
             _ => refuse!("write text in single quotes, and bytes as `decode('ff', 'hex')`"),
@@ -39,7 +42,10 @@ impl Binder<'_> {
         let is_seconds = unit.to_string().starts_with("SECOND") && interval.leading_precision.is_none();
         let count = self.library.convert(value.clone(), if is_seconds { Kind::Float } else { Kind::Integer }).ok();
         let count = count.filter(|_| interval.last_field.is_none() && (is_seconds || value.scale() == 0));
-        self.library.call("*", [one, count.or_refuse("write the units inside the quotes, as in `interval '1.5 days 2 hours'`")?])
+        self.library.call(
+            "*",
+            [one, count.or_refuse("write the units inside the quotes, as in `interval '1.5 days 2 hours'`")?],
+        )
     }
 }
 
@@ -66,11 +72,15 @@ pub(super) fn target(written: &ast::DataType) -> Result<Target> {
         SmallInt(_) | Int2(_) => (Kind::Integer, Size::Storage(DataType::Int16)),
         Int(_) | Integer(_) | Int4(_) => (Kind::Integer, Size::Storage(DataType::Int32)),
         BigInt(_) | Int8(_) => (Kind::Integer, Size::Any),
-        Real | Float4 | Float(ExactNumberInfo::Precision(..=REAL_BITS)) => (Kind::Float, Size::Storage(DataType::Float32)),
+        Real | Float4 | Float(ExactNumberInfo::Precision(..=REAL_BITS)) => {
+            (Kind::Float, Size::Storage(DataType::Float32))
+        }
         Float(_) | Float8 | Double(_) | DoublePrecision => (Kind::Float, Size::Any),
         Numeric(size) | Decimal(size) | Dec(size) => (Kind::Numeric, decimal_size(size)?),
         Text | String(None) => (Kind::Text, Size::Any),
-        Varchar(most) | CharacterVarying(most) | CharVarying(most) => (Kind::Text, length(most).map_or(Size::Any, Size::AtMost)),
+        Varchar(most) | CharacterVarying(most) | CharVarying(most) => {
+            (Kind::Text, length(most).map_or(Size::Any, Size::AtMost))
+        }
         Char(exact) | Character(exact) => (Kind::Text, Size::Exactly(length(exact).unwrap_or(1))),
         Uuid => (Kind::Text, Size::Uuid),
         Bytea => (Kind::Bytes, Size::Any),
@@ -81,9 +91,15 @@ pub(super) fn target(written: &ast::DataType) -> Result<Target> {
         Timestamp(digits, TimezoneInfo::Tz | TimezoneInfo::WithTimeZone) => (Kind::Instant, precision(digits)),
         Timestamp(digits, _) | Datetime(digits) => (Kind::Timestamp, precision(digits)),
         Interval { fields: None, precision: None } => (Kind::Interval, Size::Any),
-        Array(ArrayElemTypeDef::SquareBracket(item, _)) if !matches!(**item, Array(_)) => (Kind::Array, Size::Items(target(item)?.into())),
-        _ if written.to_string().eq_ignore_ascii_case("money") => refuse!("there is no type `money`; cast to numeric(18,2), and give the column a `format`"),
-        _ => refuse!("there is no type `{written}`; the usual ones are text, integer, bigint, numeric, float, boolean, date, timestamp, timestamptz and interval"),
+        Array(ArrayElemTypeDef::SquareBracket(item, _)) if !matches!(**item, Array(_)) => {
+            (Kind::Array, Size::Items(target(item)?.into()))
+        }
+        _ if written.to_string().eq_ignore_ascii_case("money") => {
+            refuse!("there is no type `money`; cast to numeric(18,2), and give the column a `format`")
+        }
+        _ => refuse!(
+            "there is no type `{written}`; the usual ones are text, integer, bigint, numeric, float, boolean, date, timestamp, timestamptz and interval"
+        ),
     };
     Ok(Target { kind, size })
 }

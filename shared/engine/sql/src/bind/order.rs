@@ -39,7 +39,10 @@ pub(super) fn direction_of(key: &OrderByExpr) -> Result<(&ast::Expr, Direction)>
         ast::Expr::Collate { expr, collation } => (&**expr, is_code_point_order(collation)?),
         other => (other, false),
     };
-    Ok((expr, Direction { is_descending, nulls_first: key.options.nulls_first.unwrap_or(is_descending), by_code_point }))
+    Ok((
+        expr,
+        Direction { is_descending, nulls_first: key.options.nulls_first.unwrap_or(is_descending), by_code_point },
+    ))
 }
 
 fn is_code_point_order(collation: &ast::ObjectName) -> Result<bool> {
@@ -51,7 +54,11 @@ fn is_code_point_order(collation: &ast::ObjectName) -> Result<bool> {
 }
 
 /// The keys of an `order by`, each with the position of its item. One that is not among `items` is added to them.
-pub(super) fn keys_among(order: Option<&OrderBy>, items: &mut Vec<Item>, scope: &Scope) -> Result<Vec<(usize, Direction)>> {
+pub(super) fn keys_among(
+    order: Option<&OrderBy>,
+    items: &mut Vec<Item>,
+    scope: &Scope,
+) -> Result<Vec<(usize, Direction)>> {
     let shown = items.len();
     let every: Vec<_>;
     let keys = match order.map(|order| &order.kind) {
@@ -59,7 +66,9 @@ pub(super) fn keys_among(order: Option<&OrderBy>, items: &mut Vec<Item>, scope: 
         Some(OrderByKind::Expressions(keys)) => keys,
         Some(OrderByKind::All(options)) => {
             let ordinal = |at: usize| ast::Expr::value(ast::Value::Number(at.to_string(), false));
-            every = (1..=shown).map(|at| OrderByExpr { expr: ordinal(at), options: options.clone(), with_fill: None }).collect();
+            every = (1..=shown)
+                .map(|at| OrderByExpr { expr: ordinal(at), options: options.clone(), with_fill: None })
+                .collect();
             &every
         }
     };
@@ -76,7 +85,9 @@ impl Binder<'_> {
     pub(super) fn directed(&self, value: Value, direction: Direction) -> Result<SortKey> {
         let Direction { is_descending, nulls_first, by_code_point } = direction;
         let value = match value.kind {
-            Kind::Text if by_code_point => Value::new(self.library.store(value, &DataType::BinaryView)?.expr, DataType::BinaryView),
+            Kind::Text if by_code_point => {
+                Value::new(self.library.store(value, &DataType::BinaryView)?.expr, DataType::BinaryView)
+            }
             _ => value,
         };
         crate::library::Library::refuse_unordered(&value)?;
@@ -85,7 +96,12 @@ impl Binder<'_> {
 
     /// The keys inside a call, where a name or a number is only ever a value.
     pub(super) fn keys_of_call(&mut self, keys: &[OrderByExpr]) -> Result<Vec<SortKey>> {
-        keys.iter().map(|key| direction_of(key).and_then(|(expr, direction)| self.value(expr).and_then(|value| self.directed(value, direction)))).collect()
+        keys.iter()
+            .map(|key| {
+                direction_of(key)
+                    .and_then(|(expr, direction)| self.value(expr).and_then(|value| self.directed(value, direction)))
+            })
+            .collect()
     }
 
     /// A key that is the same in every row is left out.
@@ -102,21 +118,36 @@ impl Binder<'_> {
     }
 
     /// The order of a union, of `values` or of a query in brackets, which sees only its columns.
-    pub(super) fn order_of_result(&mut self, relation: Relation, order: Option<&OrderBy>) -> Result<(Relation, Vec<SortKey>)> {
+    pub(super) fn order_of_result(
+        &mut self,
+        relation: Relation,
+        order: Option<&OrderBy>,
+    ) -> Result<(Relation, Vec<SortKey>)> {
         if order.is_none() {
             return Ok((relation, Vec::new()));
         }
         let relation = self.computed(relation)?;
         let scope = Scope::of(None, relation.columns.clone());
-        let mut items: Vec<_> = relation.columns.iter().enumerate().map(|(at, output)| Item::of(output, by_position(at))).collect();
+        let mut items: Vec<_> =
+            relation.columns.iter().enumerate().map(|(at, output)| Item::of(output, by_position(at))).collect();
         let positions = keys_among(order, &mut items, &scope)?;
         let (keys, level) = self.within(scope, |binder| {
-            positions.into_iter().map(|(at, direction)| binder.value(&items[at].expr).and_then(|value| binder.directed(value, direction))).collect()
+            positions
+                .into_iter()
+                .map(|(at, direction)| {
+                    binder.value(&items[at].expr).and_then(|value| binder.directed(value, direction))
+                })
+                .collect()
         })?;
         Ok((Relation { node: self.with_lookups(relation.node, level.lookups)?, ..relation }, keys))
     }
 
-    pub(super) fn sorted_and_limited(&mut self, relation: Relation, keys: Vec<SortKey>, query: &ast::Query) -> Result<Relation> {
+    pub(super) fn sorted_and_limited(
+        &mut self,
+        relation: Relation,
+        keys: Vec<SortKey>,
+        query: &ast::Query,
+    ) -> Result<Relation> {
         let (skip, fetch) = self.bounds(query)?;
         let mut made = Vec::new();
         let keys = self.sort_columns(&keys, &mut made)?;
@@ -127,7 +158,8 @@ impl Binder<'_> {
             if let Expr::WindowFunction(call) = &mut call {
                 call.params.order_by.clone_from(&keys);
             }
-            node = Node::Window { input: node.into(), calls: vec![(name.clone(), call)] }.filter(vec![ident(name).lt_eq(lit(skip.saturating_add(fetch) as u64))]);
+            node = Node::Window { input: node.into(), calls: vec![(name.clone(), call)] }
+                .filter(vec![ident(name).lt_eq(lit(skip.saturating_add(fetch) as u64))]);
         }
         if !keys.is_empty() {
             node = Node::Sort { input: node.into(), keys };
@@ -142,12 +174,20 @@ impl Binder<'_> {
     fn bounds(&mut self, query: &ast::Query) -> Result<(usize, Option<usize>)> {
         let (limit, offset) = match &query.limit_clause {
             None => (None, None),
-            Some(LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => (limit.as_ref(), offset.as_ref().map(|offset| &offset.value)),
+            Some(LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => {
+                (limit.as_ref(), offset.as_ref().map(|offset| &offset.value))
+            }
             Some(_) => refuse!("write a limit as `limit 10 offset 20`"),
         };
         let fetch = match (&query.fetch, limit) {
             (None, _) => self.count(limit)?,
-            (Some(fetch), None) if !fetch.percent => if fetch.quantity.is_some() { self.count(fetch.quantity.as_ref())? } else { Some(1) },
+            (Some(fetch), None) if !fetch.percent => {
+                if fetch.quantity.is_some() {
+                    self.count(fetch.quantity.as_ref())?
+                } else {
+                    Some(1)
+                }
+            }
             _ => refuse!("write one limit, as a count of rows"),
         };
         Ok((self.count(offset)?.unwrap_or(0), fetch))

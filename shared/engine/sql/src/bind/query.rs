@@ -37,7 +37,12 @@ impl Binder<'_> {
     }
 
     fn ordered_body(&mut self, query: &ast::Query) -> Result<Relation> {
-        if !query.locks.is_empty() || query.for_clause.is_some() || query.settings.is_some() || query.format_clause.is_some() || !query.pipe_operators.is_empty() {
+        if !query.locks.is_empty()
+            || query.for_clause.is_some()
+            || query.settings.is_some()
+            || query.format_clause.is_some()
+            || !query.pipe_operators.is_empty()
+        {
             refuse!("a query ends with `order by`, `limit` and `offset`; remove what follows them");
         }
         let (relation, keys) = match &*query.body {
@@ -68,11 +73,12 @@ impl Binder<'_> {
                 Ok(name) if key_of(name) == key => ControlFlow::Break(()),
                 _ => ControlFlow::Continue(()),
             };
-            let relation = if with.is_some_and(|with| with.recursive) && visit_relations(&table.query, names_itself).is_break() {
-                self.recursive(table)
-            } else {
-                self.query(&table.query).and_then(|relation| relation.renamed(Some(&table.alias)))
-            };
+            let relation =
+                if with.is_some_and(|with| with.recursive) && visit_relations(&table.query, names_itself).is_break() {
+                    self.recursive(table)
+                } else {
+                    self.query(&table.query).and_then(|relation| relation.renamed(Some(&table.alias)))
+                };
             self.named.push(NamedQuery { key, relation: self.blame(table, relation)? });
         }
         Ok(())
@@ -82,7 +88,9 @@ impl Binder<'_> {
         let Some(named) = self.named.iter().rfind(|named| named.key == key) else { return Ok(None) };
         self.copied_steps += named.relation.node.steps().count();
         if self.copied_steps > MAX_COPIED_STEPS {
-            refuse!("the `with` queries pass the limit of {MAX_COPIED_STEPS} steps, counting each use; use each fewer times");
+            refuse!(
+                "the `with` queries pass the limit of {MAX_COPIED_STEPS} steps, counting each use; use each fewer times"
+            );
         }
         self.computed(named.relation.clone()).map(Some)
     }
@@ -93,28 +101,52 @@ impl Binder<'_> {
 
     fn recursive(&mut self, table: &ast::Cte) -> Result<Relation> {
         let query = &table.query;
-        let is_bare = query.with.is_none() && query.order_by.is_none() && query.limit_clause.is_none() && query.fetch.is_none();
-        let (SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right }, true) = (&*query.body, is_bare) else {
+        let is_bare =
+            query.with.is_none() && query.order_by.is_none() && query.limit_clause.is_none() && query.fetch.is_none();
+        let (SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right }, true) =
+            (&*query.body, is_bare)
+        else {
             refuse!("a recursive query is `first rows union all further rows`, with any order or limit outside it")
         };
         let seed = self.body(left)?.renamed(Some(&table.alias))?;
         let mut types: Vec<_> = seed.values().iter().map(|value| value.picked(ident(self.names.fresh()))).collect();
         for attempt in 0..MAX_WIDENINGS {
             let name = self.names.fresh();
-            self.named.push(NamedQuery { key: key_of(&table.alias.name), relation: self.rows_so_far(&name, &seed, &types) });
+            self.named
+                .push(NamedQuery { key: key_of(&table.alias.name), relation: self.rows_so_far(&name, &seed, &types) });
             let step = self.body(right);
             self.named.pop();
             let step = step?;
             if step.columns.len() != types.len() {
                 refuse!("the two parts of a recursive query give {} and {} columns", types.len(), step.columns.len());
             }
-            let wider = types.iter().zip(step.values()).map(|(known, next)| self.widened(known, next, attempt)).collect::<Result<Vec<_>>>()?;
-            let is_settled = wider.iter().zip(&types).all(|(a, b)| (a.kind, &a.storage, a.notes.show) == (b.kind, &b.storage, b.notes.show));
+            let wider = types
+                .iter()
+                .zip(step.values())
+                .map(|(known, next)| self.widened(known, next, attempt))
+                .collect::<Result<Vec<_>>>()?;
+            let is_settled = wider
+                .iter()
+                .zip(&types)
+                .all(|(a, b)| (a.kind, &a.storage, a.notes.show) == (b.kind, &b.storage, b.notes.show));
             types = wider;
             if is_settled {
                 let (first, further) = (self.arm(seed.clone(), &types)?, self.arm(step, &types)?);
-                let node = Node::Recursive { name, seed: first.into(), step: further.into(), is_distinct: *set_quantifier != SetQuantifier::All };
-                return Ok(Relation { node, columns: seed.columns.into_iter().zip(types).map(|(output, value)| Output { value, ..output }).collect() });
+                let node = Node::Recursive {
+                    name,
+                    seed: first.into(),
+                    step: further.into(),
+                    is_distinct: *set_quantifier != SetQuantifier::All,
+                };
+                return Ok(Relation {
+                    node,
+                    columns: seed
+                        .columns
+                        .into_iter()
+                        .zip(types)
+                        .map(|(output, value)| Output { value, ..output })
+                        .collect(),
+                });
             }
         }
         refuse!("a column of the recursive query changes its type with each step; cast it in both parts")
@@ -122,19 +154,30 @@ impl Binder<'_> {
 
     fn rows_so_far(&self, name: &str, seed: &Relation, types: &[Value]) -> Relation {
         let typed = || types.iter().filter(|value| !value.storage.is_null());
-        let fields: Vec<_> = typed().map(|value| Field::new(value.expr.to_string(), value.storage.clone(), true)).collect();
+        let fields: Vec<_> =
+            typed().map(|value| Field::new(value.expr.to_string(), value.storage.clone(), true)).collect();
         let columns = fields.iter().map(|field| field.name().clone()).collect();
-        let outputs = seed.columns.iter().zip(types).map(|(output, value)| Output { value: value.clone(), ..output.clone() });
-        Relation { node: Node::Scan { table: Arc::new(CteWorkTable::new(name, Arc::new(Schema::new(fields)))), columns }, columns: outputs.collect() }
+        let outputs =
+            seed.columns.iter().zip(types).map(|(output, value)| Output { value: value.clone(), ..output.clone() });
+        Relation {
+            node: Node::Scan { table: Arc::new(CteWorkTable::new(name, Arc::new(Schema::new(fields)))), columns },
+            columns: outputs.collect(),
+        }
     }
 
     /// A number whose places grow with each step is kept like a quotient.
     fn widened(&self, known: &Value, next: Value, attempt: usize) -> Result<Value> {
         let both = self.library.align(vec![known.clone(), next], Purpose::Combine)?;
-        let mut wider = both[0].picked(known.expr.clone()).with_notes(crate::library::Library::joint_notes(&both, |_| Ok(Places::Unknown))?);
+        let mut wider = both[0]
+            .picked(known.expr.clone())
+            .with_notes(crate::library::Library::joint_notes(&both, |_| Ok(Places::Unknown))?);
         if wider.kind == Kind::Numeric && wider.storage.is_decimal() {
             let grows = attempt > 1 && wider.scale() > known.scale();
-            wider.storage = if grows { decimal::LOOSE } else { decimal::storage(decimal::NARROW_DIGITS.into(), wider.scale(), false) };
+            wider.storage = if grows {
+                decimal::LOOSE
+            } else {
+                decimal::storage(decimal::NARROW_DIGITS.into(), wider.scale(), false)
+            };
             wider.notes.show = if grows { wider.notes.show.max(Show::Places(SHOWN_PLACES)) } else { wider.notes.show };
         }
         Ok(wider)

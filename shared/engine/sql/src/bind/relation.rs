@@ -36,7 +36,12 @@ impl Relation {
     pub(super) fn renamed(mut self, alias: Option<&TableAlias>) -> Result<Self> {
         let Some(alias) = alias else { return Ok(self) };
         if alias.columns.len() > self.columns.len() {
-            refuse!("`{}` names {} columns, and its query gives {}", alias.name, alias.columns.len(), self.columns.len());
+            refuse!(
+                "`{}` names {} columns, and its query gives {}",
+                alias.name,
+                alias.columns.len(),
+                self.columns.len()
+            );
         }
         for (output, column) in self.columns.iter_mut().zip(&alias.columns) {
             (output.header, output.key) = (column.name.value.clone(), key_of(&column.name));
@@ -76,7 +81,11 @@ impl Binder<'_> {
     /// The same rows, as plain columns with fresh names and nothing else.
     pub(super) fn computed(&self, relation: Relation) -> Result<Relation> {
         let mut made = Vec::new();
-        let columns = relation.columns.into_iter().map(|output| Output { value: self.stored(output.value, &mut made), ..output }).collect();
+        let columns = relation
+            .columns
+            .into_iter()
+            .map(|output| Output { value: self.stored(output.value, &mut made), ..output })
+            .collect();
         Ok(Relation { node: relation.node.project(made), columns })
     }
 }

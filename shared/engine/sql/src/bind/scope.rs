@@ -47,7 +47,8 @@ impl Scope {
     }
 
     pub fn of(table: Option<String>, outputs: Vec<Output>) -> Self {
-        let columns = outputs.into_iter().map(|output| Column { table: table.clone(), output, reach: Reach::Everywhere });
+        let columns =
+            outputs.into_iter().map(|output| Column { table: table.clone(), output, reach: Reach::Everywhere });
         Self::new(columns.collect(), table.into_iter().collect())
     }
 
@@ -71,7 +72,9 @@ impl Scope {
             [] => Ok(None),
             [only] => Ok(Some(only)),
             [first, second, ..] => match (&self.columns[first].table, &self.columns[second].table) {
-                (Some(a), Some(b)) if a != b => refuse!("several tables have this column; write `{a}.{key}` or `{b}.{key}`"),
+                (Some(a), Some(b)) if a != b => {
+                    refuse!("several tables have this column; write `{a}.{key}` or `{b}.{key}`")
+                }
                 _ => refuse!("several columns have this name; give them aliases"),
             },
         }
@@ -140,7 +143,11 @@ impl VisitorMut for Respell<'_> {
             (Some(at), _) => {
                 let own = &self.scope.columns[at].output;
                 let mut namesakes = self.scope.positions[&own.key].iter().copied();
-                *expr = by_position(namesakes.find(|other| self.scope.columns[*other].output.value.expr == own.value.expr).unwrap_or(at));
+                *expr = by_position(
+                    namesakes
+                        .find(|other| self.scope.columns[*other].output.value.expr == own.value.expr)
+                        .unwrap_or(at),
+                );
             }
             (_, ast::Expr::Nested(inner)) => *expr = std::mem::replace(inner, by_position(0)),
             (_, ast::Expr::Cast { kind: kind @ ast::CastKind::DoubleColon, .. }) => *kind = ast::CastKind::Cast,
@@ -165,14 +172,22 @@ impl Binder<'_> {
             let fields = &parts[1 + usize::from(is_qualified)..];
             let found = scope.find(qualifier, key)?;
             // `a.b` is a field of the column `a` only if that has fields.
-            let has_fields = |at: &usize| is_qualified || fields.is_empty() || scope.columns[*at].output.value.storage.is_nested();
+            let has_fields =
+                |at: &usize| is_qualified || fields.is_empty() || scope.columns[*at].output.value.storage.is_nested();
             match found.filter(has_fields) {
                 Some(at) => {
-                    let column = self.column_at(depth, at).or_else(|ungrouped| self.aliased(&keys).unwrap_or(Err(ungrouped)))?;
-                    return fields.iter().try_fold(column, |record, field| self.subscript(record, Value::quoted(&field.value)));
+                    let column =
+                        self.column_at(depth, at).or_else(|ungrouped| self.aliased(&keys).unwrap_or(Err(ungrouped)))?;
+                    return fields
+                        .iter()
+                        .try_fold(column, |record, field| self.subscript(record, Value::quoted(&field.value)));
                 }
                 None if is_qualified => break,
-                None if depth == innermost && let Some(value) = self.aliased(&keys) => return value,
+                None if depth == innermost
+                    && let Some(value) = self.aliased(&keys) =>
+                {
+                    return value;
+                }
                 None => {}
             }
         }
@@ -202,12 +217,21 @@ impl Binder<'_> {
         let scopes = || self.levels.iter().rev().map(|level| &level.scope);
         let tables: Vec<_> = scopes().flat_map(|scope| &scope.tables).map(String::as_str).collect();
         if let Some(table) = qualifier.as_deref().filter(|table| !tables.contains(table)) {
-            let message = format!("no table is called `{table}` here, only {}{}", tables.join(", "), did_you_mean(table, &tables));
+            let message = format!(
+                "no table is called `{table}` here, only {}{}",
+                tables.join(", "),
+                did_you_mean(table, &tables)
+            );
             return Refusal::new(message).on_line(self.line);
         }
-        let columns = scopes().flat_map(|scope| &scope.columns).filter(|column| qualifier.is_none() || column.table == qualifier);
-        let known: Vec<_> = columns.filter(|column| column.reach != Reach::ByName).map(|column| column.output.header.as_str()).collect();
-        let listed = if known.is_empty() { String::new() } else { format!("; the columns are {:.600}", known.join(", ")) };
+        let columns =
+            scopes().flat_map(|scope| &scope.columns).filter(|column| qualifier.is_none() || column.table == qualifier);
+        let known: Vec<_> = columns
+            .filter(|column| column.reach != Reach::ByName)
+            .map(|column| column.output.header.as_str())
+            .collect();
+        let listed =
+            if known.is_empty() { String::new() } else { format!("; the columns are {:.600}", known.join(", ")) };
         let message = format!("there is no column `{}` here{listed}{}", keys.join("."), did_you_mean(key, &known));
         self.missing = Some(Missing { qualifier, key: key.clone(), is_join_key: false });
         Refusal::new(message).on_line(self.line)

@@ -87,8 +87,12 @@ impl Binder<'_> {
             return Ok(arms.remove(0));
         }
         let Stacked { values, names, arms: exprs } = self.stack(arms.iter().map(Relation::values).collect())?;
-        let columns = arms[0].columns.iter().zip(values).map(|(output, value)| Output { value, ..output.clone() }).collect();
-        let arms = arms.into_iter().zip(exprs).map(|(arm, exprs)| Arc::new(arm.node.project(names.iter().cloned().zip(exprs).collect())));
+        let columns =
+            arms[0].columns.iter().zip(values).map(|(output, value)| Output { value, ..output.clone() }).collect();
+        let arms = arms
+            .into_iter()
+            .zip(exprs)
+            .map(|(arm, exprs)| Arc::new(arm.node.project(names.iter().cloned().zip(exprs).collect())));
         Ok(Relation { node: Node::Union { arms: arms.collect() }, columns })
     }
 
@@ -117,8 +121,14 @@ impl Binder<'_> {
         };
         let copies = self.library.apply(&format!("copies {intersects} {keeps_repeats}"), [left, right], copies)?;
         relation.node = if keeps_repeats {
-            let (name, series) = (self.names.fresh(), self.library.rows_of("generate_series", vec![Value::literal(1_i64), copies])?.remove(0));
-            Node::Unnest { input: relation.node.extend(vec![(name.clone(), series.array.expr)]).into(), arrays: vec![name] }
+            let (name, series) = (
+                self.names.fresh(),
+                self.library.rows_of("generate_series", vec![Value::literal(1_i64), copies])?.remove(0),
+            );
+            Node::Unnest {
+                input: relation.node.extend(vec![(name.clone(), series.array.expr)]).into(),
+                arrays: vec![name],
+            }
         } else {
             relation.node.filter(vec![copies.expr.gt(lit(0_i64))])
         };
@@ -130,18 +140,29 @@ impl Binder<'_> {
         let mut rows = Vec::new();
         for row in &values.rows {
             let (cells, level) = self.within(Scope::default(), |binder| binder.values(row.iter()))?;
-            rows.push(Relation { node: self.with_lookups(Node::OneRow, level.lookups)?, columns: cells.into_iter().enumerate().map(name).collect() });
+            rows.push(Relation {
+                node: self.with_lookups(Node::OneRow, level.lookups)?,
+                columns: cells.into_iter().enumerate().map(name).collect(),
+            });
         }
         let stacked = self.stack(rows.iter().map(Relation::values).collect())?;
         if stacked.arms.iter().flatten().any(|cell| cell.as_literal().is_none()) {
             return self.union(rows);
         }
-        let cells = |at: usize| ScalarValue::iter_to_array(stacked.arms.iter().filter_map(move |row| row[at].as_literal().cloned()));
+        let cells = |at: usize| {
+            ScalarValue::iter_to_array(stacked.arms.iter().filter_map(move |row| row[at].as_literal().cloned()))
+        };
         let arrays = (0..stacked.names.len()).map(cells).collect::<Result<Vec<_>, _>>()?;
-        let fields = stacked.names.iter().zip(&arrays).map(|(name, array)| Field::new(name, array.data_type().clone(), true));
+        let fields =
+            stacked.names.iter().zip(&arrays).map(|(name, array)| Field::new(name, array.data_type().clone(), true));
         let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-        let batch = RecordBatch::try_new_with_options(schema.clone(), arrays, &RecordBatchOptions::new().with_row_count(Some(rows.len())))?;
-        let node = Node::Scan { table: Arc::new(MemTable::try_new(schema, vec![vec![batch]])?), columns: stacked.names };
+        let batch = RecordBatch::try_new_with_options(
+            schema.clone(),
+            arrays,
+            &RecordBatchOptions::new().with_row_count(Some(rows.len())),
+        )?;
+        let node =
+            Node::Scan { table: Arc::new(MemTable::try_new(schema, vec![vec![batch]])?), columns: stacked.names };
         Ok(Relation { node, columns: stacked.values.into_iter().enumerate().map(name).collect() })
     }
 }
@@ -155,6 +176,9 @@ fn match_by_name(arms: &mut [Relation]) {
         }
     }
     for arm in arms {
-        arm.columns = all.iter().map(|blank| arm.columns.iter().find(|own| own.key == blank.key).unwrap_or(blank).clone()).collect();
+        arm.columns = all
+            .iter()
+            .map(|blank| arm.columns.iter().find(|own| own.key == blank.key).unwrap_or(blank).clone())
+            .collect();
     }
 }

@@ -38,7 +38,9 @@ pub(super) fn terms(condition: &ast::Expr) -> Vec<&ast::Expr> {
 
 impl Binder<'_> {
     pub(super) fn with_lookups(&self, node: Node, lookups: Vec<Lookup>) -> Result<Node> {
-        lookups.into_iter().try_fold(node, |node, lookup| Ok(node.join_correlated(&lookup.node, lookup.kind, lookup.on, &self.names)?.into_lookup()))
+        lookups.into_iter().try_fold(node, |node, lookup| {
+            Ok(node.join_correlated(&lookup.node, lookup.kind, lookup.on, &self.names)?.into_lookup())
+        })
     }
 
     /// The plain terms come first, so that fewer rows are looked up.
@@ -62,7 +64,9 @@ impl Binder<'_> {
                 (relation.node, on, false)
             }
             ast::Expr::Exists { subquery, negated } => (self.query(subquery)?.node, lit(true), *negated),
-            ast::Expr::UnaryOp { op: UnaryOperator::Not, expr } if let ast::Expr::Exists { subquery, negated } = &**expr => {
+            ast::Expr::UnaryOp { op: UnaryOperator::Not, expr }
+                if let ast::Expr::Exists { subquery, negated } = &**expr =>
+            {
                 (self.query(subquery)?.node, lit(true), !negated)
             }
             _ => return self.condition(term).map(Some),
@@ -95,7 +99,10 @@ impl Binder<'_> {
 
     fn aggregated(&mut self, input: Node, call: Expr) -> Result<Expr> {
         let name = self.names.fresh();
-        self.of_one_row(Node::Aggregate { input: input.into(), keys: Vec::new(), calls: vec![(name.clone(), call)] }, ident(name))
+        self.of_one_row(
+            Node::Aggregate { input: input.into(), keys: Vec::new(), calls: vec![(name.clone(), call)] },
+            ident(name),
+        )
     }
 
     /// An expression over a node that has exactly one row.
@@ -109,7 +116,12 @@ impl Binder<'_> {
     }
 
     /// The subquery, the condition that one of its rows matches, and what is compared with them.
-    fn matches(&mut self, row: &ast::Expr, operator: Operator, subquery: &ast::Query) -> Result<(Relation, Expr, Vec<Value>)> {
+    fn matches(
+        &mut self,
+        row: &ast::Expr,
+        operator: Operator,
+        subquery: &ast::Query,
+    ) -> Result<(Relation, Expr, Vec<Value>)> {
         let (own, relation) = (self.values(parts_of_row(row))?, self.query(subquery)?);
         let on = self.compare_rows(operator, own.clone(), relation.values())?;
         Ok((relation, on, own))
@@ -166,9 +178,16 @@ impl Binder<'_> {
     pub(super) fn array_of_rows(&mut self, subquery: &ast::Query) -> Result<Value> {
         let (node, value) = self.one_column(subquery)?;
         let mut rows = OverRows { binder: self, position: self.names.fresh(), calls: Vec::new() };
-        let call = Aggregation { name: "array_agg", arguments: vec![value], is_distinct: false, order: Vec::new(), is_within_group: false };
+        let call = Aggregation {
+            name: "array_agg",
+            arguments: vec![value],
+            is_distinct: false,
+            order: Vec::new(),
+            is_within_group: false,
+        };
         let array = self.library.aggregate(call, &mut rows)?;
-        let all = Node::Aggregate { input: node.numbered(Some(rows.position)).into(), keys: Vec::new(), calls: rows.calls };
+        let all =
+            Node::Aggregate { input: node.numbered(Some(rows.position)).into(), keys: Vec::new(), calls: rows.calls };
         let array = array.picked(self.of_one_row(all, array.expr.clone())?);
         self.library.call("coalesce", [array, self.library.array_of(Vec::new())?.of_kind(Kind::Array)])
     }

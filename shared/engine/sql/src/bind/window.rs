@@ -88,7 +88,8 @@ impl Binder<'_> {
         let (aggregation, filter) = self.aggregation(call)?;
         let (partition, mut keys) = (self.values(&spec.partition_by)?, self.keys_of_call(&spec.order_by)?);
         let frame = self.frame(spec.window_frame.as_ref(), &mut keys)?;
-        let (partition, order) = (self.partition_columns(partition, &mut windows.inputs)?, self.sort_columns(&keys, &mut windows.inputs)?);
+        let (partition, order) =
+            (self.partition_columns(partition, &mut windows.inputs)?, self.sort_columns(&keys, &mut windows.inputs)?);
         let mut frames = OverFrames { binder: self, windows, partition, order, frame, filter };
         frames.settle_frame()?;
         match self.planner.session.window_functions().get(&call.name) {
@@ -116,7 +117,9 @@ impl Binder<'_> {
         if rank(bounds[0]) > rank(bounds[1]) || rank(bounds[0]) == 4 || rank(bounds[1]) == 0 {
             refuse!("the frame ends before it starts; swap its bounds");
         }
-        let offsets = bounds.iter().filter_map(|bound| if let Preceding(offset) | Following(offset) = bound { offset.as_deref() } else { None });
+        let offsets = bounds.iter().filter_map(|bound| {
+            if let Preceding(offset) | Following(offset) = bound { offset.as_deref() } else { None }
+        });
         let offsets = self.values(offsets)?;
         let (units, offsets) = match written.units {
             ast::WindowFrameUnits::Range => (WindowFrameUnits::Range, self.distances(offsets, keys)?),
@@ -124,7 +127,8 @@ impl Binder<'_> {
             ast::WindowFrameUnits::Groups => (WindowFrameUnits::Groups, self.counts(offsets)?),
         };
         let mut offsets = offsets.into_iter();
-        let mut offset = |written: &Option<_>| written.as_ref().and_then(|_| offsets.next()).unwrap_or(ScalarValue::UInt64(None));
+        let mut offset =
+            |written: &Option<_>| written.as_ref().and_then(|_| offsets.next()).unwrap_or(ScalarValue::UInt64(None));
         let [start, end] = bounds.map(|bound| match bound {
             Preceding(written) => WindowFrameBound::Preceding(offset(written)),
             CurrentRow => WindowFrameBound::CurrentRow,
@@ -135,7 +139,11 @@ impl Binder<'_> {
 
     fn counts(&self, offsets: Vec<Value>) -> Result<Vec<ScalarValue>> {
         let count = |offset| {
-            let count = self.library.convert(offset, Kind::Integer)?.constant_integer().and_then(|count| u32::try_from(count).ok());
+            let count = self
+                .library
+                .convert(offset, Kind::Integer)?
+                .constant_integer()
+                .and_then(|count| u32::try_from(count).ok());
             count.map(|count| u64::from(count).into()).or_refuse(CONSTANT_OFFSET)
         };
         offsets.into_iter().map(count).collect()
@@ -146,24 +154,37 @@ impl Binder<'_> {
         let offsets = match keys {
             _ if is_by_peers => offsets,
             [SortKey { value: key, .. }] if key.kind.is_number() || key.storage.is_null() => {
-                let mut aligned = library.align([vec![library.in_usual_storage(key.clone())?], offsets].concat(), Purpose::Compare)?;
+                let mut aligned = library
+                    .align([vec![library.in_usual_storage(key.clone())?], offsets].concat(), Purpose::Compare)?;
                 *key = aligned.remove(0);
                 aligned
             }
-            [SortKey { value: key, .. }] if key.kind.is_moment() && !offsets.iter().any(|offset| offset.kind.is_number()) => {
-                *key = library.convert(key.clone(), if key.kind == Kind::Instant { Kind::Instant } else { Kind::Timestamp })?;
+            [SortKey { value: key, .. }]
+                if key.kind.is_moment() && !offsets.iter().any(|offset| offset.kind.is_number()) =>
+            {
+                *key = library
+                    .convert(key.clone(), if key.kind == Kind::Instant { Kind::Instant } else { Kind::Timestamp })?;
                 offsets.into_iter().map(|offset| library.convert(offset, Kind::Interval)).collect::<Result<_>>()?
             }
-            _ => refuse!("`range` with an offset needs one key in `order by`: a number with a number, or a date with an interval"),
+            _ => refuse!(
+                "`range` with an offset needs one key in `order by`: a number with a number, or a date with an interval"
+            ),
         };
         let is_negative = |offset: &ScalarValue| offset.to_string().contains('-');
-        let constant = |offset: Value| offset.constant().filter(|offset| !offset.is_null() && !is_negative(offset)).cloned().or_refuse(CONSTANT_OFFSET);
+        let constant = |offset: Value| {
+            offset
+                .constant()
+                .filter(|offset| !offset.is_null() && !is_negative(offset))
+                .cloned()
+                .or_refuse(CONSTANT_OFFSET)
+        };
         offsets.into_iter().map(constant).collect()
     }
 }
 
 /// The starts of the names of the aggregates that can drop a row which has left the frame.
-const SLIDING: [&str; 11] = ["array_agg", "corr", "count", "covar", "max", "median", "min", "regr_", "stddev", "sum", "var"];
+const SLIDING: [&str; 11] =
+    ["array_agg", "corr", "count", "covar", "max", "median", "min", "regr_", "stddev", "sum", "var"];
 const CONSTANT_OFFSET: &str = "a frame's offset must be a constant or a parameter, of zero or more";
 
 impl OverFrames<'_> {
@@ -188,9 +209,15 @@ impl OverFrames<'_> {
         }
     }
 
-    fn add(&mut self, function: WindowFunctionDefinition, arguments: Vec<Expr>, change: impl FnOnce(&mut WindowFunction)) -> Expr {
+    fn add(
+        &mut self,
+        function: WindowFunctionDefinition,
+        arguments: Vec<Expr>,
+        change: impl FnOnce(&mut WindowFunction),
+    ) -> Expr {
         let mut call = WindowFunction::new(function, arguments);
-        (call.params.partition_by, call.params.order_by, call.params.window_frame) = (self.partition.clone(), self.order.clone(), self.frame.clone());
+        (call.params.partition_by, call.params.order_by, call.params.window_frame) =
+            (self.partition.clone(), self.order.clone(), self.frame.clone());
         change(&mut call);
         self.binder.shared_column(call.into(), &mut self.windows.calls)
     }
@@ -200,7 +227,12 @@ impl OverFrames<'_> {
         let (library, name) = (self.binder.library, call.name.as_str());
         if call.function.filter.is_some() || call.is_distinct || !call.order.is_empty() {
             refuse!("only an aggregate takes `filter`, `distinct` or its own `order by`");
-        } else if name == "row_number" && arguments.is_empty() && self.order.is_empty() && self.partition.is_empty() && !self.windows.is_correlated {
+        } else if name == "row_number"
+            && arguments.is_empty()
+            && self.order.is_empty()
+            && self.partition.is_empty()
+            && !self.windows.is_correlated
+        {
             return Ok(Value::new(self.position_column(), DataType::Int64));
         } else if !name.ends_with("rank") && name != "cume_dist" {
             self.follow_input();
@@ -209,22 +241,36 @@ impl OverFrames<'_> {
             self.frame = WindowFrame::new((!self.order.is_empty()).then_some(false));
         }
         let count = |value: &Value, least: i64| {
-            let count = library.convert(value.clone(), Kind::Integer)?.constant_integer().filter(|count| (least..=i32::MAX.into()).contains(count));
-            count.map(lit).or_refuse("the count must be a constant or a parameter, and above zero except for `lag` and `lead`")
+            let count = library
+                .convert(value.clone(), Kind::Integer)?
+                .constant_integer()
+                .filter(|count| (least..=i32::MAX.into()).contains(count));
+            count
+                .map(lit)
+                .or_refuse("the count must be a constant or a parameter, and above zero except for `lag` and `lead`")
         };
-        let ranked = |rank: Expr| library.store(Value::new(rank, DataType::UInt64).of_kind(Kind::Integer), &DataType::Int64);
+        let ranked =
+            |rank: Expr| library.store(Value::new(rank, DataType::UInt64).of_kind(Kind::Integer), &DataType::Int64);
         match (name, &arguments[..]) {
             ("row_number" | "rank" | "dense_rank", []) => ranked(self.add(function, Vec::new(), |_| {})),
-            ("percent_rank" | "cume_dist", []) => Ok(Value::new(self.add(function, Vec::new(), |_| {}), DataType::Float64)),
+            ("percent_rank" | "cume_dist", []) => {
+                Ok(Value::new(self.add(function, Vec::new(), |_| {}), DataType::Float64))
+            }
             ("ntile", [buckets]) => ranked(self.add(function, vec![count(buckets, 1)?], |_| {})),
             ("first_value" | "last_value" | "lag" | "lead", [value]) => Ok(self.pick(&function, value, None, call)),
             ("nth_value", [value, nth]) => Ok(self.pick(&function, value, Some(count(nth, 1)?), call)),
-            ("lag" | "lead", [value, offset]) => Ok(self.pick(&function, value, Some(count(offset, -i64::from(i32::MAX))?), call)),
+            ("lag" | "lead", [value, offset]) => {
+                Ok(self.pick(&function, value, Some(count(offset, -i64::from(i32::MAX))?), call))
+            }
             // The default is for a row that is not there, and not for one whose value is null.
             ("lag" | "lead", [value, offset, default]) => {
                 let offset = Some(count(offset, -i64::from(i32::MAX))?);
                 let found = self.pick(&function, value, offset.clone(), call);
-                let witness = if call.ignores_nulls { found.clone() } else { self.pick(&function, &Value::condition(value.expr.clone().is_null()), offset, call) };
+                let witness = if call.ignores_nulls {
+                    found.clone()
+                } else {
+                    self.pick(&function, &Value::condition(value.expr.clone().is_null()), offset, call)
+                };
                 library.case(vec![witness.expr.is_null()], vec![default.clone(), found])
             }
             _ => refuse!("the function does not take {} values", arguments.len()),
@@ -235,8 +281,12 @@ impl OverFrames<'_> {
         if value.storage.is_null() {
             return Value::null();
         }
-        let arguments = std::iter::once(self.binder.shared_column(value.expr.clone(), &mut self.windows.inputs)).chain(count).collect();
-        value.picked(self.add(function.clone(), arguments, |picked| picked.params.null_treatment = call.ignores_nulls.then_some(NullTreatment::IgnoreNulls)))
+        let arguments = std::iter::once(self.binder.shared_column(value.expr.clone(), &mut self.windows.inputs))
+            .chain(count)
+            .collect();
+        value.picked(self.add(function.clone(), arguments, |picked| {
+            picked.params.null_treatment = call.ignores_nulls.then_some(NullTreatment::IgnoreNulls)
+        }))
     }
 }
 
@@ -244,13 +294,17 @@ impl Collector for OverFrames<'_> {
     fn collect(&mut self, primitive: Primitive) -> Result<Expr> {
         let is_sliding = !self.frame.is_ever_expanding();
         if primitive.is_distinct && (is_sliding || primitive.function.name() != "count") {
-            refuse!("over a window, `distinct` works only for `count` from the start of the partition; group in a subquery instead");
+            refuse!(
+                "over a window, `distinct` works only for `count` from the start of the partition; group in a subquery instead"
+            );
         }
         if is_sliding && !SLIDING.iter().any(|start| primitive.function.name().starts_with(start)) {
             refuse!("this aggregate needs a frame that starts at `unbounded preceding`");
         }
         let (arguments, filter) = self.binder.as_columns(&primitive, self.filter.as_ref(), &mut self.windows.inputs)?;
-        Ok(self.add(primitive.function.into(), arguments, |call| (call.params.filter, call.params.distinct) = (filter.map(Box::new), primitive.is_distinct)))
+        Ok(self.add(primitive.function.into(), arguments, |call| {
+            (call.params.filter, call.params.distinct) = (filter.map(Box::new), primitive.is_distinct)
+        }))
     }
 
     fn position(&mut self) -> Option<Value> {

@@ -4,7 +4,9 @@ use crate::refusal::{Result, refuse};
 
 pub fn to_text(items: &[Option<String>]) -> String {
     let needs_quotes = |item: &str| {
-        item.is_empty() || item.eq_ignore_ascii_case("null") || item.contains(|symbol: char| "{},\"\\".contains(symbol) || symbol.is_ascii_whitespace())
+        item.is_empty()
+            || item.eq_ignore_ascii_case("null")
+            || item.contains(|symbol: char| "{},\"\\".contains(symbol) || symbol.is_ascii_whitespace())
     };
     let written = items.iter().map(|item| match item {
         None => "NULL".to_owned(),

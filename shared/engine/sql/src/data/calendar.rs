@@ -90,9 +90,12 @@ impl Zone {
 fn offset_seconds(text: &str) -> Option<i32> {
     let (sign, rest) = text.strip_prefix('+').map(|rest| (1, rest)).or_else(|| Some((-1, text.strip_prefix('-')?)))?;
     rest.bytes().all(|byte| byte.is_ascii_digit() || byte == b':').then_some(())?;
-    let parts: Vec<_> = if rest.len() == 4 && !rest.contains(':') { vec![&rest[..2], &rest[2..]] } else { rest.split(':').collect() };
-    let numbers = parts.iter().map(|part| part.parse().ok().filter(|number| *number < 60)).collect::<Option<Vec<i32>>>()?;
-    (numbers.len() <= 3).then(|| sign * numbers.iter().zip([3600, 60, 1]).map(|(number, unit)| number * unit).sum::<i32>())
+    let parts: Vec<_> =
+        if rest.len() == 4 && !rest.contains(':') { vec![&rest[..2], &rest[2..]] } else { rest.split(':').collect() };
+    let numbers =
+        parts.iter().map(|part| part.parse().ok().filter(|number| *number < 60)).collect::<Option<Vec<i32>>>()?;
+    (numbers.len() <= 3)
+        .then(|| sign * numbers.iter().zip([3600, 60, 1]).map(|(number, unit)| number * unit).sum::<i32>())
 }
 
 /// With minutes and seconds only where it has them.

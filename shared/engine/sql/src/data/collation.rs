@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 
 use icu_collator::{Collator, CollatorBorrowed};
 
-static ROOT: LazyLock<CollatorBorrowed<'static>> =
-    LazyLock::new(|| Collator::try_new(Default::default(), Default::default()).expect("the root collation is built in"));
+static ROOT: LazyLock<CollatorBorrowed<'static>> = LazyLock::new(|| {
+    Collator::try_new(Default::default(), Default::default()).expect("the root collation is built in")
+});
 
 /// Adds bytes that sort as the text does. Texts that differ get different keys.
 pub fn write_key(text: &str, key: &mut Vec<u8>) {

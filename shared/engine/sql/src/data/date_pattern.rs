@@ -97,7 +97,8 @@ fn parts(mut rest: &str) -> Vec<Part> {
 
 fn keyword(text: &str, is_trimmed: bool) -> Option<(Keyword, &str)> {
     let (name, case) = KEYWORDS.into_iter().chain([LAST_KEYWORD]).find_map(|name| {
-        let cases = [Case::Upper, Case::Lower, Case::Capital].into_iter().take(if NAMES.contains(&name) { 3 } else { 2 });
+        let cases =
+            [Case::Upper, Case::Lower, Case::Capital].into_iter().take(if NAMES.contains(&name) { 3 } else { 2 });
         cases.into_iter().find(|case| text.starts_with(&case.apply(name))).map(|case| (name, case))
     })?;
     let rest = &text[name.len()..];
@@ -117,6 +118,17 @@ impl Case {
 }
 
 const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
 ];
 const WEEKDAYS: [&str; 7] = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];

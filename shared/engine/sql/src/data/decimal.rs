@@ -125,7 +125,9 @@ impl Decimal {
     /// The units of the nearest number of this size.
     #[inline]
     pub fn fitted(self, digits: u8, scale: i8) -> Result<i256> {
-        Some(self.units_at(scale)?).filter(|units| units.wrapping_abs() < POWERS[usize::from(digits)]).or_refuse(OVERFLOW)
+        Some(self.units_at(scale)?)
+            .filter(|units| units.wrapping_abs() < POWERS[usize::from(digits)])
+            .or_refuse(OVERFLOW)
     }
 
     pub fn to_integer(self) -> Result<i64> {
@@ -227,7 +229,10 @@ impl Decimal {
     pub fn exactly(number: &BigDecimal) -> Option<Self> {
         let scale = number.fractional_digit_count().max(0);
         (scale <= MAX_LITERAL_SCALE && number.order_of_magnitude().max(0) + scale < WIDE_DIGITS.into()).then_some(())?;
-        Some(Self::new(i256::from_string(&number.with_scale(scale).into_bigint_and_scale().0.to_string())?, scale as i8))
+        Some(Self::new(
+            i256::from_string(&number.with_scale(scale).into_bigint_and_scale().0.to_string())?,
+            scale as i8,
+        ))
     }
 
     /// The nearest float.

@@ -63,7 +63,13 @@ impl Field {
 
     /// The length of a field of the clock.
     fn micros(self) -> Option<i64> {
-        let sizes = [(Microsecond, 1), (Millisecond, 1000), (Second, MICROS_PER_SECOND), (Minute, MICROS_PER_MINUTE), (Hour, MICROS_PER_HOUR)];
+        let sizes = [
+            (Microsecond, 1),
+            (Millisecond, 1000),
+            (Second, MICROS_PER_SECOND),
+            (Minute, MICROS_PER_MINUTE),
+            (Hour, MICROS_PER_HOUR),
+        ];
         sizes.into_iter().find(|(field, _)| *field == self).map(|(_, size)| size)
     }
 
@@ -127,7 +133,8 @@ impl Field {
             Epoch => {
                 // Here a year has 365.25 days.
                 let quarter_days = months / 12 * 1461 + 4 * (months % 12 * DAYS_PER_MONTH + days);
-                let days = Decimal::from(quarter_days).times(Decimal::new((MICROS_PER_DAY / 4).into(), self.scale()))?;
+                let days =
+                    Decimal::from(quarter_days).times(Decimal::new((MICROS_PER_DAY / 4).into(), self.scale()))?;
                 return days.plus(Decimal::new(micros.into(), self.scale()));
             }
             _ => return self.of_micros(micros).map_or_else(|| self.not_of("an interval"), Ok),

@@ -55,7 +55,8 @@ impl Interval {
             return Self::age(earlier, later).negated();
         }
         let mut age = Self {
-            months: i64::from(later.year() - earlier.year()) * 12 + i64::from(later.month()) - i64::from(earlier.month()),
+            months: i64::from(later.year() - earlier.year()) * 12 + i64::from(later.month())
+                - i64::from(earlier.month()),
             days: i64::from(later.day()) - i64::from(earlier.day()),
             micros: (later.time() - earlier.time()).num_microseconds().unwrap_or(0),
         };
@@ -74,7 +75,11 @@ impl Interval {
 
     pub fn plus(self, other: Self) -> Result<Self> {
         let add = |a: i64, b: i64| a.checked_add(b).or_refuse(OUT_OF_RANGE);
-        Ok(Self { months: add(self.months, other.months)?, days: add(self.days, other.days)?, micros: add(self.micros, other.micros)? })
+        Ok(Self {
+            months: add(self.months, other.months)?,
+            days: add(self.days, other.days)?,
+            micros: add(self.micros, other.micros)?,
+        })
     }
 
     pub fn times(self, factor: f64) -> Result<Self> {
@@ -122,8 +127,11 @@ impl Interval {
     pub fn after_clock(self, clock: NaiveDateTime) -> Result<NaiveDateTime> {
         let moved = || {
             let months = Months::new(self.months.unsigned_abs().try_into().ok()?);
-            let clock = if self.months < 0 { clock.checked_sub_months(months) } else { clock.checked_add_months(months) };
-            clock?.checked_add_signed(TimeDelta::try_days(self.days)?)?.checked_add_signed(TimeDelta::microseconds(self.micros))
+            let clock =
+                if self.months < 0 { clock.checked_sub_months(months) } else { clock.checked_add_months(months) };
+            clock?
+                .checked_add_signed(TimeDelta::try_days(self.days)?)?
+                .checked_add_signed(TimeDelta::microseconds(self.micros))
         };
         moved().or_refuse(OUT_OF_RANGE)
     }
@@ -146,12 +154,20 @@ impl fmt::Display for Interval {
         let (mut parts, mut plus) = (Vec::new(), "");
         for (count, unit) in [(self.months / 12, "year"), (self.months % 12, "mon"), (self.days, "day")] {
             if count != 0 {
-                parts.push(format!("{}{count} {unit}{}", if count > 0 { plus } else { "" }, if count == 1 { "" } else { "s" }));
+                parts.push(format!(
+                    "{}{count} {unit}{}",
+                    if count > 0 { plus } else { "" },
+                    if count == 1 { "" } else { "s" }
+                ));
                 plus = if count < 0 { "+" } else { "" };
             }
         }
         if self.micros != 0 || parts.is_empty() {
-            parts.push(format!("{}{}", if self.micros < 0 { "-" } else { plus }, calendar::clock_text(self.micros.unsigned_abs())));
+            parts.push(format!(
+                "{}{}",
+                if self.micros < 0 { "-" } else { plus },
+                calendar::clock_text(self.micros.unsigned_abs())
+            ));
         }
         f.write_str(&parts.join(" "))
     }

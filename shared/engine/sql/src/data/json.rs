@@ -131,7 +131,9 @@ impl Json {
             (Self::Object(members), Self::Object(wanted)) => {
                 wanted.iter().all(|(key, wanted)| members.get(key).is_some_and(|member| member.has_within(wanted)))
             }
-            (Self::Array(items), Self::Array(wanted)) => wanted.iter().all(|wanted| items.iter().any(|item| item.has_within(wanted))),
+            (Self::Array(items), Self::Array(wanted)) => {
+                wanted.iter().all(|wanted| items.iter().any(|item| item.has_within(wanted)))
+            }
             _ => self == part,
         }
     }

@@ -64,7 +64,8 @@ fn named_day(text: &str, today: NaiveDate) -> Option<(NaiveDate, &str)> {
 /// Microseconds since midnight, up to a whole day.
 fn time_and_zone(text: &str) -> Option<(i64, Option<Zone>)> {
     let text = text.trim_start();
-    let (digits, rest) = text.split_at(text.bytes().take_while(|byte| byte.is_ascii_digit() || b":.".contains(byte)).count());
+    let (digits, rest) =
+        text.split_at(text.bytes().take_while(|byte| byte.is_ascii_digit() || b":.".contains(byte)).count());
     let (mut hour, minute, second): (u32, u32, f64) = match digits.split(':').collect::<Vec<_>>()[..] {
         [hour, minute] => (hour.parse().ok()?, minute.parse().ok()?, 0.0),
         [hour, minute, second] => (hour.parse().ok()?, minute.parse().ok()?, second.parse().ok()?),

@@ -10,7 +10,9 @@ const UNSUPPORTED: [&str; 9] = ["EEEE", "PL", "RN", "SG", "TH", "B", "C", "L", "
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
     /// `0` is always written, and `9` only where it counts.
-    Digit { is_zero: bool },
+    Digit {
+        is_zero: bool,
+    },
     Point,
     Comma,
     /// `MI`.
@@ -67,7 +69,9 @@ impl Pattern {
             let mut length = symbol.len_utf8();
             match symbol.to_ascii_uppercase() {
                 _ if UNSUPPORTED.into_iter().any(starts) => {
-                    refuse!("a number's pattern takes 9, 0, a point, commas, FM, S, MI and PR; put other letters in double quotes")
+                    refuse!(
+                        "a number's pattern takes 9, 0, a point, commas, FM, S, MI and PR; put other letters in double quotes"
+                    )
                 }
                 _ if starts("FM") => (self.is_trimmed, length) = (true, 2),
                 _ if starts("PR") => (self.sign, length) = (Sign::Brackets, 2),
@@ -91,7 +95,9 @@ impl Pattern {
     /// Whether each digit before the point, and each after it, is a `0`.
     fn digits(&self) -> (Vec<bool>, Vec<bool>) {
         let mut sides = self.parts.split(|part| *part == Part::Point).map(|side| {
-            side.iter().filter_map(|part| if let Part::Digit { is_zero } = part { Some(*is_zero) } else { None }).collect()
+            side.iter()
+                .filter_map(|part| if let Part::Digit { is_zero } = part { Some(*is_zero) } else { None })
+                .collect()
         });
         (sides.next().unwrap_or_default(), sides.next().unwrap_or_default())
     }

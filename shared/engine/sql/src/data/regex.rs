@@ -11,7 +11,7 @@ use regex_automata::{
 
 pub use self::translate::similar_to_regex;
 use super::cache::Cache;
-use crate::refusal::{Refusal, Result, refuse};
+use crate::refusal::{OrRefuse, Refusal, Result, refuse};
 
 pub struct Regex {
     first: meta::Regex,
@@ -24,7 +24,7 @@ pub struct Regex {
 pub struct Match<'a> {
     text: &'a str,
     captures: Captures,
-    pub range: Range<usize>,
+    range: Range<usize>,
 }
 
 impl Regex {
@@ -44,9 +44,13 @@ impl Regex {
             }
         }
         let translated = translate::from_postgres(pattern, by_lines)?;
-        let options = syntax::Config::new().case_insensitive(ignores_case).multi_line(by_lines).dot_matches_new_line(!by_lines);
+        let options =
+            syntax::Config::new().case_insensitive(ignores_case).multi_line(by_lines).dot_matches_new_line(!by_lines);
         let build = |kind| {
-            let built = meta::Regex::builder().syntax(options).configure(meta::Config::new().match_kind(kind)).build(&translated.pattern);
+            let built = meta::Regex::builder()
+                .syntax(options)
+                .configure(meta::Config::new().match_kind(kind))
+                .build(&translated.pattern);
             built.map_err(|error| {
                 let cause = error.syntax_error().map_or_else(|| "it is too large".to_owned(), ToString::to_string);
                 let cause = cause.rsplit("error: ").next().unwrap_or_default();
@@ -68,7 +72,8 @@ impl Regex {
         let within = |end: usize| Input::new(text).range(start..end).anchored(Anchored::Yes);
         let longest_within = |end| self.longest.search_half(&within(end)).map(|found| found.offset());
         let end = if self.prefers_shortest {
-            let shorter = |end: &usize| longest_within(text.floor_char_boundary(end.checked_sub(1).filter(|end| *end >= start)?));
+            let shorter =
+                |end: &usize| longest_within(text.floor_char_boundary(end.checked_sub(1).filter(|end| *end >= start)?));
             std::iter::successors(Some(first_end), shorter).last()?
         } else {
             longest_within(text.len())?
@@ -80,13 +85,34 @@ impl Regex {
         Some(Match { text, captures, range: start..end })
     }
 
-    /// An empty match may follow straight after another match.
     pub fn matches<'a>(&self, text: &'a str) -> impl Iterator<Item = Match<'a>> {
-        let mut from = Some(0);
+        self.matches_from(text, Some(0))
+    }
+
+    /// Where a group of each match starts and ends, in characters from 1, searching from the character `start`.
+    pub fn edges(&self, text: &str, start: i64, group: usize) -> Result<Vec<Option<i64>>> {
+        let offsets: Vec<_> = text.char_indices().map(|(at, _)| at).chain([text.len()]).collect();
+        let from = offsets
+            .get(usize::try_from(start.saturating_sub(1)).ok().or_refuse("a search starts at 1 or later")?)
+            .copied();
+        let position = |offset| offsets.partition_point(|at| *at <= offset) as i64;
+        let edges = self.matches_from(text, from).flat_map(|found| {
+            let span = found.captures.get_group(if found.captures.group_len() == 1 && group == 1 { 0 } else { group });
+            [span.map(|span| position(span.start)), span.map(|span| position(span.end))]
+        });
+        Ok(edges.collect())
+    }
+
+    /// An empty match may follow straight after another match.
+    fn matches_from<'a>(&self, text: &'a str, mut from: Option<usize>) -> impl Iterator<Item = Match<'a>> {
         std::iter::from_fn(move || {
             let found = self.find_from(text, from?)?;
             let end = found.range.end;
-            from = if found.range.is_empty() { text[end..].chars().next().map(|next| end + next.len_utf8()) } else { Some(end) };
+            from = if found.range.is_empty() {
+                text[end..].chars().next().map(|next| end + next.len_utf8())
+            } else {
+                Some(end)
+            };
             Some(found)
         })
     }
@@ -100,7 +126,9 @@ impl Regex {
             while let Some(symbol) = symbols.next() {
                 match symbols.next_if(|next| symbol == '\\' && matches!(next, '1'..='9' | '&' | '\\')) {
                     Some('\\') | None => replaced.push(symbol),
-                    Some(group) => replaced += found.group(group.to_digit(10).unwrap_or(0) as usize).unwrap_or_default(),
+                    Some(group) => {
+                        replaced += found.group(group.to_digit(10).unwrap_or(0) as usize).unwrap_or_default()
+                    }
                 }
             }
             done = found.range.end;

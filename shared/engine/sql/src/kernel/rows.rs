@@ -149,7 +149,9 @@ impl Item for Decimal {
         let (digits, scale) = decimal::size_of(storage);
         let units = |number: Self| number.fitted(digits, scale);
         Ok(match storage {
-            DataType::Decimal256(..) => Arc::new(Decimal256Array::from(each(items, units)?).with_data_type(storage.clone())),
+            DataType::Decimal256(..) => {
+                Arc::new(Decimal256Array::from(each(items, units)?).with_data_type(storage.clone()))
+            }
             DataType::Decimal128(..) => {
                 let narrow = each(items, |number| Ok(units(number)?.as_i128()))?;
                 Arc::new(Decimal128Array::from(narrow).with_data_type(storage.clone()))

@@ -87,21 +87,33 @@ impl Library {
             ("count", []) => builder.count(Value::literal(1_i64)),
             ("count", [value]) => builder.count(value.clone()),
             ("sum", [value]) => builder.sum(value.clone()),
-            ("avg", [value]) => self.mean(builder.sum(self.in_usual_storage(value.clone())?)?, builder.count(value.clone())?),
-            ("min" | "max", [value]) => builder.extreme(call.name, value.clone()),
-            ("bool_and" | "bool_or", [flag]) if matches!(flag.kind, Kind::Boolean | Kind::Unknown) => {
-                builder.extreme(if call.name == "bool_and" { "min" } else { "max" }, self.convert(flag.clone(), Kind::Boolean)?)
+            ("avg", [value]) => {
+                self.mean(builder.sum(self.in_usual_storage(value.clone())?)?, builder.count(value.clone())?)
             }
+            ("min" | "max", [value]) => builder.extreme(call.name, value.clone()),
+            ("bool_and" | "bool_or", [flag]) if matches!(flag.kind, Kind::Boolean | Kind::Unknown) => builder.extreme(
+                if call.name == "bool_and" { "min" } else { "max" },
+                self.convert(flag.clone(), Kind::Boolean)?,
+            ),
             // A level line fits values that never change, where DataFusion gives null.
             ("regr_r2", [_, _]) => {
-                let mut part = |name| builder.borrow(Aggregation { name, arguments: call.arguments.clone(), order: Vec::new(), ..call });
-                self.apply("r2", [part("regr_sxx")?, part("regr_syy")?, part("regr_sxy")?], |xx: f64, yy: f64, xy: f64| {
-                    (xx != 0.0).then(|| if yy == 0.0 { 1.0 } else { xy * xy / (xx * yy) })
-                })
+                let mut part = |name| {
+                    builder.borrow(Aggregation { name, arguments: call.arguments.clone(), order: Vec::new(), ..call })
+                };
+                self.apply(
+                    "r2",
+                    [part("regr_sxx")?, part("regr_syy")?, part("regr_sxy")?],
+                    |xx: f64, yy: f64, xy: f64| (xx != 0.0).then(|| if yy == 0.0 { 1.0 } else { xy * xy / (xx * yy) }),
+                )
             }
-            ("var_samp" | "var_pop" | "stddev_samp" | "stddev_pop", [value]) => builder.spread(call.name, value.clone()),
-            ("array_agg" | "json_agg" | "jsonb_agg", [_]) | ("string_agg" | "json_object_agg" | "jsonb_object_agg", [_, _]) => builder.gather(call),
-            ("mode" | "percentile_cont" | "percentile_disc", _) => refuse!("write it as `{}(…) within group (order by x)`", call.name),
+            ("var_samp" | "var_pop" | "stddev_samp" | "stddev_pop", [value]) => {
+                builder.spread(call.name, value.clone())
+            }
+            ("array_agg" | "json_agg" | "jsonb_agg", [_])
+            | ("string_agg" | "json_object_agg" | "jsonb_object_agg", [_, _]) => builder.gather(call),
+            ("mode" | "percentile_cont" | "percentile_disc", _) => {
+                refuse!("write it as `{}(…) within group (order by x)`", call.name)
+            }
             (name, _) if OWN.contains(&name) || ["count", "sum", "avg", "array_agg", "string_agg"].contains(&name) => {
                 refuse!("the function does not take {} values", call.arguments.len())
             }
@@ -114,7 +126,8 @@ impl Builder<'_> {
     fn run(&mut self, function: Arc<AggregateUDF>, arguments: Vec<Value>, order: Vec<SortExpr>) -> Result<Value> {
         let arguments = self.library.coerced(arguments, &*function)?;
         let storage = self.library.aggregate_storage(&function, &arguments)?;
-        let primitive = Primitive { function, arguments, is_distinct: self.is_distinct, order, filter: self.filter.clone() };
+        let primitive =
+            Primitive { function, arguments, is_distinct: self.is_distinct, order, filter: self.filter.clone() };
         Ok(Value::new(self.collector.collect(primitive)?, storage))
     }
 
@@ -137,8 +150,12 @@ impl Builder<'_> {
             _ if value.storage.is_null() => library.convert(value, Kind::Integer)?,
             Kind::Integer | Kind::Numeric | Kind::Float => library.in_usual_storage(value)?,
             Kind::Interval | Kind::Time => return self.sum_of_intervals(library.convert(value, Kind::Interval)?),
-            Kind::Boolean => refuse!("true and false cannot be added up; write `count(*) filter (where x)`, or `x::integer`"),
-            kind => refuse!("only numbers and intervals can be added up, and this is {kind}; cast it, as in `x::numeric`, or declare its type in `columns`"),
+            Kind::Boolean => {
+                refuse!("true and false cannot be added up; write `count(*) filter (where x)`, or `x::integer`")
+            }
+            kind => refuse!(
+                "only numbers and intervals can be added up, and this is {kind}; cast it, as in `x::numeric`, or declare its type in `columns`"
+            ),
         };
         let mut total = value.picked(Expr::default());
         if let Some(places) = value.places().filter(|places| places.constant().is_none()) {
@@ -159,7 +176,11 @@ impl Builder<'_> {
             self.sum(library.apply("days", parts.clone(), |it: Interval| it.days)?)?,
             self.sum(library.apply("micros", parts, |it: Interval| it.micros)?)?,
         ];
-        let total = self.library.apply("interval", sums, |months: i64, days: i64, micros: i64| Interval { months, days, micros })?;
+        let total = self.library.apply("interval", sums, |months: i64, days: i64, micros: i64| Interval {
+            months,
+            days,
+            micros,
+        })?;
         Ok(total.shown(interval.notes.show))
     }
 
@@ -168,16 +189,28 @@ impl Builder<'_> {
         self.is_distinct = false;
         match value.kind {
             _ if value.storage.is_null() => Ok(value),
-            Kind::Json | Kind::Jsonb => refuse!("JSON has no least or greatest value here; take a value out with `->>`, and cast it"),
+            Kind::Json | Kind::Jsonb => {
+                refuse!("JSON has no least or greatest value here; take a value out with `->>`, and cast it")
+            }
             // Bytes that sort by the interval's length, and hold its parts too.
             Kind::Interval => {
                 let packed = self.library.apply("packed", [value.clone()], |it: Interval| {
-                    [it.length() ^ i128::MIN, it.months.into(), it.days.into(), it.micros.into()].map(i128::to_be_bytes).concat()
+                    [it.length() ^ i128::MIN, it.months.into(), it.days.into(), it.micros.into()]
+                        .map(i128::to_be_bytes)
+                        .concat()
                 })?;
-                let unpacked = self.library.apply("unpacked", [self.run_named(name, vec![packed])?], |bytes: &[u8]| {
-                    let part = |at: usize| bytes.as_chunks().0.get(at).map(|part| i128::from_be_bytes(*part) as i64).or_refuse(OUT_OF_RANGE);
-                    Ok(Interval { months: part(1)?, days: part(2)?, micros: part(3)? })
-                })?;
+                let unpacked =
+                    self.library.apply("unpacked", [self.run_named(name, vec![packed])?], |bytes: &[u8]| {
+                        let part = |at: usize| {
+                            bytes
+                                .as_chunks()
+                                .0
+                                .get(at)
+                                .map(|part| i128::from_be_bytes(*part) as i64)
+                                .or_refuse(OUT_OF_RANGE)
+                        };
+                        Ok(Interval { months: part(1)?, days: part(2)?, micros: part(3)? })
+                    })?;
                 Ok(unpacked.shown(value.notes.show))
             }
             _ => {
@@ -199,15 +232,23 @@ impl Builder<'_> {
         let wide = library.store(value.clone(), &DataType::Decimal256(decimal::WIDE_DIGITS, value.scale()))?;
         let squares = self.sum(library.call("*", [wide.clone(), wide.clone()])?)?;
         let (is_sample, is_root) = (name.ends_with("samp"), name.starts_with("stddev"));
-        library.apply(name, [self.count(value)?, self.sum(wide)?, squares], move |count: i64, sum: Decimal, squares: Decimal| {
-            let pairs = Decimal::from(count).times((count - i64::from(is_sample)).into())?;
-            if pairs.is_zero() {
-                return Ok(None);
-            }
-            let spread = squares.times(count.into())?.plus(sum.times(sum)?.negated())?;
-            let variance = if spread.units.is_positive() { spread.divided(pairs)? } else { 0.into() };
-            Ok(Some(if is_root { square_root(variance)?.rounded(variance.scale.into(), Rounding::HalfAway)? } else { variance }))
-        })
+        library.apply(
+            name,
+            [self.count(value)?, self.sum(wide)?, squares],
+            move |count: i64, sum: Decimal, squares: Decimal| {
+                let pairs = Decimal::from(count).times((count - i64::from(is_sample)).into())?;
+                if pairs.is_zero() {
+                    return Ok(None);
+                }
+                let spread = squares.times(count.into())?.plus(sum.times(sum)?.negated())?;
+                let variance = if spread.units.is_positive() { spread.divided(pairs)? } else { 0.into() };
+                Ok(Some(if is_root {
+                    square_root(variance)?.rounded(variance.scale.into(), Rounding::HalfAway)?
+                } else {
+                    variance
+                }))
+            },
+        )
     }
 
     /// One whose name PostgreSQL lacks, or on which the two agree.
@@ -223,7 +264,9 @@ impl Builder<'_> {
                 let storage = decimal::storage(decimal::NARROW_DIGITS.into(), value.scale() + 1, false);
                 if value.kind == Kind::Float { Ok(value) } else { library.store(value, &storage) }
             }
-            _ if is_statistic || name == "median" && value.kind == Kind::Text => refuse!("the function takes numbers, and is given ({})", kinds_of(&[value])),
+            _ if is_statistic || name == "median" && value.kind == Kind::Text => {
+                refuse!("the function takes numbers, and is given ({})", kinds_of(&[value]))
+            }
             _ => library.for_output(value),
         };
         let arguments = call.arguments.into_iter().map(fit).collect::<Result<_>>()?;
@@ -231,7 +274,8 @@ impl Builder<'_> {
         if order.is_empty() && name.ends_with("_value") {
             order.extend(self.collector.position().map(SortKey::ascending));
         }
-        let order = order.iter().map(|key| Ok(key.by(library.sort_key(key.value.clone())?.expr))).collect::<Result<_>>()?;
+        let order =
+            order.iter().map(|key| Ok(key.by(library.sort_key(key.value.clone())?.expr))).collect::<Result<_>>()?;
         let result = self.run(library.session.aggregate_functions()[name].clone(), arguments, order)?;
         if result.storage == DataType::UInt64 { library.convert(result, Kind::Integer) } else { Ok(result) }
     }

@@ -37,7 +37,8 @@ impl Library {
             Kind::Array => return self.align_items(values, purpose),
             Kind::Record => refuse!("records with different fields cannot be compared or combined; name their fields"),
             Kind::Numeric if values.iter().any(|value| value.storage.is_decimal()) => {
-                let is_wide = purpose == Purpose::Compare || values.iter().any(|value| matches!(value.storage, DataType::Decimal256(..)));
+                let is_wide = purpose == Purpose::Compare
+                    || values.iter().any(|value| matches!(value.storage, DataType::Decimal256(..)));
                 let scale = values.iter().map(Value::scale).max().unwrap_or(0);
                 decimal::storage(values.iter().map(whole_digits).max().unwrap_or(0), scale, is_wide)
             }
@@ -88,14 +89,27 @@ impl Library {
 
 fn wider(a: Kind, b: Kind, purpose: Purpose) -> Result<Kind> {
     use Kind::*;
-    const LADDERS: [&[Kind]; 4] = [&[Integer, Numeric, Float], &[Date, Timestamp, Instant], &[Time, Interval], &[Json, Jsonb]];
+    const LADDERS: [&[Kind]; 4] =
+        [&[Integer, Numeric, Float], &[Date, Timestamp, Instant], &[Time, Interval], &[Json, Jsonb]];
     let on_ladder = LADDERS.iter().find(|ladder| ladder.contains(&a) && ladder.contains(&b));
     Ok(match (a, b) {
         _ if a == b => a,
-        _ if let Some(higher) = on_ladder.and_then(|ladder| ladder.iter().rfind(|kind| [a, b].contains(kind))) => *higher,
-        (Text, other) | (other, Text) => if purpose == Purpose::Compare || other.is_json() { other } else { Text },
+        _ if let Some(higher) = on_ladder.and_then(|ladder| ladder.iter().rfind(|kind| [a, b].contains(kind))) => {
+            *higher
+        }
+        (Text, other) | (other, Text) => {
+            if purpose == Purpose::Compare || other.is_json() {
+                other
+            } else {
+                Text
+            }
+        }
         (Json | Jsonb, other) | (other, Json | Jsonb) if other.is_number() || other == Boolean => {
-            if other == Integer { Numeric } else { other }
+            if other == Integer {
+                Numeric
+            } else {
+                other
+            }
         }
         _ if (a.is_moment() && b.is_number()) || (a.is_number() && b.is_moment()) => refuse!(
             "a date cannot be compared with a number; if the column holds dates, declare it in `columns` and set `date_format`"
@@ -119,7 +133,9 @@ pub(super) fn constant_decimal(number: &Value) -> Option<Decimal> {
 /// How to show a value that comes from these, which have one kind.
 pub(super) fn joint_show<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> Show {
     let has_say = |value: &&Value| match value.constant() {
-        Some(ScalarValue::IntervalMonthDayNano(Some(interval))) if value.notes.show == Show::AsStored => interval.months != 0,
+        Some(ScalarValue::IntervalMonthDayNano(Some(interval))) if value.notes.show == Show::AsStored => {
+            interval.months != 0
+        }
         _ => !value.is_null(),
     };
     let values = values.filter(has_say);

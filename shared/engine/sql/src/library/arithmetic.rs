@@ -63,7 +63,12 @@ pub(super) fn register(library: &mut Library) {
         Ok(library.apply("div", operands, |a: i64, b: i64| a.checked_div(b).or_refuse(BY_ZERO))?.of_kind(Numeric))
     });
     library.define("div", [Numeric; 2], |_, operands| {
-        Ok(kernel::map("div", operands.into(), DataType::Decimal128(decimal::NARROW_DIGITS, 0), Decimal::whole_quotient))
+        Ok(kernel::map(
+            "div",
+            operands.into(),
+            DataType::Decimal128(decimal::NARROW_DIGITS, 0),
+            Decimal::whole_quotient,
+        ))
     });
     library.add("&", |a: i64, b: i64| a & b);
     library.add("|", |a: i64, b: i64| a | b);
@@ -90,7 +95,9 @@ impl Operation {
         let storage = (self.arrow)(&new_empty_array(&a.storage), &new_empty_array(&b.storage))?.data_type().clone();
         Ok(kernel::call(self.symbol, vec![a, b], storage, move |batch| {
             let result = (self.arrow)(&*batch.datum(0), &*batch.datum(1));
-            result.map_err(|error| Refusal::new(if matches!(error, ArrowError::DivideByZero) { BY_ZERO } else { OVERFLOW }))
+            result.map_err(|error| {
+                Refusal::new(if matches!(error, ArrowError::DivideByZero) { BY_ZERO } else { OVERFLOW })
+            })
         }))
     }
 }
@@ -106,7 +113,9 @@ impl Library {
     fn exact(&self, operation: Operation, a: Value, b: Value) -> Result<Value> {
         let multiplies = operation.symbol == "*";
         if multiplies && (undoes(&a, &b) || undoes(&b, &a)) {
-            refuse!("`/` keeps the fraction, so this gives back the dividend; write `div(a, n) * n` to round down to a multiple");
+            refuse!(
+                "`/` keeps the fraction, so this gives back the dividend; write `div(a, n) * n` to round down to a multiple"
+            );
         }
         let notes = Notes {
             show: joint_show([&a, &b].into_iter()),
@@ -117,17 +126,26 @@ impl Library {
         let finest = a.scale().max(b.scale());
         let scale = if multiplies { a.scale().saturating_add(b.scale()).min(finest.max(LOOSE_SCALE)) } else { finest };
         let is_wide = [&a, &b].iter().any(|number| matches!(number.storage, DataType::Decimal256(..)));
-        let whole = if multiplies { whole_digits(&a) + whole_digits(&b) } else { whole_digits(&a).max(whole_digits(&b)) + 1 };
+        let whole =
+            if multiplies { whole_digits(&a) + whole_digits(&b) } else { whole_digits(&a).max(whole_digits(&b)) + 1 };
         let result = match decimal::storage(whole, scale, is_wide) {
             _ if a.storage.is_integer() && b.storage.is_integer() => operation.by_arrow(a, b)?,
-            DataType::Decimal128(..) if !is_wide && scale < LOOSE_SCALE => operation.by_arrow(self.as_decimal(a)?, self.as_decimal(b)?)?,
-            wide => kernel::map(operation.symbol, vec![a, b], wide, move |a: Decimal, b: Decimal| (operation.wide)(a, b)),
+            DataType::Decimal128(..) if !is_wide && scale < LOOSE_SCALE => {
+                operation.by_arrow(self.as_decimal(a)?, self.as_decimal(b)?)?
+            }
+            wide => {
+                kernel::map(operation.symbol, vec![a, b], wide, move |a: Decimal, b: Decimal| (operation.wide)(a, b))
+            }
         };
         Ok(result.of_kind(Numeric).with_notes(notes))
     }
 
     pub(super) fn as_decimal(&self, number: Value) -> Result<Value> {
-        let storage = if number.storage.is_decimal() { return Ok(number) } else { decimal::storage(whole_digits(&number), 0, false) };
+        let storage = if number.storage.is_decimal() {
+            return Ok(number);
+        } else {
+            decimal::storage(whole_digits(&number), 0, false)
+        };
         self.store(number, &storage)
     }
 
@@ -136,7 +154,8 @@ impl Library {
             return Ok(Places::AsStored);
         }
         let Some((a, b)) = a.places().zip(b.places()) else { return Ok(Places::Unknown) };
-        let places = if multiplies { self.call("+", [a, b]) } else { self.apply("more", [a, b], |a: i64, b: i64| a.max(b)) };
+        let places =
+            if multiplies { self.call("+", [a, b]) } else { self.apply("more", [a, b], |a: i64, b: i64| a.max(b)) };
         Ok(Some(places?).into())
     }
 
@@ -144,7 +163,8 @@ impl Library {
     fn divide(&self, dividend: Value, divisor: Value) -> Result<Value> {
         let is_whole = dividend.is_whole() && divisor.is_whole();
         let division = is_whole.then(|| Box::new([dividend.expr.clone(), divisor.expr.clone()]));
-        let ending = constant_decimal(&divisor).and_then(places_of_inverse).filter(|_| dividend.scale() <= SHOWN_PLACES);
+        let ending =
+            constant_decimal(&divisor).and_then(places_of_inverse).filter(|_| dividend.scale() <= SHOWN_PLACES);
         let show = joint_show([&dividend, &divisor].into_iter());
         let (storage, show) = match ending {
             Some(places) => (decimal::storage(decimal::NARROW_DIGITS.into(), dividend.scale() + places, false), show),
@@ -173,9 +193,11 @@ impl Library {
         }
         let has_decimals = sum.storage.is_decimal();
         let places = match sum.places() {
-            Some(own) => Some(self.apply("places of a mean", [sum.clone(), count.clone(), own], |sum: Decimal, count: Decimal, own: i64| {
-                i64::from(sum.trimmed().quotient_places(count)).max(own)
-            })?),
+            Some(own) => Some(self.apply(
+                "places of a mean",
+                [sum.clone(), count.clone(), own],
+                |sum: Decimal, count: Decimal, own: i64| i64::from(sum.trimmed().quotient_places(count)).max(own),
+            )?),
             None => None,
         };
         let mean = self.call("/", [sum, count])?;

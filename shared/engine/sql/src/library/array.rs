@@ -31,8 +31,12 @@ pub(super) fn register(library: &mut Library) {
     const ARRAY: Kind = Kind::Array;
     library.define("cardinality", [ARRAY], |_, [array]| cardinality(array));
     for (name, is_upper) in [("array_length", true), ("array_upper", true), ("array_lower", false)] {
-        let bound = move |length: i64, dimension: i64| (length > 0 && dimension == 1).then_some(if is_upper { length } else { 1 });
-        library.define(name, [ARRAY, Integer], move |library, [array, dimension]| library.apply(name, [cardinality(array)?, dimension], bound));
+        let bound = move |length: i64, dimension: i64| {
+            (length > 0 && dimension == 1).then_some(if is_upper { length } else { 1 })
+        };
+        library.define(name, [ARRAY, Integer], move |library, [array, dimension]| {
+            library.apply(name, [cardinality(array)?, dimension], bound)
+        });
     }
     library.define("array_length", [ARRAY], |_, [array]| cardinality(array));
     for name in ["array_cat", "array_append", "array_prepend"] {
@@ -54,7 +58,9 @@ pub(super) fn register(library: &mut Library) {
         let like = arguments[0].clone();
         let removed = kernel::call("array_remove", arguments, like.storage.clone(), |batch| {
             let (lists, compare) = (Lists::of(batch, 0), against_item(batch)?);
-            lists.select(lists.items(), |row, range| Ok(Some(range.filter(|at| compare(*at, batch.index(1, row)).is_ne()).collect())))
+            lists.select(lists.items(), |row, range| {
+                Ok(Some(range.filter(|at| compare(*at, batch.index(1, row)).is_ne()).collect()))
+            })
         });
         Ok(like.picked(removed.expr))
     });
@@ -62,11 +68,17 @@ pub(super) fn register(library: &mut Library) {
     library.define("<@", [ARRAY; 2], |library, [part, whole]| library.shares(whole, part, true));
     library.define("&&", [ARRAY; 2], |library, [a, b]| library.shares(a, b, false));
 
-    library.define("array_to_string", [ARRAY, Text], |library, [array, separator]| library.call("array_to_string", [array, separator, Value::null()]));
+    library.define("array_to_string", [ARRAY, Text], |library, [array, separator]| {
+        library.call("array_to_string", [array, separator, Value::null()])
+    });
     library.define("array_to_string", [ARRAY, Text, Text], |library, [array, separator, null]| {
-        library.apply("array_to_string", [library.printed_items(array)?, separator, null], |items: Texts, separator: &str, null: Option<&str>| {
-            items.iter().filter_map(|item| item.as_deref().or(null)).collect::<Vec<_>>().join(separator)
-        })
+        library.apply(
+            "array_to_string",
+            [library.printed_items(array)?, separator, null],
+            |items: Texts, separator: &str, null: Option<&str>| {
+                items.iter().filter_map(|item| item.as_deref().or(null)).collect::<Vec<_>>().join(separator)
+            },
+        )
     });
     library.add("string_to_array", |text: &str, separator: Option<&str>| split(text, separator, None));
     library.add("string_to_array", split);
@@ -88,7 +100,9 @@ pub(super) fn cardinality(array: Value) -> Result<Value> {
     }
     Ok(kernel::call("cardinality", vec![array], DataType::Int64, |batch| {
         let lists = Lists::of(batch, 0);
-        Ok(Arc::new((0..batch.rows).map(|row| lists.range(row).map(|range| range.len() as i64)).collect::<Int64Array>()))
+        Ok(Arc::new(
+            (0..batch.rows).map(|row| lists.range(row).map(|range| range.len() as i64)).collect::<Int64Array>(),
+        ))
     }))
 }
 
@@ -108,7 +122,8 @@ impl Library {
         let like = items[0].clone().with_notes(Self::joint_notes(&items, |_| Ok(Places::Unknown))?);
         let array = kernel::call("array", items, DataType::new_list(like.storage.clone(), true), |batch| {
             let (count, arrays): (_, Vec<_>) = (batch.arrays.len(), batch.arrays.iter().map(AsRef::as_ref).collect());
-            let picks: Vec<_> = (0..batch.rows).flat_map(|row| (0..count).map(move |at| (at, batch.index(at, row)))).collect();
+            let picks: Vec<_> =
+                (0..batch.rows).flat_map(|row| (0..count).map(move |at| (at, batch.index(at, row)))).collect();
             lists_of(interleave(&arrays, &picks)?, std::iter::repeat_n(Some(count), batch.rows))
         });
         Ok(Self::array_like(array, &like))
@@ -118,14 +133,21 @@ impl Library {
     pub fn constant_items(&self, array: &Value) -> Result<Option<Vec<Value>>> {
         let Some(ScalarValue::List(list)) = array.constant().filter(|list| !list.is_null()) else { return Ok(None) };
         let items = list.value(0);
-        (0..items.len()).map(|at| Ok(Value::literal(ScalarValue::try_from_array(&items, at)?))).collect::<Result<_>>().map(Some)
+        (0..items.len())
+            .map(|at| Ok(Value::literal(ScalarValue::try_from_array(&items, at)?)))
+            .collect::<Result<_>>()
+            .map(Some)
     }
 
     /// An array and a value of the type of its items.
     fn with_item(&self, array: Value, item: Value) -> Result<Vec<Value>> {
         let array = self.convert(array, Kind::Array)?;
-        let item = if item.storage.is_null() && array.item_storage().is_null() { self.convert(item, Text)? } else { item };
-        let [like, item] = self.align(vec![self.item_of(&array), item], Purpose::Compare)?.try_into().expect("two values were aligned");
+        let item =
+            if item.storage.is_null() && array.item_storage().is_null() { self.convert(item, Text)? } else { item };
+        let [like, item] = self
+            .align(vec![self.item_of(&array), item], Purpose::Compare)?
+            .try_into()
+            .expect("two values were aligned");
         Ok(vec![self.map_items(array, |own| self.convert_like(own, &like))?, item])
     }
 
@@ -134,7 +156,10 @@ impl Library {
         let like = self.item_of(&array);
         let item = kernel::call("item", vec![array, self.convert(index, Integer)?], like.storage.clone(), |batch| {
             Lists::of(batch, 0).pick(|row, mut range| {
-                Ok(batch.read::<i64>(1, row)?.filter(|index| *index > 0).and_then(|index| range.nth(index as usize - 1)))
+                Ok(batch
+                    .read::<i64>(1, row)?
+                    .filter(|index| *index > 0)
+                    .and_then(|index| range.nth(index as usize - 1)))
             })
         });
         Ok(like.picked(item.expr))
@@ -147,7 +172,8 @@ impl Library {
             let lists = Lists::of(batch, 0);
             lists.select(lists.items(), |row, range| {
                 let bounds = batch.read::<i64>(1, row)?.zip(batch.read::<i64>(2, row)?);
-                Ok(bounds.map(|(first, last)| range.take(last.max(0) as usize).skip(first.max(1) as usize - 1).collect()))
+                Ok(bounds
+                    .map(|(first, last)| range.take(last.max(0) as usize).skip(first.max(1) as usize - 1).collect()))
             })
         });
         Ok(like.picked(slice.expr))
@@ -163,9 +189,12 @@ impl Library {
         let like = arrays[0].clone().with_notes(Self::joint_notes(&arrays, |_| Ok(Places::Unknown))?);
         let joined = kernel::call("||", arrays, like.storage.clone(), |batch| {
             let sides = [Lists::of(batch, 0), Lists::of(batch, 1)];
-            let ranges = |row| [0, 1].into_iter().filter_map(|side| Some((side, sides[side].range(row)?))).collect::<Vec<_>>();
-            let picks: Vec<_> = (0..batch.rows).flat_map(ranges).flat_map(|(side, range)| range.map(move |at| (side, at))).collect();
-            let lengths = (0..batch.rows).map(|row| ranges(row).into_iter().map(|(_, range)| range.len()).reduce(|a, b| a + b));
+            let ranges =
+                |row| [0, 1].into_iter().filter_map(|side| Some((side, sides[side].range(row)?))).collect::<Vec<_>>();
+            let picks: Vec<_> =
+                (0..batch.rows).flat_map(ranges).flat_map(|(side, range)| range.map(move |at| (side, at))).collect();
+            let lengths =
+                (0..batch.rows).map(|row| ranges(row).into_iter().map(|(_, range)| range.len()).reduce(|a, b| a + b));
             lists_of(interleave(&[sides[0].items(), sides[1].items()], &picks)?, lengths)
         });
         Ok(like.picked(joined.expr))
@@ -192,16 +221,20 @@ impl Library {
         let array = self.convert(array, Kind::Array)?;
         if let Some(items) = self.constant_items(&array)? {
             // The items of '{1,2}' have no type of their own.
-            let items = items.into_iter().map(|item| if item.kind == Text { item.of_kind(Kind::Unknown) } else { item });
+            let items =
+                items.into_iter().map(|item| if item.kind == Text { item.of_kind(Kind::Unknown) } else { item });
             return match operator {
                 Operator::Eq => self.is_in(value, items.collect()),
-                _ => Ok(super::any(items.map(|item| self.compare(operator, value.clone(), item)).collect::<Result<_>>()?)),
+                _ => Ok(super::any(
+                    items.map(|item| self.compare(operator, value.clone(), item)).collect::<Result<_>>()?,
+                )),
             };
         }
         if !matches!(operator, Operator::Eq | Operator::NotEq) {
             Self::refuse_unordered(&value)?;
         }
-        let keys = self.with_item(array, value)?.into_iter().map(|side| self.equality_key(side)).collect::<Result<_>>()?;
+        let keys =
+            self.with_item(array, value)?.into_iter().map(|side| self.equality_key(side)).collect::<Result<_>>()?;
         let holds = move |order: Ordering| match operator {
             Operator::Eq => order.is_eq(),
             Operator::Lt => order.is_lt(),
@@ -214,7 +247,10 @@ impl Library {
             let (lists, compare) = (Lists::of(batch, 0), against_item(batch)?);
             let any = |row| {
                 let own = batch.index(1, row);
-                let results = lists.range(row)?.map(|at| (lists.items().is_valid(at) && batch.arrays[1].is_valid(own)).then(|| holds(compare(at, own).reverse())));
+                let results = lists.range(row)?.map(|at| {
+                    (lists.items().is_valid(at) && batch.arrays[1].is_valid(own))
+                        .then(|| holds(compare(at, own).reverse()))
+                });
                 let results: Vec<_> = results.collect();
                 if results.contains(&Some(true)) { Some(true) } else { (!results.contains(&None)).then_some(false) }
             };

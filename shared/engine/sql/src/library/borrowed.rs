@@ -64,7 +64,10 @@ impl Library {
         let function = self.session.scalar_functions().get(name).ok_or_else(|| unfit(&arguments))?;
         let arguments = self.coerced(arguments, &**function)?;
         let constants: Vec<_> = arguments.iter().map(Value::constant).collect();
-        let returned = function.return_field_from_args(ReturnFieldArgs { arg_fields: &fields_of(&arguments), scalar_arguments: &constants });
+        let returned = function.return_field_from_args(ReturnFieldArgs {
+            arg_fields: &fields_of(&arguments),
+            scalar_arguments: &constants,
+        });
         let storage = returned.map_err(|_| unfit(&arguments))?.data_type().clone();
         let result = Value::new(function.call(arguments.into_iter().map(|argument| argument.expr).collect()), storage);
         match result.storage {
@@ -76,8 +79,13 @@ impl Library {
     /// A struct's field, in any letter case, or a map's value.
     pub fn field(&self, record: Value, key: Value) -> Result<Value> {
         let DataType::Struct(fields) = &record.storage else { return self.borrow("get_field", vec![record, key]) };
-        let (wanted, names) = (key.constant_text().unwrap_or_default(), Vec::from_iter(fields.iter().map(|field| field.name().as_str())));
-        match names.iter().find(|name| **name == wanted).or_else(|| names.iter().find(|name| name.eq_ignore_ascii_case(wanted))) {
+        let (wanted, names) =
+            (key.constant_text().unwrap_or_default(), Vec::from_iter(fields.iter().map(|field| field.name().as_str())));
+        match names
+            .iter()
+            .find(|name| **name == wanted)
+            .or_else(|| names.iter().find(|name| name.eq_ignore_ascii_case(wanted)))
+        {
             Some(name) => self.borrow("get_field", vec![record.clone(), Value::quoted(name)]),
             None => Err(Refusal::new(format!("there is no field `{wanted}`; the fields are {}", names.join(", ")))),
         }
@@ -88,7 +96,11 @@ impl Library {
         arguments.into_iter().zip(fields).map(|(argument, field)| self.store(argument, field.data_type())).collect()
     }
 
-    pub(super) fn aggregate_storage(&self, function: &datafusion::logical_expr::AggregateUDF, arguments: &[Value]) -> Result<DataType> {
+    pub(super) fn aggregate_storage(
+        &self,
+        function: &datafusion::logical_expr::AggregateUDF,
+        arguments: &[Value],
+    ) -> Result<DataType> {
         Ok(function.return_field(&fields_of(arguments)).map_err(|_| unfit(arguments))?.data_type().clone())
     }
 }

@@ -64,7 +64,9 @@ impl Library {
             (_, Kind::Text) => self.write_text(value, is_real),
             (Kind::Text, _) => self.read_text(value, to),
             (Kind::Json | Kind::Jsonb, Kind::Json) => Ok(value.of_kind(to)),
-            (Kind::Json | Kind::Jsonb, Kind::Jsonb | Kind::Boolean | Kind::Numeric | Kind::Float) => self.read_text(value.of_kind(Kind::Text), to),
+            (Kind::Json | Kind::Jsonb, Kind::Jsonb | Kind::Boolean | Kind::Numeric | Kind::Float) => {
+                self.read_text(value.of_kind(Kind::Text), to)
+            }
             (Kind::Json | Kind::Jsonb, Kind::Integer) => self.convert(self.convert(value, Kind::Numeric)?, to),
             _ if to.is_number() || to == Kind::Boolean => self.convert_number(value, to, is_real),
             _ => self.convert_time(value, to),
@@ -73,7 +75,9 @@ impl Library {
 
     fn convert_number(&self, value: Value, to: Kind, is_real: bool) -> Result<Value> {
         match (value.kind, to) {
-            (Kind::Integer, Kind::Numeric) => Ok(value.of_kind(to).with_notes(Notes { is_whole: true, ..Notes::default() })),
+            (Kind::Integer, Kind::Numeric) => {
+                Ok(value.of_kind(to).with_notes(Notes { is_whole: true, ..Notes::default() }))
+            }
             (Kind::Integer, Kind::Float) => self.store(value.of_kind(to), &DataType::Float64),
             (Kind::Integer, Kind::Boolean) => self.apply("boolean", [value], |number: i64| number != 0),
             (Kind::Boolean, Kind::Integer) => self.store(value.of_kind(to), &DataType::Int64),
@@ -82,7 +86,9 @@ impl Library {
             (Kind::Float, Kind::Integer) => self.apply("integer", [value], float::to_integer),
             (Kind::Float, Kind::Numeric) => {
                 let digits = if is_real { float::REAL_DIGITS } else { float::DOUBLE_DIGITS };
-                let number = self.apply(&format!("numeric {digits}"), [value], move |number: f64| Decimal::from_float(number, digits))?;
+                let number = self.apply(&format!("numeric {digits}"), [value], move |number: f64| {
+                    Decimal::from_float(number, digits)
+                })?;
                 self.with_least_places(number.shown(Show::Places(SHOWN_PLACES)))
             }
             (from, to) => Err(no_cast(from, to)),
@@ -90,7 +96,8 @@ impl Library {
     }
 
     pub(super) fn with_least_places(&self, number: Value) -> Result<Value> {
-        let places = self.apply("least places", [number.clone()], |number: Decimal| i64::from(number.trimmed().scale))?;
+        let places =
+            self.apply("least places", [number.clone()], |number: Decimal| i64::from(number.trimmed().scale))?;
         Ok(number.with_places(Some(places).into()))
     }
 
@@ -103,10 +110,16 @@ impl Library {
             }
             (Kind::Timestamp, Kind::Date) => self.apply(&name, [value], |clock: NaiveDateTime| clock.date()),
             (Kind::Timestamp, Kind::Time) => self.apply(&name, [value], |clock: NaiveDateTime| clock.time()),
-            (Kind::Timestamp, Kind::Instant) => self.apply(&name, [value], move |clock: NaiveDateTime| zone.instant(clock)),
-            (Kind::Instant, Kind::Timestamp) => self.apply(&name, [value], move |instant: DateTime<Utc>| zone.clock(instant)),
+            (Kind::Timestamp, Kind::Instant) => {
+                self.apply(&name, [value], move |clock: NaiveDateTime| zone.instant(clock))
+            }
+            (Kind::Instant, Kind::Timestamp) => {
+                self.apply(&name, [value], move |instant: DateTime<Utc>| zone.clock(instant))
+            }
             (Kind::Instant, Kind::Date | Kind::Time) => self.convert(self.convert(value, Kind::Timestamp)?, to),
-            (Kind::Time, Kind::Interval) => self.apply(&name, [value], |time: NaiveTime| Interval::of_micros(time_to_time64us(time))),
+            (Kind::Time, Kind::Interval) => {
+                self.apply(&name, [value], |time: NaiveTime| Interval::of_micros(time_to_time64us(time)))
+            }
             (Kind::Interval, Kind::Time) => self.apply(&name, [value], |interval: Interval| {
                 NaiveTime::MIN + TimeDelta::microseconds(interval.micros % MICROS_PER_DAY)
             }),
@@ -120,25 +133,39 @@ impl Library {
             Kind::Boolean => self.apply(&name, [text], parse_boolean),
             Kind::Integer => self.apply(&name, [text], |text: &str| match text.trim().parse::<i64>() {
                 Ok(number) => Ok(number),
-                Err(_) => refuse!("'{text:.60}' is not an integer; cast it to numeric, or clean it first, as with `nullif`"),
+                Err(_) => {
+                    refuse!("'{text:.60}' is not an integer; cast it to numeric, or clean it first, as with `nullif`")
+                }
             }),
-            Kind::Numeric if let Some(number) = text.constant_text().and_then(|text| text.parse().ok()) => Ok(Self::decimal_literal(number)),
+            Kind::Numeric if let Some(number) = text.constant_text().and_then(|text| text.parse().ok()) => {
+                Ok(Self::decimal_literal(number))
+            }
             Kind::Numeric => {
-                let places = self.apply("places", [text.clone()], |text: &str| text.parse().map(|number: Decimal| i64::from(number.scale)))?;
+                let places = self.apply("places", [text.clone()], |text: &str| {
+                    text.parse().map(|number: Decimal| i64::from(number.scale))
+                })?;
                 let number = self.apply(&name, [text], |text: &str| text.parse::<Decimal>())?;
                 Ok(number.shown(Show::Places(SHOWN_PLACES)).with_places(Some(places).into()))
             }
             Kind::Float => self.apply(&name, [text], float::parse),
-            Kind::Date => self.apply(&name, [text], move |text: &str| Written::parse(text, now).map(|written| written.day)),
+            Kind::Date => {
+                self.apply(&name, [text], move |text: &str| Written::parse(text, now).map(|written| written.day))
+            }
             Kind::Time => self.apply(&name, [text], moment::parse_time),
-            Kind::Timestamp => self.apply(&name, [text], move |text: &str| Written::parse(text, now).map(|written| written.clock)),
+            Kind::Timestamp => {
+                self.apply(&name, [text], move |text: &str| Written::parse(text, now).map(|written| written.clock))
+            }
             Kind::Instant => self.apply(&name, [text], move |text: &str| Written::parse(text, now)?.instant(zone)),
             Kind::Interval => self.apply(&name, [text], |text: &str| text.parse::<Interval>()),
             Kind::Jsonb => self.apply(&name, [text], Json::parse),
-            Kind::Json => Ok(self.apply(&name, [text], |text: &str| json::items(text).map(|_| text.to_owned()))?.of_kind(to)),
+            Kind::Json => {
+                Ok(self.apply(&name, [text], |text: &str| json::items(text).map(|_| text.to_owned()))?.of_kind(to))
+            }
             Kind::Bytes => self.apply(&name, [text], |text: &str| match text.strip_prefix("\\x") {
                 Some(digits) => decode(digits, "hex"),
-                None => (!text.contains('\\')).then(|| text.as_bytes().to_vec()).or_refuse("use `convert_to(x, 'UTF8')` for text with a backslash"),
+                None => (!text.contains('\\'))
+                    .then(|| text.as_bytes().to_vec())
+                    .or_refuse("use `convert_to(x, 'UTF8')` for text with a backslash"),
             }),
             Kind::Array => self.apply(&name, [text], array::parse),
             _ => Err(no_cast(Kind::Text, to)),
@@ -152,19 +179,26 @@ impl Library {
             Kind::Boolean => self.apply("text", [value], |flag: bool| flag.to_string()),
             Kind::Integer => self.apply("text", [value], |number: i64| number.to_string()),
             Kind::Numeric => {
-                let advice = "the number has no fixed count of decimals to write as text; say how many with `round(x, 2)`";
+                let advice =
+                    "the number has no fixed count of decimals to write as text; say how many with `round(x, 2)`";
                 let places = value.places().or_refuse(advice)?;
                 self.apply("text", [value, places], Decimal::with_places)
             }
-            Kind::Float if is_real => self.apply("real text", [value], |number: f64| float::to_text(number as f32, float::REAL_DIGITS)),
+            Kind::Float if is_real => {
+                self.apply("real text", [value], |number: f64| float::to_text(number as f32, float::REAL_DIGITS))
+            }
             Kind::Float => self.apply("text", [value], |number: f64| float::to_text(number, float::DOUBLE_DIGITS)),
             Kind::Date => self.apply("text", [value], moment::date_text),
             Kind::Time => self.apply("text", [value], moment::time_text),
             Kind::Timestamp => self.apply("text", [value], moment::timestamp_text),
-            Kind::Instant => self.apply("text", [value], move |instant: DateTime<Utc>| moment::instant_text(instant, zone)),
+            Kind::Instant => {
+                self.apply("text", [value], move |instant: DateTime<Utc>| moment::instant_text(instant, zone))
+            }
             Kind::Interval => self.apply("text", [value], |interval: Interval| interval.to_string()),
             Kind::Bytes => self.apply("text", [value], |bytes: &[u8]| format!("\\x{}", hex::encode(bytes))),
-            Kind::Array => self.apply("text", [self.printed_items(value)?], |items: Vec<Option<String>>| array::to_text(&items)),
+            Kind::Array => {
+                self.apply("text", [self.printed_items(value)?], |items: Vec<Option<String>>| array::to_text(&items))
+            }
             from => Err(no_cast(from, Kind::Text)),
         }
     }
@@ -192,7 +226,9 @@ impl Library {
     /// A cast that the query spells out.
     pub fn cast(&self, value: Value, target: &Target) -> Result<Value> {
         if target.kind == Kind::Integer && value.is_whole() && value.scale() > 0 {
-            refuse!("`/` keeps the fraction, which this cast would round; write `div(a, b)` to drop it, or `round(a / b)`");
+            refuse!(
+                "`/` keeps the fraction, which this cast would round; write `div(a, b)` to drop it, or `round(a / b)`"
+            );
         }
         let (from, mut value) = (value.kind, value);
         if from != target.kind || matches!(target.size, Size::Storage(_)) || from.is_number() {
@@ -208,20 +244,25 @@ impl Library {
         match *size {
             Size::Any => Ok(value),
             Size::Storage(ref storage) if storage.is_decimal() => {
-                Ok(kernel::map("fit", vec![value], storage.clone(), |number: Decimal| number).with_places(Places::AsStored))
+                Ok(kernel::map("fit", vec![value], storage.clone(), |number: Decimal| number)
+                    .with_places(Places::AsStored))
             }
             Size::Storage(ref storage) => Ok(narrowed(value, storage)),
             Size::AtMost(length) => self.call("left", [value, Value::literal(length as i64)]),
             Size::Exactly(length) => self.apply(&format!("char {length}"), [value], move |text: &str| {
                 let cut: String = text.chars().take(length).collect();
                 let is_full = cut.trim_end_matches(' ').chars().count() == length;
-                is_full.then_some(cut).or_refuse("`char(n)` would pad a value with spaces; write `varchar(n)`, or `rpad`")
+                is_full
+                    .then_some(cut)
+                    .or_refuse("`char(n)` would pad a value with spaces; write `varchar(n)`, or `rpad`")
             }),
             Size::Precision(digits) => {
                 let name = format!("precision {digits}");
                 match value.kind {
                     Kind::Time => self.apply(&name, [value], move |time: NaiveTime| time.round_subsecs(digits)),
-                    Kind::Instant => self.apply(&name, [value], move |instant: DateTime<Utc>| instant.round_subsecs(digits)),
+                    Kind::Instant => {
+                        self.apply(&name, [value], move |instant: DateTime<Utc>| instant.round_subsecs(digits))
+                    }
                     _ => self.apply(&name, [value], move |clock: NaiveDateTime| clock.round_subsecs(digits)),
                 }
             }
@@ -251,7 +292,9 @@ fn narrowed(number: Value, storage: &DataType) -> Value {
     let target = storage.clone();
     kernel::call("narrow", vec![number], storage.clone(), move |batch| {
         let narrow = datafusion::arrow::compute::cast(&batch.arrays[0], &target)?;
-        (narrow.null_count() == batch.arrays[0].null_count()).then_some(narrow).or_refuse("a number is out of range for its type; cast it to bigint")
+        (narrow.null_count() == batch.arrays[0].null_count())
+            .then_some(narrow)
+            .or_refuse("a number is out of range for its type; cast it to bigint")
     })
 }
 
@@ -259,7 +302,9 @@ fn no_cast(from: Kind, to: Kind) -> Refusal {
     let advice = match (from, to) {
         _ if from.is_number() && to.is_moment() => "write `to_timestamp(seconds)`, or cast it to text first",
         _ if from.is_number() && to == Kind::Interval => "write `n * interval '1 day'`",
-        (Kind::Interval | Kind::Date | Kind::Timestamp | Kind::Instant, _) if to.is_number() => "write `extract(epoch from x)`",
+        (Kind::Interval | Kind::Date | Kind::Timestamp | Kind::Instant, _) if to.is_number() => {
+            "write `extract(epoch from x)`"
+        }
         (Kind::Record, _) => "name one of its fields, as in `x['name']`",
         _ => "go by way of text, or use `case`",
     };

@@ -14,7 +14,11 @@ pub(super) fn register(library: &mut Library) {
     library.define_variadic("least", |library, values| library.extreme("least", values));
     library.define("nullif", [ANY, ANY], |library, [value, other]| {
         let are_equal = library.compare(Operator::Eq, value.clone(), other.clone())?;
-        let value = if value.kind == Kind::Unknown { library.align(vec![value, other], Purpose::Compare)?.remove(0) } else { value };
+        let value = if value.kind == Kind::Unknown {
+            library.align(vec![value, other], Purpose::Compare)?.remove(0)
+        } else {
+            value
+        };
         library.case(vec![are_equal], vec![Value::null(), value])
     });
 }
@@ -42,7 +46,8 @@ impl Library {
         if values.len() == 1 || values[0].constant().is_some() {
             return Ok(values.remove(0));
         }
-        let conditions: Vec<_> = values[..values.len() - 1].iter().map(|value| value.expr.clone().is_not_null()).collect();
+        let conditions: Vec<_> =
+            values[..values.len() - 1].iter().map(|value| value.expr.clone().is_not_null()).collect();
         let notes = Self::joint_notes(&values, |places| Ok(Places::PerRow(case_of(&conditions, places).into())))?;
         let like = values[0].picked(Expr::default());
         Ok(Value { expr: self.borrowed_call("coalesce", values)?.expr, notes, ..like })
@@ -56,11 +61,14 @@ impl Library {
         }
         let keys = values.iter().map(|value| self.equality_key(value.clone())).collect::<Result<Vec<_>>>()?;
         let extreme = self.borrowed_call(name, keys.clone())?.expr;
-        let conditions = || keys[..keys.len() - 1].iter().map(|key| key.expr.clone().eq(extreme.clone())).collect::<Vec<_>>();
+        let conditions =
+            || keys[..keys.len() - 1].iter().map(|key| key.expr.clone().eq(extreme.clone())).collect::<Vec<_>>();
         if keys[0].storage != values[0].storage && values.len() > 1 {
             return self.case(conditions(), values);
         }
-        let places = |places: Vec<_>| Ok(if places.len() > 1 { Places::PerRow(case_of(&conditions(), places).into()) } else { Places::Unknown });
+        let places = |places: Vec<_>| {
+            Ok(if places.len() > 1 { Places::PerRow(case_of(&conditions(), places).into()) } else { Places::Unknown })
+        };
         let notes = Self::joint_notes(&values, places)?;
         Ok(if values.len() == 1 { values[0].clone() } else { values[0].picked(extreme).with_notes(notes) })
     }

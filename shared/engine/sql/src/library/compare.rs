@@ -56,7 +56,10 @@ fn balanced(mut conditions: Vec<Expr>, operator: Operator) -> Option<Expr> {
 impl Library {
     pub fn compare(&self, operator: Operator, left: Value, right: Value) -> Result<Expr> {
         if matches!(operator, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq) {
-            [&left, &right].into_iter().filter(|_| is_text(&left) && is_text(&right)).try_for_each(Self::refuse_unordered)?;
+            [&left, &right]
+                .into_iter()
+                .filter(|_| is_text(&left) && is_text(&right))
+                .try_for_each(Self::refuse_unordered)?;
         }
         let left = self.as_column_holds(&left, &right).unwrap_or(left);
         let right = self.as_column_holds(&right, &left).unwrap_or(right);
@@ -84,9 +87,14 @@ impl Library {
     /// A constant moment in the type of the column that it meets, if nothing is lost. A source can skip rows by that.
     fn as_column_holds(&self, constant: &Value, column: &Value) -> Option<Value> {
         let skips_hours = constant.kind == Kind::Instant && column.kind == Kind::Timestamp && self.timezone != Tz::UTC;
-        let is_candidate = constant.constant().is_some() && column.constant().is_none() && column.kind.is_moment() && !skips_hours;
+        let is_candidate =
+            constant.constant().is_some() && column.constant().is_none() && column.kind.is_moment() && !skips_hours;
         (is_candidate && (constant.kind.is_moment() || constant.kind == Kind::Unknown)).then_some(())?;
-        let constant = if constant.kind == Kind::Unknown { self.convert(constant.clone(), column.kind).ok()? } else { constant.clone() };
+        let constant = if constant.kind == Kind::Unknown {
+            self.convert(constant.clone(), column.kind).ok()?
+        } else {
+            constant.clone()
+        };
         let held = self.convert_like(constant.clone(), column).ok()?;
         (self.convert_like(held.clone(), &constant).ok()?.expr == constant.expr).then_some(held)
     }
@@ -103,7 +111,9 @@ impl Library {
                 Ok(kernel::map("length", vec![self.in_usual_storage(value)?], DataType::Decimal128(38, 0), length))
             }
             Kind::Json | Kind::Jsonb => self.apply("key", [value], |json: Json| json.key()),
-            Kind::Array if Kind::of(&value.item_storage()) == Kind::Interval => self.map_items(value, |item| self.equality_key(item)),
+            Kind::Array if Kind::of(&value.item_storage()) == Kind::Interval => {
+                self.map_items(value, |item| self.equality_key(item))
+            }
             _ => Ok(value),
         }
     }
@@ -135,6 +145,10 @@ fn collation_key(text: Value) -> Value {
         }
         // A sort counts the memory that is held, and not only what is used.
         keys.shrink_to_fit();
-        Ok(Arc::new(BinaryArray::try_new(OffsetBuffer::from_lengths(lengths), keys.into(), batch.arrays[0].logical_nulls())?))
+        Ok(Arc::new(BinaryArray::try_new(
+            OffsetBuffer::from_lengths(lengths),
+            keys.into(),
+            batch.arrays[0].logical_nulls(),
+        )?))
     })
 }

@@ -21,13 +21,17 @@ pub(super) fn register(library: &mut Library) {
     for holder in [Jsonb, Kind::Json, Text] {
         for (as_json, as_text, step) in [("->", "->>", Text), ("->", "->>", Integer), ("#>", "#>>", Array)] {
             library.define(as_json, [holder, step], |library, [json, step]| library.reach(json, step));
-            library.define(as_text, [holder, step], |library, [json, step]| library.unquoted(library.reach(json, step)?));
+            library
+                .define(as_text, [holder, step], |library, [json, step]| library.unquoted(library.reach(json, step)?));
         }
     }
-    for (as_json, as_text) in [("json_extract_path", "json_extract_path_text"), ("jsonb_extract_path", "jsonb_extract_path_text")] {
+    for (as_json, as_text) in
+        [("json_extract_path", "json_extract_path_text"), ("jsonb_extract_path", "jsonb_extract_path_text")]
+    {
         for (name, operator) in [(as_json, "#>"), (as_text, "#>>")] {
             library.define_variadic(name, move |library, mut values| {
-                let path = values.split_off(1).into_iter().map(|step| library.convert(step, Text)).collect::<Result<_>>()?;
+                let path =
+                    values.split_off(1).into_iter().map(|step| library.convert(step, Text)).collect::<Result<_>>()?;
                 library.call(operator, [values.remove(0), library.array_of(path)?])
             });
         }
@@ -50,19 +54,28 @@ pub(super) fn register(library: &mut Library) {
 }
 
 fn register_making(library: &mut Library) {
-    for (to, object, array, kind) in [("to_json", "json_build_object", "json_build_array", Kind::Json), ("to_jsonb", "jsonb_build_object", "jsonb_build_array", Jsonb)] {
+    for (to, object, array, kind) in [
+        ("to_json", "json_build_object", "json_build_array", Kind::Json),
+        ("to_jsonb", "jsonb_build_object", "jsonb_build_array", Jsonb),
+    ] {
         library.define(to, [super::ANY], move |library, [value]| library.convert(library.as_json(value)?, kind));
         library.define_variadic(array, move |library, values| {
             let items = values.into_iter().map(|value| library.as_json(value)).collect::<Result<_>>()?;
             let text = library.over_texts("json array", items, |items| {
-                Ok(Some(format!("[{}]", items.iter().map(|item| item.unwrap_or("null")).collect::<Vec<_>>().join(", "))))
+                Ok(Some(format!(
+                    "[{}]",
+                    items.iter().map(|item| item.unwrap_or("null")).collect::<Vec<_>>().join(", ")
+                )))
             })?;
             library.convert(text.of_kind(Kind::Json), kind)
         });
         library.define_variadic(object, move |library, values| {
             let (pairs, rest) = values.as_chunks();
             rest.is_empty().then_some(()).or_refuse("an object takes a key and a value in turn")?;
-            let members = pairs.iter().map(|[key, value]| library.json_member(key.clone(), value.clone())).collect::<Result<_>>()?;
+            let members = pairs
+                .iter()
+                .map(|[key, value]| library.json_member(key.clone(), value.clone()))
+                .collect::<Result<_>>()?;
             let text = library.over_texts("json object", members, |members| {
                 Ok(Some(format!("{{{}}}", members.iter().flatten().copied().collect::<Vec<_>>().join(", "))))
             })?;
@@ -83,7 +96,9 @@ impl Library {
                 owned(if is_itself { Ok(Some(text)) } else { json::item(text, index) })
             }),
             Integer => self.apply("->", [json, step], move |text: &str, index: i64| owned(json::item(text, index))),
-            Array => self.apply("->", [json, self.printed_items(step)?], move |text: &str, path: Path| owned(json::at_path(text, &path))),
+            Array => self.apply("->", [json, self.printed_items(step)?], move |text: &str, path: Path| {
+                owned(json::at_path(text, &path))
+            }),
             _ => self.apply("->", [json, step], move |text: &str, key: &str| owned(json::member(text, key))),
         };
         self.convert(found?.of_kind(Kind::Json), kind)
@@ -99,8 +114,12 @@ impl Library {
         let iso = |clock| moment::timestamp_text(clock).map(|text| text.replace(' ', "T"));
         let text = match value.kind {
             Kind::Json | Jsonb | Kind::Boolean | Integer | Kind::Numeric => self.convert(value, Text)?,
-            Kind::Float => self.apply("json number", [value], |text: &str| if text.ends_with(char::is_numeric) { text.to_owned() } else { json::quote(text) })?,
-            Kind::Timestamp => self.apply("json", [value], move |clock: NaiveDateTime| iso(clock).map(|text| json::quote(&text)))?,
+            Kind::Float => self.apply("json number", [value], |text: &str| {
+                if text.ends_with(char::is_numeric) { text.to_owned() } else { json::quote(text) }
+            })?,
+            Kind::Timestamp => {
+                self.apply("json", [value], move |clock: NaiveDateTime| iso(clock).map(|text| json::quote(&text)))?
+            }
             Kind::Instant => self.apply("json", [value], move |instant: DateTime<Utc>| {
                 iso(zone.clock(instant)?).map(|text| json::quote(&format!("{text}{}", zone.offset_at(instant))))
             })?,
@@ -111,7 +130,11 @@ impl Library {
     }
 
     /// `items` are JSON already.
-    pub(super) fn json_of_items(&self, items: Value, [opening, separator, closing]: [&'static str; 3]) -> Result<Value> {
+    pub(super) fn json_of_items(
+        &self,
+        items: Value,
+        [opening, separator, closing]: [&'static str; 3],
+    ) -> Result<Value> {
         let join = move |items: Path| {
             let items: Vec<_> = items.iter().map(|item| item.as_deref().unwrap_or("null")).collect();
             format!("{opening}{}{closing}", items.join(separator))
@@ -122,7 +145,8 @@ impl Library {
     pub(super) fn json_member(&self, key: Value, value: Value) -> Result<Value> {
         let key = self.unquoted(self.as_json(key)?)?;
         self.apply("json member", [key, self.as_json(value)?], |key: Option<&str>, value: Option<&str>| {
-            key.map(|key| format!("{} : {}", json::quote(key), value.unwrap_or("null"))).or_refuse("an object's key is null; use `coalesce`")
+            key.map(|key| format!("{} : {}", json::quote(key), value.unwrap_or("null")))
+                .or_refuse("an object's key is null; use `coalesce`")
         })
     }
 }

@@ -44,12 +44,17 @@ impl<'a> Lists<'a> {
 
     /// For each row, one item.
     pub fn pick(&self, position: impl Fn(usize, Range<usize>) -> Result<Option<usize>>) -> Result<ArrayRef> {
-        let of_row = |row| Ok(self.range(row).map(|range| position(row, range)).transpose()?.flatten().map(|at| at as u32));
+        let of_row =
+            |row| Ok(self.range(row).map(|range| position(row, range)).transpose()?.flatten().map(|at| at as u32));
         Ok(take(self.items(), &(0..self.batch.rows).map(of_row).collect::<Result<UInt32Array>>()?, None)?)
     }
 
     /// For each row, an array of some of `items`, which stand where this argument's own do.
-    pub fn select(&self, items: &dyn Array, positions: impl Fn(usize, Range<usize>) -> Result<Option<Vec<usize>>>) -> Result<ArrayRef> {
+    pub fn select(
+        &self,
+        items: &dyn Array,
+        positions: impl Fn(usize, Range<usize>) -> Result<Option<Vec<usize>>>,
+    ) -> Result<ArrayRef> {
         let of_row = |row| Ok(self.range(row).map(|range| positions(row, range)).transpose()?.flatten());
         let rows = (0..self.batch.rows).map(of_row).collect::<Result<Vec<_>>>()?;
         let taken = take(items, &rows.iter().flatten().flatten().map(|at| *at as u32).collect::<UInt32Array>(), None)?;
@@ -60,12 +65,19 @@ impl<'a> Lists<'a> {
 pub(super) fn lists_of(items: ArrayRef, lengths: impl Iterator<Item = Option<usize>> + Clone) -> Result<ArrayRef> {
     let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
     let nulls = NullBuffer::from_iter(lengths.clone().map(|length| length.is_some()));
-    Ok(Arc::new(ListArray::try_new(field, OffsetBuffer::from_lengths(lengths.map(Option::unwrap_or_default)), items, Some(nulls))?))
+    Ok(Arc::new(ListArray::try_new(
+        field,
+        OffsetBuffer::from_lengths(lengths.map(Option::unwrap_or_default)),
+        items,
+        Some(nulls),
+    )?))
 }
 
 /// Bytes that compare as the values do.
 pub(super) fn comparable(columns: &[ArrayRef], options: &[SortOptions]) -> Result<Rows> {
-    let field = |(column, options): (&ArrayRef, &SortOptions)| SortField::new_with_options(column.data_type().clone(), *options);
+    let field = |(column, options): (&ArrayRef, &SortOptions)| {
+        SortField::new_with_options(column.data_type().clone(), *options)
+    };
     Ok(RowConverter::new(columns.iter().zip(options).map(field).collect())?.convert_columns(columns)?)
 }
 
@@ -88,14 +100,19 @@ impl Library {
         if item.expr.try_as_col().is_some() {
             return Ok(array);
         }
-        let mapped = kernel::call(&format!("each {}", item.expr), vec![array], DataType::new_list(item.storage.clone(), true), move |batch| {
-            // Items of rows that a filter dropped may still be there, and must not be computed.
-            let lists = Lists::of(batch, 0);
-            let kept = lists.select(lists.items(), |_, range| Ok(Some(range.collect())))?;
-            let kept = kept.as_list::<i32>();
-            let lengths = (0..kept.len()).map(|row| kept.is_valid(row).then(|| kept.value_length(row) as usize));
-            lists_of((compiled.run)(kept.values().clone())?, lengths)
-        });
+        let mapped = kernel::call(
+            &format!("each {}", item.expr),
+            vec![array],
+            DataType::new_list(item.storage.clone(), true),
+            move |batch| {
+                // Items of rows that a filter dropped may still be there, and must not be computed.
+                let lists = Lists::of(batch, 0);
+                let kept = lists.select(lists.items(), |_, range| Ok(Some(range.collect())))?;
+                let kept = kept.as_list::<i32>();
+                let lengths = (0..kept.len()).map(|row| kept.is_valid(row).then(|| kept.value_length(row) as usize));
+                lists_of((compiled.run)(kept.values().clone())?, lengths)
+            },
+        );
         Ok(Self::array_like(mapped, &item))
     }
 
@@ -103,7 +120,8 @@ impl Library {
     pub(super) fn with_keys(&self, value: Value, order: &[SortKey]) -> Result<Value> {
         let keys = order.iter().map(|key| self.sort_key(key.value.clone()));
         let parts = std::iter::once(Ok(value)).chain(keys).collect::<Result<Vec<_>>>()?;
-        let fields: Fields = parts.iter().enumerate().map(|(at, part)| Field::new(at.to_string(), part.storage.clone(), true)).collect();
+        let fields: Fields =
+            parts.iter().enumerate().map(|(at, part)| Field::new(at.to_string(), part.storage.clone(), true)).collect();
         Ok(kernel::deferred("with keys", parts, DataType::Struct(fields.clone()), move |batch| {
             let columns = (0..fields.len()).map(|at| batch.full(at)).collect::<Result<_>>()?;
             Ok(Arc::new(StructArray::try_new(fields.clone(), columns, None)?))

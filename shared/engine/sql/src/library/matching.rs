@@ -1,12 +1,19 @@
 //! `like`, `similar to` and regular expressions.
 
-use datafusion::logical_expr::{Expr, Like};
+use datafusion::{
+    arrow::datatypes::DataType,
+    logical_expr::{Expr, Like},
+};
 
 use super::{Library, align::Purpose};
 use crate::{
     data::regex::{Regex, similar_to_regex},
-    refusal::{Result, refuse},
-    value::{Kind::Text, Value},
+    kernel,
+    refusal::{OrRefuse, Result, refuse},
+    value::{
+        Kind::{Integer, Text},
+        Value,
+    },
 };
 
 pub(super) fn register(library: &mut Library) {
@@ -18,11 +25,15 @@ pub(super) fn register(library: &mut Library) {
     library.define("similar to", [Text; 3], |library, [text, pattern, escape]| {
         library.call("regexp_like", [text, library.apply("similar", [pattern, escape], similar_to_regex)?])
     });
-    with_flags(library, "regexp_like", |text: &str, pattern: &str, flags: &str| Ok(Regex::of(pattern, flags)?.is_match(text)));
+    with_flags(library, "regexp_like", |text: &str, pattern: &str, flags: &str| {
+        Ok(Regex::of(pattern, flags)?.is_match(text))
+    });
     with_flags(library, "regexp_match", |text: &str, pattern: &str, flags: &str| {
         Ok(Regex::of(pattern, flags)?.matches(text).next().map(|found| found.groups()))
     });
-    with_flags(library, "regexp_split_to_array", |text: &str, pattern: &str, flags: &str| Ok(Regex::of(pattern, flags)?.split(text)));
+    with_flags(library, "regexp_split_to_array", |text: &str, pattern: &str, flags: &str| {
+        Ok(Regex::of(pattern, flags)?.split(text))
+    });
     library.define("regexp_replace", [Text; 3], |library, [text, pattern, with]| {
         library.call("regexp_replace", [text, pattern, with, Value::quoted("")])
     });
@@ -35,21 +46,36 @@ pub(super) fn register(library: &mut Library) {
     library.add("substr", |text: &str, pattern: &str| -> Result<Option<String>> {
         Ok(Regex::of(pattern, "")?.matches(text).next().and_then(|found| found.groups().swap_remove(0)))
     });
-    library.add("regexp_substr", |text: &str, pattern: &str| -> Result<Option<String>> {
-        Ok(Regex::of(pattern, "")?.matches(text).next().map(|found| text[found.range].to_owned()))
-    });
-    library.add("regexp_count", |text: &str, pattern: &str| Regex::of(pattern, "").map(|regex| regex.matches(text).count() as i64));
-    library.add("regexp_instr", |text: &str, pattern: &str| -> Result<i64> {
-        Ok(Regex::of(pattern, "")?.matches(text).next().map_or(0, |found| text[..found.range.start].chars().count() as i64 + 1))
-    });
+    register_searches(library);
+}
+
+/// Each may be told where to start, which match to take, and its flags. What is left out has PostgreSQL's default.
+fn register_searches(library: &mut Library) {
+    let (one, zero, no_flags) = (|| Value::literal(1_i64), || Value::literal(0_i64), || Value::quoted(""));
+    let searches = [
+        ("regexp_count", vec![one(), no_flags()]),
+        ("regexp_substr", vec![one(), one(), no_flags(), zero()]),
+        ("regexp_instr", vec![one(), one(), zero(), no_flags(), zero()]),
+    ];
+    for (name, defaults) in searches {
+        library.define_variadic(name, move |library, mut arguments| {
+            match arguments.len().checked_sub(2).and_then(|given| defaults.get(given..)) {
+                Some(rest) => arguments.extend_from_slice(rest),
+                None => refuse!("the function takes a text, a pattern, and at most {} further values", defaults.len()),
+            }
+            library.search(name, &arguments)
+        });
+    }
 }
 
 /// Defines a function of a text and a pattern, whose flags may be left out.
 fn with_flags<R: 'static>(library: &mut Library, name: &'static str, row: fn(&str, &str, &str) -> Result<R>)
 where
-    Result<R>: crate::kernel::Outcome,
+    Result<R>: kernel::Outcome,
 {
-    library.define(name, [Text; 2], move |library, [text, pattern]| library.call(name, [text, pattern, Value::quoted("")]));
+    library.define(name, [Text; 2], move |library, [text, pattern]| {
+        library.call(name, [text, pattern, Value::quoted("")])
+    });
     library.define(name, [Text; 3], move |library, arguments| {
         check_pattern(&arguments[1], &arguments[2])?;
         library.apply(name, arguments, move |text: &str, pattern: &str, flags: &str| row(text, pattern, flags))
@@ -58,7 +84,10 @@ where
 
 /// So that `check` finds a mistake that would otherwise wait for a row.
 fn check_pattern(pattern: &Value, flags: &Value) -> Result<()> {
-    pattern.constant_text().zip(flags.constant_text()).map_or(Ok(()), |(pattern, flags)| Regex::of(pattern, flags).map(drop))
+    pattern
+        .constant_text()
+        .zip(flags.constant_text())
+        .map_or(Ok(()), |(pattern, flags)| Regex::of(pattern, flags).map(drop))
 }
 
 impl Library {
@@ -69,9 +98,47 @@ impl Library {
         }
     }
 
+    fn search(&self, name: &str, arguments: &[Value]) -> Result<Value> {
+        let (text, pattern, start, rest) =
+            (arguments[0].clone(), arguments[1].clone(), arguments[2].clone(), &arguments[3..]);
+        let (flags, group) = if name == "regexp_count" {
+            (rest[0].clone(), Value::literal(0_i64))
+        } else {
+            (rest[rest.len() - 2].clone(), rest[rest.len() - 1].clone())
+        };
+        check_pattern(&pattern, &flags)?;
+        let group = self.convert(group, Integer)?.constant_integer().and_then(|group| usize::try_from(group).ok());
+        let group = group.or_refuse("the number of a group must be a constant, of zero or more")?;
+        // Two positions for each match: where its group starts, and where it ends.
+        let edges = move |text: &str, pattern: &str, start: i64, flags: &str| {
+            Regex::of(pattern, flags)?.edges(text, start, group)
+        };
+        let arguments = self.converted(vec![text.clone(), pattern, start, flags], &[Text, Text, Integer, Text])?;
+        let edges = kernel::map(&format!("edges {group}"), arguments, DataType::new_list(DataType::Int64, true), edges);
+        let edge = |end: Value| {
+            let index = self.apply("edge", [rest[0].clone(), end], |nth: i64, end: i64| {
+                nth.saturating_mul(2).saturating_add(end - 1)
+            })?;
+            self.item_at(edges.clone(), index)
+        };
+        match name {
+            "regexp_count" => self.apply("half", [self.call("cardinality", [edges])?], |count: i64| count / 2),
+            "regexp_instr" => self.apply(
+                "or zero",
+                [edge(rest[1].clone())?, self.call("cardinality", [edges.clone()])?],
+                |at: Option<i64>, _: i64| at.unwrap_or(0),
+            ),
+            _ => {
+                let (first, end) = (edge(Value::literal(0_i64))?, edge(Value::literal(1_i64))?);
+                self.call("substr", [text, first.clone(), self.call("-", [end, first])?])
+            }
+        }
+    }
+
     fn like(&self, text: Value, pattern: Value, escape: Value) -> Result<Value> {
         let pattern = self.apply("with backslashes", [pattern, escape], with_backslashes)?;
-        let [text, pattern] = self.align(vec![text, pattern], Purpose::Compare)?.try_into().expect("two values were aligned");
+        let [text, pattern] =
+            self.align(vec![text, pattern], Purpose::Compare)?.try_into().expect("two values were aligned");
         Ok(Value::condition(Expr::Like(Like::new(false, text.expr.into(), pattern.expr.into(), None, false))))
     }
 }

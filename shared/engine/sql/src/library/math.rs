@@ -28,23 +28,37 @@ pub(super) fn register(library: &mut Library) {
     library.add("sign", |number: f64| if number == 0.0 { 0.0 } else { number.signum() });
     for kind in [Integer, Numeric] {
         library.define("sign", [kind], |library, [number]| {
-            Ok(library.apply("sign", [number], |number: Decimal| number.units.signum().as_i128() as i64)?.of_kind(Numeric))
+            Ok(library
+                .apply("sign", [number], |number: Decimal| number.units.signum().as_i128() as i64)?
+                .of_kind(Numeric))
         });
     }
     register_rounding(library);
     register_powers(library);
     library.define("trim_scale", [Numeric], |library, [number]| library.with_least_places(number));
     library.add("width_bucket", |value: f64, low: f64, high: f64, count: i64| {
-        let share = Some((value - low) / (high - low)).filter(|share| share.is_finite() && count > 0).or_refuse(NO_BUCKETS)?;
-        Ok(if share < 0.0 { 0 } else { ((count as f64 * (value - low) / (high - low)) as i64).min(count).saturating_add(1) })
+        let share =
+            Some((value - low) / (high - low)).filter(|share| share.is_finite() && count > 0).or_refuse(NO_BUCKETS)?;
+        Ok(if share < 0.0 {
+            0
+        } else {
+            ((count as f64 * (value - low) / (high - low)) as i64).min(count).saturating_add(1)
+        })
     });
     library.add("width_bucket", |value: Decimal, low: Decimal, high: Decimal, count: i64| {
         let (offset, span) = (value.plus(low.negated())?, high.plus(low.negated())?);
         (count > 0 && !span.is_zero()).then_some(()).or_refuse(NO_BUCKETS)?;
         let is_below = !offset.is_zero() && offset.units.is_negative() != span.units.is_negative();
-        Ok(if is_below { 0 } else { offset.times(count.into())?.whole_quotient(span)?.to_integer()?.min(count).saturating_add(1) })
+        Ok(if is_below {
+            0
+        } else {
+            offset.times(count.into())?.whole_quotient(span)?.to_integer()?.min(count).saturating_add(1)
+        })
     });
-    let trigonometry = ["acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "cot", "degrees", "radians", "sin", "sinh", "tan", "tanh"];
+    let trigonometry = [
+        "acos", "acosh", "asin", "asinh", "atan", "atanh", "cbrt", "cos", "cosh", "cot", "degrees", "radians", "sin",
+        "sinh", "tan", "tanh",
+    ];
     for name in trigonometry {
         library.adopt(name, [Float]);
     }
@@ -57,14 +71,21 @@ pub(super) fn register(library: &mut Library) {
 }
 
 fn register_rounding(library: &mut Library) {
-    let roundings = [("round", Rounding::HalfAway), ("trunc", Rounding::TowardZero), ("floor", Rounding::Down), ("ceil", Rounding::Up)];
+    let roundings = [
+        ("round", Rounding::HalfAway),
+        ("trunc", Rounding::TowardZero),
+        ("floor", Rounding::Down),
+        ("ceil", Rounding::Up),
+    ];
     for (name, rounding) in roundings {
         for kind in [Integer, Numeric] {
-            library.define(name, [kind], move |library, [number]| library.round(number, Value::literal(0_i64), rounding));
+            library
+                .define(name, [kind], move |library, [number]| library.round(number, Value::literal(0_i64), rounding));
         }
     }
     for (name, rounding) in [roundings[0], roundings[1]] {
-        library.define(name, [Numeric, Integer], move |library, [number, places]| library.round(number, places, rounding));
+        library
+            .define(name, [Numeric, Integer], move |library, [number, places]| library.round(number, places, rounding));
         library.define(name, [Integer; 2], move |library, [number, places]| library.round(number, places, rounding));
         // PostgreSQL asks for a cast to numeric here. This gives what that would.
         library.add(name, move |number: f64, places: i64| match Decimal::from_float(number, DOUBLE_DIGITS) {
@@ -97,7 +118,9 @@ fn register_powers(library: &mut Library) {
 impl Library {
     fn round(&self, number: Value, places: Value, rounding: Rounding) -> Result<Value> {
         let (scale, per_row) = match places.constant_integer() {
-            Some(constant) if constant > LOOSE_SCALE.into() => refuse!("a number can be rounded to at most {LOOSE_SCALE} places"),
+            Some(constant) if constant > LOOSE_SCALE.into() => {
+                refuse!("a number can be rounded to at most {LOOSE_SCALE} places")
+            }
             Some(constant) => (constant.max(0) as i8, Places::AsStored),
             None => (number.scale(), Some(places.clone()).into()),
         };
@@ -125,7 +148,9 @@ pub(super) fn square_root(number: Decimal) -> Result<Decimal> {
 fn power(base: Decimal, exponent: Decimal) -> Result<Decimal> {
     let estimate = float::checked(base.to_float().powf(exponent.to_float()), &[base.to_float()])?;
     match Some(exponent.to_big()).filter(BigDecimal::is_integer).and_then(|exponent| exponent.to_i32()) {
-        Some(whole) if estimate != 0.0 && !base.is_zero() => Decimal::from_big(&base.trimmed().to_big().powi(whole.into())),
+        Some(whole) if estimate != 0.0 && !base.is_zero() => {
+            Decimal::from_big(&base.trimmed().to_big().powi(whole.into()))
+        }
         _ => near(estimate, base),
     }
 }

@@ -34,7 +34,8 @@ const JSON_SETS: [&str; 10] = [
     "jsonb_each_text",
     "jsonb_object_keys",
 ];
-const OTHER_SETS: [&str; 5] = ["generate_series", "regexp_matches", "regexp_split_to_table", "string_to_table", "unnest"];
+const OTHER_SETS: [&str; 5] =
+    ["generate_series", "regexp_matches", "regexp_split_to_table", "string_to_table", "unnest"];
 
 type Items<T> = Result<Vec<Option<T>>>;
 
@@ -49,7 +50,9 @@ pub(crate) struct SetColumn {
 pub(super) fn register(library: &mut Library) {
     let zone = library.zone;
     for kind in [Integer, Numeric] {
-        library.define("series of", [kind; 2], |library, [first, last]| library.call("series of", [first, last, Value::literal(1_i64)]));
+        library.define("series of", [kind; 2], |library, [first, last]| {
+            library.call("series of", [first, last, Value::literal(1_i64)])
+        });
     }
     library.define("series of", [Integer; 3], |_, bounds| {
         Ok(series(bounds.into(), DataType::Int64, |first: i64, last: i64, step: i64| {
@@ -66,9 +69,16 @@ pub(super) fn register(library: &mut Library) {
     });
     library.define("series of", [Instant, Instant, Kind::Interval], move |_, bounds| {
         let (storage, show) = (bounds[0].storage.clone(), joint_show(bounds[..2].iter()));
-        let instants = series(bounds.into(), storage, move |first: DateTime<Utc>, last: DateTime<Utc>, step: Interval| {
-            stepping(first, last, step.length().signum() as i64, |at| step.after_instant(at, zone).map(Some), Ord::cmp)
-        });
+        let instants =
+            series(bounds.into(), storage, move |first: DateTime<Utc>, last: DateTime<Utc>, step: Interval| {
+                stepping(
+                    first,
+                    last,
+                    step.length().signum() as i64,
+                    |at| step.after_instant(at, zone).map(Some),
+                    Ord::cmp,
+                )
+            });
         Ok(instants.shown(show))
     });
     library.define("series of", [Timestamp, Timestamp, Kind::Interval], |_, bounds| {
@@ -85,14 +95,23 @@ fn series<Types>(arguments: Vec<Value>, item: DataType, row: impl RowFunction<Ty
 }
 
 /// Each step is taken from the one before, as in PostgreSQL: months from 31 January end on the 28th.
-fn stepping<T: Copy>(first: T, last: T, direction: i64, next: impl Fn(T) -> Result<Option<T>>, compare: impl Fn(&T, &T) -> std::cmp::Ordering) -> Items<T> {
+fn stepping<T: Copy>(
+    first: T,
+    last: T,
+    direction: i64,
+    next: impl Fn(T) -> Result<Option<T>>,
+    compare: impl Fn(&T, &T) -> std::cmp::Ordering,
+) -> Items<T> {
     if direction == 0 {
         refuse!("the step of a series must not be zero");
     }
     let (mut items, mut at) = (Vec::new(), Some(first));
     while let Some(item) = at.filter(|item| compare(item, &last) as i64 != direction) {
         if items.len() == MAX_SERIES_ROWS {
-            return Err(SourceError::out_of_memory("a series of over 10 million rows, unless it is one of integers in `from`,").into());
+            return Err(SourceError::out_of_memory(
+                "a series of over 10 million rows, unless it is one of integers in `from`,",
+            )
+            .into());
         }
         items.push(at);
         at = next(item)?;
@@ -118,12 +137,23 @@ impl Library {
             "regexp_matches" if matches!(arguments.len(), 2 | 3) => {
                 arguments.resize(3, Value::quoted(""));
                 let groups = Kind::Array.storage(self.timezone);
-                vec![column(series(self.converted(arguments, &[Text; 3])?, groups, |text: &str, pattern: &str, flags: &str| {
-                    let regex = Regex::of(pattern, flags)?;
-                    Ok(regex.matches(text).take(if regex.is_global { usize::MAX } else { 1 }).map(|found| Some(found.groups())).collect::<Vec<_>>())
-                }))]
+                vec![column(series(
+                    self.converted(arguments, &[Text; 3])?,
+                    groups,
+                    |text: &str, pattern: &str, flags: &str| {
+                        let regex = Regex::of(pattern, flags)?;
+                        Ok(regex
+                            .matches(text)
+                            .take(if regex.is_global { usize::MAX } else { 1 })
+                            .map(|found| Some(found.groups()))
+                            .collect::<Vec<_>>())
+                    },
+                ))]
             }
-            "unnest" if !arguments.is_empty() => arguments.into_iter().map(|array| self.convert(array, Kind::Array).map(column)).collect::<Result<_>>()?,
+            "unnest" if !arguments.is_empty() => arguments
+                .into_iter()
+                .map(|array| self.convert(array, Kind::Array).map(column))
+                .collect::<Result<_>>()?,
             _ if JSON_SETS.contains(&name) && arguments.len() == 1 => self.rows_of_json(name, arguments.remove(0))?,
             _ => refuse!("the function is given {} values, which is not a number that it takes", arguments.len()),
         })
@@ -131,7 +161,8 @@ impl Library {
 
     /// 1, 2, 3 and so on, as many as the longest of these columns has.
     pub fn ordinality(&self, columns: &[SetColumn]) -> Result<SetColumn> {
-        let length = |column: &SetColumn| cardinality(self.map_items(column.array.clone(), |_| Ok(Value::literal(true)))?);
+        let length =
+            |column: &SetColumn| cardinality(self.map_items(column.array.clone(), |_| Ok(Value::literal(true)))?);
         let longest = self.call("greatest", columns.iter().map(length).collect::<Result<Vec<_>>>()?)?;
         let array = self.call("series of", [Value::literal(1_i64), longest])?;
         Ok(SetColumn { name: Some("ordinality"), item: self.item_of(&array), array })
@@ -153,7 +184,11 @@ impl Library {
                 Ok(json::items(text)?.or_refuse(NO_ARRAY)?.iter().map(|raw| Some(raw.get().to_owned())).collect())
             })?,
         };
-        let (values, kind) = if name.ends_with("text") { (self.map_items(values, |item| self.unquoted(item))?, Text) } else { (values, kind) };
+        let (values, kind) = if name.ends_with("text") {
+            (self.map_items(values, |item| self.unquoted(item))?, Text)
+        } else {
+            (values, kind)
+        };
         let column = |name, array: Value, kind| SetColumn { name, item: self.item_of(&array).of_kind(kind), array };
         Ok(match name {
             _ if name.ends_with("keys") => vec![column(None, keys, Text)],

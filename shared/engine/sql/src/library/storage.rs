@@ -69,7 +69,8 @@ impl Library {
             Show::Hours if matches!(value.storage, DataType::Duration(_)) => Ok(value),
             Show::Hours => {
                 let micros = |interval: Interval| i64::try_from(interval.length()).ok().or_refuse(OUT_OF_RANGE);
-                let (micros, hours) = (self.apply("micros", [value], micros)?, DataType::Duration(TimeUnit::Microsecond));
+                let (micros, hours) =
+                    (self.apply("micros", [value], micros)?, DataType::Duration(TimeUnit::Microsecond));
                 Ok(kernel::call("hours", vec![micros], hours, |batch| {
                     let micros = batch.arrays[0].as_primitive::<Int64Type>();
                     Ok(Arc::new(micros.reinterpret_cast::<datafusion::arrow::datatypes::DurationMicrosecondType>()))

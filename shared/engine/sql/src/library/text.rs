@@ -31,11 +31,18 @@ pub(super) fn register(library: &mut Library) {
     library.add("octet_length", |bytes: &[u8]| bytes.len() as i64);
     library.add("starts_with", |text: &str, start: &str| text.starts_with(start));
     library.add("strpos", |text: &str, part: &str| text.find(part).map_or(0, |at| length(&text[..at]) + 1));
-    library.add("replace", |text: &str, from: &str, to: &str| if from.is_empty() { text.to_owned() } else { text.replace(from, to) });
-    library.add("repeat", |text: &str, count: i64| within_limit(count.saturating_mul(text.len() as i64)).map(|()| text.repeat(count.max(0) as usize)));
+    library.add(
+        "replace",
+        |text: &str, from: &str, to: &str| if from.is_empty() { text.to_owned() } else { text.replace(from, to) },
+    );
+    library.add("repeat", |text: &str, count: i64| {
+        within_limit(count.saturating_mul(text.len() as i64)).map(|()| text.repeat(count.max(0) as usize))
+    });
     library.add("initcap", |text: &str| text.split_word_bounds().map(capitalized).collect::<String>());
     library.add("quote_literal", quote_literal);
-    library.add("to_hex", |number: i64| (number >= 0).then(|| format!("{number:x}")).or_refuse("`to_hex` takes no negative number"));
+    library.add("to_hex", |number: i64| {
+        (number >= 0).then(|| format!("{number:x}")).or_refuse("`to_hex` takes no negative number")
+    });
     register_parts(library);
     register_joins(library);
     library.add("decode", decode);
@@ -49,10 +56,16 @@ pub(super) fn register(library: &mut Library) {
 fn register_parts(library: &mut Library) {
     library.add("substr", |text: &str, start: i64| between(text, start, i64::MAX));
     library.add("substr", |text: &str, start: i64, count: i64| {
-        (count >= 0).then(|| between(text, start, start.saturating_add(count))).or_refuse("a substring's length is negative; use `greatest(n, 0)`")
+        (count >= 0)
+            .then(|| between(text, start, start.saturating_add(count)))
+            .or_refuse("a substring's length is negative; use `greatest(n, 0)`")
     });
-    library.add("left", |text: &str, count: i64| between(text, 1, if count < 0 { length(text) + count } else { count }.saturating_add(1)));
-    library.add("right", |text: &str, count: i64| between(text, if count < 0 { count.saturating_neg() } else { length(text) - count }.saturating_add(1), i64::MAX));
+    library.add("left", |text: &str, count: i64| {
+        between(text, 1, if count < 0 { length(text) + count } else { count }.saturating_add(1))
+    });
+    library.add("right", |text: &str, count: i64| {
+        between(text, if count < 0 { count.saturating_neg() } else { length(text) - count }.saturating_add(1), i64::MAX)
+    });
     library.add("overlay", |text: &str, part: &str, start: i64| overlay(text, part, start, length(part)));
     library.add("overlay", overlay);
     library.add("split_part", |text: &str, separator: &str, position: i64| {
@@ -112,11 +125,18 @@ fn register_joins(library: &mut Library) {
 
 impl Library {
     /// A function of any number of values, each as text or null.
-    pub(super) fn over_texts(&self, name: &str, values: Vec<Value>, row: fn(&[Option<&str>]) -> Result<Option<String>>) -> Result<Value> {
+    pub(super) fn over_texts(
+        &self,
+        name: &str,
+        values: Vec<Value>,
+        row: fn(&[Option<&str>]) -> Result<Option<String>>,
+    ) -> Result<Value> {
         let texts = values.into_iter().map(|value| self.printed(value)).collect::<Result<_>>()?;
         let storage = Text.storage(self.timezone);
         Ok(kernel::call(name, texts, storage.clone(), move |batch| {
-            let texts = |at| (0..batch.arrays.len()).map(|argument| batch.read::<&str>(argument, at)).collect::<Result<Vec<_>>>();
+            let texts = |at| {
+                (0..batch.arrays.len()).map(|argument| batch.read::<&str>(argument, at)).collect::<Result<Vec<_>>>()
+            };
             String::array((0..batch.rows).map(|at| row(&texts(at)?)).collect::<Result<_>>()?, &storage)
         }))
     }
@@ -135,7 +155,9 @@ fn between(text: &str, start: i64, end: i64) -> String {
 }
 
 fn overlay(text: &str, part: &str, start: i64, count: i64) -> Result<String> {
-    (start > 0).then(|| between(text, 1, start) + part + &between(text, start.saturating_add(count), i64::MAX)).or_refuse("`overlay` counts from 1")
+    (start > 0)
+        .then(|| between(text, 1, start) + part + &between(text, start.saturating_add(count), i64::MAX))
+        .or_refuse("`overlay` counts from 1")
 }
 
 fn within_limit(size: i64) -> Result<()> {
@@ -162,7 +184,9 @@ fn is_utf8(encoding: &str) -> Result<()> {
 
 fn encode(bytes: &[u8], encoding: &str) -> Result<String> {
     const BYTES_PER_LINE: usize = BASE64_LINE / 4 * 3;
-    let line = |bytes: &[u8]| base64::engine::general_purpose::STANDARD.encode(bytes) + if bytes.len() == BYTES_PER_LINE { "\n" } else { "" };
+    let line = |bytes: &[u8]| {
+        base64::engine::general_purpose::STANDARD.encode(bytes) + if bytes.len() == BYTES_PER_LINE { "\n" } else { "" }
+    };
     match encoding.to_lowercase().as_str() {
         "hex" => Ok(hex::encode(bytes)),
         "base64" => Ok(bytes.chunks(BYTES_PER_LINE).map(line).collect()),
@@ -182,14 +206,20 @@ fn format(template: &str, values: &[Option<&str>]) -> Result<String> {
             text += options.is_empty().then_some("%").or_refuse(MISWRITTEN)?;
             continue;
         }
-        let (position, width) = options.split_once('$').map_or((Some(next + 1), options), |(position, width)| (position.parse().ok(), width));
+        let (position, width) = options
+            .split_once('$')
+            .map_or((Some(next + 1), options), |(position, width)| (position.parse().ok(), width));
         next = position.filter(|position| (1..=values.len()).contains(position)).or_refuse(MISWRITTEN)?;
         let value = match (style, values[next - 1]) {
             ("L", value) => value.map_or("NULL".to_owned(), quote_literal),
             (_, value) => value.unwrap_or_default().to_owned(),
         };
         let size: u16 = format!("0{}", width.trim_start_matches('-')).parse().ok().or_refuse(MISWRITTEN)?;
-        text += &if width.starts_with('-') { format!("{value:<0$}", size.into()) } else { format!("{value:>0$}", size.into()) };
+        text += &if width.starts_with('-') {
+            format!("{value:<0$}", size.into())
+        } else {
+            format!("{value:>0$}", size.into())
+        };
     }
     Ok(text + rest)
 }

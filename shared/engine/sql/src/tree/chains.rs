@@ -4,7 +4,10 @@ use std::sync::{Arc, LazyLock};
 
 use datafusion::{
     arrow::datatypes::DataType,
-    common::{Result, tree_node::{Transformed, TransformedResult, TreeNode}},
+    common::{
+        Result,
+        tree_node::{Transformed, TransformedResult, TreeNode},
+    },
     logical_expr::{BinaryExpr, Expr, Operator, ScalarUDF, Volatility, create_udf, utils::split_binary},
 };
 
@@ -18,7 +21,10 @@ static GROUP: LazyLock<ScalarUDF> = LazyLock::new(|| {
 
 /// The parser has balanced the chain, so going up from its leaves meets many groups of about this size.
 pub(super) fn grouped(expr: Expr) -> Result<Expr> {
-    expr.transform_up(|part| Ok(if is_too_long(&part)? { Transformed::yes(GROUP.call(vec![part])) } else { Transformed::no(part) })).data()
+    expr.transform_up(|part| {
+        Ok(if is_too_long(&part)? { Transformed::yes(GROUP.call(vec![part])) } else { Transformed::no(part) })
+    })
+    .data()
 }
 
 fn is_too_long(expr: &Expr) -> Result<bool> {

@@ -83,7 +83,9 @@ pub(crate) fn zero_where_missing(node: Node, kept: Vec<(Name, Expr)>, calls: &[(
     let filled = calls.iter().map(|(name, call)| {
         let zero = match call {
             Expr::AggregateFunction(call) if call.func.name() == "count" => Some(ScalarValue::Int64(Some(0))),
-            Expr::AggregateFunction(call) if matches!(call.func.name(), "regr_count" | "approx_distinct") => Some(ScalarValue::UInt64(Some(0))),
+            Expr::AggregateFunction(call) if matches!(call.func.name(), "regr_count" | "approx_distinct") => {
+                Some(ScalarValue::UInt64(Some(0)))
+            }
             _ => None,
         };
         (name.clone(), zero.map_or(ident(name), |zero| coalesce(vec![ident(name), lit(zero)])))
@@ -148,7 +150,9 @@ impl Correlation<'_> {
     fn by_equalities(&self, node: &Node) -> Result<Option<(Node, Vec<Link>)>> {
         let reads_here = node.read().into_iter().any(|name| self.outer.contains(name));
         match (node, &node.inputs()[..]) {
-            (Node::Filter { input, condition }, _) if reads_here && !self.reads_outer(input) => Ok(self.equalities(input, condition)),
+            (Node::Filter { input, condition }, _) if reads_here && !self.reads_outer(input) => {
+                Ok(self.equalities(input, condition))
+            }
             (Node::Aggregate { keys, .. }, _) if keys.is_empty() => Ok(None),
             (Node::Union { .. }, _) => Ok(None),
             (_, [input]) if !reads_here => {
@@ -160,7 +164,8 @@ impl Correlation<'_> {
     }
 
     fn equalities(&self, input: &Node, condition: &Expr) -> Option<(Node, Vec<Link>)> {
-        let (correlated, own): (Vec<_>, Vec<_>) = split_conjunction(condition).into_iter().cloned().partition(|term| self.is_outer(term));
+        let (correlated, own): (Vec<_>, Vec<_>) =
+            split_conjunction(condition).into_iter().cloned().partition(|term| self.is_outer(term));
         let (mut links, mut columns) = (Vec::new(), Vec::new());
         for term in correlated {
             let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, right }) = term else { return None };
@@ -177,13 +182,17 @@ impl Correlation<'_> {
     fn outer_values(&self) -> (Node, Vec<Link>) {
         // Earlier subqueries add columns and no values, so they need not be run again.
         let mut source = self.left;
-        while let Node::Project { input, .. } | Node::Extend { input, .. } | Node::Join { left: input, is_lookup: true, .. } = source
+        while let Node::Project { input, .. }
+        | Node::Extend { input, .. }
+        | Node::Join { left: input, is_lookup: true, .. } = source
             && self.outer.is_subset(&input.columns().into_iter().collect())
         {
             source = input;
         }
-        let links: Vec<_> = self.outer.iter().map(|name| Link { inner: self.names.fresh(), outer: ident(name) }).collect();
-        let renamed = source.clone().project(links.iter().map(|link| (link.inner.clone(), link.outer.clone())).collect());
+        let links: Vec<_> =
+            self.outer.iter().map(|name| Link { inner: self.names.fresh(), outer: ident(name) }).collect();
+        let renamed =
+            source.clone().project(links.iter().map(|link| (link.inner.clone(), link.outer.clone())).collect());
         (Node::Aggregate { input: renamed.into(), keys: inner_names(&links).collect(), calls: Vec::new() }, links)
     }
 
@@ -194,7 +203,9 @@ impl Correlation<'_> {
                 let (values, links) = self.outer_values();
                 Ok((values.join(node.clone(), JoinKind::Inner, lit(true)), links))
             }
-            Node::Recursive { .. } => refuse!("a recursive query cannot read the row of an enclosing query; move it to the top, and join it"),
+            Node::Recursive { .. } => {
+                refuse!("a recursive query cannot read the row of an enclosing query; move it to the top, and join it")
+            }
             Node::Join { left, right, kind, on, .. } => self.join_by_outer_values(left, right, kind, on),
             Node::Union { arms } => {
                 let (columns, (_, links)) = (node.columns(), self.outer_values());
@@ -230,22 +241,32 @@ impl Correlation<'_> {
             return Ok((joined, links));
         }
         let (_, either) = self.outer_values();
-        Ok((joined.extend(inner_names(&either).zip(pairs(&links, &right_links, |a, b| coalesce(vec![a, b]))).collect()), either))
+        Ok((
+            joined.extend(inner_names(&either).zip(pairs(&links, &right_links, |a, b| coalesce(vec![a, b]))).collect()),
+            either,
+        ))
     }
 
     /// A step of one input, done for each value of the links.
     fn group(&self, step: &Node, input: Node, links: &[Link]) -> Result<Node> {
-        let relink = |made: &[(Name, Expr)]| made.iter().map(|(name, expr)| Ok((name.clone(), relinked(expr, links)?))).collect::<Result<Vec<_>>>();
+        let relink = |made: &[(Name, Expr)]| {
+            made.iter().map(|(name, expr)| Ok((name.clone(), relinked(expr, links)?))).collect::<Result<Vec<_>>>()
+        };
         Ok(match step {
-            Node::Project { columns, .. } => input.project(relink(columns)?.into_iter().chain(unchanged(inner_names(links))).collect()),
+            Node::Project { columns, .. } => {
+                input.project(relink(columns)?.into_iter().chain(unchanged(inner_names(links))).collect())
+            }
             Node::Extend { columns, .. } => input.extend(relink(columns)?),
             Node::Filter { condition, .. } => input.filter(vec![relinked(condition, links)?]),
-            Node::Aggregate { keys, calls, .. } => {
-                Node::Aggregate { input: input.into(), keys: keys.iter().cloned().chain(inner_names(links)).collect(), calls: relink(calls)? }
-            }
-            Node::Window { calls, .. } => {
-                Node::Window { input: input.into(), calls: relink(calls)?.into_iter().map(|(name, call)| (name, partitioned(call, links))).collect() }
-            }
+            Node::Aggregate { keys, calls, .. } => Node::Aggregate {
+                input: input.into(),
+                keys: keys.iter().cloned().chain(inner_names(links)).collect(),
+                calls: relink(calls)?,
+            },
+            Node::Window { calls, .. } => Node::Window {
+                input: input.into(),
+                calls: relink(calls)?.into_iter().map(|(name, call)| (name, partitioned(call, links))).collect(),
+            },
             Node::Limit { skip, fetch, .. } => self.limit_each(input, *skip, *fetch, links),
             _ => step.over(input),
         })
@@ -256,8 +277,12 @@ impl Correlation<'_> {
         if let (Expr::WindowFunction(call), Node::Sort { keys, .. }) = (&mut call, &input) {
             call.params.order_by.clone_from(keys);
         }
-        let bounds = [Some(ident(&name).gt(lit(skip as u64))), fetch.map(|fetch| ident(&name).lt_eq(lit(skip.saturating_add(fetch) as u64)))];
-        let kept = Node::Window { input: input.clone().into(), calls: vec![(name, call)] }.filter(bounds.into_iter().flatten().collect());
+        let bounds = [
+            Some(ident(&name).gt(lit(skip as u64))),
+            fetch.map(|fetch| ident(&name).lt_eq(lit(skip.saturating_add(fetch) as u64))),
+        ];
+        let kept = Node::Window { input: input.clone().into(), calls: vec![(name, call)] }
+            .filter(bounds.into_iter().flatten().collect());
         if matches!(input, Node::Sort { .. }) { input.over(kept) } else { kept }
     }
 }

@@ -5,7 +5,9 @@ use datafusion::{
         Result,
         tree_node::{Transformed, TransformedResult, TreeNode},
     },
-    logical_expr::{BinaryExpr, Case, Expr, LogicalPlan, Operator, expr_rewriter::NamePreserver, lit, utils::split_binary},
+    logical_expr::{
+        BinaryExpr, Case, Expr, LogicalPlan, Operator, expr_rewriter::NamePreserver, lit, utils::split_binary,
+    },
 };
 
 use crate::{
@@ -33,18 +35,31 @@ pub(super) fn add(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 fn guarded(expr: Expr) -> Result<Transformed<Expr>> {
     let operator = match expr {
-        Expr::BinaryExpr(BinaryExpr { op: operator @ (Operator::And | Operator::Or), .. }) if may_fail(&expr) => operator,
+        Expr::BinaryExpr(BinaryExpr { op: operator @ (Operator::And | Operator::Or), .. }) if may_fail(&expr) => {
+            operator
+        }
         _ => return expr.map_children(guarded),
     };
-    let terms = split_binary(&expr, operator).into_iter().map(|term| guarded(term.clone()).data()).collect::<Result<Vec<_>>>()?;
+    let terms = split_binary(&expr, operator)
+        .into_iter()
+        .map(|term| guarded(term.clone()).data())
+        .collect::<Result<Vec<_>>>()?;
     let settles = operator == Operator::Or;
     let guard = |(at, term): (usize, &Expr)| {
         let (before, after) = (&terms[at.saturating_sub(REACH)..at], terms[at + 1..].iter().take(REACH));
         let columns = term.column_refs();
-        let guards = before.iter().chain(after.filter(|later| !may_fail(later))).filter(|other| !other.column_refs().is_disjoint(&columns));
+        let guards = before
+            .iter()
+            .chain(after.filter(|later| !may_fail(later)))
+            .filter(|other| !other.column_refs().is_disjoint(&columns));
         let settled = |other: &Expr| Box::new(if settles { other.clone().is_true() } else { other.clone().is_false() });
-        let branches: Vec<_> = guards.filter(|other| !other.is_volatile()).map(|other| (settled(other), Box::new(lit(settles)))).collect();
-        if branches.is_empty() || !may_fail(term) { term.clone() } else { Expr::Case(Case::new(None, branches, Some(term.clone().into()))) }
+        let branches: Vec<_> =
+            guards.filter(|other| !other.is_volatile()).map(|other| (settled(other), Box::new(lit(settles)))).collect();
+        if branches.is_empty() || !may_fail(term) {
+            term.clone()
+        } else {
+            Expr::Case(Case::new(None, branches, Some(term.clone().into())))
+        }
     };
     let terms = terms.iter().enumerate().map(guard).collect();
     Ok(Transformed::yes(if settles { any(terms) } else { all(terms) }))

@@ -40,16 +40,22 @@ impl Planner {
             Node::OneRow => in_order(LogicalPlanBuilder::empty(true).build()?),
             Node::Scan { table, columns } => in_order(renamed(scan(table.clone())?, columns)?),
             Node::Project { input, columns } => row_by_row(input, &|plan| project(plan, columns.iter().cloned()))?,
-            Node::Extend { input, columns } => row_by_row(input, &|plan| project(plan, unchanged(input.columns()).chain(columns.iter().cloned())))?,
-            Node::Filter { input, condition } => {
-                row_by_row(input, &|plan| Ok(LogicalPlanBuilder::from(plan).filter(chains::grouped(condition.clone())?)?.build()?))?
+            Node::Extend { input, columns } => {
+                row_by_row(input, &|plan| project(plan, unchanged(input.columns()).chain(columns.iter().cloned())))?
             }
+            Node::Filter { input, condition } => row_by_row(input, &|plan| {
+                Ok(LogicalPlanBuilder::from(plan).filter(chains::grouped(condition.clone())?)?.build()?)
+            })?,
             Node::Unnest { input, arrays } => row_by_row(input, &|plan| unnest(plan, arrays))?,
             Node::Window { input, calls } => row_by_row(input, &|plan| window(plan, calls))?,
             Node::Aggregate { input, keys, calls } => {
                 let calls = calls.iter().map(|(name, call)| call.clone().alias(name)).collect();
                 let input = self.lower(input, false)?.plan;
-                unordered(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), keys.iter().map(ident).collect(), calls)?))
+                unordered(LogicalPlan::Aggregate(Aggregate::try_new(
+                    input.into(),
+                    keys.iter().map(ident).collect(),
+                    calls,
+                )?))
             }
             Node::Numbered { input, name } => {
                 let Part { plan, flow } = self.lower(input, true)?;
@@ -68,7 +74,8 @@ impl Planner {
             }
             Node::Recursive { name, seed, step, is_distinct } => {
                 let seed = LogicalPlanBuilder::from(self.lower(seed, false)?.plan);
-                let plan = seed.to_recursive_query(name.clone(), self.lower(step, false)?.plan, *is_distinct)?.build()?;
+                let plan =
+                    seed.to_recursive_query(name.clone(), self.lower(step, false)?.plan, *is_distinct)?.build()?;
                 self.settled(Part { plan, flow: Flow::Sorted }, needs_order)?
             }
         })
@@ -78,7 +85,9 @@ impl Planner {
     fn settled(self: &Arc<Self>, part: Part, needs_order: bool) -> Result<Part> {
         Ok(match part.flow {
             Flow::Unordered => part,
-            _ => Part { plan: self.staged(vec![part])?, flow: if needs_order { Flow::Serial } else { Flow::Unordered } },
+            _ => {
+                Part { plan: self.staged(vec![part])?, flow: if needs_order { Flow::Serial } else { Flow::Unordered } }
+            }
         })
     }
 
@@ -90,7 +99,9 @@ impl Planner {
     /// A sort and its limit are planned together, so that only the first rows are kept.
     fn limited(self: &Arc<Self>, input: &Node, skip: usize, fetch: Option<usize>) -> Result<Part> {
         let (builder, flow) = match input {
-            Node::Sort { input, keys } => (LogicalPlanBuilder::from(self.lower(input, false)?.plan).sort(keys.clone())?, Flow::Sorted),
+            Node::Sort { input, keys } => {
+                (LogicalPlanBuilder::from(self.lower(input, false)?.plan).sort(keys.clone())?, Flow::Sorted)
+            }
             _ => self.lower(input, true).map(|Part { plan, flow }| (plan.into(), flow))?,
         };
         Ok(Part { plan: if (skip, fetch) == (0, None) { builder } else { builder.limit(skip, fetch)? }.build()?, flow })
@@ -100,7 +111,11 @@ impl Planner {
         let Node::Join { left, right, kind, on, is_lookup } = node else { unreachable!("it is a join") };
         let left = self.lower(left, needs_order && *is_lookup)?;
         let keeps_order = left.flow != Flow::Unordered;
-        let left = if keeps_order { self.staged(vec![Part { plan: numbered(left.plan, POSITION)?, ..left }])? } else { left.plan };
+        let left = if keeps_order {
+            self.staged(vec![Part { plan: numbered(left.plan, POSITION)?, ..left }])?
+        } else {
+            left.plan
+        };
         let join_type = match kind {
             JoinKind::Inner => JoinType::Inner,
             JoinKind::Left => JoinType::Left,
@@ -109,7 +124,11 @@ impl Planner {
             JoinKind::Anti => JoinType::LeftAnti,
             JoinKind::Mark(_) => JoinType::LeftMark,
         };
-        let mut joined = LogicalPlanBuilder::from(left).join_on(self.lower(right, false)?.plan, join_type, [chains::grouped(on.clone())?])?;
+        let mut joined = LogicalPlanBuilder::from(left).join_on(
+            self.lower(right, false)?.plan,
+            join_type,
+            [chains::grouped(on.clone())?],
+        )?;
         if keeps_order {
             joined = joined.sort([ident(POSITION).sort(true, false)])?;
         }
@@ -133,13 +152,16 @@ fn renamed(plan: LogicalPlan, names: &[Name]) -> Result<LogicalPlan> {
 }
 
 fn project(plan: LogicalPlan, columns: impl Iterator<Item = (Name, Expr)>) -> Result<LogicalPlan> {
-    let named = |(name, expr): (Name, Expr)| Ok(if expr == ident(&name) { expr } else { chains::grouped(expr)?.alias(name) });
+    let named =
+        |(name, expr): (Name, Expr)| Ok(if expr == ident(&name) { expr } else { chains::grouped(expr)?.alias(name) });
     Ok(LogicalPlan::Projection(Projection::try_new(columns.map(named).collect::<Result<_>>()?, plan.into())?))
 }
 
 fn unnest(plan: LogicalPlan, arrays: &[Name]) -> Result<LogicalPlan> {
     let options = UnnestOptions { null_handling: NullHandling::Drop, ..UnnestOptions::default() };
-    Ok(LogicalPlanBuilder::from(plan).unnest_columns_with_options(arrays.iter().map(Column::new_unqualified).collect(), options)?.build()?)
+    Ok(LogicalPlanBuilder::from(plan)
+        .unnest_columns_with_options(arrays.iter().map(Column::new_unqualified).collect(), options)?
+        .build()?)
 }
 
 /// Calls that sort alike share one pass.
@@ -153,7 +175,9 @@ fn window(mut plan: LogicalPlan, calls: &[(Name, Expr)]) -> Result<LogicalPlan> 
         let (wanted, alike): (_, Vec<_>);
         wanted = keys(first);
         (alike, pending) = pending.into_iter().partition(|(_, call)| keys(call) == wanted);
-        plan = LogicalPlanBuilder::from(plan).window(alike.into_iter().map(|(name, call)| call.clone().alias(name)))?.build()?;
+        plan = LogicalPlanBuilder::from(plan)
+            .window(alike.into_iter().map(|(name, call)| call.clone().alias(name)))?
+            .build()?;
     }
     Ok(plan)
 }

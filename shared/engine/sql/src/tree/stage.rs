@@ -10,20 +10,23 @@ use std::{
 
 use datafusion::{
     arrow::{
-        array::{RecordBatch, RecordBatchOptions},
+        array::RecordBatch,
         datatypes::{Field, Schema, SchemaRef},
     },
     catalog::{Session, TableProvider},
     common::{Result, tree_node::TreeNode},
     execution::{SessionState, TaskContext},
     logical_expr::{
-        Expr, LogicalPlan, LogicalPlanBuilder, Projection, TableProviderFilterPushDown, TableType, expr_rewriter::unnormalize_col, ident,
-        utils::conjunction,
+        Expr, LogicalPlan, LogicalPlanBuilder, Projection, TableProviderFilterPushDown, TableType,
+        expr_rewriter::unnormalize_col, ident, utils::conjunction,
     },
-    physical_plan::{ExecutionPlan, StatisticsArgs, StatisticsContext, execute_stream, execution_plan::reset_plan_states, joins::HashJoinExec},
+    physical_plan::{
+        ExecutionPlan, StatisticsArgs, StatisticsContext, execute_stream, execution_plan::reset_plan_states,
+        joins::HashJoinExec,
+    },
 };
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
-use reportq_table::{Batches, SourceError};
+use reportq_table::{Batches, SourceError, conform};
 
 use super::{Node, guards};
 use crate::provider;
@@ -88,6 +91,14 @@ impl Runnable {
         stream::once(start).try_flatten().map_err(SourceError::from).boxed()
     }
 
+    /// The parts of a stage have the same types, but not the same ideas of what may be null.
+    fn in_schema(self, schema: SchemaRef) -> reportq_table::Part {
+        let relabel = move |batch: reportq_table::Result<RecordBatch>| {
+            batch.and_then(|batch| conform::batch(&schema, batch.columns().to_vec(), batch.num_rows()))
+        };
+        Box::new(move || self.clone().batches().map(relabel.clone()).boxed())
+    }
+
     fn rows(&self) -> Option<usize> {
         StatisticsContext::new().compute(&*self.plan, &StatisticsArgs::new()).ok()?.num_rows.get_value().copied()
     }
@@ -101,7 +112,12 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn new(planner: Arc<Planner>, parts: Vec<Part>) -> Self {
-        let fields = parts[0].plan.schema().fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+        let fields = parts[0]
+            .plan
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| Field::new(field.name(), field.data_type().clone(), true));
         Self { schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())), planner, parts }
     }
 }
@@ -125,12 +141,20 @@ impl TableProvider for Stage {
     /// A filter above a sort would be spread over the cores, and lose the order.
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
         let is_sorted = self.parts.iter().any(|part| part.flow == Flow::Sorted);
-        let support = if is_sorted { TableProviderFilterPushDown::Unsupported } else { TableProviderFilterPushDown::Exact };
+        let support =
+            if is_sorted { TableProviderFilterPushDown::Unsupported } else { TableProviderFilterPushDown::Exact };
         Ok(vec![support; filters.len()])
     }
 
-    async fn scan(&self, _: &dyn Session, projection: Option<&[usize]>, filters: &[Expr], _limit: Option<usize>) -> Result<Arc<dyn ExecutionPlan>> {
-        let schema = projection.map_or(Ok(self.schema.clone()), |columns| self.schema.project(columns).map(Arc::new))?;
+    async fn scan(
+        &self,
+        _: &dyn Session,
+        projection: Option<&[usize]>,
+        filters: &[Expr],
+        _limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let schema =
+            projection.map_or(Ok(self.schema.clone()), |columns| self.schema.project(columns).map(Arc::new))?;
         let narrowed = async |part: &Part| {
             let mut plan = LogicalPlanBuilder::from(part.plan.clone());
             if let Some(filter) = conjunction(filters.iter().cloned().map(unnormalize_col)) {
@@ -141,15 +165,8 @@ impl TableProvider for Stage {
             self.planner.runnable(Part { plan, flow: part.flow }).await
         };
         let parts = try_join_all(self.parts.iter().map(narrowed)).await?;
-        let (rows, target) = (parts.iter().map(Runnable::rows).sum(), schema.clone());
-        let read = move || {
-            let target = target.clone();
-            let relabel = move |batch: RecordBatch| {
-                let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                Ok(RecordBatch::try_new_with_options(target.clone(), batch.columns().to_vec(), &options)?)
-            };
-            stream::iter(parts.clone()).flat_map(Runnable::batches).map(move |batch| batch.and_then(&relabel)).boxed()
-        };
-        Ok(provider::one_stream(Box::new(read), schema, rows))
+        let rows = parts.iter().map(Runnable::rows).sum();
+        let parts = parts.into_iter().map(|part| part.in_schema(schema.clone())).collect();
+        Ok(provider::one_stream(parts, schema, rows))
     }
 }

@@ -25,7 +25,11 @@ struct Score {
 
 impl Dialect {
     pub fn find(head: &[u8], announced: Option<u8>, name: &str, source: &FileSource) -> Result<Self> {
-        let with = |delimiter| Self { delimiter, has_quotes: source.quotes.unwrap_or(true) };
+        let with = |delimiter| Self {
+            delimiter,
+            has_quotes: source.quotes.unwrap_or(true),
+            escape: source.escape.map(|mark| mark as u8),
+        };
         if let Some(delimiter) = source.delimiter.map(|delimiter| delimiter as u8).or(announced) {
             return Ok(with(delimiter));
         }

@@ -2,6 +2,8 @@
 //!
 //! The `csv` crate copies every byte, cannot tell a quoted field from a bare one, and accepts a quote that never closes.
 
+use std::ops::Range;
+
 use memchr::{memchr, memchr3, memrchr2};
 
 use crate::text::grid::{Grid, Kind, Span};
@@ -10,6 +12,7 @@ use crate::text::grid::{Grid, Kind, Span};
 pub(super) struct Dialect {
     pub delimiter: u8,
     pub has_quotes: bool,
+    pub escape: Option<u8>,
 }
 
 /// Fills the grid's rows from its text. Fails with the offset of a quote that does not close properly.
@@ -62,6 +65,9 @@ impl Scanner<'_> {
     #[inline]
     fn field(&mut self, at: usize) -> Result<(Span, usize), usize> {
         let start = self.skip_padding(at);
+        if let Some(escape) = self.dialect.escape {
+            return self.with_escapes(start, escape);
+        }
         if self.dialect.has_quotes && self.bytes.get(start) == Some(&b'"') {
             return self.quoted(start);
         }
@@ -111,10 +117,64 @@ impl Scanner<'_> {
         Ok((Span::new(start..self.text.len() + self.unescaped.len(), Kind::Loose), end))
     }
 
+    /// A field of a file that guards special characters with `escape`, inside quotes and outside.
+    #[cold]
+    fn with_escapes(&mut self, start: usize, escape: u8) -> Result<(Span, usize), usize> {
+        let (inside, end) = escaped_field(self.bytes, start, self.dialect).ok_or(start)?;
+        let is_quoted = inside.start > start;
+        let written = if is_quoted { &self.text[inside] } else { self.text[inside].trim_end_matches([' ', '\t']) };
+        // MySQL's null.
+        if !is_quoted && written.as_bytes() == [escape, b'N'] {
+            return Ok((Span::NULL, end));
+        }
+        let (first, mut symbols) = (self.text.len() + self.unescaped.len(), written.chars().peekable());
+        while let Some(symbol) = symbols.next() {
+            let is_guarded = |next: &char| match u8::try_from(*next) {
+                Ok(next) if symbol == char::from(escape) => {
+                    next == escape || next == b'"' || self.dialect.ends_field(next)
+                }
+                _ => is_quoted && symbol == '"' && *next == '"',
+            };
+            self.unescaped.push(symbols.next_if(is_guarded).unwrap_or(symbol));
+        }
+        Ok((Span::new(first..self.text.len() + self.unescaped.len(), Kind::Loose), end))
+    }
+
     /// `"Best" buys` is a bare field. Anything less plain is a broken quoted one.
     fn starting_with_quote(&self, open: usize, close: usize) -> Result<(Span, usize), usize> {
         let end = self.field_end(open);
         if end < close || self.bytes[close + 1..end].contains(&b'"') { Err(open) } else { Ok(self.bare(open, end)) }
+    }
+}
+
+/// What is inside the field at `start`, and the offset of what ends it. `None` if its quote does not close properly.
+fn escaped_field(bytes: &[u8], start: usize, dialect: Dialect) -> Option<(Range<usize>, usize)> {
+    let is_quoted = dialect.has_quotes && bytes.get(start) == Some(&b'"');
+    let mut at = start + usize::from(is_quoted);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            _ if Some(byte) == dialect.escape => at += 2,
+            b'"' if is_quoted && bytes.get(at + 1) == Some(&b'"') => at += 2,
+            b'"' if is_quoted => {
+                let end = at + 1 + bytes[at + 1..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
+                return bytes.get(end).is_none_or(|byte| dialect.ends_field(*byte)).then_some((start + 1..at, end));
+            }
+            _ if !is_quoted && dialect.ends_field(byte) => return Some((start..at, at)),
+            _ => at += 1,
+        }
+    }
+    (!is_quoted).then_some((start..bytes.len(), bytes.len()))
+}
+
+/// Field by field, since any character may be guarded.
+fn last_escaped_row_end(known: &[u8], dialect: Dialect) -> Option<usize> {
+    let (mut at, mut last) = (0, None);
+    loop {
+        let start = at + known[at..].iter().take_while(|byte| dialect.is_padding(**byte)).count();
+        let Some((_, end)) = escaped_field(known, start, dialect).filter(|(_, end)| *end < known.len()) else {
+            return last;
+        };
+        (at, last) = (end + 1, if known[end] == dialect.delimiter { last } else { Some(end) });
     }
 }
 
@@ -140,6 +200,9 @@ pub(super) fn after_line_end(bytes: &[u8], end: usize) -> usize {
 pub(super) fn last_row_end(bytes: &[u8], dialect: Dialect) -> Option<usize> {
     // The last byte may be half of a line end.
     let known = &bytes[..bytes.len().saturating_sub(1)];
+    if dialect.escape.is_some() {
+        return last_escaped_row_end(known, dialect).map(|end| after_line_end(bytes, end));
+    }
     let (mut at, mut last) = (0, None);
     while at < known.len() {
         let quote = memchr(b'"', &known[at..]).filter(|_| dialect.has_quotes).map_or(known.len(), |quote| at + quote);

@@ -36,13 +36,14 @@ const LABEL_COLUMNS: usize = 6;
 const FOOTER_ROWS: usize = 5;
 
 impl View<'_> {
-    /// The words of a row that come before its first number, and whether they are its only ones.
+    /// The first words of a row that a number follows, and whether they are its only ones. A year or an id may come before.
     fn labels(&self, row: Row) -> (Vec<&str>, bool) {
         let cells: Vec<_> =
             (0..row.width as usize).map(|at| (self.shape(row, at), self.grid.cell(row, at).text)).collect();
         let is_word = |(shape, text): &&(Shape, &str)| matches!(shape, Shape::Word | Shape::Date) && *text != "-";
-        let first_number =
-            cells.iter().position(|(shape, _)| matches!(shape, Shape::Number | Shape::Year)).unwrap_or(0);
+        let first_word = cells.iter().position(|cell| is_word(&cell)).unwrap_or(0);
+        let is_number = |(shape, _): &(Shape, &str)| matches!(shape, Shape::Number | Shape::Year);
+        let first_number = cells[first_word..].iter().position(is_number).map_or(0, |at| first_word + at);
         let labels: Vec<_> = cells[..first_number].iter().filter(is_word).map(|(_, text)| *text).collect();
         let is_alone = labels.len() == 1 && cells.iter().filter(is_word).count() == 1;
         (labels, is_alone)
@@ -53,7 +54,11 @@ impl View<'_> {
     }
 
     pub fn is_subtotal(&self, row: Row) -> bool {
-        let is_worth_a_look = self.grid.cells(row).take(LABEL_COLUMNS).any(|cell| has_total_in_it(cell.text));
+        let is_worth_a_look = self
+            .grid
+            .cells(row)
+            .take(LABEL_COLUMNS)
+            .any(|cell| may_have_total(cell.text) && has_total_in_it(cell.text));
         is_worth_a_look && {
             let (labels, is_alone) = self.labels(row);
             labels.iter().any(|label| is_total_label(label) || (is_alone && has_total_in_it(label)))
@@ -133,6 +138,20 @@ fn is_total_label(text: &str) -> bool {
     let ends_label =
         |rest: &str| rest.is_empty() || rest.starts_with(" for ") || rest.trim_start().starts_with([':', '：', '(']);
     TOTAL_LABELS.iter().any(|label| text.strip_prefix(label).is_some_and(ends_label))
+}
+
+/// A quick test by the first and last three bytes, since every row of a large file goes through it.
+#[inline]
+fn may_have_total(text: &str) -> bool {
+    let bytes = text.trim_end_matches(':').as_bytes();
+    let (Some(first), Some(last)) = (bytes.first_chunk::<3>(), bytes.last_chunk::<3>()) else { return false };
+    if first[0].is_ascii_digit() && last[2].is_ascii_digit() {
+        return false;
+    }
+    let (first, last) = (first.map(|byte| byte.to_ascii_lowercase()), last.map(|byte| byte.to_ascii_lowercase()));
+    !first.is_ascii()
+        || TOTAL_LABELS.iter().any(|label| label.as_bytes().starts_with(&first))
+        || SUBTOTAL_ENDINGS.iter().any(|end| end.as_bytes().ends_with(&last))
 }
 
 /// As in `North Total` or `Total North`.

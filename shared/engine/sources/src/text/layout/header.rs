@@ -67,7 +67,12 @@ impl View<'_> {
         let names = count(|top, rest| top == Shape::Word && rest.is_value());
         let periods = count(|top, rest| matches!(top, Shape::Year | Shape::Date) && rest == Shape::Number);
         let values = count(|top, rest| top == Shape::Number || (top.is_value() && top == rest));
+        // Dates head columns only in a table that has one column of numbers for each, beside a column of labels.
+        let are_periods = count(|top, rest| top == Shape::Date && rest == Shape::Number) > 0
+            && count(|top, rest| top == Shape::Date && matches!(rest, Shape::Date | Shape::Word)) == 0
+            && pairs[0].0 != Shape::Date;
         match (names, periods, values) {
+            _ if count(|top, _| top == Shape::Date) > 0 && !are_periods => Role::Data,
             (0, 0, 0) => Role::Unknown,
             (0, _, 1..) => Role::Data,
             _ => Role::Header,
@@ -77,11 +82,12 @@ impl View<'_> {
     /// The header's position among `rows`, none of which is blank.
     pub fn header(&self, rows: &[Row]) -> Result<usize> {
         let filled: Vec<_> = rows.iter().map(|row| self.grid.filled(*row)).collect();
-        let is_one_column = commonest(rows.iter().map(|row| row.width as usize)) == 1;
-        let enough = commonest(filled.iter().copied()).max(if is_one_column { 1 } else { 2 });
-        let is_caption =
-            |at: usize| filled[at] < rows[at].width as usize && self.grid.cell(rows[at], 0).text.ends_with(':');
-        let mut at = (0..rows.len()).find(|at| filled[*at] >= enough && !is_caption(*at)).unwrap_or(0);
+        let is_wide = filled.iter().any(|filled| *filled > 1);
+        let is_caption = |at: usize| is_wide && self.is_caption(rows[at]);
+        let others = || (0..rows.len()).filter(|at| !is_caption(*at));
+        let is_one_column = commonest(others().map(|at| rows[at].width as usize)) == 1;
+        let enough = commonest(others().map(|at| filled[at])).max(if is_one_column { 1 } else { 2 });
+        let mut at = others().find(|at| filled[*at] >= enough).unwrap_or(0);
         let role = |at: usize| self.role(rows[at], &rows[at + 1..]);
         // A header may leave columns unnamed, and so be less full than its rows.
         if at > 0
@@ -93,8 +99,16 @@ impl View<'_> {
             at -= 1;
         }
         // Of two rows that could each be the header, the lower is the one to point at.
-        let rival =
-            (at + 1..rows.len().min(at + PREAMBLE_ROWS)).find(|later| self.is_rival(rows[at], &rows[later - 1..]));
+        let starts_wider_table = |later: usize| {
+            let is_wider = |below: &usize| *below > filled[at];
+            filled[at..later].iter().all(|above| !is_wider(above))
+                && filled.get(later..later + 2).is_some_and(|both| both.iter().all(is_wider))
+                && role(later) != Role::Data
+        };
+        let rival = (at + 1..rows.len().min(at + PREAMBLE_ROWS)).find(|later| {
+            self.is_rival(rows[at], &rows[later - 1..])
+                || (starts_wider_table(*later) && self.filled_beyond(rows[*later], rows[at]))
+        });
         let place = self.grid.place(rows[rival.unwrap_or(at)].at);
         let two_headers = || {
             SourceError::data(format!(
@@ -109,6 +123,23 @@ impl View<'_> {
             Role::Unknown if at > 0 && !self.is_plainly_title(rows[at - 1], rows[at]) => Err(two_headers()),
             _ => Ok(at),
         }
+    }
+
+    /// `Account: 1234`, in one cell or in two.
+    fn is_caption(&self, row: Row) -> bool {
+        let mut cells = self.grid.cells(row).map(|cell| cell.text).filter(|text| !text.is_empty());
+        match (cells.next(), cells.next(), cells.next()) {
+            (Some(only), None, _) => only.ends_with(':') || only.contains(": "),
+            (Some(label), Some(value), None) => label.ends_with(':') && !value.ends_with(':'),
+            (Some(label), ..) => label.ends_with(':') && self.grid.filled(row) < row.width as usize,
+            _ => false,
+        }
+    }
+
+    /// Whether the row has only words, and one to the right of everything in `header`.
+    fn filled_beyond(&self, row: Row, header: Row) -> bool {
+        let last = |row: Row| (0..row.width as usize).rposition(|column| !self.grid.cell(row, column).text.is_empty());
+        last(row) > last(header) && !(0..row.width as usize).any(|column| self.shape(row, column).is_value())
     }
 
     /// Whether the second of `rows` is more like a header than `header` allows: it names numbers or dates, and it follows
@@ -161,19 +192,27 @@ impl View<'_> {
         !has_values && (units > 1 || (units == 1 && rest_is_empty && first.width > 1))
     }
 
+    /// Whether some cell is a number under this mark, and under no other.
+    fn shows(&self, data: &[Row], mark: DecimalMark) -> bool {
+        let (symbol, other) =
+            if mark == DecimalMark::Point { ('.', DecimalMark::Comma) } else { (',', DecimalMark::Point) };
+        let mut cells =
+            data.iter().take(WITNESSES).flat_map(|row| self.grid.cells(*row)).filter(|cell| cell.kind == Kind::Loose);
+        cells.any(|cell| {
+            cell.text.contains(symbol)
+                && Spelled::read(cell.text, mark).is_some()
+                && Spelled::read(cell.text, other).is_none()
+        })
+    }
+
     /// Semicolons, and numbers stored as text in a sheet, come from places that write a decimal comma.
     pub fn points_may_group(&self, data: &[Row], delimiter: Option<u8>) -> bool {
-        let cells = || {
-            data.iter().take(WITNESSES).flat_map(|row| self.grid.cells(*row)).filter(|cell| cell.kind == Kind::Loose)
-        };
-        let shows = |mark, symbol, other| {
-            cells().any(|cell| {
-                cell.text.contains(symbol)
-                    && Spelled::read(cell.text, mark).is_some()
-                    && Spelled::read(cell.text, other).is_none()
-            })
-        };
-        shows(DecimalMark::Comma, ',', DecimalMark::Point)
-            || (matches!(delimiter, Some(b';') | None) && !shows(DecimalMark::Point, '.', DecimalMark::Comma))
+        self.shows(data, DecimalMark::Comma)
+            || (matches!(delimiter, Some(b';') | None) && !self.shows(data, DecimalMark::Point))
+    }
+
+    /// Commas between the fields, and a decimal point in some column, leave no doubt about a comma in a number.
+    pub fn commas_group(&self, data: &[Row], delimiter: Option<u8>) -> bool {
+        delimiter == Some(b',') && self.shows(data, DecimalMark::Point) && !self.shows(data, DecimalMark::Comma)
     }
 }

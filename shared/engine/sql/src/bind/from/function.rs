@@ -33,9 +33,13 @@ impl Binder<'_> {
         earlier: &Scope,
     ) -> Result<(Node, Scope)> {
         if !Library::gives_rows(name) && name != "range" {
-            refuse!("`{name}` gives no rows; in `from` use `generate_series` or `unnest`, and put other functions in the select list");
+            refuse!(
+                "`{name}` gives no rows; in `from` use `generate_series` or `unnest`, and put other functions in the select list"
+            );
         }
-        let ((values, level), _) = self.within(earlier.clone(), |binder| binder.within(Scope::default(), |binder| binder.values(arguments.iter().copied())))?;
+        let ((values, level), _) = self.within(earlier.clone(), |binder| {
+            binder.within(Scope::default(), |binder| binder.values(arguments.iter().copied()))
+        })?;
         let is_series = matches!(name, "generate_series" | "range");
         let own_name = alias.map_or(if is_series { VALUE } else { name }, |alias| &alias.name.value);
         let node = self.with_lookups(Node::OneRow, level.lookups)?;
@@ -45,15 +49,27 @@ impl Binder<'_> {
         };
         let (node, scope) = super::named(self.computed(relation)?, alias, Some(name.to_owned()))?;
         let first = &scope.columns[0];
-        let other_names = [name, own_name, if is_series { VALUE } else { name }].into_iter().map(|name| Output::new(name, first.output.value.clone()));
-        let mut others: Vec<_> = other_names.map(|output| Column { table: first.table.clone(), output, reach: Reach::ByName }).collect();
+        let other_names = [name, own_name, if is_series { VALUE } else { name }]
+            .into_iter()
+            .map(|name| Output::new(name, first.output.value.clone()));
+        let mut others: Vec<_> =
+            other_names.map(|output| Column { table: first.table.clone(), output, reach: Reach::ByName }).collect();
         others.sort_by(|a, b| a.output.key.cmp(&b.output.key));
         others.dedup_by(|a, b| a.output.key == b.output.key);
         Ok((node, Scope::new([scope.columns, others].concat(), scope.tables)))
     }
 
-    fn rows_of_function(&self, node: Node, name: &str, arguments: Vec<Value>, with_ordinality: bool, own_name: &str) -> Result<Relation> {
-        if let Some(series) = self.streamed_series(&arguments, own_name).filter(|_| name == "generate_series" && !with_ordinality) {
+    fn rows_of_function(
+        &self,
+        node: Node,
+        name: &str,
+        arguments: Vec<Value>,
+        with_ordinality: bool,
+        own_name: &str,
+    ) -> Result<Relation> {
+        if let Some(series) =
+            self.streamed_series(&arguments, own_name).filter(|_| name == "generate_series" && !with_ordinality)
+        {
             return Ok(series);
         }
         let mut columns = self.library.rows_of(name, arguments)?;
@@ -66,7 +82,13 @@ impl Binder<'_> {
             Output::new(column.name.unwrap_or(own_name), value)
         });
         let columns = outputs.collect();
-        Ok(Relation { node: Node::Unnest { arrays: made.iter().map(|(name, _)| name.clone()).collect(), input: node.extend(made).into() }, columns })
+        Ok(Relation {
+            node: Node::Unnest {
+                arrays: made.iter().map(|(name, _)| name.clone()).collect(),
+                input: node.extend(made).into(),
+            },
+            columns,
+        })
     }
 
     /// A series of integer constants is never held whole, so it may be of any length.
@@ -77,7 +99,10 @@ impl Binder<'_> {
             _ => return None,
         };
         let schema = Arc::new(Schema::new(vec![Field::new(VALUE, DataType::Int64, false)]));
-        let table = GenerateSeriesTable::new(schema, GenSeriesArgs::Int64Args { start, end, step, include_end: true, name: "generate_series" });
+        let table = GenerateSeriesTable::new(
+            schema,
+            GenSeriesArgs::Int64Args { start, end, step, include_end: true, name: "generate_series" },
+        );
         let name = self.names.fresh();
         let columns = vec![Output::new(own_name, Value::new(ident(&name), DataType::Int64))];
         Some(Relation { node: Node::Scan { table: Arc::new(table), columns: vec![name] }, columns })

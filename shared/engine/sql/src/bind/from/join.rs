@@ -37,7 +37,9 @@ impl<'a> Join<'a> {
             RightSemi(on) => (JoinKind::Semi, true, on),
             Anti(on) | LeftAnti(on) => (JoinKind::Anti, false, on),
             RightAnti(on) => (JoinKind::Anti, true, on),
-            _ => refuse!("the joins are inner, left, right, full and cross; for `apply` or `asof`, write `join lateral (…) on true`"),
+            _ => refuse!(
+                "the joins are inner, left, right, full and cross; for `apply` or `asof`, write `join lateral (…) on true`"
+            ),
         };
         if *constraint == JoinConstraint::None {
             refuse!("a join needs `on` or `using`; for every pair of rows, write `cross join`");
@@ -56,7 +58,8 @@ impl Binder<'_> {
     }
 
     fn join(&mut self, (left, left_scope): Side, (right, right_scope): Side, join: &Join) -> Result<Side> {
-        let kept = matches!(join.kind, JoinKind::Semi | JoinKind::Anti).then(|| if join.is_swapped { right_scope.clone() } else { left_scope.clone() });
+        let kept = matches!(join.kind, JoinKind::Semi | JoinKind::Anti)
+            .then(|| if join.is_swapped { right_scope.clone() } else { left_scope.clone() });
         let is_lateral = left.columns().iter().any({
             let read = right.outer_columns();
             move |name| read.contains(name)
@@ -66,7 +69,9 @@ impl Binder<'_> {
         }
         let (left, right) = if join.is_swapped { (right, left) } else { (left, right) };
         let (node, scope) = match join.constraint {
-            JoinConstraint::On(condition) => self.join_on(left, right, left_scope.beside(right_scope)?, condition, &join.kind)?,
+            JoinConstraint::On(condition) => {
+                self.join_on(left, right, left_scope.beside(right_scope)?, condition, &join.kind)?
+            }
             _ => {
                 let (on, scope) = self.by_names(left_scope, right_scope, join)?;
                 (left.join_correlated(&right, join.kind.clone(), on, &self.names)?, scope)
@@ -75,15 +80,26 @@ impl Binder<'_> {
         Ok((node, kept.unwrap_or(scope)))
     }
 
-    fn join_on(&mut self, mut left: Node, mut right: Node, scope: Scope, condition: &ast::Expr, kind: &JoinKind) -> Result<Side> {
+    fn join_on(
+        &mut self,
+        mut left: Node,
+        mut right: Node,
+        scope: Scope,
+        condition: &ast::Expr,
+        kind: &JoinKind,
+    ) -> Result<Side> {
         if *kind == JoinKind::Inner {
             let pairs = left.join_correlated(&right, JoinKind::Inner, lit(true), &self.names)?;
-            return self.within(scope, |binder| binder.filtered(pairs, Some(condition))).map(|(node, level)| (node, level.scope));
+            return self
+                .within(scope, |binder| binder.filtered(pairs, Some(condition)))
+                .map(|(node, level)| (node, level.scope));
         }
         let (on, level) = self.within(scope, |binder| binder.condition(condition))?;
         for lookup in level.lookups {
             match (reads(&lookup, &left), reads(&lookup, &right)) {
-                (true, true) => refuse!("a subquery in an outer join's `on` can read only one of its sides; move it into a lateral join"),
+                (true, true) => refuse!(
+                    "a subquery in an outer join's `on` can read only one of its sides; move it into a lateral join"
+                ),
                 (true, false) => left = self.with_lookups(left, vec![lookup])?,
                 (false, _) => right = self.with_lookups(right, vec![lookup])?,
             }
@@ -93,7 +109,15 @@ impl Binder<'_> {
 
     /// `using`, `natural`, or no condition. The keys come first among the columns, once.
     fn by_names(&mut self, mut left: Scope, mut right: Scope, join: &Join) -> Result<(Expr, Scope)> {
-        let shown = |scope: &Scope| Vec::from_iter(scope.columns.iter().filter(|column| column.reach == Reach::Everywhere).map(|column| column.output.key.clone()));
+        let shown = |scope: &Scope| {
+            Vec::from_iter(
+                scope
+                    .columns
+                    .iter()
+                    .filter(|column| column.reach == Reach::Everywhere)
+                    .map(|column| column.output.key.clone()),
+            )
+        };
         let keys = match join.constraint {
             JoinConstraint::Using(keys) => keys.iter().map(|key| last_ident(key).map(key_of)).collect::<Result<_>>()?,
             JoinConstraint::Natural => shown(&left).into_iter().filter(|key| shown(&right).contains(key)).collect(),
@@ -112,7 +136,9 @@ impl Binder<'_> {
     fn take_key(&mut self, side: &mut Scope, key: &str) -> Result<Output> {
         let Some(at) = side.find(None, key)? else {
             self.missing = Some(Missing { qualifier: None, key: key.to_owned(), is_join_key: true });
-            refuse!("there is no column `{key}` on both sides of the join; write `on a.x = b.y` for columns of different names")
+            refuse!(
+                "there is no column `{key}` on both sides of the join; write `on a.x = b.y` for columns of different names"
+            )
         };
         side.columns[at].reach = Reach::Qualified;
         Ok(side.columns[at].output.clone())
@@ -121,7 +147,9 @@ impl Binder<'_> {
     fn joined_key(&self, left: Value, right: Value, join: &Join) -> Result<Value> {
         match join.kind {
             JoinKind::Full => self.library.call("coalesce", self.library.align(vec![left, right], Purpose::Compare)?),
-            _ if left.kind == right.kind || left.is_null() || right.is_null() => Ok(if join.is_swapped { right } else { left }),
+            _ if left.kind == right.kind || left.is_null() || right.is_null() => {
+                Ok(if join.is_swapped { right } else { left })
+            }
             _ => Ok(self.library.align(vec![left, right], Purpose::Compare)?.swap_remove(usize::from(join.is_swapped))),
         }
     }

@@ -20,7 +20,9 @@ impl Pattern {
         };
         match followed.and_then(|()| written(reader.fields)) {
             Some(written) => Ok(written),
-            None => refuse!("'{text:.60}' is not a date that follows the pattern, such as 'DD/MM/YYYY' for '31/01/2026'"),
+            None => {
+                refuse!("'{text:.60}' is not a date that follows the pattern, such as 'DD/MM/YYYY' for '31/01/2026'")
+            }
         }
     }
 }
@@ -60,7 +62,8 @@ impl Reader<'_> {
                 // Any separator stands for any other, but a sign belongs to the zone that follows.
                 Part::Literal(_) => {
                     let before_zone = matches!(parts.get(at + 1), Some(Part::Keyword(Keyword { name: "TZH", .. })));
-                    let is_separator = |symbol: char| !(symbol.is_alphanumeric() || before_zone && "+-".contains(symbol));
+                    let is_separator =
+                        |symbol: char| !(symbol.is_alphanumeric() || before_zone && "+-".contains(symbol));
                     self.rest = self.rest.strip_prefix(is_separator).unwrap_or(self.rest);
                 }
                 Part::Keyword(keyword) => {
@@ -77,7 +80,8 @@ impl Reader<'_> {
     /// With the count of its digits.
     fn number(&mut self, most_digits: usize) -> Option<(i64, u32)> {
         let digits;
-        (digits, self.rest) = self.rest.split_at(self.rest.bytes().take(most_digits).take_while(u8::is_ascii_digit).count());
+        (digits, self.rest) =
+            self.rest.split_at(self.rest.bytes().take(most_digits).take_while(u8::is_ascii_digit).count());
         Some((digits.parse().ok()?, digits.len() as u32))
     }
 

@@ -53,11 +53,17 @@ impl Pattern {
                 let written = match subject {
                     Subject::Clock(clock) => write!(text, "{}", clock.format_with_items(items.iter())),
                     Subject::Instant(instant, zone) => {
-                        write!(text, "{}", instant.with_timezone(&zone.offset_at(instant)).format_with_items(items.iter()))
+                        write!(
+                            text,
+                            "{}",
+                            instant.with_timezone(&zone.offset_at(instant)).format_with_items(items.iter())
+                        )
                     }
                     Subject::Interval(_) => refuse!("an interval takes a pattern such as 'HH24:MI', with no `%`"),
                 };
-                written.ok().or_refuse("the pattern asks for a zone, and the value has none; cast it to timestamptz")?;
+                written
+                    .ok()
+                    .or_refuse("the pattern asks for a zone, and the value has none; cast it to timestamptz")?;
             }
         }
         Ok(Some(text))
@@ -73,7 +79,8 @@ impl Keyword {
                 Interval { months: 0, days: clock.day().into(), micros: time_to_time64us(clock.time()) }
             }
         };
-        let (year, month) = clock.map_or((parts.months / 12, parts.months % 12), |clock| (clock.year().into(), clock.month().into()));
+        let (year, month) =
+            clock.map_or((parts.months / 12, parts.months % 12), |clock| (clock.year().into(), clock.month().into()));
         let piece = match self.name {
             "YYYY" => Some(Piece::Number(year, 4)),
             "YYY" | "YY" | "Y" => Some(last_digits(year, self.name.len())),
@@ -84,7 +91,9 @@ impl Keyword {
         };
         match piece {
             Some(piece) => Ok(piece),
-            None => refuse!("`{}` does not apply to an interval or a time; put plain words in double quotes", self.name),
+            None => {
+                refuse!("`{}` does not apply to an interval or a time; put plain words in double quotes", self.name)
+            }
         }
     }
 
@@ -141,7 +150,9 @@ impl Keyword {
 
     fn of_zone(self, subject: Subject) -> Option<Piece> {
         let (offset, name) = match subject {
-            Subject::Instant(instant, zone) => (calendar::offset_text(zone.offset_at(instant)), zone.abbreviation(instant)),
+            Subject::Instant(instant, zone) => {
+                (calendar::offset_text(zone.offset_at(instant)), zone.abbreviation(instant))
+            }
             Subject::Clock(_) => ("+00".to_owned(), String::new()),
             Subject::Interval(_) => return None,
         };

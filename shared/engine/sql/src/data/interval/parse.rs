@@ -47,7 +47,8 @@ fn words(text: &str) -> Option<Interval> {
             "" if rest.contains(':') => Interval::of_unit(number, "day")?,
             unit => Interval::of_unit(number, unit)?,
         };
-        total = Some(total.unwrap_or_else(Interval::default).plus(if is_negative { part.negated() } else { part }).ok()?);
+        total =
+            Some(total.unwrap_or_else(Interval::default).plus(if is_negative { part.negated() } else { part }).ok()?);
     }
     total
 }
@@ -60,7 +61,10 @@ fn clock(text: &str) -> Option<Interval> {
         _ => return None,
     };
     parts[1..].iter().all(|part| part.parse().is_ok_and(|number: f64| number < 60.0)).then_some(())?;
-    parts.iter().zip(units).try_fold(Interval::default(), |total, (number, unit)| total.plus(Interval::of_unit(number, unit)?).ok())
+    parts
+        .iter()
+        .zip(units)
+        .try_fold(Interval::default(), |total, (number, unit)| total.plus(Interval::of_unit(number, unit)?).ok())
 }
 
 fn iso(period: &str) -> Option<Interval> {
@@ -76,8 +80,13 @@ impl Interval {
         (!whole.is_empty() || !fraction.is_empty()).then_some(())?;
         let (whole, fraction): (i64, f64) = (format!("0{whole}").parse().ok()?, format!("0.{fraction}0").parse().ok()?);
         let none = Self::default();
-        let rounded = |size: i64| whole.checked_mul(size)?.checked_add((fraction * size as f64).round_ties_even() as i64);
-        let days = |days: f64| Self { months: 0, days: days as i64, micros: (days.fract() * MICROS_PER_DAY as f64).round() as i64 };
+        let rounded =
+            |size: i64| whole.checked_mul(size)?.checked_add((fraction * size as f64).round_ties_even() as i64);
+        let days = |days: f64| Self {
+            months: 0,
+            days: days as i64,
+            micros: (days.fract() * MICROS_PER_DAY as f64).round() as i64,
+        };
         let singular = unit.strip_suffix('s').filter(|rest| rest.len() > 1).unwrap_or(unit);
         match singular {
             "microsecond" | "usec" | "us" => rounded(1).map(Self::of_micros),

@@ -45,7 +45,8 @@ pub fn from_postgres(written: &str, by_lines: bool) -> Result<Translated> {
             }
             '{' if !symbols.peek().is_some_and(char::is_ascii_digit) => pattern += &literal('{'),
             '*' | '+' | '?' | '{' => {
-                let bounds: String = std::iter::from_fn(|| symbols.next_if(|next| symbol == '{' && *next != '}')).collect();
+                let bounds: String =
+                    std::iter::from_fn(|| symbols.next_if(|next| symbol == '{' && *next != '}')).collect();
                 let closing = symbols.next_if(|_| symbol == '{');
                 let lazy = symbols.next_if_eq(&'?');
                 // An exact count has no preference.
@@ -76,7 +77,9 @@ fn escape(symbols: &mut Symbols) -> Result<String> {
         'M' => r"\b{end}".into(),
         'Z' => r"\z".into(),
         'b' | 'B' => refuse!("in a regular expression, the edge of a word is `\\y`, and a backslash is `\\\\`"),
-        '0'..='9' => refuse!("a regular expression cannot refer back to a group; compare the results of `substring` instead"),
+        '0'..='9' => {
+            refuse!("a regular expression cannot refer back to a group; compare the results of `substring` instead")
+        }
         'x' => {
             let digits: String = std::iter::from_fn(|| symbols.next_if(char::is_ascii_hexdigit)).collect();
             format!(r"\x{{{digits}}}")

@@ -46,7 +46,8 @@ impl Builder<'_> {
         match call.name {
             "array_agg" => self.array(library.for_output(first)?, order),
             "string_agg" => {
-                let (text, separator) = (library.convert(first, Kind::Text)?, library.convert(call.arguments[1].clone(), Kind::Text)?);
+                let (text, separator) =
+                    (library.convert(first, Kind::Text)?, library.convert(call.arguments[1].clone(), Kind::Text)?);
                 separator.constant().or_refuse("the separator of `string_agg` must be a constant or a parameter")?;
                 self.filter = Some(text.expr.clone().is_not_null());
                 let separator = library.call("coalesce", [separator, Value::quoted("")])?;
@@ -71,7 +72,11 @@ impl Builder<'_> {
             return self.borrow(Aggregation { arguments, is_within_group: false, ..call });
         }
         self.filter = Some(key.value.expr.clone().is_not_null());
-        let item = if key.value.kind == Kind::Unknown { library.convert(key.value.clone(), Kind::Numeric)? } else { key.value.clone() };
+        let item = if key.value.kind == Kind::Unknown {
+            library.convert(key.value.clone(), Kind::Numeric)?
+        } else {
+            key.value.clone()
+        };
         let sorted = self.array(item.clone(), call.order.clone())?;
         let percentile = |share: Value| match call.name {
             "percentile_cont" => library.continuous(&sorted, &item, fraction(library, share)?),
@@ -86,7 +91,9 @@ impl Builder<'_> {
                 }
                 None => percentile(share.clone()),
             },
-            _ => refuse!("`within group` goes with `mode()`, `percentile_cont(0.5)` and `percentile_disc(0.5)`; for others, put `order by` inside the brackets"),
+            _ => refuse!(
+                "`within group` goes with `mode()`, `percentile_cont(0.5)` and `percentile_disc(0.5)`; for others, put `order by` inside the brackets"
+            ),
         }
     }
 }
@@ -95,7 +102,9 @@ fn fraction(library: &Library, share: Value) -> Result<Value> {
     let share = library.convert(share, Kind::Numeric)?;
     match constant_decimal(&share) {
         _ if share.is_null() => Ok(share),
-        Some(constant) if (0.0..=1.0).contains(&constant.to_float()) => Ok(Library::decimal_literal(constant.trimmed())),
+        Some(constant) if (0.0..=1.0).contains(&constant.to_float()) => {
+            Ok(Library::decimal_literal(constant.trimmed()))
+        }
         _ => refuse!("a percentile must be a constant or a parameter from 0 to 1"),
     }
 }
@@ -107,7 +116,11 @@ fn commonest(sorted: Value, item: &Value) -> Value {
         let keys = comparable(std::slice::from_ref(lists.items()), &[SortOptions::default()])?;
         lists.pick(|_, range| {
             let positions: Vec<_> = range.collect();
-            Ok(positions.chunk_by(|a, b| keys.row(*a) == keys.row(*b)).rev().max_by_key(|run| run.len()).map(|run| run[0]))
+            Ok(positions
+                .chunk_by(|a, b| keys.row(*a) == keys.row(*b))
+                .rev()
+                .max_by_key(|run| run.len())
+                .map(|run| run[0]))
         })
     })
 }
@@ -132,7 +145,8 @@ impl Library {
         let position = self.call("+", [self.call("*", [share, steps])?, one])?;
         let (below, above) = (self.call("floor", [position.clone()])?, self.call("ceil", [position.clone()])?);
         let (low, high) = (self.nth(sorted, item, below.clone())?, self.nth(sorted, item, above)?);
-        let (low, high) = if item.kind == Kind::Integer { (self.convert(low, Kind::Numeric)?, high) } else { (low, high) };
+        let (low, high) =
+            if item.kind == Kind::Integer { (self.convert(low, Kind::Numeric)?, high) } else { (low, high) };
         let rise = self.call("*", [self.call("-", [high, low.clone()])?, self.call("-", [position, below])?])?;
         let between = self.call("+", [low, rise])?;
         if between.kind != Kind::Numeric {
@@ -140,7 +154,9 @@ impl Library {
         }
         let scale = item.scale().saturating_add(places).min(decimal::LOOSE_SCALE);
         let storage = decimal::storage(decimal::NARROW_DIGITS.into(), scale, false);
-        let exact = kernel::map("percentile", vec![between], storage, move |number: Decimal| number.rounded(scale.into(), Rounding::HalfAway));
+        let exact = kernel::map("percentile", vec![between], storage, move |number: Decimal| {
+            number.rounded(scale.into(), Rounding::HalfAway)
+        });
         // As text it is a float in PostgreSQL, with no zeros at the end.
         self.with_least_places(exact.shown(if item.storage.is_integer() { Show::Float } else { item.notes.show }))
     }

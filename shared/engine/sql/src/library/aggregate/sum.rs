@@ -56,8 +56,7 @@ impl AggregateUDFImpl for CheckedSum {
     }
 
     fn accumulator(&self, call: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
-        if call.is_distinct && !call.return_type().is_floating()
-        {
+        if call.is_distinct && !call.return_type().is_floating() {
             return Ok(Box::new(DistinctTotal(self.0.accumulator(call)?)));
         }
         for_exact_types!(call, Total, self.0.accumulator(call))
