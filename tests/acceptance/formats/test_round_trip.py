@@ -138,7 +138,7 @@ def test_xlsx(reportq: Reportq, source: Columns) -> None:
         if name != "exact":
             assert [typed(name, value) for value in read[name]] == values
 
-    # A long decimal is whole as text, or else the nearest number, of which Excel keeps two decimals.
+    # A long decimal is whole as text, or else the nearest number, which keeps two decimals.
     for cell, value in zip(read["exact"], source["exact"], strict=True):
         is_number = isinstance(cell, int | float)
         assert (
