@@ -19,3 +19,10 @@ def test_sparks_timestamps_reach_every_year(reportq: Reportq) -> None:
     written = [moment.isoformat() for moment in moments]
     found = map(json.loads, reportq.run("r", format="jsonl").read_text().splitlines())
     assert list(found) == [{"at": moment, "nested": {"all": written}} for moment in written]
+
+
+def test_the_fields_of_a_record_are_never_matched_by_position(reportq: Reportq) -> None:
+    for name, record in (("a", {"net": 100, "tax": 20}), ("b", {"gross": 240, "qty": 3})):
+        pq.write_table(pa.table({"s": [[record]]}), reportq.write(f"d/{name}.parquet", b""))
+    reportq.define("r", "sql = 'select * from t'\ntables.t.path = 'd'")
+    assert "(gross, qty)" in reportq.refusal("r")

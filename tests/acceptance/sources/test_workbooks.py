@@ -147,3 +147,16 @@ def test_labels_above_a_table_of_one_row_are_not_its_header(reportq: Reportq) ->
 def test_a_value_that_equals_a_lone_heading_is_a_row(reportq: Reportq) -> None:
     define(reportq, Sheet=[[None, word] for word in ("open", "open", "open", "shut")])
     assert rows(reportq.run("r")) == [["open"], ["open"], ["shut"]]
+
+
+def test_a_clock_past_midnight_and_a_zip_code_are_read_as_meant(reportq: Reportq) -> None:
+    workbook = Workbook()
+    sheet = workbook.worksheets[0]
+    sheet.append(["hours", "zip"])
+    for row, values in enumerate([(0.375, 501), (1.0, 5011234)], 2):
+        sheet.append(values)
+        sheet.cell(row, 1).number_format = "h:mm"
+        sheet.cell(row, 2).number_format = "[<=99999]00000;00000\\-0000"
+    define(reportq, Empty=[])
+    workbook.save(reportq.catalog / "t.xlsx")
+    assert rows(reportq.run("r")) == [["09:00:00", "00501"], ["24:00:00", "00501-1234"]]

@@ -253,3 +253,29 @@ fn quotes_after_a_backslash_take_a_key() {
     let read = csv(written(20_000)).and(key).lines("select title from t");
     assert!(read[1..] == rows.map(|(_, read)| read).repeat(20_000));
 }
+
+#[test]
+fn a_name_with_total_in_it_is_never_dropped_as_a_subtotal() {
+    let skipping = |content: &str| csv(content).and("skip_subtotals = true");
+    skipping("p,v\nCrest,3\nColgate Total,4\nOral,2\nTotal,9\n")
+        .refuses("select * from t", &["line 3", "does not add up"]);
+    assert_eq!(
+        skipping("p,v\na,3\nb,4\nNorth Total,7\nc,2\nSouth Total,2\nTotal,9\n").rows("select sum(v) from t"),
+        "9"
+    );
+}
+
+#[test]
+fn totals_are_known_in_more_words() {
+    for last in ["Insgesamt", "Razem", "All regions"] {
+        csv(format!("r,v\nNord,10\nSüd,20\n{last},30\n")).refuses("select sum(v) from t", &["looks like totals"]);
+    }
+}
+
+#[test]
+fn times_percentages_and_booleans_are_no_header_and_a_rosters_dates_are() {
+    for (first, second) in [("9:30", "10:30"), ("12%", "15%"), ("true", "false")] {
+        csv(format!("north,{first}\nsouth,{second}\n")).refuses("select * from t", &["header = false"]);
+    }
+    assert_eq!(csv("name,2026-01-05,2026-01-06\nAnn,P,A\nBob,P,P\n").rows("select name from t"), "Ann; Bob");
+}

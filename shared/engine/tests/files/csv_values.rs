@@ -240,3 +240,23 @@ fn declared_times_and_durations_are_read() {
     assert_eq!(column(&["1:05 PM", "23:59:59"]).and("columns = { v = 'time' }").rows(VALUES), "13:05:00; 23:59:59");
     column(&["25:00"]).and("columns = { v = 'time' }").refuses(VALUES, &["`25:00`", "time"]);
 }
+
+#[test]
+fn prices_dates_and_durations_in_words_have_no_order_as_text() {
+    let columns = [
+        "USD 9.00\nUSD 100.00",
+        "31MAR2026\n01APR2026",
+        "31MAR25\n01MAR26",
+        "3 März 2026\n12 Januar 2026",
+        "1h 30m\n10h 5m",
+    ];
+    for values in columns {
+        csv(format!("v\n{values}\n")).refuses("select max(v) from t", &["`v`"]);
+    }
+    assert_eq!(csv("v\n12 Main St\n9 Elm Rd Apt 4\n").rows("select max(v) from t"), "9 Elm Rd Apt 4");
+}
+
+#[test]
+fn a_date_of_three_short_numbers_may_have_its_year_first() {
+    csv("v\n26-03-09\n26-03-10\n").refuses("select v from t", &["\"%d-%m-%y\" or \"%y-%m-%d\""]);
+}

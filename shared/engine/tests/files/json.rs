@@ -73,3 +73,14 @@ fn an_empty_table_beside_others_takes_only_the_names_that_it_qualifies() {
     tables.refuses("select total from o left join t on t.id = o.id", &["no column `total`", "`t.total`"]);
     assert_eq!(tables.rows("select amount, e.total from o left join t e using (id)"), "5|∅");
 }
+
+#[test]
+fn a_file_may_lack_a_key_but_not_rename_it() {
+    let folder = |second: &str| {
+        Folder::new("[tables.t]\npath = 'd'").with("d/a.json", r#"[{"id": 1, "amount": 1}]"#).with("d/b.json", second)
+    };
+    assert_eq!(folder(r#"[{"id": 2}]"#).rows("select sum(amount) from t"), "1");
+    let renamed = folder(r#"[{"id": 2, "amt": 7}]"#);
+    renamed.refuses("select sum(amount) from t", &["b.json", "`amount`"]);
+    assert_eq!(renamed.rows("select sum(id) from t"), "3");
+}

@@ -151,7 +151,7 @@ impl Footer {
             match common_type(&column.data_type, &found) {
                 Some(common) => column.data_type = common,
                 None => {
-                    let (here, before) = (conform::describe(&found), conform::describe(&column.data_type));
+                    let (here, before) = (with_fields(&found), with_fields(&column.data_type));
                     column.trouble = Some(SourceError::data(format!(
                         "{}: column `{written}` is {here}, but {before} in an earlier file; give it one type in `columns`",
                         self.file.name
@@ -174,9 +174,34 @@ fn presented(stored: &DataType, zone: Tz) -> DataType {
     }
 }
 
+/// Those of its records, at any depth. Arrow would match them by position.
+fn field_names(data_type: &DataType) -> Vec<&str> {
+    match data_type {
+        DataType::Struct(fields) => fields
+            .iter()
+            .flat_map(|field| [vec![field.name().as_str()], field_names(field.data_type())].concat())
+            .collect(),
+        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+            field_names(item.data_type())
+        }
+        // Writers differ in what they call a map's own key and value.
+        DataType::Map(entries, _) if let DataType::Struct(parts) = entries.data_type() => {
+            parts.iter().flat_map(|part| field_names(part.data_type())).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn with_fields(data_type: &DataType) -> String {
+    match field_names(data_type).join(", ") {
+        names if names.is_empty() => conform::describe(data_type),
+        names => format!("{} ({names:.200})", conform::describe(data_type)),
+    }
+}
+
 fn common_type(a: &DataType, b: &DataType) -> Option<DataType> {
     match (a, b) {
-        _ if a.equals_datatype(b) => Some(a.clone()),
+        _ if a.equals_datatype(b) && field_names(a) == field_names(b) => Some(a.clone()),
         (DataType::Null, other) | (other, DataType::Null) => Some(other.clone()),
         (DataType::Timestamp(a, zone), DataType::Timestamp(b, other)) if zone == other => {
             Some(DataType::Timestamp(*a.max(b), zone.clone()))

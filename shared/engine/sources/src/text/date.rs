@@ -155,6 +155,14 @@ pub(super) fn formats_for(text: &str, orders: &[DateOrder]) -> Vec<String> {
     let mut formats: Vec<_> =
         orders.iter().filter_map(format).filter(|format| DateFormat::new(format).read(text.trim()).is_some()).collect();
     formats.dedup();
+    // `26-03-09` may as well have its year first.
+    let year_first =
+        formats.first().filter(|format| format.ends_with("%y") && format.contains("%m")).and_then(|format| {
+            let separator = format.get(2..format.len().checked_sub(2)?)?.split('%').next()?;
+            Some(["%y", "%m", "%d"].join(separator))
+                .filter(|format| DateFormat::new(format).read(text.trim()).is_some())
+        });
+    formats.extend(year_first);
     formats
 }
 

@@ -5,7 +5,8 @@ mod measure;
 use chrono::Timelike;
 use reportq_catalog::table::DecimalMark;
 
-use self::measure::{Measures, is_measure};
+use self::measure::Measures;
+pub(super) use self::measure::is_measure;
 use super::{
     Rules,
     date::{self, DateOrder, WrittenDate},

@@ -89,7 +89,7 @@ impl Layout {
         let footer =
             rows.split_off(rows.len().saturating_sub(self.skip_footer.filter(|_| grid.ends_file).unwrap_or(0)));
         if self.skip_subtotals == Some(true) {
-            rows.retain(|row| !self.view(&grid).is_subtotal(*row));
+            rows = self.view(&grid).without_subtotals(rows, starts_file)?;
         }
         grid.rows = rows;
         grid.origin = self.origin.clone();

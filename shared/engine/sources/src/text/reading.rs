@@ -160,6 +160,9 @@ impl<'a> TypeChoice<'a> {
             .as_ref()
             .filter(|_| is_like_values && !sorts_as_text)?;
         let kind = match (date::time_of_day(&example.text), date::duration(&example.text)) {
+            (None, None) if measures.all.first.as_ref().is_some_and(|first| first.text == example.text) => {
+                "\"text\" and take its value in the SQL with `replace` and a cast, as a date with `date_format`"
+            }
             (None, None) => "a number or a date",
             (Some(_), None) => "\"time\"",
             _ => "\"time\" or \"duration\"",

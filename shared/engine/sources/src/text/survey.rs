@@ -63,6 +63,8 @@ pub(super) struct Survey {
     columns: IndexMap<String, Finding>,
     /// The first file that had a header.
     headed: Option<String>,
+    /// The first file that had rows.
+    filled: Option<String>,
 }
 
 pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules: &Rules) -> Result<Survey> {
@@ -92,6 +94,7 @@ pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules:
                     .for_each(|evidence| evidence.numbers.end_file());
             }
             file.headed = stretch.origin.has_header.then(|| stretch.origin.name.clone());
+            file.filled = (file.rows > 0).then(|| stretch.origin.name.clone());
             table.add_file(std::mem::take(&mut file))?;
         }
     }
@@ -114,13 +117,19 @@ impl Survey {
     }
 
     fn add_file(&mut self, file: Self) -> Result<()> {
+        // A JSON file may leave out a key that is always null. One that also brings a new key may have renamed it.
+        let lacks_any = |one: &Self, other: &Self| other.columns.keys().any(|key| !one.columns.contains_key(key));
+        let may_rename = self.filled != file.filled && lacks_any(self, &file) && lacks_any(&file, self);
+        let name_of = |survey: &Self| survey.headed.clone().or_else(|| survey.filled.clone().filter(|_| may_rename));
+        let (earlier, later) = (name_of(self), name_of(&file));
         for (_, known) in self.columns.iter_mut().filter(|(key, _)| !file.columns.contains_key(*key)) {
-            known.lacking = known.lacking.take().or_else(|| file.headed.clone());
+            known.lacking = known.lacking.take().or_else(|| later.clone());
         }
         for finding in file.columns.into_values() {
-            self.add(Finding { lacking: self.headed.clone(), ..finding })?;
+            self.add(Finding { lacking: earlier.clone(), ..finding })?;
         }
         self.rows += file.rows;
+        self.filled = self.filled.take().or(file.filled);
         self.headed = self.headed.take().or(file.headed);
         Ok(())
     }

@@ -13,7 +13,7 @@ use reportq_catalog::did_you_mean;
 use reportq_table::{Result, SourceError};
 use zip::ZipArchive;
 
-use self::cell::CodeFormat;
+use self::cell::CellFormat;
 use super::{
     Emit, Input,
     grid::{Grid, Kind, Numbering, Origin, Span},
@@ -82,11 +82,11 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
 }
 
 enum Found<'a> {
-    Value(&'a DataRef<'a>, Option<&'a CodeFormat>),
+    Value(&'a DataRef<'a>, Option<&'a CellFormat>),
     FormulaWithoutValue,
 }
 
-/// calamine gives a cell's formula or its style, and not both. So a workbook that has formats for codes is read twice.
+/// calamine gives a cell's formula or its style, and not both. So a workbook that has formats for codes or clocks is read twice.
 fn each_cell(
     workbook: &mut Workbook,
     sheet: &str,
@@ -95,18 +95,18 @@ fn each_cell(
 ) -> Result<()> {
     let failed = |error| damaged(name, &error);
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(failed)?;
-    let formats: Vec<_> = cells.styles().iter().map(CodeFormat::of).collect();
-    let has_codes = formats.iter().any(Option::is_some);
+    let formats: Vec<_> = cells.styles().iter().map(CellFormat::of).collect();
+    let has_formats = formats.iter().any(Option::is_some);
     while let Some(cell) = cells.next_cell_with_formula().map_err(failed)? {
         if cell.value == DataRef::Empty && cell.formula.is_some() {
             take(cell.pos, Found::FormulaWithoutValue)?;
-        } else if !has_codes {
+        } else if !has_formats {
             take(cell.pos, Found::Value(&cell.value, None))?;
         }
     }
     drop(cells);
     let mut cells = workbook.worksheet_cells_reader(sheet).map_err(failed)?;
-    while has_codes && let Some((cell, style)) = cells.next_cell_with_style_id().map_err(failed)? {
+    while has_formats && let Some((cell, style)) = cells.next_cell_with_style_id().map_err(failed)? {
         take(cell.get_position(), Found::Value(cell.get_value(), formats.get(style).and_then(Option::as_ref)))?;
     }
     Ok(())

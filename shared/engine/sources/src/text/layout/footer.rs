@@ -1,11 +1,12 @@
 //! Totals and notes, which a query would otherwise count as data.
 
+use reportq_catalog::table::DecimalMark;
 use reportq_table::{Result, SourceError};
 
 use super::{header::View, shape::Shape};
-use crate::text::grid::Row;
+use crate::text::{grid::Row, number::Spelled};
 
-const TOTAL_LABELS: [&str; 20] = [
+const TOTAL_LABELS: [&str; 29] = [
     "total",
     "totals",
     "grand total",
@@ -15,6 +16,15 @@ const TOTAL_LABELS: [&str; 20] = [
     "gesamt",
     "gesamtsumme",
     "gesamtergebnis",
+    "insgesamt",
+    "totalt",
+    "i alt",
+    "yhteensä",
+    "razem",
+    "celkem",
+    "toplam",
+    "всего",
+    "разом",
     "totale",
     "totaal",
     "total général",
@@ -63,6 +73,43 @@ impl View<'_> {
             let (labels, is_alone) = self.labels(row);
             labels.iter().any(|label| is_total_label(label) || (is_alone && has_total_in_it(label)))
         }
+    }
+
+    /// A name may have "Total" in it too. So a full row under such a label must show in some other way what it is.
+    pub fn without_subtotals(&self, rows: Vec<Row>, starts_file: bool) -> Result<Vec<Row>> {
+        let columns = self.grid.origin.headings.iter().filter(|heading| !heading.is_made_up).count();
+        let (mut data, mut sees_whole_group) = (Vec::<Row>::with_capacity(rows.len()), starts_file);
+        for row in rows {
+            if !self.is_subtotal(row) {
+                data.push(row);
+                continue;
+            }
+            let has_gap = self.grid.filled(row) < columns.max(data.last().map_or(0, |above| self.grid.filled(*above)));
+            if sees_whole_group && !has_gap && !self.is_labelled_total(row) && !self.ends_group(row, &data) {
+                return Err(SourceError::data(format!(
+                    "{}: the row is labelled like a subtotal, but does not add up the rows above it; set `skip_subtotals = false`, and leave out the true subtotals in the SQL",
+                    self.grid.place(row.at)
+                )));
+            }
+            sees_whole_group = true;
+        }
+        Ok(data)
+    }
+
+    /// Whether one of its numbers is the sum of the last rows above.
+    fn ends_group(&self, row: Row, above: &[Row]) -> bool {
+        let cell = |row: Row, column: usize| self.grid.cell(row, column).text;
+        let adds_up = |column: usize, mark: DecimalMark| {
+            let number = |row: Row| Spelled::read(cell(row, column), mark).map(|number| number.float());
+            let mut sum = 0.0;
+            number(row).is_some_and(|total| {
+                above.iter().rev().any(|row| {
+                    sum += number(*row).unwrap_or(0.0);
+                    (sum - total).abs() <= total.abs() * 1e-3
+                })
+            })
+        };
+        (0..row.width as usize).any(|at| adds_up(at, DecimalMark::Point) || adds_up(at, DecimalMark::Comma))
     }
 
     /// Refuses a lone row of totals that only a few rows, such as an average or a note, come after.
@@ -130,7 +177,7 @@ pub(in crate::text) fn totals(place: &str, from_end: usize) -> SourceError {
 }
 
 pub(in crate::text) fn hints_at_totals(label: &str) -> bool {
-    has_total_in_it(label) || label.eq_ignore_ascii_case("all")
+    has_total_in_it(label) || label.split(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("all"))
 }
 
 fn is_total_label(text: &str) -> bool {

@@ -8,8 +8,9 @@ use reportq_table::{Result, SourceError};
 use super::shape::Shape;
 use crate::text::{
     Rules,
+    evidence::is_measure,
     grid::{Grid, Kind, Row},
-    number::Spelled,
+    number::{self, Spelled},
 };
 
 /// How many rows below a row show what its columns hold.
@@ -67,16 +68,31 @@ impl View<'_> {
         let names = count(|top, rest| top == Shape::Word && rest.is_value());
         let periods = count(|top, rest| matches!(top, Shape::Year | Shape::Date) && rest == Shape::Number);
         let values = count(|top, rest| top == Shape::Number || (top.is_value() && top == rest));
-        // Dates head columns only in a table that has one column of numbers for each, beside a column of labels.
-        let are_periods = count(|top, rest| top == Shape::Date && rest == Shape::Number) > 0
-            && count(|top, rest| top == Shape::Date && matches!(rest, Shape::Date | Shape::Word)) == 0
+        // Dates head columns only beside a column of labels: of numbers, or several of words, as in a roster.
+        let dates_over_words = count(|top, rest| top == Shape::Date && rest == Shape::Word);
+        let are_periods = (count(|top, rest| top == Shape::Date && rest == Shape::Number) > 0 || dates_over_words > 1)
+            && dates_over_words != 1
+            && count(|top, rest| top == Shape::Date && rest == Shape::Date) == 0
             && pairs[0].0 != Shape::Date;
+        let are_alike = |column: &usize| {
+            pairs[*column] == (Shape::Word, Shape::Word) && self.is_like_those_below(row, below, *column)
+        };
+        let values = values + (0..pairs.len()).filter(are_alike).count();
         match (names, periods, values) {
             _ if count(|top, _| top == Shape::Date) > 0 && !are_periods => Role::Data,
             (0, 0, 0) => Role::Unknown,
             (0, _, 1..) => Role::Data,
             _ => Role::Header,
         }
+    }
+
+    /// Times, percentages and `true` are words to `Shape`, and yet no names.
+    fn is_like_those_below(&self, row: Row, below: &[Row], column: usize) -> bool {
+        let tests: [fn(&str) -> bool; 2] = [is_measure, |text| number::boolean(text).is_some()];
+        let text = |row: &Row| self.grid.cell(*row, column).text;
+        tests.iter().any(|test| {
+            test(text(&row)) && below.iter().take(WITNESSES).map(text).all(|text| text.is_empty() || test(text))
+        })
     }
 
     /// The header's position among `rows`, none of which is blank.

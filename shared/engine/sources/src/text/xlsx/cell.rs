@@ -5,6 +5,17 @@ use chrono::NaiveTime;
 
 use crate::text::grid::Kind;
 
+/// In days since 1900: the year 1927, or 240,000 hours.
+const FIRST_DATE_ON_A_CLOCK: f64 = 10_000.0;
+
+/// A format that changes what a number means.
+pub(super) enum CellFormat {
+    /// The second is for the numbers above a limit, as in Excel's format for ZIP codes.
+    Code(CodeFormat, Option<(u64, CodeFormat)>),
+    /// `h:mm`, in which a value of a day or more is a duration, and not a date in 1900.
+    Clock,
+}
+
 /// A format such as `00000` or `000-00-0000`, which shows a whole number as a code with zeros in front.
 pub(super) struct CodeFormat(Vec<Mark>);
 
@@ -13,9 +24,23 @@ enum Mark {
     Literal(char),
 }
 
-impl CodeFormat {
+impl CellFormat {
     pub fn of(style: &Style) -> Option<Self> {
-        let code = style.number_format.as_ref()?.format_code.split(';').next()?;
+        let mut sections = style.number_format.as_ref()?.format_code.split(';');
+        let first = sections.next()?;
+        if let Some((limit, code)) = first.strip_prefix("[<=").and_then(|rest| rest.split_once(']')) {
+            return Some(Self::Code(
+                CodeFormat::of(code)?,
+                Some((limit.parse().ok()?, CodeFormat::of(sections.next()?)?)),
+            ));
+        }
+        let is_clock = first.contains(':') && first.chars().all(|c| "hHms:.0".contains(c));
+        if is_clock { Some(Self::Clock) } else { Some(Self::Code(CodeFormat::of(first)?, None)) }
+    }
+}
+
+impl CodeFormat {
+    fn of(code: &str) -> Option<Self> {
         let (mut marks, mut symbols, mut is_quoted) = (Vec::new(), code.chars(), false);
         while let Some(symbol) = symbols.next() {
             match symbol {
@@ -53,7 +78,7 @@ impl CodeFormat {
     }
 }
 
-pub(super) fn spelling(value: &DataRef, format: Option<&CodeFormat>) -> Option<(String, Kind)> {
+pub(super) fn spelling(value: &DataRef, format: Option<&CellFormat>) -> Option<(String, Kind)> {
     let (text, kind) = match value {
         DataRef::Empty => return None,
         DataRef::Int(number) => (number.to_string(), Kind::Number),
@@ -63,12 +88,15 @@ pub(super) fn spelling(value: &DataRef, format: Option<&CodeFormat>) -> Option<(
         }
         DataRef::SharedString(text) => (text.trim().to_owned(), Kind::Loose),
         DataRef::Bool(flag) => (flag.to_string(), Kind::Loose),
-        DataRef::DateTime(moment) => moment_text(moment),
+        DataRef::DateTime(moment) => moment_text(moment, matches!(format, Some(CellFormat::Clock))),
         DataRef::Error(error) => (error.to_string(), Kind::Loose),
     };
     match format.filter(|_| kind == Kind::Number && text.bytes().all(|byte| byte.is_ascii_digit())) {
-        Some(format) => Some((format.show(&text), Kind::Loose)),
-        None => (!text.is_empty()).then_some((text, kind)),
+        Some(CellFormat::Code(code, long)) => {
+            let long = long.as_ref().filter(|(limit, _)| !text.parse().is_ok_and(|number: u64| number <= *limit));
+            Some((long.map_or(code, |(_, long)| long).show(&text), Kind::Loose))
+        }
+        _ => (!text.is_empty()).then_some((text, kind)),
     }
 }
 
@@ -78,9 +106,11 @@ fn shown_digits(number: f64) -> String {
     shown.to_string()
 }
 
-fn moment_text(moment: &ExcelDateTime) -> (String, Kind) {
+fn moment_text(moment: &ExcelDateTime, is_clock: bool) -> (String, Kind) {
     let days = moment.as_f64();
-    match moment.as_datetime().filter(|_| moment.is_datetime() && days >= 1.0) {
+    // A clock may also show the time of a true date.
+    let first_date = if is_clock { FIRST_DATE_ON_A_CLOCK } else { 1.0 };
+    match moment.as_datetime().filter(|_| moment.is_datetime() && days >= first_date) {
         Some(day) if day.time() == NaiveTime::MIN => (day.date().to_string(), Kind::Loose),
         Some(moment) => (moment.to_string(), Kind::Loose),
         None => {
