@@ -32,6 +32,12 @@ Parameters:
     Default: ""
     AllowedPattern: (arn:[a-z-]+:(iam::[0-9]{12}:(root|(role|user)/([^\s*]+/)?[\w+=.@-]+)|sts::[0-9]{12}:(assumed-role/[\w+=.@-]+|federated-user)/[\w+=.@-]+))?
     ConstraintDescription: must be ARNs with no wildcard, such as arn:aws:iam::111122223333:role/on-call
+  TrustedCallers:
+    Description: ARNs of the IAM roles that act for their users, and so may pass claims, separated by commas.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:(iam::[0-9]{12}:(root|(role|user)/([^\s*]+/)?[\w+=.@-]+)|sts::[0-9]{12}:(assumed-role/[\w+=.@-]+|federated-user)/[\w+=.@-]+))?
+    ConstraintDescription: must be ARNs with no wildcard, such as arn:aws:iam::111122223333:role/backend
   CorsOrigins:
     Description: Web origins that may call the API and fetch files, separated by commas.
     Type: CommaDelimitedList
@@ -265,6 +271,7 @@ Globals:
         REPORTQ_RELAY_QUEUE_URL: !Ref RelayQueue
         REPORTQ_AUTH: !Ref Auth
         REPORTQ_OPERATORS: !Join [",", !Ref Operators]
+        REPORTQ_TRUSTED_CALLERS: !Join [",", !Ref TrustedCallers]
         REPORTQ_GET_RETRIES: !Ref GetRetries
         REPORTQ_GET_PAUSE: !Ref GetPause
         REPORTQ_MAX_ATTEMPTS: !Ref MaxAttempts
@@ -1078,7 +1085,7 @@ Resources:
       Target: !Sub integrations/${OpsIntegration}
       AuthorizationType: AWS_IAM
 
-  # Operators have no token, so a JWT stack serves them the callers' routes under /iam.
+  # Operators and trusted callers have no token, so a JWT stack serves them the callers' routes under /iam.
 
   IamGetRoute:
     Type: AWS::ApiGatewayV2::Route

@@ -26,6 +26,7 @@ def main() -> None:
     reportq = binaries / "reportq/bootstrap"
     races = [
         jobs.csv,
+        jobs.locale,
         jobs.xlsx,
         jobs.pdf,
         jobs.q1,

@@ -107,6 +107,16 @@ def csv(bench: Bench) -> Iterator[str]:
     yield "1M rows, Parquet to CSV: " + bench.versus(agree.csv, bench.export(source, "csv"), *peers)
 
 
+def locale(bench: Bench) -> Iterator[str]:
+    source = inputs.first(MILLION)
+    plain = bench.export(source, "csv")
+    output = bench.scratch / "german.csv"
+    german = Contender("de-DE", [*plain.command[:-1], output, "--locale", "de-DE"], output)
+    bench.race(plain, german)
+    ratio = german.seconds / plain.seconds
+    yield f"1M rows to CSV with a locale: {ratio:.2f}x the time  {plain}; {german}"
+
+
 def xlsx(bench: Bench) -> Iterator[str]:
     source = inputs.first(MILLION)
     contenders = bench.export(source, "xlsx"), bench.peer("jetxl_xlsx", source)

@@ -2,7 +2,7 @@
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
-use reportq_reports::{Delivery, Disposition, Hashcode, Message, Report, Status, StoredParams};
+use reportq_reports::{Caller, Delivery, Disposition, Hashcode, Message, Report, Request, Status, StoredParams};
 use reportq_tests::{LEASE, Rig, request};
 use reportq_world::World;
 
@@ -131,6 +131,25 @@ async fn our_redrive_reopens_the_chosen_and_clears_only_their_copies() {
     assert_eq!(rig.lifecycle.redriver.redrive(None).await.unwrap().hashcodes, [other]);
     assert_eq!(ended(&rig, other).await.status(), Status::Succeeded);
     assert_eq!(rig.queue.dead_bodies(), ["not a message"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_redrive_keeps_the_passed_claims_and_the_day_that_was_meant() {
+    let rig = rig().await;
+    let params = "tenant = { type = 'text', claim = 'tenant' }, day = { type = 'date', default = 'yesterday' } }";
+    rig.catalogs.publish(&format!("filename = '{{day}} {{date}}'\n{}, {params}", PARAMS.trim_end_matches('}')));
+    let claims = |tenant: &str| [("tenant".to_owned(), vec![tenant.to_owned()])].into();
+    let backend = Caller { claims: claims("own"), trusted: true, ..me() };
+    let asked = Request { claims: Some(claims("passed")), ..request("plain", "quick", "") };
+    rig.source.is_down.store(true, Relaxed);
+    let dead = ended(&rig, rig.lifecycle.requester.request(&backend, &asked).await.unwrap().hashcode).await;
+    assert!(matches!(&dead.spec.params, StoredParams::InRow(json) if json.contains("passed")));
+
+    pass(2 * 24 * 3600).await;
+    rig.source.is_down.store(false, Relaxed);
+    assert_eq!(rig.lifecycle.redriver.redrive(None).await.unwrap().hashcodes, [dead.hashcode]);
+    let made = ended(&rig, dead.hashcode).await;
+    assert_eq!((made.status(), made.spec), (Status::Succeeded, dead.spec));
 }
 
 #[tokio::test(start_paused = true)]

@@ -36,7 +36,7 @@ pub struct Rig {
 }
 
 pub fn caller(id: &str) -> Caller {
-    Caller { id: id.into(), claims: BTreeMap::new(), operator: false }
+    Caller { id: id.into(), claims: BTreeMap::new(), operator: false, trusted: false }
 }
 
 pub fn request(report: &str, how: &str, q: &str) -> Request {
@@ -45,6 +45,7 @@ pub fn request(report: &str, how: &str, q: &str) -> Request {
         params: [("how", how), ("q", q)].map(|(name, value)| (name.into(), Literal::Text(value.into()))).into(),
         options: Default::default(),
         max_age: None,
+        claims: None,
         data: BTreeMap::new(),
     }
 }

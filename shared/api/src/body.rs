@@ -6,7 +6,7 @@ use axum::{
     http::{StatusCode, header::CONTENT_LENGTH},
 };
 use chrono_tz::Tz;
-use reportq_catalog::{Format, InvalidField, Literal, did_you_mean};
+use reportq_catalog::{Claims, Format, InvalidField, Literal, did_you_mean};
 use reportq_reports::{InlineData, Options, Request};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -17,6 +17,8 @@ use crate::{Problem, view::FormatName};
 /// Lambda takes 6 MB, and a body grows when it is quoted into the event.
 pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
 const MAX_USER_CHARS: usize = 256;
+/// They are kept in the report's row, which every heartbeat writes again.
+const MAX_CLAIMS_BYTES: usize = 16 * 1024;
 
 /// A JSON object, whatever `Content-Type` says, whose mistakes are told by field.
 pub(crate) struct JsonObject<T>(pub T);
@@ -80,6 +82,19 @@ pub(crate) struct RequestBody {
     /// The rows of each inline table.
     #[schema(value_type = Option<HashMap<String, Vec<Object>>>)]
     data: Option<InlineData>,
+    /// Which columns, in which order. `GET /definitions` lists those that can be chosen.
+    #[schema(min_items = 1)]
+    columns: Option<Vec<String>>,
+    /// Columns to sort by, each with `-` before it for descending. Nulls come last.
+    sort: Option<Vec<String>>,
+    /// A BCP 47 tag, such as `de-CH`. The default is the definition's.
+    locale: Option<String>,
+    /// The file's name without its extension. It may hold `{report}`, `{date}` and any parameter in braces.
+    #[schema(max_length = 200)]
+    filename: Option<String>,
+    /// From a trusted caller only: the claims to act under, in place of its own. Each is a value or a list of them.
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    claims: Option<BTreeMap<String, Box<RawValue>>>,
 }
 
 impl RequestBody {
@@ -101,6 +116,9 @@ impl RequestBody {
         let timezone = self.timezone.as_deref().map_or(Ok(Tz::UTC), zone);
         invalid.extend(format.as_ref().err().map(|why| InvalidField::new("format", why)));
         invalid.extend(timezone.as_ref().err().map(|why| InvalidField::new("timezone", why)));
+        let locale =
+            self.locale.and_then(|tag| tag.parse().map_err(|why| invalid.push(InvalidField::new("locale", why))).ok());
+        let claims = self.claims.map(|given| claims(given).map_err(|why| invalid.push(why)).unwrap_or_default());
         let request = Request {
             report: self.report,
             params,
@@ -108,12 +126,42 @@ impl RequestBody {
                 format: format.unwrap_or_default(),
                 timezone: timezone.unwrap_or(Tz::UTC),
                 user: self.user,
+                columns: self.columns,
+                sort: self.sort.into_iter().flatten().map(Into::into).collect(),
+                locale,
+                filename: self.filename,
             },
+            claims,
             max_age: self.max_age.map(Duration::from_secs),
             data: self.data.unwrap_or_default(),
         };
         (request, invalid)
     }
+}
+
+/// A number keeps its digits, as it does in a token.
+fn claims(given: BTreeMap<String, Box<RawValue>>) -> Result<Claims, InvalidField> {
+    fn values(literal: Literal) -> Option<Vec<String>> {
+        match literal {
+            Literal::Null => Some(Vec::new()),
+            Literal::Boolean(flag) => Some(vec![flag.to_string()]),
+            Literal::Number(text) | Literal::Text(text) => Some(vec![text]),
+            Literal::List(items) => Some(items.into_iter().map(values).collect::<Option<Vec<_>>>()?.concat()),
+            Literal::Nested => None,
+        }
+    }
+    if given.iter().map(|(name, raw)| name.len() + raw.get().len()).sum::<usize>() > MAX_CLAIMS_BYTES {
+        return Err(InvalidField::new("claims", format!("they are over the limit of {} KiB", MAX_CLAIMS_BYTES / 1024)));
+    }
+    let read = |(name, raw): (String, Box<RawValue>)| match Literal::from_json(&raw).ok().and_then(values) {
+        _ if name.is_empty() => Err(InvalidField::new("claims", "a claim needs a name")),
+        Some(values) => Ok((name, values)),
+        None => Err(InvalidField::new(
+            format!("claims.{name:.100}"),
+            "it must be a string, a number, a boolean or a list of them",
+        )),
+    };
+    given.into_iter().map(read).collect()
 }
 
 fn zone(name: &str) -> Result<Tz, String> {

@@ -1,40 +1,51 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use reportq_catalog::{Claims, Definition, Format};
+use reportq_catalog::{Claims, Definition, Format, Locale, presentation::Column};
 
 use crate::{
     GetApi, Problem,
-    extract::Authenticated,
-    view::{ColumnView, DefinitionView, Definitions},
+    extract::{Authenticated, QueryString},
+    view::{ChoiceView, ColumnView, DefinitionView, Definitions},
 };
 
 /// List what this caller can ask for
-#[utoipa::path(get, path = "/definitions", operation_id = "listDefinitions", responses(
+#[utoipa::path(get, path = "/definitions", operation_id = "listDefinitions", params(
+    ("locale" = Option<String>, Query, description = "A BCP 47 tag: the language of the titles, descriptions and labels"),
+), responses(
     (status = 200, description = "The current catalog's reports", body = Definitions),
 ))]
 pub(crate) async fn definitions(
     State(app): State<Arc<GetApi>>,
     who: Authenticated,
+    query: QueryString,
 ) -> Result<Json<Definitions>, Problem> {
+    let locale = query.text("locale").map(str::parse).transpose().map_err(|why| Problem::invalid("locale", why))?;
     let (catalog, caller) = (app.catalogs.current().await?, who.caller);
     let all = catalog.iter().flat_map(|catalog| catalog.definitions());
     let items = all
         .filter(|definition| definition.require.unmet(&caller.claims).is_none())
-        .map(|each| view(each, &caller.claims))
+        .map(|each| view(each, &caller.claims, locale.as_ref()))
         .collect();
-    Ok(Json(Definitions { items, caller: caller.id, operator: caller.operator }))
+    Ok(Json(Definitions { items, caller: caller.id, operator: caller.operator, trusted: caller.trusted }))
 }
 
-fn view(definition: &Definition, claims: &Claims) -> DefinitionView {
+fn view(definition: &Definition, claims: &Claims, locale: Option<&Locale>) -> DefinitionView {
     let columns = |table: &String| {
         let declared = definition.tables[table].columns.iter();
         declared.map(|(name, kind)| ColumnView { name: name.clone(), kind: kind.to_string() }).collect()
     };
+    let choice = |(name, column): (&String, &Column)| ChoiceView {
+        name: name.clone(),
+        label: definition.translate(&column.label, locale).unwrap_or(name).to_owned(),
+    };
     DefinitionView {
         name: definition.name.clone(),
-        title: definition.title().to_owned(),
-        description: definition.description.clone(),
+        title: definition.title(locale).to_owned(),
+        description: definition.description(locale).map(str::to_owned),
+        columns: definition.open_columns().map(choice).collect(),
+        locale: definition.locale.clone().map(String::from),
+        filename: definition.filename.clone(),
         params: definition.params_schema(),
         formats: if definition.remote.is_some() { Vec::new() } else { Format::all().collect() },
         inline_tables: definition.inline_tables().cloned().collect(),

@@ -10,6 +10,7 @@ mod query_keys;
 mod reports;
 mod routes;
 mod state;
+mod typed;
 pub mod view;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub use crate::{
     problem::Problem,
     routes::{Routes, get_routes, openapi, ops_routes, request_routes},
     state::{GetApi, OpsApi, RequestApi},
+    typed::openapi_for,
 };
 
 pub fn all_routes(lifecycle: &Lifecycle) -> Routes {

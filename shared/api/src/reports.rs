@@ -23,7 +23,7 @@ use crate::{
     (status = 202, description = "Queued or running", body = ReportView, headers(("Location" = String), ("Retry-After" = u32))),
     (status = 200, description = "A finished report is reused", body = ReportView, headers(("Location" = String))),
     (status = 400, description = "A field is wrong"),
-    (status = 403, description = "The caller lacks a claim or scope"),
+    (status = 403, description = "The caller lacks a claim or scope, or passes `claims` and is not trusted"),
     (status = 404, description = "There is no such definition"),
     (status = 413, description = "The body is too large"),
     (status = 422, description = "The definition has a mistake"),

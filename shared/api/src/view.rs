@@ -26,6 +26,16 @@ pub struct ReportView {
     pub timezone: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sort: Vec<String>,
+    /// The request's, or else the definition's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locale: Option<String>,
+    /// The request's or else the definition's, with its placeholders filled in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filename: Option<String>,
     /// Shown to operators, among dead letters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caller: Option<String>,
@@ -110,6 +120,10 @@ impl ReportView {
             params,
             timezone: report.spec.options.timezone.name().to_owned(),
             user: report.spec.options.user,
+            columns: report.spec.options.columns,
+            sort: report.spec.options.sort.into_iter().map(String::from).collect(),
+            locale: report.spec.options.locale.map(String::from),
+            filename: report.spec.options.filename,
             caller: None,
             status,
             attempts: report.attempts,
@@ -196,6 +210,15 @@ pub struct DefinitionView {
     /// Empty where a remote service decides the kind of file.
     #[schema(value_type = Vec<FormatName>)]
     pub formats: Vec<Format>,
+    /// Those that a request may name in `columns` and `sort`.
+    #[serde(default)]
+    pub columns: Vec<ChoiceView>,
+    /// For a request that names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub locale: Option<String>,
+    /// For a request that names none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filename: Option<String>,
     /// The tables whose rows a request must bring in `data`.
     pub inline_tables: Vec<String>,
     /// The declared columns of each of those.
@@ -204,6 +227,13 @@ pub struct DefinitionView {
     /// The claims that the report needs and this caller lacks. With any, a request is refused.
     #[serde(default)]
     pub missing_claims: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = ColumnChoice)]
+pub struct ChoiceView {
+    pub name: String,
+    pub label: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -221,6 +251,9 @@ pub struct Definitions {
     /// Who the caller is taken to be.
     pub caller: String,
     pub operator: bool,
+    /// It may pass `claims`.
+    #[serde(default)]
+    pub trusted: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]

@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 pub(crate) struct Access {
     auth: Auth,
     operators: Vec<Principal>,
+    trusted: Vec<Principal>,
 }
 
 /// The template's `Auth` parameter.
@@ -48,18 +49,24 @@ impl Principal {
 impl Access {
     pub fn from_env() -> Result<Self, String> {
         let text = |name| setting::<String>(name).map(Option::unwrap_or_default);
-        Self::new(&text("REPORTQ_AUTH")?, &text("REPORTQ_OPERATORS")?)
+        Self::new(&text("REPORTQ_AUTH")?, &text("REPORTQ_OPERATORS")?, &text("REPORTQ_TRUSTED_CALLERS")?)
     }
 
-    fn new(auth: &str, operator_arns: &str) -> Result<Self, String> {
+    fn new(auth: &str, operator_arns: &str, trusted_arns: &str) -> Result<Self, String> {
         let auth = match auth {
             "iam" => Auth::Iam,
             "jwt" => Auth::Jwt,
             _ => return Err("REPORTQ_AUTH must be iam or jwt".into()),
         };
-        let parse = |arn| Principal::parse(arn).ok_or_else(|| format!("the operator `{arn}` is not an ARN"));
-        let operators = operator_arns.split(',').filter(|arn| !arn.trim().is_empty()).map(parse);
-        Ok(Self { auth, operators: operators.collect::<Result<_, _>>()? })
+        let principals = |arns: &str, what: &str| {
+            let parse = |arn| Principal::parse(arn).ok_or_else(|| format!("the {what} `{arn}` is not an ARN"));
+            arns.split(',').filter(|arn| !arn.trim().is_empty()).map(parse).collect::<Result<_, _>>()
+        };
+        Ok(Self {
+            auth,
+            operators: principals(operator_arns, "operator")?,
+            trusted: principals(trusted_arns, "trusted caller")?,
+        })
     }
 
     /// `None` for nobody, and an error for a caller of a kind that this stack does not take on any path.
@@ -71,9 +78,9 @@ impl Access {
         match (&authorizer.jwt, &authorizer.iam) {
             (Some(_), _) if self.auth == Auth::Iam => Err("this stack takes IAM credentials, and no tokens"),
             (Some(jwt), _) => Ok(from_jwt(jwt, authorization)),
-            (None, Some(iam)) => match from_iam(iam, &self.operators) {
-                Some(caller) if self.auth == Auth::Jwt && !caller.operator => {
-                    Err("on this stack, only operators may call with IAM credentials")
+            (None, Some(iam)) => match from_iam(iam, self) {
+                Some(caller) if self.auth == Auth::Jwt && !caller.operator && !caller.trusted => {
+                    Err("on this stack, only operators and trusted callers may call with IAM credentials")
                 }
                 caller => Ok(caller),
             },
@@ -82,7 +89,7 @@ impl Access {
     }
 }
 
-fn from_iam(iam: &Iam, operators: &[Principal]) -> Option<Caller> {
+fn from_iam(iam: &Iam, access: &Access) -> Option<Caller> {
     let principal = Principal::parse(iam.user_arn.as_deref()?)?;
     let mut claims = Claims::from([("account".into(), vec![principal.account.clone()])]);
     if principal.kind == "role" {
@@ -93,9 +100,12 @@ fn from_iam(iam: &Iam, operators: &[Principal]) -> Option<Caller> {
     match iam.cognito_identity.as_ref().and_then(|cognito| cognito.identity_id.clone()).filter(|id| !id.is_empty()) {
         Some(identity) => {
             claims.insert("identity_id".into(), vec![identity.clone()]);
-            Some(Caller { id: format!("{id}:{identity}"), claims, operator: false })
+            Some(Caller { id: format!("{id}:{identity}"), claims, operator: false, trusted: false })
         }
-        None => Some(Caller { id, claims, operator: operators.contains(&principal) }),
+        None => {
+            let (operator, trusted) = (access.operators.contains(&principal), access.trusted.contains(&principal));
+            Some(Caller { id, claims, operator, trusted })
+        }
     }
 }
 
@@ -110,7 +120,7 @@ fn from_jwt(verified: &Jwt, authorization: &str) -> Option<Caller> {
     let id = format!("jwt:{}#{}", agreed("iss")?, agreed("sub")?);
     // Cognito marks an ID token, which says who someone is and not what they may call.
     let is_id_token = claims.get("token_use").is_some_and(|purpose| purpose == &["id"]);
-    (!is_id_token).then_some(Caller { id, claims, operator: false })
+    (!is_id_token).then_some(Caller { id, claims, operator: false, trusted: false })
 }
 
 /// `None` unless the header holds exactly one token.
@@ -140,7 +150,9 @@ mod tests {
     use super::*;
 
     fn call(auth: &str, authorizer: Value, authorization: &str) -> Result<Option<Caller>, &'static str> {
-        let access = Access::new(auth, "arn:aws:iam::111122223333:role/team/oncall, ").unwrap();
+        let access =
+            Access::new(auth, "arn:aws:iam::111122223333:role/team/oncall, ", "arn:aws:iam::111122223333:role/shop")
+                .unwrap();
         access.caller(&serde_json::from_value(authorizer).unwrap(), authorization)
     }
 
@@ -174,6 +186,17 @@ mod tests {
         assert!(!iam("arn:aws:sts::111122223333:assumed-role/backend/oncall").operator);
         assert!(!iam("arn:aws:sts::444455556666:assumed-role/oncall/any").operator);
         assert!(!iam("arn:aws:iam::111122223333:user/oncall").operator);
+    }
+
+    #[test]
+    fn a_trusted_role_is_no_operator_and_no_identity_of_a_pool_is_trusted() {
+        let arn = "arn:aws:sts::111122223333:assumed-role/shop/task";
+        let shop = call("jwt", json!({ "iam": { "userArn": arn } }), "").unwrap().unwrap();
+        assert!(shop.trusted && !shop.operator);
+        assert!(!iam("arn:aws:sts::111122223333:assumed-role/oncall/any").trusted);
+        let pooled = json!({ "iam": { "userArn": arn, "cognitoIdentity": { "amr": [], "identityId": "a" } } });
+        assert!(!identify(pooled.clone()).unwrap().trusted);
+        assert!(call("jwt", pooled, "").is_err());
     }
 
     #[test]

@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 use indexmap::IndexMap;
 use serde_json::json;
 
-use crate::{Claims, Definition, Literal, Param, Value, did_you_mean};
+use crate::{Claims, Clock, Definition, Literal, Param, ParamType, Value, did_you_mean, relative::is_relative};
 
 /// Every answer about a report repeats its parameters.
 pub const MAX_PARAMS_BYTES: usize = 256 * 1024;
@@ -44,7 +44,7 @@ pub enum BindError {
 
 impl Definition {
     /// Types and checks what a caller gave, and fills in defaults and claims.
-    pub fn bind(&self, given: &BTreeMap<String, Literal>, claims: &Claims, zone: Tz) -> Result<Params, BindError> {
+    pub fn bind(&self, given: &BTreeMap<String, Literal>, claims: &Claims, clock: Clock) -> Result<Params, BindError> {
         if let Some(unmet) = self.require.unmet(claims) {
             return Err(BindError::Forbidden(format!("this report requires {unmet}")));
         }
@@ -56,9 +56,9 @@ impl Definition {
         let mut params = Params::new();
         for (name, param) in &self.params {
             let value = match (&param.claim, given.get(name)) {
-                (Some(claim), None) => Ok(from_claim(param, claim, claims, zone).map_err(BindError::Forbidden)?),
+                (Some(claim), None) => Ok(from_claim(param, claim, claims, clock.zone).map_err(BindError::Forbidden)?),
                 (Some(_), Some(_)) => Err("it comes from the caller's identity, and cannot be set".into()),
-                (None, literal) => from_caller(param, literal, zone),
+                (None, literal) => from_caller(param, literal, clock),
             };
             match value {
                 Ok(value) => _ = params.insert(name.clone(), value),
@@ -103,17 +103,30 @@ impl Definition {
     }
 }
 
-fn from_caller(param: &Param, given: Option<&Literal>, zone: Tz) -> Result<Value, String> {
+fn from_caller(param: &Param, given: Option<&Literal>, clock: Clock) -> Result<Value, String> {
     let literal = match given {
         Some(Literal::Null) if param.optional => None,
         Some(Literal::Null) | None => param.default.as_ref(),
         given => given,
     };
     match literal {
-        Some(literal) => param.read(literal, zone),
+        Some(literal) => {
+            param.read(&clock.resolve(literal, param.kind), clock.zone).map_err(|why| with_advice(why, param, literal))
+        }
         None if param.optional => Ok(Value::Null),
         None => Err("it is required".into()),
     }
+}
+
+/// For words where a date belongs.
+fn with_advice(why: String, param: &Param, literal: &Literal) -> String {
+    let is_words = matches!(literal, Literal::Text(text) if text.contains(' ') && text.ends_with(char::is_alphabetic))
+        || matches!(literal, Literal::Text(text) if !text.is_empty() && text.chars().all(char::is_alphabetic));
+    if matches!(param.kind, ParamType::Date | ParamType::Timestamp) && is_words && !is_relative(literal) {
+        return why
+            + ", nor today, yesterday, N days ago, or the start of or end of this or last week, month, quarter or year";
+    }
+    why
 }
 
 fn from_claim(param: &Param, claim: &str, claims: &Claims, zone: Tz) -> Result<Value, String> {

@@ -1,8 +1,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    Definition, Manifest, Mistake, Webhook,
-    manifest::{UNREADABLE, WEBHOOKS},
+    Definition, Manifest, Mistake, Webhook, Words,
+    manifest::{UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
     webhook,
 };
@@ -15,6 +15,7 @@ pub struct Catalog {
     pub root: String,
     reports: BTreeMap<String, Result<Arc<Definition>, Vec<Mistake>>>,
     webhooks: Result<Vec<Webhook>, Mistake>,
+    words: Result<Words, Mistake>,
 }
 
 pub enum Lookup<'a> {
@@ -35,7 +36,11 @@ impl Catalog {
             readable(WEBHOOKS, text)?;
             webhook::parse(&TomlFile { file: WEBHOOKS.into(), text: text.clone() })
         });
-        Self { version, root, reports: reports.collect(), webhooks }
+        let words = manifest.documents.get(WORDS).map_or(Ok(Words::default()), |text| {
+            readable(WORDS, text)?;
+            Words::parse(&TomlFile { file: WORDS.into(), text: text.clone() })
+        });
+        Self { version, root, reports: reports.collect(), webhooks, words }
     }
 
     pub fn lookup(&self, name: &str) -> Lookup<'_> {
@@ -54,8 +59,13 @@ impl Catalog {
         self.webhooks.as_deref()
     }
 
+    pub fn words(&self) -> Result<&Words, &Mistake> {
+        self.words.as_ref()
+    }
+
     pub fn mistakes(&self) -> impl Iterator<Item = &Mistake> {
-        self.reports.values().filter_map(|parsed| parsed.as_ref().err()).flatten().chain(self.webhooks.as_ref().err())
+        let of_reports = self.reports.values().filter_map(|parsed| parsed.as_ref().err()).flatten();
+        of_reports.chain(self.webhooks().err()).chain(self.words().err())
     }
 }
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Fault, HeaderValue, Mistake, Param, Remote, Requirements,
+    Fault, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Translated,
     mistake::TomlFile,
     presentation::{self, Chart, Column, Csv, Pdf},
     table::{Source, Table, TableKeys},
@@ -26,8 +26,14 @@ pub struct Definition {
     #[serde(skip)]
     document: TomlFile,
     /// The heading that people see. The default is the report's name.
-    title: Option<String>,
-    pub description: Option<String>,
+    title: Option<Translated>,
+    description: Option<Translated>,
+    /// A BCP 47 tag such as "de-CH", for a request that names none.
+    #[serde(default, deserialize_with = "Locale::from_toml")]
+    #[schemars(with = "Option<String>")]
+    pub locale: Option<Locale>,
+    /// The file's name without its extension, such as "orders-{since}". It takes any parameter, {report} and {date}.
+    pub filename: Option<String>,
     /// How long a finished report is kept. The default is "24h", and the most is "90d".
     #[serde(default = "default_ttl", with = "crate::duration")]
     #[schemars(with = "String")]
@@ -105,8 +111,17 @@ impl Definition {
         &self.document.text
     }
 
-    pub fn title(&self) -> &str {
-        self.title.as_deref().unwrap_or(&self.name)
+    pub fn title(&self, locale: Option<&Locale>) -> &str {
+        self.translate(&self.title, locale).unwrap_or(&self.name)
+    }
+
+    pub fn description(&self, locale: Option<&Locale>) -> Option<&str> {
+        self.translate(&self.description, locale)
+    }
+
+    /// In the reader's language, or else in the definition's own.
+    pub fn translate<'a>(&self, text: &'a Option<Translated>, locale: Option<&Locale>) -> Option<&'a str> {
+        Some(text.as_ref()?.get([locale, self.locale.as_ref()]))
     }
 
     /// Its sources then hold rows that the caller may not see.
@@ -141,13 +156,15 @@ impl Definition {
             check_name(name).and_then(|()| param.check()).map_err(|fault| fault.under(&["params", name]))
         });
         let remote = self.remote.iter().map(|remote| remote.check().map_err(|fault| fault.under(&["remote"])));
-        [self.check_lifetime(), self.check_origin()]
+        let filename = self.filename.as_deref().map_or(Ok(()), |name| self.check_filename(name));
+        let filename = filename.map_err(|why| Fault::at(&["filename"], format!("`filename`: {why}")));
+        [self.check_lifetime(), self.check_origin(), filename]
             .into_iter()
             .chain(params)
             .chain(of_tables.into_iter().map(Err))
             .chain(remote)
             .filter_map(Result::err)
-            .chain(presentation::check(&self.charts, &self.csv, &self.pdf, self.template.as_deref()))
+            .chain(presentation::check(self))
             .collect()
     }
 

@@ -9,12 +9,13 @@ use sha2::{Digest, Sha256};
 
 const FORMAT: u32 = 1;
 pub(crate) const WEBHOOKS: &str = "webhooks.toml";
+pub(crate) const WORDS: &str = "words.toml";
 
 /// The stored form of one version of a catalog.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     format: u32,
-    /// The text of each definition and of `webhooks.toml`, by path.
+    /// The text of each definition, of `webhooks.toml` and of `words.toml`, by path.
     pub documents: BTreeMap<String, String>,
     /// Every file that was published. Empty for a local one, whose files are read live.
     pub files: BTreeMap<String, FileEntry>,
@@ -54,7 +55,8 @@ impl Manifest {
         if !reports.is_dir() {
             return Err(ManifestError::NotACatalog(folder.to_owned()));
         }
-        let mut paths = Vec::from_iter(folder.join(WEBHOOKS).exists().then(|| WEBHOOKS.to_owned()));
+        let mut paths =
+            Vec::from_iter([WEBHOOKS, WORDS].into_iter().filter(|name| folder.join(name).exists()).map(str::to_owned));
         for entry in fs::read_dir(&reports).map_err(unreadable(&reports))? {
             let name = entry.map_err(unreadable(&reports))?.file_name();
             let name = name.to_string_lossy();

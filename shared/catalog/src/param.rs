@@ -1,11 +1,12 @@
 use std::cmp::Ordering;
 
+use chrono::DateTime;
 use chrono_tz::Tz;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Fault, Literal, ParamType, Value, did_you_mean};
+use crate::{Clock, Fault, Literal, ParamType, Value, did_you_mean, relative::is_relative};
 
 pub const MAX_TEXT_CHARS: usize = 10_000;
 pub const MAX_LIST_ITEMS: usize = 10_000;
@@ -22,6 +23,7 @@ pub struct Param {
     /// May be left out, and is then null.
     #[serde(default)]
     pub optional: bool,
+    /// For a date or a timestamp, it may be relative, such as "yesterday" or "start of last month".
     pub default: Option<Literal>,
     /// The only values allowed.
     pub choices: Option<Vec<Literal>>,
@@ -86,7 +88,9 @@ impl Param {
         let read = |key, literal| self.kind.read(literal, Tz::UTC).map_err(|why| Fault::at(&[key], why));
         let min = self.min.as_ref().map(|bound| read("min", bound)).transpose()?;
         let max = self.max.as_ref().map(|bound| read("max", bound)).transpose()?;
-        if matches!(self.kind, ParamType::Text | ParamType::Boolean) && (min.is_some() || max.is_some()) {
+        if matches!(self.kind, ParamType::Text | ParamType::Boolean | ParamType::Uuid)
+            && (min.is_some() || max.is_some())
+        {
             let key = if min.is_some() { "min" } else { "max" };
             return Err(Fault::at(&[key], "`min` and `max` apply to numbers, dates and timestamps"));
         }
@@ -107,9 +111,17 @@ impl Param {
             return Err(Fault::at(&["shared_tables"], "`shared_tables` applies only to a parameter with `claim`"));
         }
         if let Some(default) = &self.default {
-            self.read(default, Tz::UTC).map_err(|why| Fault::at(&["default"], why))?;
+            // Whether a relative date is within bounds depends on the day, so each request is judged by itself.
+            let unbounded = Self { min: None, max: None, choices: None, ..self.clone() };
+            let rules = if self.has_relative_default() { &unbounded } else { self };
+            let plain = Clock { now: DateTime::UNIX_EPOCH, zone: Tz::UTC }.resolve(default, self.kind);
+            rules.read(&plain, Tz::UTC).map_err(|why| Fault::at(&["default"], why))?;
         }
         Ok(())
+    }
+
+    pub fn has_relative_default(&self) -> bool {
+        matches!(self.kind, ParamType::Date | ParamType::Timestamp) && self.default.as_ref().is_some_and(is_relative)
     }
 
     pub(crate) fn is_required(&self) -> bool {
@@ -124,6 +136,7 @@ impl Param {
             ParamType::Boolean => json!({ "type": "boolean" }),
             ParamType::Date => json!({ "type": "string", "format": "date" }),
             ParamType::Timestamp => json!({ "type": "string", "format": "date-time" }),
+            ParamType::Uuid => json!({ "type": "string", "format": "uuid" }),
         };
         if let Some(choices) = &self.choices {
             item["enum"] = choices.iter().map(|choice| self.shown(choice)).collect();
@@ -152,11 +165,11 @@ impl Param {
         schema
     }
 
-    /// A timestamp is shown as written, since one with no offset depends on the request's zone.
+    /// A timestamp is shown as written, since one with no offset depends on the request's zone. So is a relative date.
     fn shown(&self, literal: &Literal) -> serde_json::Value {
         match literal {
             Literal::List(items) => items.iter().map(|item| self.shown(item)).collect(),
-            Literal::Text(text) if self.kind == ParamType::Timestamp => json!(text),
+            Literal::Text(text) if self.kind == ParamType::Timestamp || is_relative(literal) => json!(text),
             scalar => json!(self.kind.read(scalar, Tz::UTC).ok()),
         }
     }

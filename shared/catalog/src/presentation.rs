@@ -1,6 +1,7 @@
 //! How a report looks in the formats that people read.
 
 mod chart;
+mod column;
 mod pattern;
 
 use schemars::JsonSchema;
@@ -8,34 +9,10 @@ use serde::Deserialize;
 
 pub use self::{
     chart::{Chart, ChartKind, MAX_SERIES},
-    pattern::{Affixes, DatePart, NumberPattern, Pattern},
+    column::{Column, Currency, Total},
+    pattern::{Affixes, DatePart, Length, NumberPattern, Pattern},
 };
-use crate::Fault;
-
-/// `[columns.NAME]`: how one column of the result is shown in XLSX, PDF and HTML.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Column {
-    /// The heading. The default is the column's name.
-    pub label: Option<String>,
-    /// A pattern as in a spreadsheet, such as "$#,##0.00", "0.0%" or "d mmm yyyy hh:mm".
-    #[schemars(with = "Option<String>")]
-    pub format: Option<Pattern>,
-    /// What the totals row holds under this column.
-    pub total: Option<Total>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Total {
-    Sum,
-    #[serde(alias = "avg")]
-    Average,
-    Min,
-    Max,
-    /// The values that are not null.
-    Count,
-}
+use crate::{Definition, Fault, name_key, table::DecimalMark};
 
 /// `[csv]`: settings for a file that a program reads. The defaults suit a spreadsheet.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -45,15 +22,19 @@ pub struct Csv {
     pub bom: bool,
     /// Puts ' before text that a spreadsheet would run as a formula.
     pub guard: bool,
-    /// One of , ; | ^ ~ or a tab.
-    pub delimiter: char,
+    /// One of , ; | ^ ~ or a tab. The default is a comma, or ; where the decimal mark is one.
+    pub delimiter: Option<char>,
+    /// The default is the locale's, or a point.
+    pub decimal_mark: Option<DecimalMark>,
+    /// Puts labels in the header, in place of names.
+    pub labels: bool,
     /// Ends each timestamp that has a zone with its offset from UTC. Excel reads those as text.
     pub offsets: bool,
 }
 
 impl Default for Csv {
     fn default() -> Self {
-        Self { bom: true, guard: true, delimiter: ',', offsets: false }
+        Self { bom: true, guard: true, delimiter: None, decimal_mark: None, labels: false, offsets: false }
     }
 }
 
@@ -92,18 +73,28 @@ pub enum Orientation {
     Landscape,
 }
 
-pub(crate) fn check(charts: &[Chart], csv: &Csv, pdf: &Pdf, template: Option<&str>) -> Vec<Fault> {
-    let charts = charts.iter().enumerate();
-    [check_delimiter(csv), check_stand_in(pdf), check_template(template)]
+pub(crate) fn check(definition: &Definition) -> Vec<Fault> {
+    let hidden = definition.hidden_keys();
+    let columns =
+        definition.columns.iter().map(|(name, column)| column.check().map_err(|fault| fault.under(&["columns", name])));
+    let charts = definition.charts.iter().enumerate().map(|(index, chart)| {
+        let checked = match chart.columns().find(|name| hidden.contains(&name_key(name))) {
+            Some(name) => Err(Fault::at(&[], format!("`{name}` is hidden, so no chart may show it"))),
+            None => chart.check(),
+        };
+        checked.map_err(|fault| fault.under(&["charts", &index.to_string()]))
+    });
+    [check_delimiter(&definition.csv), check_stand_in(&definition.pdf), check_template(definition.template.as_deref())]
         .into_iter()
-        .chain(charts.map(|(index, chart)| chart.check().map_err(|fault| fault.under(&["charts", &index.to_string()]))))
+        .chain(columns)
+        .chain(charts)
         .filter_map(Result::err)
         .collect()
 }
 
-/// No number, date or time holds one of these, so only text ever needs quotes.
+/// No number, date or time holds one of these, other than a decimal comma.
 fn check_delimiter(csv: &Csv) -> Result<(), Fault> {
-    if ",;|^~\t".contains(csv.delimiter) {
+    if csv.delimiter.is_none_or(|delimiter| ",;|^~\t".contains(delimiter)) {
         return Ok(());
     }
     Err(Fault::at(&["csv", "delimiter"], "`delimiter` must be one of , ; | ^ ~ or \"\\t\""))

@@ -11,13 +11,14 @@ pub fn did_you_mean<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = 
 }
 
 /// What other languages call each type.
-const TYPE_NAMES: [(&str, &[&str]); 7] = [
+const TYPE_NAMES: [(&str, &[&str]); 8] = [
     ("text", &["string", "str", "varchar", "char", "enum"]),
     ("integer", &["int", "bigint", "long", "int32", "int64"]),
     ("decimal", &["number", "numeric", "money", "float", "double"]),
     ("float", &["double", "real", "float64"]),
     ("boolean", &["bool"]),
     ("timestamp", &["datetime", "timestamptz", "instant"]),
+    ("uuid", &["guid", "uniqueidentifier"]),
     ("duration", &["interval", "timedelta"]),
 ];
 

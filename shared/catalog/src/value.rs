@@ -5,6 +5,7 @@ use chrono::{DateTime, Datelike, LocalResult, NaiveDate, NaiveDateTime, SecondsF
 use chrono_tz::Tz;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
+use uuid::Uuid;
 
 use crate::Literal;
 
@@ -25,6 +26,8 @@ pub enum ParamType {
     Date,
     #[serde(alias = "TIMESTAMP", alias = "Timestamp")]
     Timestamp,
+    #[serde(alias = "UUID", alias = "Uuid")]
+    Uuid,
 }
 
 /// A parameter's typed value. Equal values serialize alike, however they were spelled.
@@ -32,6 +35,7 @@ pub enum ParamType {
 pub enum Value {
     /// An `optional` parameter that was left out.
     Null,
+    /// Also a UUID, in lower case with hyphens.
     Text(String),
     Integer(i64),
     /// At most 38 digits, with a scale of zero or more and no trailing zeros.
@@ -53,6 +57,9 @@ impl ParamType {
             (Self::Boolean, Literal::Text(text)) => text.trim().to_lowercase().parse().ok().map(Value::Boolean),
             (Self::Date, Literal::Text(text)) => date(text.trim()).map(Value::Date),
             (Self::Timestamp, Literal::Text(text)) => timestamp(text.trim(), zone)?.map(Value::Timestamp),
+            (Self::Uuid, Literal::Text(text)) => {
+                Uuid::try_parse(text.trim()).ok().map(|id| Value::Text(id.to_string()))
+            }
             _ => None,
         };
         value.ok_or_else(|| format!("{literal} is not {}", self.expectation()))
@@ -66,6 +73,7 @@ impl ParamType {
             Self::Boolean => "true or false",
             Self::Date => "a date such as 2026-01-31",
             Self::Timestamp => "a timestamp such as 2026-01-31T09:30:00Z",
+            Self::Uuid => "a UUID such as 0b9f6c1e-7d2a-4c58-9e31-5a8d4f6b2c70",
         }
     }
 }

@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, fs};
 
 use chrono_tz::Tz;
-use reportq_catalog::{BindError, Catalog, Claims, Definition, Literal, Lookup, Manifest};
+use reportq_catalog::{BindError, Catalog, Claims, Clock, Definition, Literal, Lookup, Manifest};
 use serde_json::{Value, json, value::RawValue};
 
 fn literals(json: &str) -> BTreeMap<String, Literal> {
@@ -13,7 +13,8 @@ fn literals(json: &str) -> BTreeMap<String, Literal> {
 fn bind(keys: &str, given: &str, claims: Value) -> Result<Value, BindError> {
     let definition = Definition::parse("r", &format!("sql = 'select 1'\nparams.p = {{ {keys} }}")).unwrap();
     let (claims, zone): (Claims, _) = (serde_json::from_value(claims).unwrap(), Tz::find("Europe/Paris").unwrap());
-    let params = definition.bind(&literals(given), &claims, zone)?;
+    let params =
+        definition.bind(&literals(given), &claims, Clock { now: "2026-03-31T22:30:00Z".parse().unwrap(), zone })?;
     assert_eq!(definition.restore(&literals(&json!(params).to_string()), zone).as_ref(), Ok(&params));
     Ok(json!(params["p"]))
 }
@@ -115,7 +116,65 @@ fn a_folder_is_read_as_editors_save_it_and_one_bad_file_costs_only_its_report() 
         fs::write(folder.path().join(path), content).unwrap();
     }
     let catalog = Catalog::new(String::new(), String::new(), &Manifest::read_folder(folder.path()).unwrap());
-    assert_eq!(Vec::from_iter(catalog.definitions().map(|definition| definition.title())), ["Æble", "Æble"]);
+    assert_eq!(Vec::from_iter(catalog.definitions().map(|definition| definition.title(None))), ["Æble", "Æble"]);
     assert!(matches!(catalog.lookup("latin1"), Lookup::Broken([mistake]) if mistake.message.contains("UTF-8")));
     assert_eq!(catalog.mistakes().count(), 2);
+}
+
+/// It is Wednesday 1 April in Paris, and still March in UTC.
+#[test]
+fn relative_dates_go_by_the_day_in_the_zone() {
+    let cases = [
+        ("date", "Today", "2026-04-01"),
+        ("date", "yesterday", "2026-03-31"),
+        ("date", " 32  days ago", "2026-02-28"),
+        ("date", "start of this week", "2026-03-30"),
+        ("date", "end of last week", "2026-03-29"),
+        ("date", "start of last month", "2026-03-01"),
+        ("date", "end of this quarter", "2026-06-30"),
+        ("date", "start of last quarter", "2026-01-01"),
+        ("date", "end of last year", "2025-12-31"),
+        ("timestamp", "start of last month", "2026-02-28T23:00:00Z"),
+        ("timestamp", "end of last month", "2026-03-31T21:59:59.999999Z"),
+        ("text", "today", "today"),
+    ];
+    for (kind, given, expected) in cases {
+        let as_given = bind(&format!("type = '{kind}'"), &json!({ "p": given }).to_string(), json!({}));
+        let as_default = bind(&format!("type = '{kind}', default = '{given}'"), "{}", json!({}));
+        assert_eq!((as_given, as_default), (Ok(json!(expected)), Ok(json!(expected))), "{given}");
+    }
+    for given in ["-1 days ago", "99999999 days ago", "start of next week", "today"] {
+        assert!(
+            bind("type = 'date', max = '2026-03-31'", &json!({ "p": given }).to_string(), json!({})).is_err(),
+            "{given}"
+        );
+    }
+}
+
+#[test]
+fn a_day_that_has_no_midnight_starts_at_its_first_moment() {
+    let definition =
+        Definition::parse("r", "sql = 'select 1'\nparams.p = { type = 'timestamp', default = 'today' }").unwrap();
+    let clock = Clock { now: "2026-09-06T12:00:00Z".parse().unwrap(), zone: Tz::find("America/Santiago").unwrap() };
+    assert_eq!(json!(definition.bind(&BTreeMap::new(), &Claims::new(), clock).unwrap()["p"]), "2026-09-06T04:00:00Z");
+}
+
+#[test]
+fn a_mistake_in_how_a_file_is_named_or_worded_says_what_is_wrong() {
+    let cases = [
+        ("locale = 'english'", "BCP 47"),
+        ("title = { german = 'x' }", "BCP 47"),
+        ("title = {}", "at least one language"),
+        ("filename = 'a/{date}'", "not a path"),
+        ("filename = '{dat}'", "did you mean `date`"),
+        ("columns.a = { hidden = true, total = 'sum' }", "no total"),
+        ("columns.a = { currency = 'currency' }", "{ column = "),
+        ("columns.a = { currency = 'EUR', format = '$0' }", "only digits"),
+        ("columns.a.format = '#,####'", "is not a format"),
+        ("columns.a.hidden = true\ncharts = [{ type = 'bar', x = 'b', y = 'A' }]", "is hidden"),
+    ];
+    for (keys, words) in cases {
+        let mistakes = Definition::parse("r", &format!("sql = 'select 1'\n{keys}")).unwrap_err();
+        assert!(mistakes[0].message.contains(words), "{keys}: {mistakes:?}");
+    }
 }

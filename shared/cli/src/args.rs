@@ -1,9 +1,10 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use reportq_catalog::Format;
+use reportq_catalog::{Claims, Format};
 use reportq_client::{Endpoint, server_address};
 use reportq_reports::Hashcode;
+use reportq_server::Origin;
 use url::Url;
 
 static VERSION: std::sync::LazyLock<String> =
@@ -33,7 +34,7 @@ pub enum Command {
         offline: bool,
     },
     /// Ask for a report, wait for it, and download it
-    Run(Run),
+    Run(Box<Run>),
     /// Serve the API and the console, and make reports, on this machine
     Serve {
         #[command(flatten)]
@@ -44,8 +45,11 @@ pub enum Command {
         /// A TOML file of callers and their bearer tokens
         #[arg(long, value_name = "FILE")]
         callers: Option<PathBuf>,
+        /// A web origin whose pages may call the API and fetch files; repeat it, or use commas
+        #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+        cors: Vec<Origin>,
         #[command(flatten)]
-        claims: LocalClaims,
+        claims: GivenClaims,
     },
     /// Check the catalog, upload it, and switch a stack to it
     Publish {
@@ -111,6 +115,12 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Print the OpenAPI document for a catalog, with each report's parameters typed
+    Openapi {
+        /// The catalog's folder
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        catalog: PathBuf,
+    },
     /// Print the JSON Schema of a definition file, for editors
     Schema,
     /// Print a shell's completion script
@@ -129,7 +139,19 @@ pub struct Run {
     /// The IANA time zone that the SQL runs in [default: UTC]
     #[arg(long, value_name = "TZ")]
     pub timezone: Option<String>,
-    /// A file, a folder, or - for standard output [default: the report's name]
+    /// Which columns, in which order [default: all that are not hidden]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub columns: Option<Vec<String>>,
+    /// Columns to sort by; - before one is descending
+    #[arg(long, value_name = "-A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    pub sort: Vec<String>,
+    /// A BCP 47 tag, such as de-CH [default: the definition's]
+    #[arg(long, value_name = "TAG")]
+    pub locale: Option<String>,
+    /// The file's name without its extension; it may hold {report}, {date} and any {parameter}
+    #[arg(long, value_name = "NAME")]
+    pub filename: Option<String>,
+    /// A file, a folder, or - for standard output [default: the file's own name]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
     /// A JSON file with the rows of each inline table
@@ -144,6 +166,9 @@ pub struct Run {
     /// Print the hashcode and stop
     #[arg(long, conflicts_with = "output")]
     pub no_wait: bool,
+    /// Make the file again whenever the local catalog changes
+    #[arg(long, conflicts_with_all = ["no_wait", "max_age", "url", "stack"])]
+    pub watch: bool,
     #[command(flatten)]
     pub target: Target,
 }
@@ -159,8 +184,8 @@ pub struct Folders {
 }
 
 #[derive(Args, Clone)]
-pub struct LocalClaims {
-    /// A claim of the one local caller, to try a report that needs it
+pub struct GivenClaims {
+    /// A claim to act under: the one local caller's, or one that a trusted caller passes to `run`
     #[arg(long = "claim", value_name = "NAME=VALUE", value_parser = pair)]
     pub claims: Vec<(String, String)>,
 }
@@ -171,12 +196,12 @@ pub struct Target {
     #[command(flatten)]
     pub folders: Folders,
     #[command(flatten)]
-    pub claims: LocalClaims,
+    pub claims: GivenClaims,
     /// A running server. With --stack, the address of the stack's API
-    #[arg(long, conflicts_with_all = ["catalog", "state", "claims"], value_parser = server_address)]
+    #[arg(long, conflicts_with_all = ["catalog", "state"], value_parser = server_address)]
     pub url: Option<Url>,
     /// A deployed stack, called with your AWS credentials
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["catalog", "state", "claims"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["catalog", "state"])]
     pub stack: Option<String>,
     /// A bearer token, for a server with --callers or a JWT stack
     #[arg(long, env = "REPORTQ_TOKEN", hide_env_values = true)]
@@ -207,9 +232,28 @@ impl Folders {
     }
 }
 
+impl GivenClaims {
+    pub fn by_name(&self) -> Claims {
+        let mut claims = Claims::new();
+        for (name, value) in &self.claims {
+            claims.entry(name.clone()).or_default().push(value.clone());
+        }
+        claims
+    }
+}
+
 impl Target {
     pub fn is_local(&self) -> bool {
         self.url.is_none() && self.stack.is_none()
+    }
+
+    /// For a command that has no request to pass them in.
+    pub fn refuse_remote_claims(&self) -> anyhow::Result<()> {
+        anyhow::ensure!(
+            self.is_local() || self.claims.claims.is_empty(),
+            "with --url or --stack, only `run` takes --claim"
+        );
+        Ok(())
     }
 
     pub fn endpoint(&self) -> Endpoint {

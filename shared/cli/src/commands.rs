@@ -2,11 +2,13 @@ mod check;
 mod file_name;
 mod init;
 mod inspect;
+mod openapi;
 mod operate;
 mod publish;
 mod run;
 mod serve;
 mod wait;
+mod watch;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -23,21 +25,22 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Init { dir } => init::init(&dir, json),
         Command::Check { folders, offline } => check::check(&folders.catalog(), offline, json).await,
         Command::Publish { stack, catalog } => publish::publish(&stack, &catalog, json).await,
-        Command::Serve { folders, listen, callers, claims } => {
-            serve::serve(&folders, listen, callers.as_deref(), &claims).await
+        Command::Serve { folders, listen, callers, cors, claims } => {
+            serve::serve(&folders, listen, callers.as_deref(), &cors, &claims).await
         }
         Command::Console { listen, target } => serve::console(&target, listen).await,
         Command::Run(args) => {
             if args.target.is_local() {
                 local::require_catalog(&args.target.folders)?;
             }
-            against(&args.target, async |client| run::run(client, &args, json).await).await
+            let run = async || connected(&args.target, async |client| run::run(client, &args, json).await).await;
+            if args.watch { watch::watch(&args, run).await } else { run().await.map(drop) }
         }
         Command::Get { hashcode, output: Some(output), target } => {
             let destination = Destination::new(Some(&output))?;
             let fetch = async |client: &Client| {
                 file_name::refuse_another_formats(client, hashcode, &destination).await?;
-                wait::fetch(client, &target, hashcode, &destination, json).await
+                wait::fetch(client, &target, hashcode, &destination, json).await.map(drop)
             };
             against(&target, fetch).await
         }
@@ -62,6 +65,7 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Redrive { hashcodes, target } => {
             against(&target, async |client| operate::redrive(client, &hashcodes, json).await).await
         }
+        Command::Openapi { catalog } => openapi::openapi(&catalog),
         Command::Schema => output::print_json(&Definition::json_schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -72,6 +76,11 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
 }
 
 async fn against(target: &Target, command: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
+    target.refuse_remote_claims()?;
+    connected(target, command).await
+}
+
+async fn connected<T>(target: &Target, command: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
     let client = Client::open(target).await?;
     let outcome = command(&client).await;
     client.close().await;

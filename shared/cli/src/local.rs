@@ -3,14 +3,14 @@
 use std::{fs, sync::Arc};
 
 use anyhow::{Result, anyhow};
-use reportq_catalog::{Claims, ManifestError};
+use reportq_catalog::ManifestError;
 use reportq_engine::Engine;
 use reportq_local::{EnvSecrets, LinkKind, Node, NodeOptions};
 use reportq_reports::{Caller, Settings};
 use reportq_webhooks::Webhooks;
 use reportq_world::RealWorld;
 
-use crate::args::{Folders, LocalClaims};
+use crate::args::{Folders, GivenClaims};
 
 pub fn require_catalog(folders: &Folders) -> Result<()> {
     if folders.catalog().join("reports").is_dir() {
@@ -44,10 +44,6 @@ pub async fn open(folders: &Folders, link_kind: LinkKind) -> Result<Arc<Node>> {
 }
 
 /// Whoever can open the state folder, or reach a server that has no `--callers`.
-pub fn caller(given: &LocalClaims) -> Caller {
-    let mut claims = Claims::new();
-    for (name, value) in &given.claims {
-        claims.entry(name.clone()).or_default().push(value.clone());
-    }
-    Caller { id: "local".into(), claims, operator: true }
+pub fn caller(given: &GivenClaims) -> Caller {
+    Caller { id: "local".into(), claims: given.by_name(), operator: true, trusted: true }
 }

@@ -64,7 +64,7 @@ impl Engine {
             )
         })?);
         let render_with = async |joins| {
-            let work = Work::Render(self.rendering(job, joins, &scratch)?);
+            let work = Work::Render(self.rendering(job, joins, &scratch)?.into());
             let task = Task::new(&job.definition, &job.catalog.root, secrets.clone(), work);
             self.pool.lend(Some(scratch.clone()), &output.clean_up).perform(&task, Some(&output)).await
         };
@@ -88,6 +88,8 @@ impl Engine {
                 .map_err(|cause| Failure::new(ErrorCode::Internal, cause))?,
             data: job.data.clone(),
             options: job.spec.options.clone(),
+            // With a mistake in them, only the formats that have no words are admitted.
+            words: job.catalog.words().cloned().unwrap_or_default(),
             started_at: job.started_at,
             time_limit: job.time_limit,
             memory_budget: self.pool.memory.budget,

@@ -2,7 +2,10 @@
 
 use std::io;
 
-use reportq_catalog::{Definition, Mistake};
+use reportq_catalog::{
+    Definition, Mistake,
+    placeholders::{Segment, segments},
+};
 use reportq_failure::{ErrorCode, Failure};
 use reportq_formats::{Assets, WriteError, unread_parameters};
 use reportq_syntax::{Usage, unused_parameter, usage};
@@ -11,6 +14,8 @@ use crate::assets::CatalogAssets;
 
 pub(crate) async fn mistakes(definition: &Definition, assets: &dyn Assets) -> io::Result<Vec<Mistake>> {
     let Usage { mut mistakes, mut unused } = usage(definition);
+    let in_filename = segments(definition.filename.as_deref().unwrap_or_default());
+    unused.retain(|name| !in_filename.contains(&Segment::Placeholder(name)));
     if let Some(template) = definition.template.as_ref().filter(|_| !unused.is_empty()) {
         unused = unread_parameters(template, assets, unused).await?;
     }

@@ -11,7 +11,7 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 use chrono::{DateTime, Utc};
-use reportq_catalog::Definition;
+use reportq_catalog::{Definition, Words};
 use reportq_failure::Failure;
 use reportq_reports::{Generated, InlineData, Options};
 use reportq_sources::AwsKeys;
@@ -39,7 +39,7 @@ pub(crate) struct Task {
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
     Check,
-    Render(Rendering),
+    Render(Box<Rendering>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -47,6 +47,7 @@ pub(crate) struct Rendering {
     pub params: BTreeMap<String, Box<RawValue>>,
     pub data: InlineData,
     pub options: Options,
+    pub words: Words,
     pub started_at: DateTime<Utc>,
     pub time_limit: Duration,
     pub memory_budget: usize,

@@ -24,7 +24,10 @@ pub(crate) async fn fetch(
     output: Output,
 ) -> Result<Generated, Failure> {
     let download = async {
-        let headers = headers(remote, secrets)?;
+        let mut headers = headers(remote, secrets)?;
+        if let Some(tag) = job.spec.options.locale.as_ref().and_then(|locale| locale.to_string().try_into().ok()) {
+            headers.entry(header::ACCEPT_LANGUAGE).or_insert(tag);
+        }
         let mut response = call(remote, job, &headers).await?;
         refuse_unless_whole(&response)?;
         let content_type = text_of(&response, header::CONTENT_TYPE).unwrap_or("application/octet-stream");

@@ -10,9 +10,9 @@ use std::{
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
-use reportq_catalog::{Definition, Literal, Params};
+use reportq_catalog::{Definition, Literal, Params, Selection};
 use reportq_failure::{ErrorCode, Failure};
-use reportq_formats::{Document, DocumentInfo, WriteError};
+use reportq_formats::{Document, DocumentInfo, Reader, WriteError};
 use reportq_reports::{Generated, Options};
 use reportq_table::{Joins, Run};
 use tokio::sync::mpsc;
@@ -28,19 +28,22 @@ pub(crate) async fn render(
     definition: Arc<Definition>,
     root: String,
     secrets: BTreeMap<String, String>,
-    rendering: Rendering,
+    rendering: Box<Rendering>,
     chunks: mpsc::Sender<Bytes>,
     rows: Arc<AtomicU64>,
 ) -> Result<Outcome, Failure> {
     parameters::refuse_mistakes(&definition, &root).await?;
     let params = typed_params(&definition, &rendering)?;
-    let Rendering { data, started_at, time_limit, memory_budget, joins, scratch, .. } = rendering;
-    let Options { format, timezone, .. } = rendering.options;
-    let info = DocumentInfo::new(&definition, format, params.clone(), timezone, started_at, CatalogAssets::at(&root));
+    let Rendering { data, started_at, time_limit, memory_budget, joins, scratch, words, options, .. } = *rendering;
+    let Options { format, timezone, columns, sort, locale, .. } = options;
+    let reader = Reader { format, timezone, locale: locale.clone(), words };
+    let info = DocumentInfo::new(&definition, reader, params.clone(), started_at, CatalogAssets::at(&root));
     let run = Run {
         definition: definition.clone(),
         params,
         timezone,
+        locale,
+        selection: Some(Selection { columns: columns.clone(), sort, shows_currencies: format.is_for_people() }),
         root,
         inline: data,
         secrets,
@@ -57,7 +60,8 @@ pub(crate) async fn render(
 
     let counter = rows.clone();
     let batches = result.batches.inspect_ok(move |batch| _ = counter.fetch_add(batch.num_rows() as u64, Relaxed));
-    let document = Document::new(info).with_section(&definition, result.schema, batches.map_err(Failure::from).boxed());
+    let batches = batches.map_err(Failure::from).boxed();
+    let document = Document::new(info).with_section(&definition, columns.as_deref(), result.schema, batches);
     let could_spill = joins == Joins::InMemory && result.has_hash_join;
     match reportq_formats::write(document.map_err(|WriteError(failure)| failure)?, chunks).await {
         Ok(written) => Ok(Outcome::Rendered(Generated {

@@ -1,12 +1,20 @@
 //! Checks a request against a catalog. A new request and a redrive go through the same checks.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, slice, sync::Arc, time::Duration};
 
-use reportq_catalog::{BindError, Catalog, Claims, Definition, InvalidField, Literal, Lookup, Params, did_you_mean};
+use chrono::{DateTime, Utc};
+use reportq_catalog::{
+    BindError, Catalog, Claims, Clock, Definition, InvalidField, Literal, Lookup, Mistake, Params, SortKey,
+    did_you_mean,
+};
 use reportq_failure::Unavailable;
 use serde_json::json;
 
-use crate::{InlineData, Options, Spec, inline, report::Receiver, spec::StoredParams};
+use crate::{
+    InlineData, Options, Spec, inline,
+    report::Receiver,
+    spec::{StoredParams, digest},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caller {
@@ -14,6 +22,8 @@ pub struct Caller {
     pub id: String,
     pub claims: Claims,
     pub operator: bool,
+    /// A backend that acts for its users, and so may pass their claims in place of its own.
+    pub trusted: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -23,6 +33,14 @@ pub struct Request {
     pub data: InlineData,
     pub options: Options,
     pub max_age: Option<Duration>,
+    pub claims: Option<Claims>,
+}
+
+impl Request {
+    /// Those that it runs under, once it is admitted.
+    pub(crate) fn claims_of<'a>(&'a self, caller: &'a Caller) -> &'a Claims {
+        self.claims.as_ref().unwrap_or(&caller.claims)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -50,13 +68,23 @@ pub(crate) struct Admitted {
     pub params_json: String,
 }
 
-pub(crate) fn admit(catalog: &Catalog, caller: &Caller, request: &Request) -> Result<Admitted, Refusal> {
-    let definition = find(catalog, &request.report, caller)?;
-    let (params, mut invalid) = match definition.bind(&request.params, &caller.claims, request.options.timezone) {
+pub(crate) fn admit(
+    catalog: &Catalog,
+    caller: &Caller,
+    request: &Request,
+    now: DateTime<Utc>,
+) -> Result<Admitted, Refusal> {
+    if request.claims.is_some() && !caller.trusted {
+        return Err(Refusal::Forbidden("only a trusted caller may pass `claims`".into()));
+    }
+    let (claims, clock) = (request.claims_of(caller), Clock { now, zone: request.options.timezone });
+    let definition = find(catalog, request, caller)?;
+    let (params, mut invalid) = match definition.bind(&request.params, claims, clock) {
         Ok(params) => (params, Vec::new()),
         Err(BindError::Invalid(invalid)) => (Params::new(), invalid),
         Err(BindError::Forbidden(why)) => return Err(Refusal::Forbidden(why)),
     };
+    let options = settle(&request.options, &definition, &params, clock, &mut invalid);
     let data_digest = inline::check(&definition, &request.data).map_err(|fields| invalid.extend(fields)).ok();
     if !invalid.is_empty() {
         return Err(Refusal::Invalid(invalid));
@@ -68,22 +96,60 @@ pub(crate) fn admit(catalog: &Catalog, caller: &Caller, request: &Request) -> Re
         report: definition.name.clone(),
         params: StoredParams::of(&params_json),
         data_digest: data_digest.filter(|_| !request.data.is_empty()),
-        options: request.options.clone(),
+        claims_digest: request.claims.as_ref().map(|claims| digest(&json!(claims).to_string())),
+        options,
     };
     Ok(Admitted { spec, definition, params_json })
 }
 
-fn find(catalog: &Catalog, name: &str, caller: &Caller) -> Result<Arc<Definition>, Refusal> {
+/// The options as the `Spec` holds them. Those that are wrong go to `invalid`.
+fn settle(
+    given: &Options,
+    definition: &Definition,
+    params: &Params,
+    clock: Clock,
+    invalid: &mut Vec<InvalidField>,
+) -> Options {
+    let columns = given.columns.as_ref().map(|names| match names.is_empty() {
+        true => Err(InvalidField::new("columns", "it is empty; leave it out to get every column")),
+        false => definition.spell_columns("columns", names.iter()),
+    });
+    let columns = columns.and_then(|names| names.map_err(|why| invalid.push(why)).ok());
+    let sorted = definition.spell_columns("sort", given.sort.iter().map(|key| &key.column));
+    let sorted = sorted.map_err(|why| invalid.push(why)).unwrap_or_default();
+    let sort = sorted.into_iter().zip(&given.sort).map(|(column, key)| SortKey { column, ..*key }).collect();
+    let filename = given.filename.as_ref().or(definition.filename.as_ref());
+    let filename_fault = filename.and_then(|name| definition.check_filename(name).err());
+    invalid.extend(filename_fault.map(|why| InvalidField::new("filename", why)));
+    Options {
+        columns,
+        sort,
+        locale: given.locale.clone().or_else(|| definition.locale.clone()),
+        filename: filename.map(|name| definition.fill_filename(name, params, clock)),
+        ..given.clone()
+    }
+}
+
+fn find(catalog: &Catalog, request: &Request, caller: &Caller) -> Result<Arc<Definition>, Refusal> {
+    let name = &request.report;
+    let broken = |mistakes: &[Mistake], what: &str| {
+        Refusal::BrokenDefinition(match caller.operator {
+            true => mistakes.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
+            false => format!("{what} has a mistake; `reportq check` shows it"),
+        })
+    };
     match catalog.lookup(name) {
-        Lookup::Found(definition) => Ok(definition.clone()),
-        Lookup::Broken(mistakes) if caller.operator => {
-            Err(Refusal::BrokenDefinition(mistakes.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")))
-        }
-        Lookup::Broken(_) => Err(Refusal::BrokenDefinition(format!(
-            "the definition of `{name}` has a mistake; `reportq check` shows it"
-        ))),
+        Lookup::Found(definition) => match catalog.words() {
+            Err(mistake) if request.options.format.is_for_people() => {
+                Err(broken(slice::from_ref(mistake), "words.toml"))
+            }
+            _ => Ok(definition.clone()),
+        },
+        Lookup::Broken(mistakes) => Err(broken(mistakes, &format!("the definition of `{name}`"))),
         Lookup::Unknown => {
-            let visible = catalog.definitions().filter(|definition| definition.require.unmet(&caller.claims).is_none());
+            let visible = catalog
+                .definitions()
+                .filter(|definition| definition.require.unmet(request.claims_of(caller)).is_none());
             let hint = did_you_mean(name, visible.map(|definition| &definition.name));
             Err(Refusal::UnknownReport(format!("there is no report `{name:.100}`{hint}")))
         }

@@ -1,6 +1,6 @@
 //! Queues a dead letter again, for our own redrive and for SQS's.
 
-use reportq_catalog::Catalog;
+use reportq_catalog::{Catalog, Literal, Lookup, Param};
 use reportq_failure::{ErrorCode, Failure, Unavailable};
 
 use crate::{
@@ -51,12 +51,18 @@ async fn admit_again(
     let (Report { spec, submission, .. }, catalog) =
         (report, catalog.ok_or_else(|| refused("there is no catalog".into()))?);
     let mut params = inputs::load_params(files, report).await?;
-    params.retain(|name, _| submission.given.contains(name));
+    // "Yesterday" stays the day that it was when the caller asked.
+    let has_relative_default = |name: &String| matches!(catalog.lookup(&spec.report), Lookup::Found(definition) if definition.params.get(name).is_some_and(Param::has_relative_default));
+    params.retain(|name, value| {
+        submission.given.contains(name) || (has_relative_default(name) && *value != Literal::Null)
+    });
     let data = inputs::load_data(files, report).await?;
-    let request = Request { report: spec.report.clone(), params, data, options: spec.options.clone(), max_age: None };
+    let claims = spec.claims_digest.as_ref().map(|_| submission.claims.clone());
+    let request =
+        Request { report: spec.report.clone(), params, data, options: spec.options.clone(), max_age: None, claims };
     // The reason is for an operator, who may see a definition's mistakes.
-    let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true };
-    let admitted = admit(catalog, &caller, &request).map_err(|why| refused(why.to_string()))?;
+    let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true, trusted: true };
+    let admitted = admit(catalog, &caller, &request, report.created_at).map_err(|why| refused(why.to_string()))?;
     if admitted.spec.params != spec.params {
         inputs::store_params(files, report.hashcode, &admitted.spec.params, &admitted.params_json).await?;
     }

@@ -34,7 +34,7 @@ pub struct Report {
 /// What is kept of a request beside its `Spec`, and is not hashed. It is stored as it is: see `row` before changing it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
-    /// The parameters that the caller set, and its claims. A redrive checks them against the current catalog.
+    /// The parameters that the caller set, and the claims that it had or passed. A redrive checks them against the current catalog.
     pub given: Vec<String>,
     pub claims: Claims,
     pub data: Option<StoredData>,

@@ -38,7 +38,7 @@ struct Arrival<'a> {
 }
 
 impl Requester {
-    /// What is wrong with a request's `params` and `data`, for one that is refused for another field already.
+    /// What is wrong with a request by its definition, for one that is refused for another field already.
     pub async fn invalid_inputs(&self, caller: &Caller, request: &Request) -> Vec<InvalidField> {
         match self.arrive(caller, request).await {
             Err(Refusal::Invalid(invalid)) => invalid,
@@ -82,7 +82,7 @@ impl Requester {
         let at = self.writer.world.now();
         let unpublished = || Refusal::UnknownReport("no catalog has been published; run `reportq publish`".into());
         let catalog = self.catalogs.current().await?.ok_or_else(unpublished)?;
-        Ok(Arrival { admitted: admit(&catalog, caller, request)?, caller, request, catalog, at })
+        Ok(Arrival { admitted: admit(&catalog, caller, request, at)?, caller, request, catalog, at })
     }
 
     async fn draft(&self, arrival: &Arrival<'_>, generation: u32) -> Result<Report, Refusal> {
@@ -94,7 +94,7 @@ impl Requester {
         inputs::store_params(&*self.files, hashcode, &admitted.spec.params, &admitted.params_json).await?;
         let submission = Submission {
             given: request.params.keys().cloned().collect(),
-            claims: caller.claims.clone(),
+            claims: request.claims_of(caller).clone(),
             data: inputs::store_data(&*self.files, hashcode, &request.data).await?,
             keep_for: admitted.definition.ttl,
             receivers: receivers(catalog).unwrap_or_default(),

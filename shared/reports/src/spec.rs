@@ -1,7 +1,7 @@
 //! What makes two requests equal. These types are stored as they are: see `row` before changing one.
 
 use chrono_tz::Tz;
-use reportq_catalog::Format;
+use reportq_catalog::{Format, Locale, SortKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -24,16 +24,28 @@ pub struct Spec {
     pub params: StoredParams,
     /// A hash of the inline rows, to which key order and white space make no difference.
     pub data_digest: Option<String>,
+    /// A hash of the claims that a trusted caller passed, so that two of its users never share a run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub claims_digest: Option<String>,
     #[serde(flatten)]
     pub options: Options,
 }
 
-/// The fields of a request that go into its `Spec` unchanged.
+/// The fields of a request that go into its `Spec`. There they have the definition's defaults and spelling.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Options {
     pub format: Format,
     pub timezone: Tz,
     pub user: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub columns: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sort: Vec<SortKey>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locale: Option<Locale>,
+    /// Without its extension.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filename: Option<String>,
 }
 
 /// A JSON object of every parameter, with defaults and claims filled in.
@@ -50,6 +62,14 @@ impl Spec {
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         Fingerprint::of(&serde_json::to_vec(self).expect("a spec is a struct of plain values"))
     }
+
+    /// A name that ends in the extension already does not get it twice.
+    pub(crate) fn file_name(&self, extension: &str) -> String {
+        match &self.options.filename {
+            Some(name) if name.to_lowercase().ends_with(&format!(".{extension}")) => name.clone(),
+            name => format!("{}.{extension}", name.as_ref().unwrap_or(&self.report)),
+        }
+    }
 }
 
 impl StoredParams {
@@ -57,7 +77,7 @@ impl StoredParams {
         if json.len() <= MAX_BYTES_IN_ROW {
             return Self::InRow(json.to_owned());
         }
-        Self::InFile { digest: hex::encode(&Sha256::digest(json)[..16]), bytes: json.len() }
+        Self::InFile { digest: digest(json), bytes: json.len() }
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -65,5 +85,27 @@ impl StoredParams {
             Self::InRow(json) => json.len(),
             Self::InFile { bytes, .. } => *bytes,
         }
+    }
+}
+
+pub(crate) fn digest(json: &str) -> String {
+    hex::encode(&Sha256::digest(json)[..16])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Rows hold this, so it must always open, and keep its hash.
+    #[test]
+    fn a_spec_with_every_field_is_stored_as_it_was_released() {
+        let stored = concat!(
+            r#"{"owner":"o","catalog":"c","report":"r","params":"{}","data_digest":null,"claims_digest":"d","#,
+            r#""format":"csv","timezone":"UTC","user":null,"columns":["a"],"sort":["-a","+-b"],"locale":"de-CH","#,
+            r#""filename":"März"}"#
+        );
+        let spec: Spec = serde_json::from_str(stored).unwrap();
+        assert_eq!(spec.options.sort[1], SortKey { column: "-b".into(), is_descending: false });
+        assert_eq!(serde_json::to_string(&spec).unwrap(), stored);
     }
 }

@@ -26,6 +26,8 @@ struct Entry {
     claims: BTreeMap<String, toml::Value>,
     #[serde(default)]
     operator: bool,
+    #[serde(default)]
+    trusted: bool,
 }
 
 /// Tokens are kept as hashes, so that a comparison takes the same time whatever their lengths.
@@ -44,7 +46,7 @@ impl Callers {
             anyhow!("{}:{line}: {why}", path.display())
         })?;
         let mut callers = Self(Vec::new());
-        for (name, Entry { token, claims, operator }) in file.callers {
+        for (name, Entry { token, claims, operator, trusted }) in file.callers {
             let token = token.trim();
             ensure!(!token.is_empty(), "{}: the token of `{name}` is empty", path.display());
             ensure!(
@@ -54,7 +56,10 @@ impl Callers {
             );
             ensure!(callers.find(token).is_none(), "{}: `{name}` has the token of another caller", path.display());
             let claims = claims.into_iter().map(|(claim, value)| (claim, values(value))).collect();
-            callers.0.push((Sha256::digest(token).into(), Caller { id: format!("token:{name}"), claims, operator }));
+            callers.0.push((
+                Sha256::digest(token).into(),
+                Caller { id: format!("token:{name}"), claims, operator, trusted },
+            ));
         }
         Ok(callers)
     }

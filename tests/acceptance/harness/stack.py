@@ -116,12 +116,13 @@ class Grants:
 
 
 class Stack:
-    """A deployed stack, with an operator and a publisher who hold only the policies it offers."""
+    """A deployed stack, and its operator, trusted caller and publisher, with its own policies."""
 
     def __init__(self, emulator: Emulator, folder: Path, **parameters: str) -> None:
         self.emulator, self.name = emulator, unique("reportq")
         operator = self._create_role("operator")
-        self._deploy(folder, {"Operators": operator, **parameters})
+        backend = self._create_role("trusted")
+        self._deploy(folder, {"Operators": operator, "TrustedCallers": backend, **parameters})
         client = emulator.client("cloudformation")
         outputs = client.describe_stacks(StackName=self.name)["Stacks"][0]["Outputs"]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in outputs}
@@ -130,6 +131,7 @@ class Stack:
         # The ApiUrl output names a host under the emulator's own, which does not resolve.
         self.url = f"{emulator.url}/_aws/execute-api/{self.ids['Api']}/$default"
         self.operator = self._assume(operator, "CallerPolicy")
+        self.trusted = self._assume(backend, "CallerPolicy")
         self.publisher = self._assume(self._create_role("publisher"), "PublisherPolicy")
 
     def _deploy(self, folder: Path, parameters: Mapping[str, str]) -> None:

@@ -181,3 +181,12 @@ def test_in_takes_a_list_and_a_list_is_never_one_value(shop: Reportq) -> None:
 def test_a_real_keeps_its_digits_in_a_sum(shop: Reportq) -> None:
     define_query(shop, "select 1234567.5::real as r", "sql = 'select r + 0.01 from t'")
     assert rows(shop.run("db")) == [["1234567.51"]]
+
+
+def test_a_uuid_parameter_is_a_uuid(shop: Reportq) -> None:
+    one = uuid4()
+    params = 'params = { id.type = "uuid", ids = { type = "uuid", list = true } }'
+    query = "select $id as id, pg_typeof($id)::text as kind, $id = any($ids) as is_listed"
+    shop.define("db", f"{params}\ntables.t = {{ postgres.secret = 'shop-db', query = '{query}' }}")
+    found = rows(shop.run("db", "-p", f"id={one.hex.upper()}", "-p", f"ids={one}"))
+    assert found == [[str(one), "uuid", "true"]]

@@ -18,6 +18,7 @@ ORDERS = """
 sql = "select item from orders where tenant = $tenant"
 params.tenant = { type = "text", claim = "tenant_id" }
 tables.orders.path = "orders.csv"
+columns.item = { label = { en = "Item", de = "Artikel" }, total = "count" }
 """
 
 
@@ -64,6 +65,7 @@ def jwt_stack(cloud: Emulator, issuer: Issuer, tmp_path_factory: pytest.TempPath
     reportq.define("admin", 'sql = "select 1 as n"\nrequire.claims = { groups = "Admins" }')
     groups = 'params.groups = { type = "text", list = true, claim = "groups", filters = false }'
     reportq.define("groups", f'sql = "select unnest($groups) as name"\n{groups}')
+    reportq.write("words.toml", 'de.count = "Stück"')
     stack.publish(reportq)
     return stack
 
@@ -90,6 +92,23 @@ def test_two_tenants_get_their_own_rows_and_nothing_else(jwt_stack: Stack, issue
     assert lines(bolt.download(of_bolt)) == ["item", "washer"]
     posing = bolt.call("POST", "/reports", json={"report": "orders", "params": {"tenant": "anvil"}})
     assert posing.status_code in (400, 403, 422)
+
+
+def test_a_trusted_role_acts_for_a_user_in_that_users_language(
+    jwt_stack: Stack, issuer: Issuer
+) -> None:
+    backend = Api(f"{jwt_stack.url}/iam", auth=jwt_stack.trusted)
+    grid = {"columns": ["item"], "sort": ["-item"], "locale": "de", "filename": "März {tenant}"}
+    hashcode = backend.request("orders", format="html", claims={"tenant_id": "bolt"}, **grid)
+    page = backend.download(hashcode).decode()
+    assert all(word in page for word in ("Artikel", "washer", "Stück 1")) and "hammer" not in page
+    assert backend.get(hashcode)["file"]["name"] == "März bolt.html"
+
+    assert jwt_stack.api(jwt_stack.trusted).call("GET", "/ops/dead-letters").status_code == 403
+    posing = {"report": "orders", "claims": {"tenant_id": "bolt"}}
+    customer = Api(jwt_stack.url, issuer.token("app", tenant_id="anvil"))
+    assert customer.call("POST", "/reports", json=posing).status_code == 403
+    assert jwt_stack.api().call("POST", "/iam/reports", json=posing).status_code == 403
 
 
 def test_a_token_needs_the_scope_the_audience_and_the_claim(

@@ -178,6 +178,7 @@ def test_a_change_of_auth_clears_scopes_and_makes_no_second_route() -> None:
     "name",
     [
         "Operators",
+        "TrustedCallers",
         "CorsOrigins",
         "SourceSecrets",
         "SourceBuckets",
@@ -216,6 +217,7 @@ VALUES = {
             "arn:aws:sts::111122223333:assumed-role/on-call",
         ],
     ),
+    "TrustedCallers": ([f"{ROLE}/shop,{ROLE}/admin"], ["shop", f"{ROLE}/*"]),
     "CorsOrigins": (
         ["https://shop.example,http://localhost:5173", "http://[::1]:8000", "*"],
         ["shop.example", "https://shop.example/", "https://Shop.example", ",https://shop.example"],

@@ -7,7 +7,7 @@ use tower::ServiceExt;
 use super::Error;
 use crate::identity::Access;
 
-/// On a JWT stack, operators reach the callers' routes under this prefix, with their IAM credentials.
+/// On a JWT stack, operators and trusted callers reach the callers' routes under this prefix, with their IAM credentials.
 const IAM_PREFIX: &str = "/iam/";
 
 pub async fn serve_http(routes: Routes) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::Fault;
+use crate::{Fault, Translated};
 
 /// As many as there are colours that a reader can tell apart.
 pub const MAX_SERIES: usize = 10;
@@ -12,7 +12,7 @@ pub const MAX_SERIES: usize = 10;
 pub struct Chart {
     #[serde(rename = "type")]
     pub kind: ChartKind,
-    pub title: Option<String>,
+    pub title: Option<Translated>,
     /// The column that names each bar, point or slice.
     pub x: String,
     /// The column of numbers to draw, or a list of them.
@@ -42,6 +42,10 @@ impl Chart {
             Names::One(name) => std::slice::from_ref(name),
             Names::Many(names) => names,
         }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
+        self.y().iter().chain([&self.x]).chain(&self.series)
     }
 
     pub(super) fn check(&self) -> Result<(), Fault> {

@@ -10,9 +10,18 @@ const MAX_DECIMALS: usize = 30;
 pub enum Pattern {
     Number(NumberPattern),
     Date(Vec<DatePart>),
+    /// A date or time as the locale writes it.
+    Length(Length),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Length {
+    Short,
+    Medium,
+    Long,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NumberPattern {
     pub affixes: Affixes,
     /// What surrounds a negative number in place of a minus sign.
@@ -21,12 +30,34 @@ pub struct NumberPattern {
     pub group: Option<char>,
     /// Above the thousands, digits go in twos, as in India: 12,34,567.
     pub in_lakhs: bool,
-    pub decimal_comma: bool,
+    /// A number with fewer whole digits is not grouped: Spain writes 1234 and 12.345.
+    pub grouped_from: usize,
+    pub decimal_mark: char,
+    /// From zero to nine, where they are not ASCII's.
+    pub digits: Option<[char; 10]>,
     pub min_whole: usize,
     pub min_decimals: usize,
     pub max_decimals: usize,
     /// Shows a hundred times the value. The sign itself is among the affixes.
     pub percent: bool,
+}
+
+impl Default for NumberPattern {
+    fn default() -> Self {
+        Self {
+            affixes: Affixes::default(),
+            negative: None,
+            group: None,
+            in_lakhs: false,
+            grouped_from: 4,
+            decimal_mark: '.',
+            digits: None,
+            min_whole: 1,
+            min_decimals: 0,
+            max_decimals: 0,
+            percent: false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -70,6 +101,10 @@ impl TryFrom<String> for Pattern {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
+        let lengths = [("short", Length::Short), ("medium", Length::Medium), ("long", Length::Long)];
+        if let Some((_, length)) = lengths.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim())) {
+            return Ok(Self::Length(length));
+        }
         let is_number = |tokens: &[Token]| tokens.iter().any(Token::is_digit) && !text.to_lowercase().contains("ss.0");
         tokens(&text)
             .and_then(|tokens| {
@@ -78,8 +113,8 @@ impl TryFrom<String> for Pattern {
             .ok_or_else(|| {
                 format!(
                     "`{text:.100}` is not a format; write it as in a spreadsheet, such as \"#,##0.00\", \"0.0%\" or \
-                     \"d mmm yyyy hh:mm\", with any other words in double quotes. Brackets, exponents, fractions \
-                     and a section for zero are not supported"
+                     \"d mmm yyyy hh:mm\", with any other words in double quotes, or write short, medium or long. \
+                     Brackets, exponents, fractions and a section for zero are not supported"
                 )
             })
     }
@@ -145,11 +180,13 @@ fn digits(core: &str) -> Option<NumberPattern> {
         && groups.iter().all(|mark| *mark == groups[0] && ",.'’ \u{a0}\u{202f}".contains(*mark))
         && runs[if in_lakhs { runs.len() - 1 } else { 1 }..].iter().all(|run| run.len() == 3)
         && !decimals.contains("#0")
+        // A spreadsheet in English groups by `#,####`.
+        && (point != Some(',') || core.contains('0'))
         && decimals.len() <= MAX_DECIMALS;
     sound.then(|| NumberPattern {
         group: groups.first().copied(),
         in_lakhs,
-        decimal_comma: point == Some(','),
+        decimal_mark: point.unwrap_or('.'),
         min_whole: runs.concat().matches('0').count().max(1),
         min_decimals: decimals.matches('0').count(),
         max_decimals: decimals.len(),

@@ -1,8 +1,11 @@
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail};
 use reportq_api::view::{Definitions, ReportView};
-use reportq_catalog::Format;
+use reportq_catalog::{Claims, Format};
 use serde::Serialize;
 use serde_json::{Map, Value, value::RawValue};
 
@@ -22,9 +25,20 @@ struct Body<'a> {
     max_age: Option<u64>,
     user: &'a Option<String>,
     data: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    columns: Option<Vec<&'a str>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sort: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    locale: &'a Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    filename: &'a Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    claims: Option<Claims>,
 }
 
-pub async fn run(client: &Client, args: &Run, json: bool) -> Result<()> {
+/// Gives the file that was written.
+pub async fn run(client: &Client, args: &Run, json: bool) -> Result<Option<PathBuf>> {
     let destination = Destination::new(args.output.as_deref())?;
     let body = Body {
         report: &args.report,
@@ -34,16 +48,27 @@ pub async fn run(client: &Client, args: &Run, json: bool) -> Result<()> {
             None => file_name::format_for(client, &args.report, &destination).await?,
         },
         timezone: &args.timezone,
-        max_age: args.max_age,
+        // A change to a data file makes no new version of the catalog, so an earlier run could be reused.
+        max_age: if args.watch { Some(0) } else { args.max_age },
         user: &args.user,
         data: args.data.as_deref().map(read_data).transpose()?,
+        columns: args.columns.as_deref().map(trimmed),
+        sort: trimmed(&args.sort),
+        locale: &args.locale,
+        filename: &args.filename,
+        // Locally they are the caller's own already.
+        claims: Some(args.target.claims.by_name()).filter(|claims| !claims.is_empty() && !args.target.is_local()),
     };
     let report: ReportView = client.post("/reports", serde_json::to_string(&body)?).await?;
     match (args.no_wait, json) {
-        (true, true) => output::print_json(&report),
-        (true, false) => output::print(report.hashcode),
+        (true, true) => output::print_json(&report).map(|()| None),
+        (true, false) => output::print(report.hashcode).map(|()| None),
         (false, _) => wait::fetch(client, &args.target, report.hashcode.parse()?, &destination, json).await,
     }
+}
+
+fn trimmed(names: &[String]) -> Vec<&str> {
+    names.iter().map(|name| name.trim()).collect()
 }
 
 fn read_data(path: &Path) -> Result<Box<RawValue>> {

@@ -5,15 +5,21 @@ use std::{net::SocketAddr, path::Path};
 use anyhow::{Result, ensure};
 use reportq_client::Connection;
 use reportq_local::LinkKind;
-use reportq_server::{Access, Callers, answer, bind, console_app, local_app};
+use reportq_server::{Access, Callers, Origin, answer, bind, console_app, local_app};
 use tokio::net::TcpListener;
 
 use crate::{
-    args::{Folders, LocalClaims, Target},
+    args::{Folders, GivenClaims, Target},
     local, output,
 };
 
-pub async fn serve(folders: &Folders, address: SocketAddr, callers: Option<&Path>, claims: &LocalClaims) -> Result<()> {
+pub async fn serve(
+    folders: &Folders,
+    address: SocketAddr,
+    callers: Option<&Path>,
+    cors: &[Origin],
+    claims: &GivenClaims,
+) -> Result<()> {
     let callers = callers.map(|file| Callers::read(file, !address.ip().is_loopback())).transpose()?;
     ensure!(
         callers.is_some() || address.ip().is_loopback(),
@@ -23,13 +29,18 @@ pub async fn serve(folders: &Folders, address: SocketAddr, callers: Option<&Path
         callers.is_none() || claims.claims.is_empty(),
         "--claim is for the one caller of a server with no --callers"
     );
+    ensure!(
+        callers.is_some() || !cors.iter().any(Origin::is_wildcard),
+        "with no --callers, a wildcard in --cors would make every web page that you visit an operator; name the origin"
+    );
     local::require_catalog(folders)?;
     let node = local::open(folders, LinkKind::Signed).await?;
     for mistake in node.lifecycle.requester.catalogs.current().await?.iter().flat_map(|catalog| catalog.mistakes()) {
         tracing::warn!("{mistake}");
     }
 
-    let app = local_app(&node, callers.map_or_else(|| Access::ThisMachine(local::caller(claims)), Access::Tokens));
+    let app =
+        local_app(&node, callers.map_or_else(|| Access::ThisMachine(local::caller(claims)), Access::Tokens), cors);
     let listener = listen(address).await?;
     let working = tokio::spawn(node.clone().run());
     let served = answer(listener, app).await;
@@ -41,12 +52,13 @@ pub async fn serve(folders: &Folders, address: SocketAddr, callers: Option<&Path
 
 pub async fn console(target: &Target, address: SocketAddr) -> Result<()> {
     if target.is_local() {
-        return serve(&target.folders, address, None, &target.claims).await;
+        return serve(&target.folders, address, None, &[], &target.claims).await;
     }
     ensure!(
         address.ip().is_loopback(),
         "{address} is not a loopback address, and the console calls with your credentials"
     );
+    target.refuse_remote_claims()?;
     let connection = Connection::open(&target.endpoint()).await?;
     connection.confirm_it_is_reportq().await?;
     answer(listen(address).await?, console_app(connection)).await

@@ -1,6 +1,6 @@
 //! Waits for a report and downloads it, for `run` and `get -o`.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, bail};
 use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
@@ -13,13 +13,14 @@ use crate::{
     output::{self, Interrupted},
 };
 
+/// Gives the file that was written.
 pub async fn fetch(
     client: &Client,
     target: &Target,
     hashcode: Hashcode,
     destination: &Destination,
     json: bool,
-) -> Result<()> {
+) -> Result<Option<PathBuf>> {
     // It draws nothing unless standard error is a terminal.
     let bar = ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {elapsed} {msg}")?);
     bar.enable_steady_tick(Duration::from_millis(100));
@@ -53,7 +54,7 @@ async fn wait_and_download(
     destination: &Destination,
     json: bool,
     bar: &ProgressBar,
-) -> Result<()> {
+) -> Result<Option<PathBuf>> {
     let report = wait(client, hashcode, bar).await?;
     let Some(file) = &report.file else {
         bar.finish_and_clear();
@@ -72,15 +73,16 @@ async fn wait_and_download(
     let written = download(file, client.node().is_some(), destination).await?;
     bar.finish_and_clear();
     report.warnings.iter().for_each(|warning| output::tell(format!("warning: {warning}")));
-    match written {
+    match &written {
         Some(path) if json => {
             let mut shown = serde_json::to_value(&report)?;
             shown["output"] = path.to_string_lossy().into();
-            output::print_json(&shown)
+            output::print_json(&shown)?;
         }
-        Some(path) => output::print(format!("{}: {}", path.display(), size(file))),
-        None => Ok(()),
+        Some(path) => output::print(format!("{}: {}", path.display(), size(file)))?,
+        None => {}
     }
+    Ok(written)
 }
 
 async fn wait(client: &Client, hashcode: Hashcode, bar: &ProgressBar) -> Result<ReportView> {

@@ -8,8 +8,8 @@ mod plot;
 mod scene;
 
 use reportq_catalog::{
-    Fault,
-    presentation::{self, ChartKind, NumberPattern, Pattern},
+    Fault, Word,
+    presentation::{self, Affixes, ChartKind, NumberPattern, Pattern},
 };
 
 use self::{plot::Data, scene::text_width};
@@ -18,9 +18,10 @@ pub use self::{
     scene::{Anchor, Label, Scene, Shape},
 };
 use crate::{
-    column::{Column, Kind, find, show_number},
+    column::{Column, Kind, find},
+    language::Language,
     theme::{Color, INK, MUTED, SERIES},
-    value::{Value, text_of},
+    value::{Value, show_number, text_of},
 };
 
 /// Every chart is drawn this many points wide, and scaled to its place.
@@ -28,11 +29,13 @@ pub const WIDTH: f32 = 520.0;
 const TEXT_SIZE: f32 = 8.5;
 
 /// A column of the result, and its place there.
+#[derive(Clone)]
 struct Input {
     index: usize,
     column: Column,
 }
 
+#[derive(Clone)]
 pub struct Chart {
     kind: ChartKind,
     title: String,
@@ -42,7 +45,7 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn new(settings: &presentation::Chart, columns: &[Column]) -> Result<Self, Fault> {
+    pub fn new(settings: &presentation::Chart, title: Option<&str>, columns: &[Column]) -> Result<Self, Fault> {
         let input = |key, name: &String| {
             let index = find(columns, name).map_err(|why| Fault::at(&[key], why))?[0];
             Ok(Input { index, column: columns[index].clone() })
@@ -53,7 +56,10 @@ impl Chart {
             return Err(wrong.column.lacks("y", "numbers"));
         }
         let measures = y.iter().map(|y| y.column.label.as_str()).collect::<Vec<_>>().join(", ");
-        let title = settings.title.clone().unwrap_or_else(|| format!("{measures} by {}", x.column.label));
+        let title = title.map_or_else(
+            || x.column.language.say(Word::ChartTitle, &[("y", &measures), ("x", &x.column.label)]),
+            str::to_owned,
+        );
         let series = settings.series.as_ref().map(|name| input("series", name)).transpose()?;
         Ok(Self { kind: settings.kind, title, x, y, series })
     }
@@ -62,8 +68,34 @@ impl Chart {
     pub fn draw(&self, plot: &Plot) -> Result<Scene, String> {
         let data = plot.data(self)?;
         if data.values().next().is_none() {
-            return Ok(self.note("No data"));
+            return Ok(self.note(&self.language().say(Word::NoData, &[])));
         }
+        self.in_currencies(plot)?.draw_data(data)
+    }
+
+    /// Amounts in several currencies can be drawn only where each has its own bars or line, and so none are added.
+    fn in_currencies(&self, plot: &Plot) -> Result<Self, String> {
+        let mut chart = self.clone();
+        for (y, codes) in chart.y.iter_mut().zip(&plot.currencies) {
+            let Some(currencies) = y.column.currencies.clone() else { continue };
+            let is_split =
+                [Some(&self.x), self.series.as_ref()].into_iter().flatten().any(|by| by.index == currencies.source);
+            match codes.first() {
+                Some(code) if codes.len() == 1 => y.column = Column::clone(&currencies.column(&y.column, code)),
+                Some(_) if !is_split || self.kind == ChartKind::Pie => {
+                    return Err("its amounts are in different currencies".into());
+                }
+                _ => {}
+            }
+        }
+        Ok(chart)
+    }
+
+    fn language(&self) -> &Language {
+        &self.x.column.language
+    }
+
+    fn draw_data(&self, data: Data) -> Result<Scene, String> {
         let mut scene = Scene::titled(&self.title);
         if data.series.len() > 1 || self.series.is_some() {
             legend(&data, &mut scene);
@@ -93,8 +125,8 @@ impl Chart {
         let column = self.measure(series);
         let pattern = match (&column.pattern, column.kind) {
             (Some(Pattern::Number(pattern)), _) => pattern.clone(),
-            (_, Kind::Exact(scale)) => plain(scale.clamp(0, 2) as usize, scale.clamp(0, 6) as usize),
-            _ => plain(0, (2.0 - value.abs().log10().floor()).clamp(2.0, 12.0) as usize),
+            (_, Kind::Exact(scale)) => self.plain(scale.clamp(0, 2) as usize, scale.clamp(0, 6) as usize),
+            _ => self.plain(0, (2.0 - value.abs().log10().floor()).clamp(2.0, 12.0) as usize),
         };
         text_of(|out| show_number(Value::Float(value), &pattern, out))
     }
@@ -104,17 +136,29 @@ impl Chart {
         let shared = self.y.iter().all(|y| y.column.pattern == self.y[0].column.pattern);
         let pattern = match &self.y[0].column.pattern {
             Some(Pattern::Number(pattern)) if shared => pattern.clone(),
-            _ => plain(0, 0),
+            _ => self.plain(0, 0),
         };
         let shown_step = if pattern.percent { step * 100.0 } else { step };
         let decimals = (-shown_step.log10() - 1e-9).ceil().clamp(0.0, 12.0) as usize;
         let pattern = NumberPattern { min_decimals: decimals, max_decimals: decimals, ..pattern };
         text_of(|out| show_number(Value::Float(value), &pattern, out))
     }
-}
 
-fn plain(min_decimals: usize, max_decimals: usize) -> NumberPattern {
-    NumberPattern { group: Some(','), min_whole: 1, min_decimals, max_decimals, ..NumberPattern::default() }
+    fn plain(&self, min_decimals: usize, max_decimals: usize) -> NumberPattern {
+        self.language().localize(NumberPattern {
+            group: Some(','),
+            min_decimals,
+            max_decimals,
+            ..NumberPattern::default()
+        })
+    }
+
+    /// A share of a whole, such as `12.5%`.
+    fn percent(&self, hundredths: f64) -> String {
+        let affixes = Affixes { prefix: String::new(), suffix: "%".into() };
+        let pattern = NumberPattern { affixes, min_decimals: 1, max_decimals: 1, ..NumberPattern::default() };
+        self.language().number(Value::WideDecimal(&format!("{hundredths:.1}")), pattern)
+    }
 }
 
 fn color(series: usize) -> Color {

@@ -1,15 +1,26 @@
 //! One column of a result, as people see it.
 
-mod show;
+mod currency;
+
+use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
 use reportq_catalog::{
     Fault, did_you_mean,
-    presentation::{self, Pattern, Total},
+    presentation::{self, Affixes, Currency, NumberPattern, Pattern, Total},
 };
 
-pub use self::show::{grouped, show_number, total_mark};
-use crate::value::Value;
+pub use self::currency::Currencies;
+use crate::{
+    language::Language,
+    value::{
+        Cells, ENGLISH_NAMES, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, is_calendar_part, show_date,
+        show_exactly, show_number,
+    },
+};
+
+/// For a float in a currency that CLDR does not know.
+const MAX_UNKNOWN_DECIMALS: usize = 8;
 
 #[derive(Clone)]
 pub struct Column {
@@ -18,6 +29,8 @@ pub struct Column {
     pub kind: Kind,
     pub pattern: Option<Pattern>,
     pub total: Option<Total>,
+    pub currencies: Option<Arc<Currencies>>,
+    pub language: Arc<Language>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,17 +93,20 @@ pub fn find(columns: &[Column], name: &str) -> Result<Vec<usize>, String> {
 }
 
 impl Column {
-    pub fn plain(field: &Field) -> Self {
-        let name = field.name();
-        Self { name: name.into(), label: name.into(), kind: Kind::of(field.data_type()), pattern: None, total: None }
+    pub fn plain(field: &Field, language: &Arc<Language>) -> Self {
+        let (name, kind, language) = (field.name(), Kind::of(field.data_type()), language.clone());
+        Self { name: name.into(), label: name.into(), kind, pattern: None, total: None, currencies: None, language }
     }
 
+    /// All but the label, and a currency that is in another column.
     pub fn apply(&mut self, settings: &presentation::Column) -> Result<(), Fault> {
         let is_moment = matches!(self.kind, Kind::Date | Kind::Time | Kind::Timestamp | Kind::Unknown);
         match &settings.format {
             Some(Pattern::Number(_)) if !self.kind.is_number() => return Err(self.lacks("format", "numbers")),
-            Some(Pattern::Date(_)) if !is_moment => return Err(self.lacks("format", "dates or times")),
-            Some(Pattern::Date(parts)) if self.kind == Kind::Time && parts.iter().any(show::is_calendar_part) => {
+            Some(Pattern::Date(_) | Pattern::Length(_)) if !is_moment => {
+                return Err(self.lacks("format", "dates or times"));
+            }
+            Some(Pattern::Date(parts)) if self.kind == Kind::Time && parts.iter().any(is_calendar_part) => {
                 return Err(self.lacks("format", "dates"));
             }
             _ => {}
@@ -98,9 +114,51 @@ impl Column {
         if settings.total.is_some_and(|total| total != Total::Count) && !self.kind.is_number() {
             return Err(self.lacks("total", "numbers"));
         }
-        self.label = settings.label.clone().unwrap_or_else(|| self.name.clone());
-        (self.pattern, self.total) = (settings.format.clone(), settings.total);
+        if settings.currency.is_some() && !self.kind.is_number() {
+            return Err(self.lacks("currency", "numbers"));
+        }
+        self.total = settings.total;
+        self.pattern = settings.format.clone().map(|pattern| match pattern {
+            Pattern::Number(number) => Pattern::Number(self.language.localize(number)),
+            Pattern::Length(length) if self.language.is_for_spreadsheet => {
+                Pattern::Date(self.language.dates.parts(self.sample_moment(), length))
+            }
+            other => other,
+        });
+        if let Some(Currency::Fixed(code)) = &settings.currency {
+            *self = self.in_currency(&code.to_uppercase());
+        }
         Ok(())
+    }
+
+    /// 2 January 2026 at 03:04:05.
+    fn sample_moment(&self) -> Value<'static> {
+        let (days, seconds) = (20_455, 3 * 3600 + 4 * 60 + 5);
+        match self.kind {
+            Kind::Time => Value::Time(seconds * NANOS_PER_SECOND),
+            Kind::Timestamp => Value::Timestamp(Moment::new(days * SECONDS_PER_DAY + seconds, 1, None)),
+            _ => Value::Date(days),
+        }
+    }
+
+    /// The decimals are the currency's own, unless the column has a `format`.
+    fn in_currency(&self, code: &str) -> Self {
+        let own_decimals =
+            if let Kind::Exact(scale) = self.kind { scale.max(0) as usize } else { MAX_UNKNOWN_DECIMALS };
+        let mut pattern = self.language.numbers.currency(code, own_decimals);
+        if let Some(Pattern::Number(format)) = &self.pattern {
+            let NumberPattern { min_decimals, max_decimals, group, .. } = *format;
+            pattern = NumberPattern { min_decimals, max_decimals, group: group.and(pattern.group), ..pattern };
+        }
+        if self.language.is_for_spreadsheet {
+            pattern.negative.iter_mut().chain([&mut pattern.affixes]).for_each(drop_direction_marks);
+        }
+        Self { pattern: Some(Pattern::Number(pattern)), currencies: None, ..self.clone() }
+    }
+
+    /// With no `format`, a whole number may well be an id or a year, unless it is added up.
+    fn is_quantity(&self) -> bool {
+        !matches!(self.kind, Kind::Exact(..=0)) || matches!(self.total, Some(Total::Sum | Total::Average))
     }
 
     pub fn lacks(&self, key: &str, wanted: &str) -> Fault {
@@ -111,13 +169,37 @@ impl Column {
         )
     }
 
-    /// Appends a value as a person reads it.
+    /// Appends the cell at `place` in `row`, as a person reads it.
+    #[inline]
+    pub fn show_cell(&self, cells: &[Cells], place: usize, row: usize, out: &mut Vec<u8>) {
+        match &self.currencies {
+            None => self.show(cells[place].get(row), out),
+            Some(currencies) => currencies.column(self, &currencies.code(cells, row)).show(cells[place].get(row), out),
+        }
+    }
+
     #[inline]
     pub fn show(&self, value: Value<'_>, out: &mut Vec<u8>) {
-        match &self.pattern {
-            None => value.write(out),
-            Some(Pattern::Number(pattern)) => show_number(value, pattern, out),
-            Some(Pattern::Date(parts)) => show::show_date(value, parts, out),
+        let Language { numbers, dates, .. } = &*self.language;
+        match (&self.pattern, self.language.writes_cells()) {
+            (None, false) => value.write(out),
+            (None, true) if value.approximate().is_some() => {
+                show_exactly(value, if self.is_quantity() { numbers.grouped() } else { numbers.ungrouped() }, out);
+            }
+            (None, true) => dates.show(value, None, out),
+            (Some(Pattern::Number(pattern)), _) => show_number(value, pattern, out),
+            (Some(Pattern::Date(parts)), false) => show_date(value, parts, &ENGLISH_NAMES, None, out),
+            (Some(Pattern::Date(parts)), true) => {
+                show_date(value, parts, dates.names(), numbers.grouped().digits.as_ref(), out)
+            }
+            (Some(Pattern::Length(length)), _) => dates.show(value, Some(*length), out),
         }
+    }
+}
+
+/// A spreadsheet lays out a number's format by itself.
+fn drop_direction_marks(affixes: &mut Affixes) {
+    for text in [&mut affixes.prefix, &mut affixes.suffix] {
+        text.retain(|c| !matches!(c, '\u{200e}' | '\u{200f}' | '\u{61c}'));
     }
 }

@@ -1,6 +1,7 @@
 //! RFC 4180, in the form that Excel opens rightly.
 
 use chrono_tz::Tz;
+use reportq_catalog::table::DecimalMark;
 
 use crate::{
     WrittenFile,
@@ -13,12 +14,13 @@ use crate::{
 const BOM: &str = "\u{feff}";
 
 pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
-    let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
+    let (info, Section { view, pieces, .. }) = document.into_only_section()?;
     let settings = &info.csv;
     let dialect = Dialect::new(&info);
     let mut header = Vec::from(if settings.bom { BOM } else { "" });
-    if !schema.fields().is_empty() {
-        dialect.write_record(schema.fields().iter().map(|field| Value::Text(field.name())), &mut header);
+    if !view.columns.is_empty() {
+        let names = view.columns.iter().map(|column| if settings.labels { &column.label } else { &column.name });
+        dialect.write_record(names.map(|name| Value::Text(name)), &mut header);
     }
     out.send(header).await?;
     out.send_all(in_parallel(pieces, move |piece| dialect.write_piece(&piece))).await?;
@@ -28,6 +30,7 @@ pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
 #[derive(Clone, Copy)]
 struct Dialect {
     delimiter: u8,
+    decimal_comma: bool,
     guard: bool,
     offsets: bool,
     zone: Tz,
@@ -36,8 +39,11 @@ struct Dialect {
 impl Dialect {
     fn new(info: &DocumentInfo) -> Self {
         let settings = &info.csv;
+        let decimal_comma =
+            settings.decimal_mark.map_or_else(|| info.language.has_decimal_comma(), |mark| mark == DecimalMark::Comma);
         Self {
-            delimiter: settings.delimiter as u8,
+            delimiter: settings.delimiter.unwrap_or(if decimal_comma { ';' } else { ',' }) as u8,
+            decimal_comma,
             guard: settings.guard,
             offsets: settings.offsets,
             zone: info.timezone,
@@ -58,11 +64,9 @@ impl Dialect {
         for value in values {
             match value {
                 Value::Text(text) | Value::Nested(text) => self.write_text(text, out),
-                Value::Timestamp(moment) if self.offsets => {
-                    moment.write(b' ', out);
-                    moment.write_offset(out);
-                }
-                other => other.write(out),
+                Value::Integer(_) | Value::Date(_) => value.write(out),
+                _ if self.decimal_comma => self.write_with_comma(value, out),
+                _ => self.write_exact(value, out),
             }
             out.push(self.delimiter);
         }
@@ -72,6 +76,27 @@ impl Dialect {
             out.extend_from_slice(b"\"\"");
         }
         out.extend_from_slice(b"\r\n");
+    }
+
+    #[inline(always)]
+    fn write_exact(self, value: Value<'_>, out: &mut Vec<u8>) {
+        value.write(out);
+        if let (Value::Timestamp(moment), true) = (value, self.offsets) {
+            moment.write_offset(out);
+        }
+    }
+
+    /// Also for the fraction of a second: ISO 8601 allows that, and a spreadsheet would otherwise see text.
+    #[inline(always)]
+    fn write_with_comma(self, value: Value<'_>, out: &mut Vec<u8>) {
+        let start = out.len();
+        self.write_exact(value, out);
+        let Some(point) = out[start..].iter_mut().rfind(|byte| **byte == b'.') else { return };
+        *point = b',';
+        if self.delimiter == b',' {
+            out.insert(start, b'"');
+            out.push(b'"');
+        }
     }
 
     /// Empty text is quoted, which tells it from a null.

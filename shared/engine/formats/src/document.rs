@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use futures::stream::BoxStream;
 use reportq_catalog::{
-    Definition, Fault, Format, Mistake, Params,
+    Definition, Fault, Format, Locale, Mistake, Params, Words,
     presentation::{Csv, Pdf},
 };
 use reportq_failure::{ErrorCode, Failure};
@@ -15,13 +15,24 @@ use reportq_failure::{ErrorCode, Failure};
 use crate::{
     Assets,
     error::{Result, WriteError},
+    language::Language,
     pipeline::{self, Pieces},
-    view::{self, View},
+    view::{self, View, Wishes},
 };
 
 pub struct Document {
     pub(crate) info: DocumentInfo,
     pub(crate) sections: Vec<Section>,
+}
+
+/// Whom a document is for.
+#[derive(Default)]
+pub struct Reader {
+    pub format: Format,
+    pub timezone: Tz,
+    pub locale: Option<Locale>,
+    /// The catalog's own.
+    pub words: Words,
 }
 
 /// Everything about a document but its sections.
@@ -33,6 +44,7 @@ pub struct DocumentInfo {
     /// The parameters that come from claims. A template gets them, and a heading leaves them out.
     pub claim_params: Vec<String>,
     pub timezone: Tz,
+    pub(crate) language: Arc<Language>,
     pub made_at: DateTime<Utc>,
     pub csv: Csv,
     pub pdf: Pdf,
@@ -49,7 +61,7 @@ pub struct Template {
 /// One table of a document.
 pub struct Section {
     pub(crate) schema: SchemaRef,
-    /// Its columns as shown. In a format for programs, they have no labels, formats or totals.
+    /// Its columns as shown. In a format for programs, they have no formats or totals.
     pub(crate) view: View,
     pub(crate) pieces: Pieces,
 }
@@ -57,18 +69,19 @@ pub struct Section {
 impl DocumentInfo {
     pub fn new(
         definition: &Definition,
-        format: Format,
+        reader: Reader,
         params: Params,
-        timezone: Tz,
         made_at: DateTime<Utc>,
         assets: Arc<dyn Assets>,
     ) -> Self {
+        let Reader { format, timezone, locale, words } = reader;
         let from_claims = definition.params.iter().filter(|(_, param)| param.claim.is_some());
         let template = |path| Template { path, named_at: definition.locate(Fault::at(&["template"], "")) };
         Self {
             format,
-            title: definition.title().to_owned(),
-            description: definition.description.clone(),
+            title: definition.title(locale.as_ref()).to_owned(),
+            description: definition.description(locale.as_ref()).map(str::to_owned),
+            language: Arc::new(Language::new(locale, words, format == Format::Xlsx)),
             params,
             claim_params: from_claims.map(|(name, _)| name.clone()).collect(),
             timezone,
@@ -79,6 +92,10 @@ impl DocumentInfo {
             assets,
         }
     }
+
+    pub(crate) fn wishes<'a>(&'a self, definition: &'a Definition, chosen: Option<&'a [String]>) -> Wishes<'a> {
+        Wishes { definition, chosen, zone: self.timezone, language: &self.language }
+    }
 }
 
 impl Document {
@@ -86,18 +103,20 @@ impl Document {
         Self { info, sections: Vec::new() }
     }
 
-    /// Fails if the definition's columns or charts do not suit the rows.
+    /// Fails if the definition's columns or charts do not suit the rows. Those are as [`Definition::pick`] left them for
+    /// the columns that were `chosen`.
     pub fn with_section(
         mut self,
         definition: &Definition,
+        chosen: Option<&[String]>,
         schema: SchemaRef,
         batches: BoxStream<'static, Result<RecordBatch, Failure>>,
     ) -> Result<Self> {
-        let (zone, pieces) = (self.info.timezone, pipeline::pieces(batches));
+        let (wishes, pieces) = (self.info.wishes(definition, chosen), pipeline::pieces(batches));
         let (view, pieces) = if self.info.format.is_for_people() {
-            view::bind(definition, zone, &schema, pieces)?
+            view::bind(wishes, &schema, pieces)?
         } else {
-            (View::plain(&schema, zone), pieces)
+            (View::plain(wishes, &schema), pieces)
         };
         self.sections.push(Section { schema, view, pieces });
         Ok(self)

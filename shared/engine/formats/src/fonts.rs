@@ -6,7 +6,6 @@ mod missing;
 use std::{collections::BTreeSet, path::PathBuf};
 
 use bytes::Bytes;
-use chrono_tz::Tz;
 use fontdb::{Database, Source};
 use rustybuzz::ttf_parser;
 use typst::text::is_default_ignorable;
@@ -17,7 +16,7 @@ pub use self::{
     collection::is_font,
     missing::{StandIn, missing_character},
 };
-use crate::{blocking::Context, error::Result};
+use crate::{DocumentInfo, blocking::Context, error::Result};
 
 pub const BUILT_IN_FAMILY: &str = "DejaVu Sans";
 const CJK_FAMILY: &str = "Noto Sans CJK";
@@ -55,7 +54,7 @@ pub fn draws(face: &ttf_parser::Face<'_>, c: char) -> bool {
 /// The fonts beyond the built-in ones. Nothing is read until it is asked for.
 pub struct Library {
     context: Context,
-    zone: Tz,
+    han_forms: HanForms,
     collections: [Option<FontCollection>; 3],
 }
 
@@ -67,8 +66,8 @@ enum Place {
 }
 
 impl Library {
-    pub fn new(context: Context, zone: Tz) -> Self {
-        Self { context, zone, collections: Default::default() }
+    pub fn new(context: Context, info: Option<&DocumentInfo>) -> Self {
+        Self { context, han_forms: info.map(HanForms::of).unwrap_or_default(), collections: Default::default() }
     }
 
     /// Every style of a family, from the first place that has it.
@@ -84,7 +83,7 @@ impl Library {
 
     /// Faces for the characters in `wanted`, which is left with those that no font has.
     pub fn cover(&mut self, wanted: &mut BTreeSet<char>) -> Result<Vec<Face>> {
-        let (mut faces, cjk) = (Vec::new(), cjk_family(wanted, self.zone));
+        let (mut faces, cjk) = (Vec::new(), self.han_forms.family(wanted));
         // The CJK font has nothing that the built-in one lacks below the Hangul letters.
         for place in places(wanted.last() >= Some(&'\u{1100}')) {
             if wanted.iter().any(|c| !c.is_control()) {
@@ -112,19 +111,41 @@ fn places(with_cjk: bool) -> impl Iterator<Item = Place> {
         .filter(move |place| with_cjk || *place != Place::Published)
 }
 
-/// Han characters have a form for each country. The letters beside them tell which, or else the time zone does.
-fn cjk_family(text: &BTreeSet<char>, zone: Tz) -> String {
-    let has = |script| text.iter().any(|c| c.script() == script);
-    let region = match zone.name() {
-        _ if has(Script::Hiragana) || has(Script::Katakana) => "JP",
-        _ if has(Script::Hangul) => "KR",
-        "Asia/Tokyo" | "Japan" => "JP",
-        "Asia/Seoul" => "KR",
-        "Asia/Taipei" => "TC",
-        "Asia/Hong_Kong" | "Asia/Macau" => "HK",
-        _ => "SC",
-    };
-    format!("{CJK_FAMILY} {region}")
+/// Han characters have a form for each country. The locale tells which, or else the letters beside them, or the zone.
+#[derive(Default)]
+struct HanForms {
+    by_locale: Option<&'static str>,
+    by_zone: Option<&'static str>,
+}
+
+impl HanForms {
+    fn of(info: &DocumentInfo) -> Self {
+        let by_locale = info.language.locale.as_ref().map(|locale| locale.in_full()).and_then(|id| {
+            match (id.script?.as_str(), id.region?.as_str()) {
+                ("Jpan", _) => Some("JP"),
+                ("Kore", _) => Some("KR"),
+                ("Hant", "HK" | "MO") => Some("HK"),
+                ("Hant", _) => Some("TC"),
+                ("Hans", _) => Some("SC"),
+                _ => None,
+            }
+        });
+        let by_zone = match info.timezone.name() {
+            "Asia/Tokyo" | "Japan" => Some("JP"),
+            "Asia/Seoul" => Some("KR"),
+            "Asia/Taipei" => Some("TC"),
+            "Asia/Hong_Kong" | "Asia/Macau" => Some("HK"),
+            _ => None,
+        };
+        Self { by_locale, by_zone }
+    }
+
+    fn family(&self, text: &BTreeSet<char>) -> String {
+        let has = |script| text.iter().any(|c| c.script() == script);
+        let by_letters =
+            (has(Script::Hiragana) || has(Script::Katakana)).then_some("JP").or(has(Script::Hangul).then_some("KR"));
+        format!("{CJK_FAMILY} {}", self.by_locale.or(by_letters).or(self.by_zone).unwrap_or("SC"))
+    }
 }
 
 /// The installed Noto CJK font, as its path in the catalog and its file on this machine.

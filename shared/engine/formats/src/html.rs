@@ -3,7 +3,10 @@
 use std::{mem, sync::Arc};
 
 use futures::TryStreamExt;
-use reportq_catalog::Format;
+use reportq_catalog::{
+    Format, Word,
+    placeholders::{Segment, segments},
+};
 
 use crate::{
     WrittenFile,
@@ -56,11 +59,13 @@ pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
 }
 
 fn page_start(heading: &Heading, view: &View) -> String {
-    let (title, facts) = (escaped(&heading.title), escaped(&heading.facts()));
+    let (title, facts) = (escaped(&heading.title), escaped(&heading.facts));
     let description = heading.description.as_ref().map(|text| format!("<p>{}</p>", escaped(text))).unwrap_or_default();
+    let language = view.language.locale.as_ref().map(|locale| format!(r#" lang="{locale}""#)).unwrap_or_default();
+    let direction = if view.language.is_right_to_left { r#" dir="rtl""# } else { "" };
     format!(
         r#"<!DOCTYPE html>
-<html>
+<html{language}{direction}>
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -72,9 +77,20 @@ fn page_start(heading: &Heading, view: &View) -> String {
 <body>
 <header><h1>{title}</h1>{description}<p class="quiet">{facts}</p></header>
 "#,
-        include_str!("html.css"),
+        include_str!("html.css").replace("var(--page-number)", &page_number(view)),
         style_of(view)
     )
+}
+
+/// As the value of `content`. The words are a catalog's, so all but letters and spaces are escaped.
+fn page_number(view: &View) -> String {
+    let escape =
+        |c: char| if c.is_alphanumeric() || c == ' ' { c.to_string() } else { format!("\\{:06x} ", u32::from(c)) };
+    let part = |segment| match segment {
+        Segment::Text(text) => format!("\"{}\"", text.chars().map(escape).collect::<String>()),
+        Segment::Placeholder(counter) => format!("counter({counter})"),
+    };
+    segments(view.language.phrase(Word::Page)).into_iter().map(part).collect::<Vec<_>>().join(" ")
 }
 
 /// Columns are styled by their place, so that no cell needs a class.
@@ -86,6 +102,9 @@ fn style_of(view: &View) -> String {
     );
     if count > MAX_PORTRAIT_COLUMNS {
         css += "@page { size: landscape; }\n";
+    }
+    if view.language.is_right_to_left {
+        css += "th, td { text-align: right; } figure { margin-right: 0; } figure svg { direction: ltr; }\n";
     }
     for (column, place) in view.columns.iter().zip(1..) {
         if column.kind.aligns_right() {
@@ -104,11 +123,16 @@ fn table_start(view: &View) -> String {
 }
 
 fn table_end(view: &View, summary: &Summary) -> String {
-    let totals = summary.totals(view).map(|totals| {
-        let cells = (0..view.columns.len()).map(|index| format!("<td>{}</td>", escaped(&totals.cell(index))));
-        format!("<tfoot><tr>{}</tr></tfoot>\n", cells.collect::<String>())
+    let totals = summary.totals(view).rows.into_iter().map(|row| {
+        let cells = row.cells().into_iter().map(|cell| format!("<td>{}</td>", escaped(&cell)));
+        format!("<tr>{}</tr>", cells.collect::<String>())
     });
-    format!("</tbody>\n{}</table>\n<p class=\"quiet\">{}</p>\n", totals.unwrap_or_default(), summary.row_count())
+    let totals = totals.reduce(|above, row| above + &row).map(|rows| format!("<tfoot>{rows}</tfoot>\n"));
+    format!(
+        "</tbody>\n{}</table>\n<p class=\"quiet\">{}</p>\n",
+        totals.unwrap_or_default(),
+        escaped(&summary.row_count(view))
+    )
 }
 
 fn write_piece(view: &View, piece: &Piece) -> Result<(Vec<u8>, Summary)> {
@@ -116,14 +140,13 @@ fn write_piece(view: &View, piece: &Piece) -> Result<(Vec<u8>, Summary)> {
     let mut shown = Vec::new();
     let rows = write_rows(count, |row, out| {
         out.extend_from_slice(b"<tr>");
-        for (column, cells) in view.columns.iter().zip(&columns) {
-            let value = cells.get(row);
-            if matches!(value, Value::Text(text) if text.contains('\0')) {
+        for (place, column) in view.columns.iter().enumerate() {
+            if matches!(columns[place].get(row), Value::Text(text) if text.contains('\0')) {
                 let why = "has the character U+0000, which HTML cannot hold";
                 return Err(WriteError::unfit(Format::Html, &column.name, piece.first_row + row as u64, why));
             }
             shown.clear();
-            column.show(value, &mut shown);
+            column.show_cell(&columns, place, row, &mut shown);
             out.extend_from_slice(b"<td>");
             escape(&shown, out);
             out.extend_from_slice(b"</td>");

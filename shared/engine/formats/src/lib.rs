@@ -12,6 +12,7 @@ mod fonts;
 mod heading;
 mod html;
 mod jsonl;
+mod language;
 mod markup;
 mod parquet;
 mod pdf;
@@ -30,7 +31,7 @@ use tokio::sync::mpsc;
 pub use crate::{
     assets::Assets,
     check::check,
-    document::{Document, DocumentInfo},
+    document::{Document, DocumentInfo, Reader},
     error::WriteError,
     fonts::{fonts_to_publish, is_font},
     template::unread_parameters,

@@ -23,11 +23,10 @@ use self::{block::Block, content::Content, shape::Typesetter, table::Table};
 use crate::{
     WrittenFile,
     blocking::{self, Context},
-    column::grouped,
     document::{Document, DocumentInfo, Section},
     error::{Result, WriteError},
     pipeline::{Piece, Pieces, Sink, in_parallel},
-    value::read_columns,
+    value::{grouped, read_columns},
     view::{Summary, View},
 };
 
@@ -77,8 +76,8 @@ fn show_piece(view: &View, piece: &Piece) -> Result<(Block, Summary)> {
         return Err(too_large(&format!("{} rows", grouped(MAX_ROWS))));
     }
     let columns = read_columns(&piece.batch, view.zone)?;
-    let show = |row, index: usize, out: &mut Vec<u8>| view.columns[index].show(columns[index].get(row), out);
-    let block = Block::new(piece.first_row as usize, rows, columns.len(), show)?;
+    let show = |row, index: usize, out: &mut Vec<u8>| view.columns[index].show_cell(&columns, index, row, out);
+    let block = Block::new(piece.first_row as usize, rows, view.columns.len(), show)?;
     Ok((block, Summary::of(view, &columns, rows)))
 }
 

@@ -11,15 +11,17 @@ use futures::TryStreamExt;
 use reportq_failure::ErrorCode;
 
 use self::compiler::Compiler;
-pub use self::{parameters::unread_parameters, trial::try_out};
+pub use self::{
+    parameters::unread_parameters,
+    trial::{sample_params, try_out},
+};
 use crate::{
     WrittenFile, blocking,
-    column::grouped,
     document::{Document, Section},
     error::{Result, WriteError},
     pdf,
     pipeline::Sink,
-    value::{Cells, Value, read_columns},
+    value::{Cells, Value, grouped, read_columns},
     view::{Summary, View},
 };
 
@@ -74,9 +76,8 @@ impl WholeResult {
         Err(WriteError::refused(ErrorCode::TooLarge, format!("a template takes at most {limit}; {way_out}")))
     }
 
-    fn iter(&self) -> impl Iterator<Item = Vec<Value<'_>>> {
-        self.pieces
-            .iter()
-            .flat_map(|(columns, count)| (0..*count).map(|row| columns.iter().map(|cells| cells.get(row)).collect()))
+    /// Each row, as the columns that hold it and its place there.
+    fn iter(&self) -> impl Iterator<Item = (&[Cells], usize)> {
+        self.pieces.iter().flat_map(|(columns, count)| (0..*count).map(|row| (&columns[..], row)))
     }
 }

@@ -3,6 +3,7 @@
 mod cells;
 mod json;
 mod number;
+mod show;
 mod time;
 
 use arrow::datatypes::IntervalMonthDayNano;
@@ -11,6 +12,7 @@ pub use self::{
     cells::{Cells, cast, read_columns},
     json::{write_json, write_json_string},
     number::{write_decimal, write_float, write_integer},
+    show::{DateNames, ENGLISH_NAMES, grouped, is_calendar_part, show_date, show_exactly, show_number},
     time::{Civil, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY},
 };
 
@@ -59,6 +61,16 @@ impl Value<'_> {
 
     pub fn to_text(self) -> String {
         text_of(|out| self.write(out))
+    }
+
+    /// A date is its midnight, and a time is on the first day of 1970.
+    pub fn moment(self) -> Option<Moment> {
+        match self {
+            Self::Timestamp(moment) => Some(moment),
+            Self::Date(days) => Some(Moment::new(days * SECONDS_PER_DAY, 1, None)),
+            Self::Time(nanos) => Some(Moment::new(nanos, NANOS_PER_SECOND, None)),
+            _ => None,
+        }
     }
 
     /// The nearest float, for drawing.

@@ -77,7 +77,7 @@ async fn write_within(
         as_text.extend(part.columns_as_text);
         sheets.send(out).await?;
     }
-    sheets.finish(summary.totals(&grid.view).as_ref())?;
+    sheets.finish(&summary.totals(&grid.view))?;
     sheets.send(out).await?;
     let warning = |index: usize| {
         format!(

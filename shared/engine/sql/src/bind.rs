@@ -10,6 +10,7 @@ mod literal;
 mod order;
 mod query;
 mod relation;
+mod result;
 mod scope;
 mod select;
 mod sets;
@@ -90,19 +91,6 @@ impl<'a> Binder<'a> {
             remainders,
             missing: None,
         }
-    }
-
-    /// The whole query, with its columns as the file gets them.
-    pub fn result(&mut self, query: &ast::Query) -> Result<Relation> {
-        let mut relation = self.query(query)?;
-        if let Some((_, line)) = self.quotients.iter().find(|(operands, _)| self.remainders.contains(operands)) {
-            let message = "`a / n` keeps the fraction, so it does not go with `a % n`; write `div(a, n)`, or `a * 1.0 / n` to keep it";
-            return Err(Refusal::new(message).on_line(*line));
-        }
-        for output in &mut relation.columns {
-            output.value = self.library.for_output(output.value.clone())?.with_places(Default::default());
-        }
-        self.computed(relation)
     }
 
     fn level(&mut self) -> &mut Level {

@@ -22,16 +22,17 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use datafusion::execution::SessionState;
+use reportq_catalog::Locale;
 
 pub(crate) use self::{
-    aggregate::{Aggregation, Collector, Primitive},
+    aggregate::{Aggregation, Collector, Primitive, without_subtracting},
     align::Purpose,
     cast::{SHOWN_PLACES, Size, Target},
     compare::{SortKey, all, any},
     series::SetColumn,
 };
 use crate::{
-    data::calendar::Zone,
+    data::{calendar::Zone, collation::Collation},
     kernel::{self, RowFunction},
     refusal::{Refusal, Result},
     value::{Kind, Places, Show, Value},
@@ -83,15 +84,23 @@ struct Overload {
 pub(crate) struct Library {
     timezone: Tz,
     zone: Zone,
+    collation: Arc<Collation>,
     now: DateTime<Utc>,
     overloads: BTreeMap<&'static str, Vec<Overload>>,
     session: Arc<SessionState>,
 }
 
 impl Library {
-    pub fn new(session: Arc<SessionState>, timezone: Tz) -> Self {
+    pub fn new(session: Arc<SessionState>, timezone: Tz, locale: Option<&Locale>) -> Self {
         let now = session.execution_props().query_execution_start_time.unwrap_or_default();
-        let mut library = Self { timezone, zone: Zone::Named(timezone), now, overloads: BTreeMap::new(), session };
+        let mut library = Self {
+            timezone,
+            zone: Zone::Named(timezone),
+            collation: Collation::of(locale),
+            now,
+            overloads: BTreeMap::new(),
+            session,
+        };
         let parts = [
             arithmetic::register,
             array::register,

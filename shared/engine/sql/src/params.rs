@@ -21,6 +21,7 @@ fn stand_in(param: &Param, text: Option<&str>) -> Value {
     let value = match (param.kind, param.default.iter().chain(param.choices.iter().flatten()).next()) {
         (ParamType::Text, Some(Literal::Text(example))) => Value::Text(example.clone()),
         (ParamType::Text, _) => text.map_or(Value::Null, |text| Value::Text(text.into())),
+        (ParamType::Uuid, _) => Value::Text(uuid::Uuid::nil().to_string()),
         (ParamType::Integer, _) => Value::Integer(1),
         (ParamType::Decimal, _) => Value::Decimal(1.into()),
         (ParamType::Boolean, _) => Value::Boolean(true),
@@ -34,7 +35,7 @@ fn stand_in(param: &Param, text: Option<&str>) -> Value {
 pub(crate) fn value(run: &Run, library: &Library, name: &str) -> Result<value::Value> {
     let (param, given) = run.definition.params.get(name).zip(run.params.get(name)).or_refuse("it has no value")?;
     let kind = match param.kind {
-        ParamType::Text => Kind::Text,
+        ParamType::Text | ParamType::Uuid => Kind::Text,
         ParamType::Integer => Kind::Integer,
         ParamType::Decimal => Kind::Numeric,
         ParamType::Boolean => Kind::Boolean,
@@ -49,13 +50,15 @@ pub(crate) fn value(run: &Run, library: &Library, name: &str) -> Result<value::V
         }
     };
     let item = || single(&Value::Null).map(|null| null.storage);
-    Ok(match given {
+    let mut value = match given {
         Value::List(items) if items.is_empty() => {
             value::Value::literal(ScalarValue::List(ScalarValue::new_list_nullable(&[], &item()?)))
         }
         Value::List(items) => library.array_of(items.iter().map(single).collect::<Result<_>>()?)?,
         Value::Null if param.list => value::Value::literal(ScalarValue::try_from(DataType::new_list(item()?, true))?),
-        _ if kind == Kind::Text => single(given)?.of_kind(Kind::Unknown),
+        _ if param.kind == ParamType::Text => single(given)?.of_kind(Kind::Unknown),
         _ => single(given)?,
-    })
+    };
+    value.notes.is_uuid = param.kind == ParamType::Uuid;
+    Ok(value)
 }

@@ -45,11 +45,7 @@ pub async fn plan(
     let relation =
         bind(run, statement, tables, guessing, &planner).map_err(|refusal| explain(refusal, statement, tables))?;
     let runnable = planner.plan(&relation.node).await.map_err(|refusal| explain(refusal, statement, tables))?;
-    let headers = name::distinct(relation.columns.iter().map(|output| output.header.clone()).collect());
-    let fields = headers
-        .into_iter()
-        .zip(&relation.columns)
-        .map(|(header, output)| Field::new(header, output.value.storage.clone(), true));
+    let fields = relation.columns.iter().map(|output| Field::new(&output.header, output.value.storage.clone(), true));
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     Ok(Planned { schema, runnable, has_hash_join: planner.has_hash_join(), remarks: remarks(statement, tables) })
 }
@@ -61,10 +57,10 @@ fn bind(
     guessing: Guessing,
     planner: &Arc<Planner>,
 ) -> Result<Relation, Refusal> {
-    let library = Library::new(planner.session.clone(), run.timezone);
+    let library = Library::new(planner.session.clone(), run.timezone, run.locale.as_ref());
     loop {
         let mut binder = Binder::new(run, tables, &library, planner);
-        let (outcome, missing) = (binder.result(statement.query()), binder.missing);
+        let (outcome, missing) = (binder.result(statement), binder.missing);
         match (outcome, missing) {
             (Err(mut refusal), Some(missing)) => match add_missing_column(&missing, statement, tables, guessing) {
                 Ok(()) => {}
@@ -133,7 +129,7 @@ fn explain(Refusal(mut located): Refusal, statement: &Statement, tables: &Tables
 /// The name of every function that a query can call.
 pub fn function_names(run: &Run) -> Result<Vec<String>, SourceError> {
     let session = Arc::new(session::new(run, 0)?);
-    let library = Library::new(session.clone(), run.timezone);
+    let library = Library::new(session.clone(), run.timezone, run.locale.as_ref());
     let mut names: Vec<_> =
         library.names().map(str::to_owned).chain(session.window_functions().keys().cloned()).collect();
     names.sort();

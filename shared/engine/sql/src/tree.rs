@@ -3,6 +3,7 @@
 mod chains;
 mod correlated;
 mod guards;
+mod kept;
 mod lower;
 mod stage;
 

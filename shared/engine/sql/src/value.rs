@@ -144,6 +144,8 @@ pub(crate) struct Notes {
     pub is_whole: bool,
     /// The dividend and divisor, if this is a quotient of integers.
     pub division: Option<Box<[Expr; 2]>>,
+    /// It is text in a UUID's usual spelling, and equals any other spelling of it.
+    pub is_uuid: bool,
     /// Why this text must not be put in order.
     pub unordered: Option<SourceError>,
 }

@@ -27,6 +27,8 @@ const TEXT_STAND_INS: [Option<&str>; 4] = [Some("1"), Some("2026-01-01"), Some("
 pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
     let run = Run {
         params: sql::stand_ins(&definition, TEXT_STAND_INS[0]),
+        locale: definition.locale.clone(),
+        selection: None,
         definition,
         timezone: Tz::UTC,
         root,

@@ -1,7 +1,7 @@
 use std::any::TypeId;
 
 use sqlparser::{
-    ast::{Expr, TrimWhereField},
+    ast::{Expr, TrimWhereField, UnaryOperator},
     dialect::{Dialect, PostgreSqlDialect, Precedence},
     keywords::Keyword,
     parser::{Parser, ParserError},
@@ -37,11 +37,30 @@ impl Dialect for Grammar {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        use Token::*;
+        // The parser gives these the precedence of `like`.
+        if matches!(
+            parser.peek_token_ref().token,
+            Tilde
+                | TildeAsterisk
+                | ExclamationMarkTilde
+                | ExclamationMarkTildeAsterisk
+                | DoubleTilde
+                | DoubleTildeAsterisk
+                | ExclamationMarkDoubleTilde
+                | ExclamationMarkDoubleTildeAsterisk
+        ) {
+            return Some(Ok(self.prec_value(Precedence::PgOther)));
+        }
         POSTGRES.get_next_precedence(parser)
     }
 
-    /// The parser lacks `trim(leading from x)`.
+    /// The parser lacks `trim(leading from x)`, and binds `~` more tightly than `+`.
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        if parser.consume_token(&Token::Tilde) {
+            let operand = parser.parse_subexpr(self.prec_value(Precedence::PgOther));
+            return Some(operand.map(|operand| Expr::UnaryOp { op: UnaryOperator::BitwiseNot, expr: operand.into() }));
+        }
         let keyword = |at| {
             if let Token::Word(word) = &parser.peek_nth_token_ref(at).token { word.keyword } else { Keyword::NoKeyword }
         };

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use chrono_tz::Tz;
 use datafusion::arrow::datatypes::DataType;
-use reportq_catalog::{Definition, Params, did_you_mean, table::Table};
+use reportq_catalog::{Definition, Locale, Params, Selection, did_you_mean, table::Table};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -16,6 +16,10 @@ pub struct Run {
     pub definition: Arc<Definition>,
     pub params: Params,
     pub timezone: Tz,
+    /// Decides the order of text.
+    pub locale: Option<Locale>,
+    /// `None` for the columns as the SQL gives them, hidden ones too.
+    pub selection: Option<Selection>,
     /// Where relative paths start: a folder's absolute path, or `s3://bucket/prefix/`.
     pub root: String,
     /// Each inline table's JSON array of objects.

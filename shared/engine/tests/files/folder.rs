@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, sync::Arc, time::Duration};
 use chrono_tz::Tz;
 use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
 use futures::TryStreamExt;
-use reportq_catalog::{Claims, Definition, Literal};
+use reportq_catalog::{Claims, Clock, Definition, Literal};
 use reportq_engine::{Findings, query::QueryResult};
 use reportq_table::{Run, SourceError};
 use serde_json::value::RawValue;
@@ -68,10 +68,16 @@ impl Folder {
         let inline = self.inline.map(|rows| ("t".to_owned(), RawValue::from_string(rows.into()).unwrap()));
         Run {
             params: definition
-                .bind(&given, &Claims::from([("tenant".into(), vec!["acme".into()])]), self.zone)
+                .bind(
+                    &given,
+                    &Claims::from([("tenant".into(), vec!["acme".into()])]),
+                    Clock { now: Default::default(), zone: self.zone },
+                )
                 .unwrap(),
             definition,
             timezone: self.zone,
+            locale: None,
+            selection: None,
             root: self.path().to_str().unwrap().into(),
             inline: inline.into_iter().collect(),
             secrets: BTreeMap::new(),

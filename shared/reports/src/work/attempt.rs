@@ -119,7 +119,7 @@ impl<'a> Attempt<'a> {
         generated.warnings.truncate(MAX_WARNINGS);
         let file = ReportFile {
             key: key.to_owned(),
-            name: format!("{}.{}", report.spec.report, generated.extension),
+            name: report.spec.file_name(&generated.extension),
             content_type: generated.content_type,
             bytes: self.bytes.load(Relaxed),
             rows: generated.rows,

@@ -116,7 +116,7 @@ function menu(choices, value, schema) {
 function datePicker(schema, value) {
   const [min, max] = [schema.formatMinimum, schema.formatMaximum ?? "9999-12-31"];
   const element = h("input", { type: "date", min, max, value });
-  // A picker drops what is not a date, such as a value from when the parameter had another type.
+  // A picker drops what is not a date: a relative one, or a value from when the parameter had another type.
   if (element.value !== value) return typed(schema, value);
   const validate = () => {
     // Half a date reads as blank.

@@ -73,11 +73,11 @@ function whySkipped(reason) {
  * @param {Report} report
  */
 function summary(catalog, report) {
-  const { hashcode, caller, user, format, timezone, params } = report;
+  const { hashcode, caller, user, format, timezone, params, columns, sort, locale } = report;
   const title = titleOf(catalog, report.report);
   return [
     caller === catalog.caller ? h("a", { href: address("reports", hashcode) }, title) : h("strong", {}, title),
     h("span", { class: "sub" }, `by ${caller}`, user && ` for ${user}`),
-    jsonDetails("Request", { hashcode, report: report.report, params, format, timezone }),
+    jsonDetails("Request", { hashcode, report: report.report, params, format, timezone, columns, sort, locale }),
   ];
 }

@@ -11,6 +11,10 @@ import { session } from "./session.js";
  * @property {Map<string, string>} data The text in each inline table's box.
  * @property {string} format
  * @property {string} timezone
+ * @property {string[]} [columns]
+ * @property {string[]} [sort]
+ * @property {string} [locale]
+ * @property {string} [filename]
  * @property {string} [user]
  * @property {boolean} [forbidsReuse]
  * @property {boolean} [lacksRows] It is a copy of a report whose inline rows are not known.
@@ -27,12 +31,22 @@ export function blankDraft() {
  * @param {Report} report
  * @returns {Draft}
  */
-export function draftOf(definition, { hashcode, params, format, timezone, user }) {
+export function draftOf(definition, { hashcode, params, format, timezone, columns, sort, locale, filename, user }) {
   const values = new Map(Object.entries(params));
   for (const [name, schema] of Object.entries(definition.params.properties)) {
     const value = values.get(name);
     if (value !== undefined) values.set(name, asChoice(schema, value, timezone));
   }
   const data = session.sentRows.get(hashcode);
-  return { params: values, data: data ?? new Map(), format, timezone, user, lacksRows: !data };
+  // A name that came from the definition's placeholders would no longer fit once the parameters are edited.
+  const options = {
+    format,
+    timezone,
+    columns,
+    sort,
+    locale,
+    filename: definition.filename ? undefined : filename,
+    user,
+  };
+  return { params: values, data: data ?? new Map(), ...options, lacksRows: !data };
 }

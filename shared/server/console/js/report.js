@@ -157,6 +157,9 @@ function paramsOf(report) {
     ["Report", report.report],
     ...params,
     ["Time zone", report.timezone],
+    ["Columns", report.columns?.join(", ")],
+    ["Sorted by", report.sort?.join(", ")],
+    ["Locale", report.locale],
     ["User", report.user],
     ["Hashcode", hashcode],
   ];

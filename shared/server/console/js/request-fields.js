@@ -4,8 +4,9 @@
 /** @import { Field } from "./field.js" */
 /** @import { Definition } from "./types.js" */
 
+import { columnFields } from "./columns-field.js";
 import { h } from "./dom.js";
-import { formatField, timezoneField, userField } from "./option-fields.js";
+import { filenameField, formatField, localeField, timezoneField, userField } from "./option-fields.js";
 import { paramField } from "./param-field.js";
 import { tableFields } from "./table-fields.js";
 
@@ -16,6 +17,9 @@ export class RequestFields {
   #tables;
   #format;
   #timezone;
+  #locale;
+  #filename;
+  #grid;
   #user;
 
   /**
@@ -35,13 +39,24 @@ export class RequestFields {
     this.#tables = tableFields(definition, draft);
     this.#format = formats.length ? formatField(formats, draft.format) : undefined;
     this.#timezone = timezoneField(draft.timezone);
+    this.#locale = localeField(draft.locale ?? "", definition.locale);
+    this.#filename = filenameField(draft.filename ?? "", definition.filename ?? name);
+    this.#grid = columnFields(definition.columns ?? [], draft);
     // Only a backend sets `user`, so the field is there just for a copy of its report.
     this.#user = draft.user ? userField(draft.user) : undefined;
     this.forbidReuse = h("input", { type: "checkbox", checked: draft.forbidsReuse });
     /** @type {Field<unknown>[]} */
     this.inputs = [...this.#params, ...this.#tables].map(({ field }) => field);
     /** @type {Field<unknown>[]} */
-    this.options = [this.#format, this.#timezone, this.#user].filter((field) => field !== undefined);
+    this.options = [
+      this.#format,
+      this.#grid?.columns.field,
+      this.#grid?.sort,
+      this.#timezone,
+      this.#locale,
+      this.#filename,
+      this.#user,
+    ].filter((field) => field !== undefined);
     this.all = [...this.inputs, ...this.options];
   }
 
@@ -52,6 +67,10 @@ export class RequestFields {
       data: new Map(this.#tables.map(({ name, area }) => [name, area.value])),
       format: this.#format?.tryRead().value ?? this.#start.format,
       timezone: this.#timezone.tryRead().value ?? "",
+      columns: this.#grid?.columns.peek(),
+      sort: this.#grid?.sort.read(),
+      locale: this.#locale.read(),
+      filename: this.#filename.read(),
       user: this.#user?.read(),
       forbidsReuse: this.forbidReuse.checked,
       lacksRows: this.#start.lacksRows && this.#tables.some(({ area }) => !area.value),
@@ -69,6 +88,10 @@ export class RequestFields {
       params: { ...params, ...extraParams },
       format: this.#format?.tryRead().value,
       timezone: this.#timezone.tryRead().value,
+      columns: this.#grid?.columns.field.tryRead().value,
+      sort: this.#grid?.sort.read(),
+      locale: this.#locale.read(),
+      filename: this.#filename.read(),
       user: this.#user?.read(),
       max_age: this.forbidReuse.checked ? 0 : undefined,
     };

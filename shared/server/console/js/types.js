@@ -34,6 +34,9 @@
  * @property {string | null} description
  * @property {{properties: Record<string, ParamSchema>, required: string[]}} params
  * @property {string[]} formats
+ * @property {ColumnChoice[]} [columns]
+ * @property {string} [locale]
+ * @property {string} [filename]
  * @property {string[]} inline_tables
  * @property {Record<string, InlineColumn[]>} [inline_columns]
  * @property {string[]} [missing_claims]
@@ -45,6 +48,7 @@
  * @typedef {{url: string, name: string, bytes: number, rows: number | null, sha256: string}} ReportFile
  * @typedef {{redriven: string[], skipped: string[], reasons?: Record<string, string>, more: boolean}} Redriven
  * @typedef {{name: string, type: string}} InlineColumn
+ * @typedef {{name: string, label: string}} ColumnChoice
  * @typedef {{field: string, detail: string}} FieldError
  */
 
@@ -55,6 +59,10 @@
  * @property {string} format
  * @property {Record<string, Value>} params
  * @property {string} timezone
+ * @property {string[]} [columns]
+ * @property {string[]} [sort]
+ * @property {string} [locale]
+ * @property {string} [filename]
  * @property {string} [user]
  * @property {string} [caller]
  * @property {"queued" | "running" | "succeeded" | "failed" | "cancelled"} status

@@ -72,3 +72,9 @@ select * from sales pivot (sum(qty) for status in ('paid')) -- {"refusal": "filt
 select id, qty from sales union select id from items -- {"refusal": "2 columns"}
 select totl from sales -- {"refusal": "did you mean `total`"}
 select memo isnull from sales -- {"refusal": "is null"}
+with some_rows as (select id from sales order by random() limit 4) select count(*) from some_rows a join some_rows b using (id)
+with halves as (select n, random() < 0.5 as is_a from generate_series(1, 200) n) select count(*) from halves a join halves b using (n) where a.is_a <> b.is_a
+with many as (select n, md5(random()::text) as tag from generate_series(1, 300000) n) select count(*) from many a join many b using (n, tag)
+with spent as (select buyer_id, sum(total) as total from sales group by 1 order by 1) select * from spent where total > (select min(total) from spent) -- {"ordered": true}
+select i, stddev(x) over w, corr(x, i) over w, covar_samp(x, i) over w from (values (1, 1e9::float8), (2, 1), (3, 2), (4, 2)) v(i, x) window w as (order by i rows 1 preceding)
+select i, sum(x) over w, avg(x) over w, sum(x) filter (where i <> 3) over (order by i rows between 1 following and unbounded following) from (values (1, 1e17::float8), (2, 1), (3, 1), (4, null), (5, null), (6, 3)) v(i, x) window w as (order by i rows 1 preceding)

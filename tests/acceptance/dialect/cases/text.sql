@@ -47,3 +47,6 @@ select name + 1 from buyers -- {"refusal": "no `+` for text and integer"}
 select lenght(name) from buyers -- {"refusal": "did you mean `length`"}
 select left(name) from buyers -- {"refusal": "(text, integer)"}
 select name->>'a' from buyers -- {"refusal": "is not JSON"}
+select 'a' ~ 'b' || 'c', ~ 1 + 1, ~ 1 & 3, 'ab' ~ ('a' || 'b') and true
+select memo || '{"z": 1}'::jsonb from sales -- {"refusal": "cast both sides"}
+select memo || '{"z": 1}' from sales -- {"refusal": "cast both sides"}

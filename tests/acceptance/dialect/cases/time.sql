@@ -45,3 +45,4 @@ select date_trunc('mnth', day) from sales -- {"refusal": "month"}
 select count(*) from sales where day > 20240101 -- {"refusal": "cannot be compared with a number"}
 select generate_series(1, 5, 0) -- {"refusal": "zero"}
 select datediff(day, sent) from sales -- {"refusal": "subtract"}
+select d from generate_series(date '2025-11-02', date '2025-11-03', interval '1 hour') d -- {"zone": "America/New_York"}

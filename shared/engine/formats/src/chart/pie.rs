@@ -1,6 +1,6 @@
 use std::f32::consts::TAU;
 
-use reportq_catalog::presentation::MAX_SERIES;
+use reportq_catalog::{Word, presentation::MAX_SERIES};
 
 use super::{
     Anchor, Chart, Scene, Shape, WIDTH, color,
@@ -23,7 +23,7 @@ pub fn draw(chart: &Chart, data: &Data, scene: &mut Scene) -> Result<(), String>
     if whole <= 0.0 || data.values().any(|value| value < 0.0) {
         return Err("a pie cannot show negative values, or only zeros".into());
     }
-    let slices = slices(data);
+    let slices = slices(chart, data);
     let center = (RADIUS + 16.0, scene.height + RADIUS);
     let mut turns = vec![0.0];
     for (index, Slice { value, color, .. }) in slices.iter().enumerate() {
@@ -41,7 +41,7 @@ pub fn draw(chart: &Chart, data: &Data, scene: &mut Scene) -> Result<(), String>
 
 /// Largest first, with those that would have no colour of their own in one last slice. Colours go by the order of
 /// the rows, as those of a `series` do, so that two charts of one column agree.
-fn slices(data: &Data) -> Vec<Slice> {
+fn slices(chart: &Chart, data: &Data) -> Vec<Slice> {
     let slice = |(index, point): (usize, &plot::Point)| {
         Some(Slice { name: point.label.clone(), value: point.values[0]?, color: color(index) })
     };
@@ -50,7 +50,7 @@ fn slices(data: &Data) -> Vec<Slice> {
     if slices.len() > MAX_SERIES {
         let rest = slices.split_off(MAX_SERIES - 1);
         slices.push(Slice {
-            name: format!("{} others", rest.len()),
+            name: chart.language().say_count(Word::Others, rest.len() as u64),
             value: rest.iter().map(|slice| slice.value).sum(),
             ..rest[0]
         });
@@ -71,7 +71,7 @@ fn legend(chart: &Chart, slices: &[Slice], whole: f64, center: Point, scene: &mu
         scene.rectangle((left, y), (left + 8.0, y + 8.0), *color);
         scene.label((left + 14.0, y + 7.0), Anchor::Start, INK, name);
         scene.label((figures_end, y + 7.0), Anchor::End, INK, &chart.figure(0, *value));
-        scene.label((figures_end + 44.0, y + 7.0), Anchor::End, MUTED, &format!("{:.1}%", 100.0 * value / whole));
+        scene.label((figures_end + 44.0, y + 7.0), Anchor::End, MUTED, &chart.percent(100.0 * value / whole));
     }
 }
 

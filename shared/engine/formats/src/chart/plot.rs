@@ -1,5 +1,8 @@
 use indexmap::{IndexMap, IndexSet};
-use reportq_catalog::presentation::{ChartKind, MAX_SERIES, Total};
+use reportq_catalog::{
+    Word,
+    presentation::{ChartKind, MAX_SERIES, Total},
+};
 
 use super::{Chart, Input};
 use crate::value::{Cells, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, text_of};
@@ -13,6 +16,8 @@ pub struct Plot {
     points: IndexMap<String, Point>,
     series: IndexSet<String>,
     has_infinity: bool,
+    /// For each `y` whose rows have their own.
+    pub(super) currencies: [IndexSet<String>; MAX_SERIES],
 }
 
 #[derive(Clone)]
@@ -69,15 +74,20 @@ impl Plot {
         let mut plot = Self::default();
         for row in 0..rows {
             let value = |input: &Input| columns[input.index].get(row);
-            let first_series = chart.series.as_ref().map_or(0, |by| plot.series.insert_full(label(by, value(by))).0);
+            let first_series = chart.series.as_ref().map_or(0, |by| plot.series.insert_full(label(by, columns, row)).0);
             if plot.is_full() {
                 break;
             }
             let x = value(&chart.x);
-            let new_point = || Point::new(label(&chart.x, x), position(x));
+            let new_point = || Point::new(label(&chart.x, columns, row), position(x));
             let point = plot.points.entry(x.to_text()).or_insert_with(new_point);
-            for (series, y) in (first_series..).zip(&chart.y) {
+            for ((series, y), codes) in (first_series..).zip(&chart.y).zip(&mut plot.currencies) {
                 let number = value(y).approximate().filter(|number| !number.is_nan());
+                codes.extend(
+                    number
+                        .and(y.column.currencies.as_ref())
+                        .map(|currencies| currencies.code(columns, row).into_owned()),
+                );
                 plot.has_infinity |= number.is_some_and(|number| number.abs() > 1e38);
                 point.take(chart, series, number, 1);
             }
@@ -91,6 +101,7 @@ impl Plot {
         }
         let places: Vec<_> = later.series.into_iter().map(|name| self.series.insert_full(name).0).collect();
         self.has_infinity |= later.has_infinity;
+        self.currencies.iter_mut().zip(later.currencies).for_each(|(codes, later)| codes.extend(later));
         for (key, point) in later.points {
             let known = self.points.entry(key).or_insert_with(|| Point::new(point.label, point.position));
             for (series, (value, rows)) in point.values.into_iter().zip(point.rows).enumerate() {
@@ -125,10 +136,10 @@ impl Plot {
     }
 }
 
-fn label(input: &Input, value: Value<'_>) -> String {
-    Some(text_of(|out| input.column.show(value, out)))
+fn label(input: &Input, columns: &[Cells], row: usize) -> String {
+    Some(text_of(|out| input.column.show_cell(columns, input.index, row, out)))
         .filter(|text| !text.is_empty())
-        .unwrap_or_else(|| "(none)".into())
+        .unwrap_or_else(|| input.column.language.phrase(Word::Blank).into())
 }
 
 fn position(value: Value<'_>) -> Option<f64> {

@@ -27,6 +27,7 @@ fn named(c: char) -> String {
 }
 
 /// The mark that a definition chose for the characters that no font has.
+#[derive(Clone)]
 pub struct StandIn {
     pub mark: char,
     pub missing: BTreeSet<char>,

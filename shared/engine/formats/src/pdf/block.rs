@@ -39,8 +39,9 @@ impl Block {
         Ok(Self { first_row, rows, columns, text: String::from_utf8(text).expect("only text was written"), bounds })
     }
 
-    pub fn one_row(first_row: usize, cells: &[String]) -> Result<Self> {
-        Self::new(first_row, 1, cells.len(), |_, column, out| out.extend_from_slice(cells[column].as_bytes()))
+    /// `rows` is not empty.
+    pub fn of_texts(first_row: usize, rows: &[Vec<String>]) -> Result<Self> {
+        Self::new(first_row, rows.len(), rows[0].len(), |row, column, out| out.extend(rows[row][column].bytes()))
     }
 
     /// `row` counts from the start of this block.

@@ -9,7 +9,7 @@ use crate::{
     error::Result,
     fonts::StandIn,
     heading::Heading,
-    view::{Summary, View},
+    view::{Summary, TotalsRow, View},
 };
 
 /// Every word and picture of the document, before it has a place.
@@ -18,9 +18,12 @@ pub struct Content {
     pub description: String,
     pub facts: String,
     pub row_count: String,
+    /// A sample, with every digit.
+    page_number: String,
+    stand_in: Option<StandIn>,
     pub charts: Vec<Scene>,
     pub header: Block,
-    /// The rows of data, and then any totals row.
+    /// The rows of data, and then any totals.
     pub blocks: Vec<Block>,
     pub data_rows: usize,
 }
@@ -34,19 +37,19 @@ impl Content {
         warnings: &mut Vec<String>,
     ) -> Result<Self> {
         let (heading, data_rows) = (Heading::new(info), summary.rows as usize);
-        if let Some(totals) = summary.totals(view).filter(|_| data_rows > 0) {
-            blocks.push(Block::one_row(
-                data_rows,
-                &(0..view.columns.len()).map(|index| totals.cell(index)).collect::<Vec<_>>(),
-            )?);
+        let totals: Vec<_> = summary.totals(view).rows.iter().map(TotalsRow::cells).collect();
+        if data_rows > 0 && !totals.is_empty() {
+            blocks.push(Block::of_texts(data_rows, &totals)?);
         }
         Ok(Self {
             title: tidy(&heading.title),
             description: tidy(heading.description.as_deref().unwrap_or_default()),
-            facts: tidy(&heading.facts()),
-            row_count: summary.row_count(),
+            facts: tidy(&heading.facts),
+            row_count: summary.row_count(view),
+            page_number: view.language.page_number(1_234_567_890, 1),
+            stand_in: None,
             charts: summary.charts(view, warnings),
-            header: Block::one_row(0, &view.columns.iter().map(|column| column.label.clone()).collect::<Vec<_>>())?,
+            header: Block::of_texts(0, &[view.columns.iter().map(|column| column.label.clone()).collect()])?,
             blocks,
             data_rows,
         })
@@ -54,8 +57,13 @@ impl Content {
 
     /// Each text outside the table, with what to call its place.
     fn prose(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        let heading =
-            [(&self.title, "the title"), (&self.description, "the description"), (&self.facts, "a parameter")];
+        let heading = [
+            (&self.title, "the title"),
+            (&self.description, "the description"),
+            (&self.facts, "a parameter"),
+            (&self.row_count, "the footer"),
+            (&self.page_number, "the footer"),
+        ];
         let labels = self.charts.iter().flat_map(Scene::labels).map(|label| (label, "a chart"));
         heading.into_iter().map(|(text, place)| (text.as_str(), place)).chain(labels)
     }
@@ -84,9 +92,17 @@ impl Content {
             })
     }
 
+    /// For what is worded only as a page is drawn.
+    pub fn drawable(&self, text: String) -> String {
+        self.stand_in.as_ref().map(|stand_in| stand_in.apply(&text)).unwrap_or(text)
+    }
+
     pub fn apply(&mut self, stand_in: &StandIn) -> Result<()> {
+        self.stand_in = Some(stand_in.clone());
         let labels = self.charts.iter_mut().flat_map(Scene::labels_mut);
-        for text in [&mut self.title, &mut self.description, &mut self.facts].into_iter().chain(labels) {
+        for text in
+            [&mut self.title, &mut self.description, &mut self.facts, &mut self.row_count].into_iter().chain(labels)
+        {
             *text = stand_in.apply(text);
         }
         self.header = self.header.with(stand_in)?;

@@ -21,8 +21,9 @@ use super::{
 use crate::{
     DocumentInfo,
     blocking::Context,
-    chart::Anchor,
+    chart::{self, Anchor},
     error::{Result, WriteError},
+    language::Language,
     theme::{Color, HEADER, INK, MUTED, RULE, STRIPE, WHITE},
 };
 
@@ -43,14 +44,14 @@ pub fn document(
     let (sheet, mut document) = (table.arrangement.sheet, Document::new());
     let bands_of = |page: &Page<'_>| if page.table_top.is_some() { table.arrangement.bands.len() } else { 1 };
     let leaves: Vec<_> = pages.iter().flat_map(|page| (0..bands_of(page)).map(move |band| (page, band))).collect();
-    let mut painter = Painter::new(content, table, typesetter);
+    let mut painter = Painter::new(content, table, typesetter, &info.language);
     for ((page, band), number) in leaves.iter().zip(1..) {
         context.go_on()?;
         let mut leaf =
             document.start_page_with(PageSettings::from_wh(sheet.width, sheet.height).expect("paper has a size"));
         let mut pen = Pen::new(leaf.surface(), typesetter);
         painter.page(&mut pen, page, *band);
-        painter.footer(&mut pen, &format!("Page {number} of {}", leaves.len()));
+        painter.footer(&mut pen, &content.drawable(info.language.page_number(number, leaves.len())));
         if number % PAGES_IN_CACHE == 0 {
             typst::comemo::evict(1);
         }
@@ -70,13 +71,15 @@ fn metadata(info: &DocumentInfo) -> Metadata {
         .second(at.second() as u8)
         .utc_offset_hour(0)
         .utc_offset_minute(0);
-    Metadata::new().title(info.title.to_owned()).creator("reportq".into()).creation_date(made)
+    let metadata = Metadata::new().title(info.title.to_owned()).creator("reportq".into()).creation_date(made);
+    info.language.locale.iter().fold(metadata, |metadata, locale| metadata.language(locale.to_string()))
 }
 
 struct Painter<'a> {
     content: &'a Content,
     table: &'a Table<'a>,
     typesetter: &'a Typesetter<'a>,
+    language: &'a Language,
     footnote: String,
     /// For each column, the row that was last wrapped and its lines, and then the same for its heading. Both recur
     /// from page to page.
@@ -84,18 +87,35 @@ struct Painter<'a> {
 }
 
 impl<'a> Painter<'a> {
-    fn new(content: &'a Content, table: &'a Table<'a>, typesetter: &'a Typesetter<'a>) -> Self {
+    fn new(content: &'a Content, table: &'a Table<'a>, typesetter: &'a Typesetter<'a>, language: &'a Language) -> Self {
         let title =
             typesetter.wrap(&content.title, FOOTER.weight, 0.6 * table.arrangement.sheet.inner_width() / FOOTER.size);
-        let footnote = format!("{}{}  ·  {}", title[0].text, if title.len() > 1 { "…" } else { "" }, content.row_count);
-        Self { content, table, typesetter, footnote, wrapped: vec![None; 2 * table.arrangement.widths.len()] }
+        let title = language.isolated(&format!("{}{}", title[0].text, if title.len() > 1 { "…" } else { "" }));
+        let footnote = language.sentence(format!("{title}  ·  {}", content.row_count));
+        Self { content, table, typesetter, language, footnote, wrapped: vec![None; 2 * table.arrangement.widths.len()] }
+    }
+
+    /// A page is laid out from the left, and mirrored for a reader who starts at the right.
+    fn span(&self, (left, right): (f32, f32)) -> (f32, f32) {
+        let width = self.table.arrangement.sheet.width;
+        if self.language.is_right_to_left { (width - right, width - left) } else { (left, right) }
+    }
+
+    /// Writes a line that starts or ends at `x`, as the reader sees starts and ends.
+    fn line(&self, pen: &mut Pen<'_>, line: Line<'_>, (x, y): (f32, f32), anchor: Anchor, style: TextStyle) {
+        let is_left = (anchor == Anchor::Start) != self.language.is_right_to_left;
+        pen.text(line, (self.span((x, x)).0, y), if is_left { Anchor::Start } else { Anchor::End }, style);
     }
 
     fn page(&mut self, pen: &mut Pen<'_>, page: &Page<'_>, band: usize) {
         for (top, item) in page.items.iter().filter(|_| band == 0) {
             match item {
-                Item::Text(line, style) => pen.text(*line, (MARGIN, top + ASCENT * style.size), Anchor::Start, *style),
-                Item::Chart { scene, scale } => pen.scene(scene, (MARGIN, *top), *scale),
+                Item::Text(line, style) => {
+                    self.line(pen, *line, (MARGIN, top + ASCENT * style.size), Anchor::Start, *style)
+                }
+                Item::Chart { scene, scale } => {
+                    pen.scene(scene, (self.span((MARGIN, MARGIN + chart::WIDTH * scale)).0, *top), *scale)
+                }
             }
         }
         if let Some(top) = page.table_top {
@@ -108,15 +128,15 @@ impl<'a> Painter<'a> {
 
     fn footer(&self, pen: &mut Pen<'_>, page_number: &str) {
         let sheet = self.table.arrangement.sheet;
-        pen.text(self.footnote.as_str().into(), (MARGIN, sheet.height - MARGIN + 6.0), Anchor::Start, FOOTER);
-        pen.text(page_number.into(), (sheet.width - MARGIN, sheet.height - MARGIN + 6.0), Anchor::End, FOOTER);
+        self.line(pen, self.footnote.as_str().into(), (MARGIN, sheet.height - MARGIN + 6.0), Anchor::Start, FOOTER);
+        self.line(pen, page_number.into(), (sheet.width - MARGIN, sheet.height - MARGIN + 6.0), Anchor::End, FOOTER);
         pen.flush();
     }
 
     fn edges(&self, columns: &[usize]) -> (f32, f32) {
         let arrangement = &self.table.arrangement;
         let width = arrangement.gutter + columns.iter().map(|column| arrangement.widths[*column]).sum::<f32>();
-        (MARGIN, MARGIN + width * arrangement.size)
+        self.span((MARGIN, MARGIN + width * arrangement.size))
     }
 
     fn header(&mut self, pen: &mut Pen<'_>, columns: &[usize], top: f32) {
@@ -135,14 +155,15 @@ impl<'a> Painter<'a> {
             place
         };
         let places: Vec<_> = slices.iter().map(place).collect();
-        let is_totals = |slice: &Slice| slice.row == self.content.data_rows;
+        let is_totals = |slice: &Slice| slice.row >= self.content.data_rows;
         let stripes = slices.iter().zip(&places).filter(|(slice, _)| slice.row % 2 == 1 && !is_totals(slice));
         pen.bars(edges, stripes.map(|(_, place)| *place), STRIPE);
-        match slices.last().zip(places.last()) {
-            Some((slice, (top, _))) if is_totals(slice) => pen.bars(edges, [(*top, 0.9)], HEADER),
-            Some(_) => pen.bars(edges, [(bottom, 0.5)], RULE),
-            None => pen.text(
-                "No rows".into(),
+        match slices.iter().zip(&places).find(|(slice, _)| is_totals(slice)) {
+            Some((_, (top, _))) => pen.bars(edges, [(*top, 0.9)], HEADER),
+            None if !slices.is_empty() => pen.bars(edges, [(bottom, 0.5)], RULE),
+            None => self.line(
+                pen,
+                self.content.row_count.as_str().into(),
                 (MARGIN + PADDING * table.arrangement.size, top + 14.0),
                 Anchor::Start,
                 self.style(MUTED),
@@ -150,7 +171,7 @@ impl<'a> Painter<'a> {
         }
         for (slice, (top, _)) in slices.iter().zip(places) {
             if table.arrangement.gutter > 0.0 && slice.row < self.content.data_rows {
-                self.row_number(pen, &(slice.row + 1).to_string(), top, MUTED);
+                self.row_number(pen, &self.content.drawable(self.language.ordinal(slice.row + 1)), top, MUTED);
             }
             self.cells(pen, columns, table.locate(slice.row), slice.lines.clone(), top, INK);
         }
@@ -169,7 +190,7 @@ impl<'a> Painter<'a> {
         let arrangement = &self.table.arrangement;
         if arrangement.gutter > 0.0 {
             let x = MARGIN + (arrangement.gutter - PADDING) * arrangement.size;
-            pen.text(number.into(), (x, self.baseline(top, 0)), Anchor::End, self.style(color));
+            self.line(pen, number.into(), (x, self.baseline(top, 0)), Anchor::End, self.style(color));
         }
     }
 
@@ -188,8 +209,8 @@ impl<'a> Painter<'a> {
         let mut left = MARGIN + arrangement.gutter * style.size;
         for column in columns.iter().copied() {
             let right = left + arrangement.widths[column] * style.size;
-            let (start, end) =
-                ((left + PADDING * style.size, Anchor::Start), (right - PADDING * style.size, Anchor::End));
+            let (start, end) = self.span((left + PADDING * style.size, right - PADDING * style.size));
+            let (start, end) = ((start, Anchor::Start), (end, Anchor::End));
             let (x, anchor) = if table.aligns_right[column] { end } else { start };
             if !measured.fits(row, column, arrangement) {
                 let shown: Vec<_> =

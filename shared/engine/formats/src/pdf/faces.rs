@@ -40,7 +40,7 @@ pub fn choose(
     content: &mut Content,
     warnings: &mut Vec<String>,
 ) -> Result<Faces> {
-    let mut library = Library::new(context.clone(), info.timezone);
+    let mut library = Library::new(context.clone(), Some(info));
     let preferred = preferred_family(&info.pdf, &mut library)?;
     let nearest =
         |weight: u16| preferred.iter().min_by_key(|face| (!face.is_upright, face.weight.abs_diff(weight))).cloned();

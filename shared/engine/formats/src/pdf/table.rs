@@ -53,11 +53,16 @@ impl<'a> Table<'a> {
             let cells = blocks.iter().map(|block| block.extents[column]).fold(Extent::default(), Extent::max);
             Need::new(header.extents[column], cells, view.columns[column].kind == Kind::Text)
         };
-        let number_width = typesetter.width(&"0".repeat(content.data_rows.to_string().len().max(2)), Weight::Regular);
+        let widest_number = view.language.ordinal(8).repeat(content.data_rows.to_string().len().max(2));
+        let number_width = typesetter.width(&widest_number, Weight::Regular);
         let arrangement = arrange(&(0..count).map(need).collect::<Vec<_>>(), &info.pdf, number_width);
         let count_lines = |block: &Measured<'_>| context.go_on().map(|()| block.lines(&arrangement, typesetter));
         Ok(Self {
-            aligns_right: view.columns.iter().map(|column| column.kind.aligns_right()).collect(),
+            aligns_right: view
+                .columns
+                .iter()
+                .map(|column| column.kind.aligns_right() || view.language.is_right_to_left)
+                .collect(),
             header_lines: header.lines(&arrangement, typesetter)[0] as usize,
             lines: blocks.par_iter().map(count_lines).collect::<Result<Vec<_>>>()?.concat(),
             arrangement,

@@ -28,7 +28,7 @@ use crate::{
     error::Result,
     fonts::{BUILT_IN_FAMILY, Library, StandIn, missing_character},
     pdf::preferred_family,
-    value::{Moment, Value},
+    value::{Cells, Moment, Value},
     view::View,
 };
 
@@ -51,7 +51,7 @@ pub struct Compiler<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(context: Context, info: &'a DocumentInfo, view: &'a View, rows: &'a WholeResult) -> Result<Self> {
-        let mut library = Library::new(context.clone(), info.timezone);
+        let mut library = Library::new(context.clone(), Some(info));
         let mut world = World::new(context, Moment::new(info.made_at.timestamp(), 1, Some(info.timezone)))?;
         let family =
             world.add_faces(preferred_family(&info.pdf, &mut library)?).unwrap_or_else(|| BUILT_IN_FAMILY.into());
@@ -120,9 +120,19 @@ impl<'a> Compiler<'a> {
             let class: String = missing.iter().map(|c| format!("\\x{{{:x}}}", u32::from(*c))).collect();
             format!("#show regex({}): {}\n", literal(&format!("[{class}]")), literal(&mark.to_string()))
         });
+        let language = info.language.locale.as_ref().map(|locale| {
+            let (id, direction) = (&locale.icu().id, if info.language.is_right_to_left { "rtl" } else { "ltr" });
+            // Typst takes only regions of two letters, and not `419`.
+            let region = id
+                .region
+                .filter(|region| region.is_alphabetic())
+                .map_or("none".into(), |region| literal(region.as_str()));
+            format!("#set text(lang: {}, region: {region}, dir: {direction})\n", literal(id.language.as_str()))
+        });
         format!(
             "#set document(title: sys.inputs.title)\n#set page(paper: \"{paper}\", flipped: {flipped})\n\
-             #set text(font: ({family}, \"{BUILT_IN_FAMILY}\"))\n{}#include {}",
+             #set text(font: ({family}, \"{BUILT_IN_FAMILY}\"))\n{}{}#include {}",
+            language.unwrap_or_default(),
             stand_in.unwrap_or_default(),
             literal(&self.template().path)
         )
@@ -182,7 +192,10 @@ impl<'a> Compiler<'a> {
 
     fn place_of(&self, c: char, span: Span) -> String {
         let has_it = |value: &Value<'_>| matches!(value, Value::Text(text) | Value::Nested(text) if text.contains(c));
-        let in_rows = self.rows.iter().zip(1..).find_map(|(row, number)| Some((row.iter().position(has_it)?, number)));
+        let in_row = |(cells, row): (&[Cells], usize)| {
+            cells[..self.view.columns.len()].iter().position(|cells| has_it(&cells.get(row)))
+        };
+        let in_rows = self.rows.iter().zip(1..).find_map(|(row, number)| Some((in_row(row)?, number)));
         let in_params = || self.info.params.iter().find(|(_, value)| value.to_string().contains(c));
         (in_rows.map(|(column, row)| format!("column `{:.100}`, row {row}", self.view.columns[column].name)))
             .or_else(|| in_params().map(|(name, _)| format!("the parameter `{name}`")))

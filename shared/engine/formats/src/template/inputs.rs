@@ -3,14 +3,15 @@
 use arrow::datatypes::{DataType, Field, Schema};
 use chrono::{DateTime, Datelike, Utc};
 use chrono_tz::Tz;
-use reportq_catalog::Value as Param;
+use reportq_catalog::{Value as Param, Word, presentation::Total};
 use typst::foundations::{Array, Bytes, Datetime, Decimal, Dict, IntoValue, Str, Value as Typst, dict};
 
 use super::WholeResult;
 use crate::{
     DocumentInfo,
+    column::Column,
     pipeline::distinct_names,
-    value::{Civil, Moment, NANOS_PER_SECOND, Value, text_of},
+    value::{Cells, Civil, Moment, NANOS_PER_SECOND, Value, text_of},
     view::View,
 };
 
@@ -19,37 +20,44 @@ pub fn inputs(info: &DocumentInfo, view: &View, rows: &WholeResult, charts: Vec<
     let names: Vec<Str> = distinct_names(&Schema::new(fields)).into_iter().map(Str::from).collect();
     let record =
         |values: &mut dyn Iterator<Item = Typst>| names.iter().cloned().zip(values).collect::<Dict>().into_value();
-    let shown = |row: Vec<Value<'_>>| {
-        record(
-            &mut view
-                .columns
-                .iter()
-                .zip(row)
-                .map(|(column, value)| text_of(|out| column.show(value, out)).into_value()),
-        )
+    let typed_row =
+        |(cells, row): (&[Cells], usize)| record(&mut cells[..names.len()].iter().map(|cells| typed(cells.get(row))));
+    let shown_row = |(cells, row): (&[Cells], usize)| {
+        let show = |(place, column): (usize, &Column)| text_of(|out| column.show_cell(cells, place, row, out));
+        record(&mut view.columns.iter().enumerate().map(show).map(IntoValue::into_value))
     };
     let columns = view.columns.iter().zip(&names).map(|(column, name)| {
         dict! { "name" => name.clone(), "label" => column.label.as_str(), "numeric" => column.kind.aligns_right() }
             .into_value()
     });
     let totals = rows.summary.totals(view);
-    let totalled = || {
-        (0..names.len())
-            .filter(|index| view.columns[*index].total.is_some())
-            .filter_map(|index| Some((index, totals.as_ref()?)))
+    let totalled = || (0..names.len()).filter(|index| view.columns[*index].total.is_some());
+    let figures = |index: usize| totals.rows.iter().filter(move |row| row.value(index) != Value::Null);
+    let total = |index: usize| match &view.columns[index] {
+        Column { currencies: Some(_), total, .. } if *total != Some(Total::Count) => {
+            let by_code =
+                figures(index).map(|row| (row.currency.as_deref().unwrap_or_default().into(), typed(row.value(index))));
+            by_code.collect::<Dict>().into_value()
+        }
+        _ => figures(index).next().map_or(Typst::None, |row| typed(row.value(index))),
     };
+    let shown_total = |index: usize| Vec::from_iter(figures(index).map(|row| row.shown(index))).join("\n").into_value();
+    let words = [Word::Total, Word::Page, Word::NoRows]
+        .map(|word| (<&str>::from(word).into(), view.language.phrase(word).into_value()));
     dict! {
         "title" => info.title.as_str(),
         "description" => info.description.as_deref(),
         "params" => info.params.iter().map(|(name, value)| (name.as_str().into(), param(value, info.timezone))).collect::<Dict>(),
         "columns" => columns.collect::<Array>(),
-        "rows" => rows.iter().map(|row| record(&mut row.into_iter().map(typed))).collect::<Array>(),
-        "shown" => rows.iter().map(shown).collect::<Array>(),
-        "totals" => totalled().map(|(index, totals)| (names[index].clone(), typed(totals.value(index)))).collect::<Dict>(),
-        "shown-totals" => totalled().map(|(index, totals)| (names[index].clone(), totals.shown(index).into_value())).collect::<Dict>(),
+        "rows" => rows.iter().map(typed_row).collect::<Array>(),
+        "shown" => rows.iter().map(shown_row).collect::<Array>(),
+        "totals" => totalled().map(|index| (names[index].clone(), total(index))).collect::<Dict>(),
+        "shown-totals" => totalled().map(|index| (names[index].clone(), shown_total(index))).collect::<Dict>(),
         "charts" => charts.into_iter().map(|svg| Bytes::from_string(svg).into_value()).collect::<Array>(),
         "made-at" => typed(instant(info.made_at, info.timezone)),
         "timezone" => info.timezone.name(),
+        "locale" => info.language.locale.as_ref().map(ToString::to_string),
+        "words" => Dict::from_iter(words),
     }
 }
 

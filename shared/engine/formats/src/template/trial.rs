@@ -1,18 +1,15 @@
 //! Runs a template on made-up rows, to find its mistakes before a caller does.
 
-use std::sync::Arc;
-
 use arrow::{
     array::{ArrayRef, Int64Array, RecordBatch, StringArray, new_null_array},
     datatypes::{DataType, Schema},
 };
 use chrono::{DateTime, NaiveDate, Utc};
-use chrono_tz::Tz;
-use reportq_catalog::{Definition, Fault, Format, Mistake, Param, ParamType, Value};
+use reportq_catalog::{Definition, Fault, Mistake, Param, ParamType, Params, Value};
 
 use super::{WholeResult, compiler::Compiler};
 use crate::{
-    Assets, DocumentInfo, blocking,
+    DocumentInfo, blocking,
     error::{Result, WriteError},
     value::cast,
     view::View,
@@ -25,12 +22,10 @@ const DATA_ERRORS: [&str; 7] =
     [TEXT, "assertion failed", "panicked", "out of bounds", "is empty", "empty array", "divide by zero"];
 
 /// Where the columns are not `known`, the template gets no rows.
-pub async fn try_out(definition: &Definition, known: Option<(View, &Schema)>, assets: Arc<dyn Assets>) -> Vec<Mistake> {
-    let params = definition.params.iter().map(|(name, param)| (name.clone(), sample_param(param))).collect();
-    let info = DocumentInfo::new(definition, Format::Pdf, params, Tz::UTC, DateTime::UNIX_EPOCH, assets.clone());
+pub async fn try_out(definition: &Definition, info: DocumentInfo, known: Option<(View, Schema)>) -> Vec<Mistake> {
     let batch = known.as_ref().and_then(|(_, schema)| sample_rows(schema));
-    let view = known.map_or(View { columns: Vec::new(), charts: Vec::new(), zone: Tz::UTC }, |(view, _)| view);
-    let outcome = blocking::run(assets, move |context| run(context, &info, &view, batch.as_ref())).await;
+    let view = known.map_or_else(|| View::plain(info.wishes(definition, None), &Schema::empty()), |(view, _)| view);
+    let outcome = blocking::run(info.assets.clone(), move |context| run(context, &info, &view, batch.as_ref())).await;
     outcome.unwrap_or_else(|failure| vec![definition.locate(Fault::at(&["template"], failure.0.detail))])
 }
 
@@ -46,15 +41,19 @@ fn run(
     let may_be_from_data = |message: &str| {
         DATA_ERRORS.iter().any(|error| message.contains(error))
             || (!is_faithful && message.contains("none"))
-            || (batch.is_none() && message.contains("does not contain key"))
+            || ((batch.is_none() || view.has_currency_by_row()) && message.contains("does not contain key"))
     };
     let mistakes = Compiler::new(context, info, view, &rows)?.compile()?.err().unwrap_or_default();
     Ok(mistakes.into_iter().filter(|mistake| !may_be_from_data(&mistake.message)).collect())
 }
 
+pub fn sample_params(definition: &Definition) -> Params {
+    definition.params.iter().map(|(name, param)| (name.clone(), sample_param(param))).collect()
+}
+
 fn sample_param(param: &Param) -> Value {
     let value = match param.kind {
-        ParamType::Text => Value::Text(TEXT.into()),
+        ParamType::Text | ParamType::Uuid => Value::Text(TEXT.into()),
         ParamType::Integer => Value::Integer(1),
         ParamType::Decimal => Value::Decimal(1.into()),
         ParamType::Boolean => Value::Boolean(true),

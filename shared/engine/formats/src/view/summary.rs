@@ -1,42 +1,55 @@
-use reportq_catalog::presentation::Total;
+use std::collections::BTreeMap;
 
-use super::{
-    View,
-    total::{Figure, Tally},
-};
+use reportq_catalog::{Word, presentation::Total};
+
+use super::{Totals, View, tally::Tally};
 use crate::{
     chart::{Plot, Scene},
-    column::{grouped, total_mark},
-    value::{Cells, Value, text_of},
+    column::Column,
+    value::{Cells, Value},
 };
+
+/// A column's running total. Amounts in different currencies are never added, so they have one for each code.
+pub(super) type Tallies = BTreeMap<Option<String>, Tally>;
 
 /// What totals and charts need to know of the rows. It is made for each piece, and merged in order.
 pub struct Summary {
     pub rows: u64,
-    tallies: Vec<Tally>,
+    tallies: Vec<Tallies>,
     plots: Vec<Plot>,
+}
+
+fn tallies_of(column: &Column, place: usize, cells: &[Cells], rows: usize) -> Tallies {
+    let Some(total) = column.total else { return Tallies::new() };
+    let Some(currencies) = column.currencies.as_ref().filter(|_| total != Total::Count) else {
+        return Tallies::from([(None, Tally::of(total, column.kind, &cells[place], 0..rows))]);
+    };
+    let mut rows_by_code = BTreeMap::<_, Vec<_>>::new();
+    for row in (0..rows).filter(|row| cells[place].get(*row) != Value::Null) {
+        rows_by_code.entry(currencies.code(cells, row)).or_default().push(row);
+    }
+    let tally = |rows: Vec<usize>| Tally::of(total, column.kind, &cells[place], rows.into_iter());
+    rows_by_code.into_iter().map(|(code, rows)| (Some(code.into_owned()), tally(rows))).collect()
 }
 
 impl Summary {
     pub fn empty(view: &View) -> Self {
-        let tallies = view.columns.iter().map(|_| Tally::default()).collect();
+        let counted = |column: &Column| (column.total == Some(Total::Count)).then(|| (None, Tally::default()));
+        let tallies = view.columns.iter().map(|column| Tallies::from_iter(counted(column))).collect();
         Self { rows: 0, tallies, plots: view.charts.iter().map(|_| Plot::default()).collect() }
     }
 
-    pub fn of(view: &View, columns: &[Cells], rows: usize) -> Self {
-        let tallies = view.columns.iter().zip(columns).map(|(column, cells)| {
-            column.total.map(|total| Tally::of(total, column.kind, cells, rows)).unwrap_or_default()
-        });
-        let plots = view.charts.iter().map(|chart| Plot::of(chart, columns, rows));
+    pub fn of(view: &View, cells: &[Cells], rows: usize) -> Self {
+        let tallies = view.columns.iter().enumerate().map(|(place, column)| tallies_of(column, place, cells, rows));
+        let plots = view.charts.iter().map(|chart| Plot::of(chart, cells, rows));
         Self { rows: rows as u64, tallies: tallies.collect(), plots: plots.collect() }
     }
 
     pub fn merge(&mut self, view: &View, later: Self) {
         self.rows += later.rows;
-        for ((tally, later), column) in self.tallies.iter_mut().zip(later.tallies).zip(&view.columns) {
-            if let Some(total) = column.total {
-                tally.merge(total, later);
-            }
+        for ((tallies, later), column) in self.tallies.iter_mut().zip(later.tallies).zip(&view.columns) {
+            let Some(total) = column.total else { continue };
+            later.into_iter().for_each(|(code, later)| tallies.entry(code).or_default().merge(total, later));
         }
         for ((plot, later), chart) in self.plots.iter_mut().zip(later.plots).zip(&view.charts) {
             plot.merge(chart, later);
@@ -44,20 +57,16 @@ impl Summary {
     }
 
     /// Such as `1,250 rows`. It ends the table, so a reader knows that no page is missing.
-    pub fn row_count(&self) -> String {
-        match self.rows {
-            0 => "No rows".to_owned(),
-            1 => "1 row".to_owned(),
-            rows => format!("{} rows", grouped(rows)),
+    pub fn row_count(&self, view: &View) -> String {
+        if self.rows == 0 {
+            view.language.say(Word::NoRows, &[])
+        } else {
+            view.language.say_count(Word::Rows, self.rows)
         }
     }
 
-    /// `None` if no column asks for a total.
-    pub fn totals<'a>(&self, view: &'a View) -> Option<Totals<'a>> {
-        let figures = view.columns.iter().zip(&self.tallies);
-        let figures =
-            figures.map(|(column, tally)| column.total.map_or(Figure::None, |total| tally.finish(total, column.kind)));
-        view.columns.iter().any(|column| column.total.is_some()).then(|| Totals { view, figures: figures.collect() })
+    pub fn totals<'a>(&self, view: &'a View) -> Totals<'a> {
+        Totals::new(view, &self.tallies)
     }
 
     /// A chart that cannot be drawn says why in its place, and in `warnings`.
@@ -65,38 +74,9 @@ impl Summary {
         let draw = |(index, (chart, plot)): (usize, (&crate::chart::Chart, _))| {
             chart.draw(plot).unwrap_or_else(|why| {
                 warnings.push(format!("chart {} is left out: {why}", index + 1));
-                chart.note(&format!("This chart is left out: {why}."))
+                chart.note(&view.language.say(Word::LeftOut, &[("why", &why)]))
             })
         };
         view.charts.iter().zip(&self.plots).enumerate().map(draw).collect()
-    }
-}
-
-pub struct Totals<'a> {
-    view: &'a View,
-    figures: Vec<Figure>,
-}
-
-impl Totals<'_> {
-    pub fn value(&self, index: usize) -> Value<'_> {
-        self.figures[index].value()
-    }
-
-    /// The figure in its column's format.
-    pub fn shown(&self, index: usize) -> String {
-        let column = &self.view.columns[index];
-        match column.total {
-            Some(Total::Count) => self.value(index).to_text(),
-            _ => text_of(|out| column.show(self.value(index), out)),
-        }
-    }
-
-    /// What the totals row reads under a column.
-    pub fn cell(&self, index: usize) -> String {
-        match (self.view.columns[index].total, self.value(index)) {
-            (None, _) if index == 0 => "Total".to_owned(),
-            (None, _) | (_, Value::Null) => String::new(),
-            (Some(total), _) => format!("{}{}", total_mark(total), self.shown(index)),
-        }
     }
 }

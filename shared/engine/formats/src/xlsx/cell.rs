@@ -9,9 +9,11 @@ use super::{
     text,
 };
 use crate::{
-    column::{Column, Kind, show_number},
+    column::{Column, Kind},
     csv::looks_like_formula,
-    value::{NANOS_PER_SECOND, SECONDS_PER_DAY, Value, text_of, write_decimal, write_float, write_integer},
+    value::{
+        NANOS_PER_SECOND, SECONDS_PER_DAY, Value, show_number, text_of, write_decimal, write_float, write_integer,
+    },
 };
 
 const MAX_DIGITS: usize = 15;
@@ -80,18 +82,27 @@ fn shown_decimals(column: &Column) -> usize {
     match &column.pattern {
         Some(Pattern::Number(pattern)) => pattern.max_decimals + if pattern.percent { 2 } else { 0 },
         Some(Pattern::Date(parts)) => parts.iter().find_map(fraction).unwrap_or(0),
-        None if column.kind.is_number() => KEPT_DECIMALS,
-        None => TIME_DECIMALS,
+        _ if column.kind.is_number() => KEPT_DECIMALS,
+        _ => TIME_DECIMALS,
     }
 }
 
 impl CellWriter {
     /// `mark` is shown before each number.
     pub fn new(column: &Column, role: Role, mark: &str, wrap_from: usize, styles: &mut Styles) -> Self {
-        let align =
-            if matches!(column.kind, Kind::Text | Kind::Boolean | Kind::Unknown) { Align::Left } else { Align::Right };
-        let mut number_tag =
-            |code| Tag::new(&format!("{}><v>", styles.attribute(Style { role, code, ..Style::default() })));
+        let align = match column.kind {
+            _ if column.language.is_right_to_left && role == Role::Total => Align::RightToLeft,
+            _ if column.language.is_right_to_left => Align::Right,
+            Kind::Text | Kind::Boolean | Kind::Unknown => Align::Left,
+            _ => Align::Right,
+        };
+        let number_align = if align == Align::RightToLeft && !mark.is_empty() { align } else { Align::ByType };
+        let mut number_tag = |code| {
+            Tag::new(&format!(
+                "{}><v>",
+                styles.attribute(Style { role, code, align: number_align, ..Style::default() })
+            ))
+        };
         let (number, number_with_millis) =
             (number_tag(code(column, mark, false)), number_tag(code(column, mark, true)));
         let lakhs = match &column.pattern {
@@ -101,7 +112,8 @@ impl CellWriter {
                     affixes: Default::default(),
                     negative: None,
                     group: Some(','),
-                    decimal_comma: false,
+                    decimal_mark: '.',
+                    grouped_from: 4,
                     ..pattern.clone()
                 };
                 Some((bare, tags))

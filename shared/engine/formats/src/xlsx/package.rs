@@ -12,13 +12,16 @@ const SPREADSHEET: &str = "application/vnd.openxmlformats-officedocument.spreads
 /// In UTF-16 code units.
 const MAX_SHEET_NAME: usize = 31;
 
-pub fn begin(archive: &mut Archive, info: &DocumentInfo, styles: &Styles) -> Result<()> {
+pub fn begin(archive: &mut Archive, info: &DocumentInfo) -> Result<()> {
     let root = [
         ("officeDocument/2006/relationships/officeDocument", "xl/workbook.xml".to_owned()),
         ("package/2006/relationships/metadata/core-properties", "docProps/core.xml".to_owned()),
     ];
     archive.add("_rels/.rels", &relationships(root))?;
-    archive.add("docProps/core.xml", &properties(info))?;
+    archive.add("docProps/core.xml", &properties(info))
+}
+
+pub fn add_styles(archive: &mut Archive, styles: &Styles) -> Result<()> {
     archive.add("xl/styles.xml", &styles.to_xml())
 }
 

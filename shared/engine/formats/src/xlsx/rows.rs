@@ -1,4 +1,7 @@
-use std::{collections::BTreeSet, sync::atomic::Ordering};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Mutex, MutexGuard, PoisonError, atomic::Ordering},
+};
 
 use flate2::Compression;
 use reportq_catalog::{Format, presentation::Total};
@@ -12,9 +15,9 @@ use super::{
     zip::{Deflated, Deflater},
 };
 use crate::{
-    column::{Column, Kind, grouped, total_mark},
+    column::{Column, Kind},
     error::{Result, WriteError},
-    value::{Value, read_columns, write_integer},
+    value::{Value, grouped, read_columns, write_integer},
     view::{Summary, Totals, View},
 };
 
@@ -24,7 +27,9 @@ const XML_BUFFER_BYTES: usize = 96 << 10;
 /// How every row of the workbook is written.
 pub struct Grid {
     pub view: View,
-    pub styles: Styles,
+    /// They grow as rows are written only if amounts have their currency in another column.
+    styles: Mutex<Styles>,
+    widths: Vec<usize>,
     header: Vec<CellWriter>,
     body: Vec<CellWriter>,
     totals: Vec<CellWriter>,
@@ -43,21 +48,40 @@ impl Grid {
         let mut styles = Styles::new();
         let (mut header, mut body, mut totals) = (Vec::new(), Vec::new(), Vec::new());
         for (column, width) in view.columns.iter().zip(widths) {
-            let mark = column.total.map_or("", total_mark);
             header.push(CellWriter::new(column, Role::Header, "", *width, &mut styles));
             body.push(CellWriter::new(column, Role::Body, "", *width, &mut styles));
-            totals.push(CellWriter::new(&total_column(column), Role::Total, mark, *width, &mut styles));
+            totals.push(total_writer(column, *width, &mut styles));
         }
-        Self { view, styles, header, body, totals, compression }
+        Self { view, styles: styles.into(), widths: widths.to_vec(), header, body, totals, compression }
+    }
+
+    pub fn styles(&self) -> MutexGuard<'_, Styles> {
+        self.styles.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn write(&self, placed: &Placed) -> Result<Part> {
         let (columns, rows) = (read_columns(&placed.piece.batch, self.view.zone)?, placed.piece.batch.num_rows());
         let (mut deflater, mut columns_as_text) = (Deflater::new(self.compression), BTreeSet::new());
         let mut xml = Vec::with_capacity(2 * XML_BUFFER_BYTES);
+        let mut by_currency = HashMap::new();
         for row in 0..rows {
             write_row(placed.rows_above + row as u64 + 2, self.body.len(), &mut xml, |index, xml| {
-                match self.body[index].write(columns[index].get(row), xml) {
+                let column = &self.view.columns[index];
+                let writer = match &column.currencies {
+                    None => &self.body[index],
+                    Some(currencies) => {
+                        by_currency.entry((index, currencies.code(&columns, row))).or_insert_with_key(|(_, code)| {
+                            CellWriter::new(
+                                &currencies.column(column, code),
+                                Role::Body,
+                                "",
+                                self.widths[index],
+                                &mut self.styles(),
+                            )
+                        })
+                    }
+                };
+                match writer.write(columns[index].get(row), xml) {
                     Outcome::WrittenFile => {}
                     Outcome::AsText => drop(columns_as_text.insert(index)),
                     Outcome::TooLong(length) => {
@@ -99,21 +123,32 @@ impl Grid {
         Ok(xml)
     }
 
-    /// Two rows from `number` on. The first is thin and empty, and keeps the totals out of the filter and its sorting.
-    pub fn totals_rows(&self, number: u64, totals: &Totals<'_>) -> Result<Vec<u8>> {
-        let mut xml = format!(r#"<row r="{number}" ht="3" customHeight="1"/>"#).into_bytes();
-        write_row(number + 1, self.totals.len(), &mut xml, |index, xml| {
-            let (figure, start) = (totals.value(index), xml.len());
-            let is_label = index == 0 && matches!(figure, Value::Null);
-            // As text, a total must carry its own mark, or a maximum would pass for a sum.
-            if is_label || matches!(self.totals[index].write(figure, xml), Outcome::AsText) {
-                xml.truncate(start);
-                self.totals[index].write_text(&totals.cell(index), xml);
-            }
-            Ok(())
-        })?;
+    /// The rows from `first` on. That one is thin and empty, and keeps the totals out of the filter and its sorting.
+    pub fn totals_rows(&self, first: u64, totals: &Totals<'_>) -> Result<Vec<u8>> {
+        let mut xml = format!(r#"<row r="{first}" ht="3" customHeight="1"/>"#).into_bytes();
+        for (row, number) in totals.rows.iter().zip(first + 1..) {
+            write_row(number, self.totals.len(), &mut xml, |index, xml| {
+                let in_currency = self.view.columns[index].currencies.as_ref();
+                let in_currency =
+                    in_currency.map(|_| total_writer(&row.column(index), self.widths[index], &mut self.styles()));
+                let writer = in_currency.as_ref().unwrap_or(&self.totals[index]);
+                let (figure, start) = (row.value(index), xml.len());
+                let is_label = index == 0 && matches!(figure, Value::Null);
+                // As text, a total must carry its own mark, or a maximum would pass for a sum.
+                if is_label || matches!(writer.write(figure, xml), Outcome::AsText) {
+                    xml.truncate(start);
+                    writer.write_text(&row.cell(index), xml);
+                }
+                Ok(())
+            })?;
+        }
         Ok(xml)
     }
+}
+
+fn total_writer(column: &Column, width: usize, styles: &mut Styles) -> CellWriter {
+    let mark = column.total.map(|total| column.language.total_mark(total)).unwrap_or_default();
+    CellWriter::new(&total_column(column), Role::Total, &mark, width, styles)
 }
 
 /// The column as its total sees it: a count is a plain number whatever it counts, and an average has more decimals.

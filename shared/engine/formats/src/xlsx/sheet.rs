@@ -1,10 +1,13 @@
-use reportq_catalog::presentation::{Orientation, Paper};
+use reportq_catalog::{
+    Word, placeholders,
+    presentation::{Orientation, Paper},
+};
 
 use super::{
     package::{self, column_letters},
     placement::Limits,
     rows::Grid,
-    text::XML,
+    text::{XML, escaped_attribute},
     zip::{Archive, Deflated},
 };
 use crate::{
@@ -42,11 +45,16 @@ impl<'a> Sheets<'a> {
         limits: Limits,
     ) -> Result<Self> {
         let totals_rows = if grid.view.columns.iter().any(|column| column.total.is_some()) { TOTALS_ROWS } else { 0 };
+        // Each currency adds a row of totals.
+        let all_rows = all_rows.filter(|_| !grid.view.has_currency_by_row());
         let last_row = all_rows.map(|rows| rows + totals_rows).filter(|rows| *rows <= limits.rows).map(|rows| 1 + rows);
-        let start = [sheet_start(widths, last_row).into_bytes(), grid.header_row()?].concat();
+        let start = [sheet_start(info, widths, last_row).into_bytes(), grid.header_row()?].concat();
         let page_setup = page_setup(info, widths);
         let mut sheets = Self { info, grid, limits, archive: Archive::default(), start, page_setup, rows: Vec::new() };
-        package::begin(&mut sheets.archive, info, &grid.styles)?;
+        package::begin(&mut sheets.archive, info)?;
+        if !grid.view.has_currency_by_row() {
+            package::add_styles(&mut sheets.archive, &grid.styles())?;
+        }
         sheets.open();
         Ok(sheets)
     }
@@ -61,15 +69,18 @@ impl<'a> Sheets<'a> {
         Ok(())
     }
 
-    pub fn finish(&mut self, totals: Option<&Totals<'_>>) -> Result<()> {
-        if let Some(totals) = totals {
-            if self.last_row() + TOTALS_ROWS > 1 + self.limits.rows {
+    pub fn finish(&mut self, totals: &Totals<'_>) -> Result<()> {
+        if !totals.rows.is_empty() {
+            if self.last_row() + totals.rows.len() as u64 > self.limits.rows {
                 self.close()?;
                 self.open();
             }
             self.archive.append(Deflated::of(self.grid.totals_rows(self.last_row() + 1, totals)?));
         }
         self.close()?;
+        if self.grid.view.has_currency_by_row() {
+            package::add_styles(&mut self.archive, &self.grid.styles())?;
+        }
         package::finish(&mut self.archive, self.info, self.grid.view.columns.len(), &self.rows)
     }
 
@@ -120,7 +131,8 @@ impl<'a> Sheets<'a> {
 }
 
 /// Some readers stop where a sheet's dimension ends, so it is stated only where it is known.
-fn sheet_start(widths: &[usize], last_row: Option<u64>) -> String {
+fn sheet_start(info: &DocumentInfo, widths: &[usize], last_row: Option<u64>) -> String {
+    let direction = if info.language.is_right_to_left { r#" rightToLeft="1""# } else { "" };
     let dimension = last_row
         .map(|row| format!(r#"<dimension ref="A1:{}{row}"/>"#, column_letters(widths.len())))
         .unwrap_or_default();
@@ -129,7 +141,7 @@ fn sheet_start(widths: &[usize], last_row: Option<u64>) -> String {
         .collect();
     format!(
         r#"{XML}<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetPr><pageSetUpPr fitToPage="1"/></sheetPr>{dimension}
-<sheetViews><sheetView workbookViewId="0"><pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>
+<sheetViews><sheetView{direction} workbookViewId="0"><pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>
 <selection pane="bottomLeft" activeCell="A2" sqref="A2"/></sheetView></sheetViews>
 <sheetFormatPr baseColWidth="8" defaultRowHeight="15"/><cols>{columns}</cols><sheetData>"#
     )
@@ -150,9 +162,14 @@ fn page_setup(info: &DocumentInfo, widths: &[usize]) -> String {
         Paper::A3 => 8,
         Paper::A4 => 9,
     };
+    // LibreOffice lays out a footer's parts from the left, which would jumble such words. `&` starts a code.
+    let words = if info.language.is_right_to_left { "{page} / {pages}" } else { info.language.phrase(Word::Page) };
+    let words = words.replace('&', "&&");
+    let page_number =
+        escaped_attribute(&placeholders::fill(&words, |name| if name == "page" { "&P" } else { "&N" }.into()));
     format!(
         r#"<pageMargins left="0.5" right="0.5" top="0.6" bottom="0.7" header="0.3" footer="0.3"/>
 <pageSetup paperSize="{paper}" orientation="{orientation}" fitToWidth="{pages_across}" fitToHeight="0"/>
-<headerFooter><oddFooter>&amp;L&amp;A&amp;RPage &amp;P of &amp;N</oddFooter></headerFooter>"#
+<headerFooter><oddFooter>&amp;L&amp;A&amp;R{page_number}</oddFooter></headerFooter>"#
     )
 }

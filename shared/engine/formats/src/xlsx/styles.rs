@@ -35,6 +35,8 @@ pub enum Align {
     ByType,
     Left,
     Right,
+    /// At the right, and read from there.
+    RightToLeft,
 }
 
 pub struct Styles(IndexSet<Style>);
@@ -89,6 +91,7 @@ impl Style {
             (Align::ByType, _) => "",
             (Align::Left, _) => r#" horizontal="left" indent="1""#,
             (Align::Right, Role::Header) => r#" horizontal="right" indent="2""#,
+            (Align::RightToLeft, _) => r#" horizontal="right" readingOrder="2""#,
             (Align::Right, _) => r#" horizontal="right""#,
         };
         format!(
@@ -110,11 +113,11 @@ pub fn code(column: &Column, mark: &str, millis: bool) -> String {
         (None, Kind::Timestamp) => format!("yyyy\\-mm\\-dd\\ hh:mm:ss{fraction}"),
         (None, Kind::Time) => format!("hh:mm:ss{fraction}"),
         (None, Kind::Duration) => format!("[h]:mm:ss{fraction}"),
-        (None, _) if mark.is_empty() => String::new(),
-        (None, _) => "General".to_owned(),
+        _ if mark.is_empty() => String::new(),
+        _ => "General".to_owned(),
     };
     // With one section, the minus sign would come before the mark.
-    if mark.is_empty() { code } else { format!("\"{mark}\"{code};\"{mark}\"\\-{code}") }
+    if mark.is_empty() { code } else { format!("{0}{code};{0}\\-{code}", literal(mark, false)) }
 }
 
 /// A workbook always stores `,` and `.`, and Excel shows the marks of the reader's own country. Two or more

@@ -9,14 +9,13 @@ use ::zip::ZipArchive;
 use arrow::array::{ArrayRef, Int64Array, RecordBatch};
 use async_trait::async_trait;
 use bytes::Bytes;
-use chrono_tz::Tz;
 use futures::{StreamExt, stream};
 use reportq_catalog::{Definition, Format};
 use tokio::sync::mpsc;
 
 use super::{placement::Limits, write_within, zip::Archive};
 use crate::{
-    Assets, DocumentInfo,
+    Assets, DocumentInfo, Reader,
     pipeline::{Sink, pieces},
     view::View,
 };
@@ -38,9 +37,15 @@ impl Assets for NoFiles {
 async fn sheets(limits: Limits, rows: i64) -> Vec<Vec<i64>> {
     let definition = Arc::new(Definition::parse("n", "sql = 'select 1'\ncolumns.n.total = 'sum'").unwrap());
     let batch = |n| RecordBatch::try_from_iter([("n", Arc::new(Int64Array::from(vec![n])) as ArrayRef)]);
-    let view = View::new(&definition, &batch(0).unwrap().schema(), Tz::UTC).unwrap();
     let (params, made_at) = Default::default();
-    let info = DocumentInfo::new(&definition, Format::Xlsx, params, Tz::UTC, made_at, Arc::new(NoFiles));
+    let info = DocumentInfo::new(
+        &definition,
+        Reader { format: Format::Xlsx, ..Reader::default() },
+        params,
+        made_at,
+        Arc::new(NoFiles),
+    );
+    let view = View::new(info.wishes(&definition, None), &batch(0).unwrap().schema()).unwrap();
     let (out, mut parts) = mpsc::channel(10_000);
     let written = write_within(
         limits,

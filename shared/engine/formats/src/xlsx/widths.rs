@@ -18,10 +18,10 @@ pub fn fit(view: &View, sample: &[Piece], is_whole: bool) -> Result<Vec<usize>> 
     let (mut widest, mut summary, mut shown) = (vec![0; view.columns.len()], Summary::empty(view), Vec::new());
     for piece in sample {
         let (columns, rows) = (read_columns(&piece.batch, view.zone)?, piece.batch.num_rows());
-        for ((column, cells), widest) in view.columns.iter().zip(&columns).zip(&mut widest) {
+        for ((place, column), widest) in view.columns.iter().enumerate().zip(&mut widest) {
             for row in 0..rows {
                 shown.clear();
-                column.show(cells.get(row), &mut shown);
+                column.show_cell(&columns, place, row, &mut shown);
                 if shown.len() + shown.len().div_ceil(4) > *widest {
                     *widest = width_of(&String::from_utf8_lossy(&shown)).max(*widest);
                 }
@@ -31,7 +31,7 @@ pub fn fit(view: &View, sample: &[Piece], is_whole: bool) -> Result<Vec<usize>> 
     }
     let totals = summary.totals(view);
     let width = |(index, (column, widest)): (usize, (&Column, usize))| {
-        let widest = widest.max(totals.as_ref().map_or(0, |totals| width_of(&totals.cell(index)) + 1));
+        let widest = totals.rows.iter().map(|row| width_of(&row.cell(index)) + 1).fold(widest, usize::max);
         let values = if is_whole { widest } else { with_room(column, widest) };
         let heading = (width_of(&column.label) * 11 / 10 + FILTER_BUTTON).min(MAX_TEXT_WIDTH);
         (values + 3).min(if column.kind == Kind::Text { MAX_TEXT_WIDTH } else { MAX_WIDTH }).max(heading)

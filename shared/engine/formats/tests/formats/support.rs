@@ -15,7 +15,7 @@ use chrono_tz::Tz;
 use futures::{StreamExt, stream, stream::BoxStream};
 use reportq_catalog::{Definition, Format, Params};
 use reportq_failure::Failure;
-use reportq_formats::{Assets, Document, DocumentInfo, WrittenFile};
+use reportq_formats::{Assets, Document, DocumentInfo, Reader, WrittenFile};
 use tokio::sync::mpsc;
 
 /// A catalog in memory, which notes what is read. A file with no content is listed, but fails to be read.
@@ -54,15 +54,14 @@ pub struct Draft {
 pub fn draft(format: Format, settings: &str) -> Draft {
     let definition = Definition::parse("test", &format!("sql = 'select 1'\n{settings}")).unwrap();
     let (zone, assets) = (Tz::find("Asia/Bangkok").unwrap(), Arc::new(Files::default()));
-    Draft {
-        info: DocumentInfo::new(&definition, format, Params::new(), zone, DateTime::UNIX_EPOCH, assets),
-        definition,
-    }
+    let reader = Reader { format, timezone: zone, locale: definition.locale.clone(), ..Reader::default() };
+    Draft { info: DocumentInfo::new(&definition, reader, Params::new(), DateTime::UNIX_EPOCH, assets), definition }
 }
 
 impl Draft {
-    pub fn with_assets(self, assets: Arc<Files>) -> Self {
-        Self { info: DocumentInfo { assets, ..self.info }, ..self }
+    pub fn with_assets(mut self, assets: Arc<Files>) -> Self {
+        self.info.assets = assets;
+        self
     }
 }
 
@@ -73,7 +72,7 @@ pub async fn write(
     out: mpsc::Sender<Bytes>,
 ) -> Result<WrittenFile, Failure> {
     let document =
-        Document::new(draft.info).with_section(&draft.definition, schema, batches).map_err(|error| error.0)?;
+        Document::new(draft.info).with_section(&draft.definition, None, schema, batches).map_err(|error| error.0)?;
     reportq_formats::write(document, out).await.map_err(|error| error.0)
 }
 

@@ -143,6 +143,7 @@ impl Argument {
             }
             ParamType::Integer => (Type::INT4, Type::INT8_ARRAY),
             ParamType::Decimal => (Type::NUMERIC, Type::NUMERIC_ARRAY),
+            ParamType::Uuid => (Type::UUID, Type::UUID_ARRAY),
             ParamType::Boolean => (Type::BOOL, Type::BOOL_ARRAY),
             ParamType::Date => (Type::DATE, Type::DATE_ARRAY),
             ParamType::Timestamp => (Type::TIMESTAMPTZ, Type::TIMESTAMPTZ_ARRAY),

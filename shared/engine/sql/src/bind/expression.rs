@@ -148,7 +148,7 @@ impl Binder<'_> {
             "/" => self.quotients.extend(operands.map(|operands| (operands, self.line))),
             "%" => self.remainders.extend(operands),
             _ if !self.library.has_operator(&symbol) => {
-                refuse!("there is no operator `{symbol}`; write it with a function, such as `div(a, b)`")
+                refuse!("there is no operator `{symbol}`; write it with a function, such as `div` or `starts_with`")
             }
             _ => {}
         }

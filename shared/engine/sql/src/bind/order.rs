@@ -25,8 +25,14 @@ use crate::{
 pub(super) struct Direction {
     is_descending: bool,
     nulls_first: bool,
-    /// `collate "C"`.
-    by_code_point: bool,
+    collation: Collate,
+}
+
+#[derive(Clone, Copy)]
+enum Collate {
+    Locale,
+    Root,
+    CodePoint,
 }
 
 /// A key, without its `collate`.
@@ -35,21 +41,21 @@ pub(super) fn direction_of(key: &OrderByExpr) -> Result<(&ast::Expr, Direction)>
         refuse!("a key of `order by` takes only `asc` or `desc`, and `nulls first` or `nulls last`");
     }
     let is_descending = key.options.sort == Some(OrderBySort::Desc);
-    let (expr, by_code_point) = match &key.expr {
-        ast::Expr::Collate { expr, collation } => (&**expr, is_code_point_order(collation)?),
-        other => (other, false),
+    let (expr, collation) = match &key.expr {
+        ast::Expr::Collate { expr, collation } => (&**expr, collation_named(collation)?),
+        other => (other, Collate::Locale),
     };
-    Ok((
-        expr,
-        Direction { is_descending, nulls_first: key.options.nulls_first.unwrap_or(is_descending), by_code_point },
-    ))
+    Ok((expr, Direction { is_descending, nulls_first: key.options.nulls_first.unwrap_or(is_descending), collation }))
 }
 
-fn is_code_point_order(collation: &ast::ObjectName) -> Result<bool> {
+fn collation_named(collation: &ast::ObjectName) -> Result<Collate> {
     match key_of(super::last_ident(collation)?).as_str() {
-        "c" | "posix" | "ucs_basic" => Ok(true),
-        "default" | "unicode" | "und-x-icu" | "en-x-icu" | "en-us-x-icu" => Ok(false),
-        _ => refuse!("the collations are \"default\", which is ICU's root, and \"C\", which goes by code point"),
+        "c" | "posix" | "ucs_basic" => Ok(Collate::CodePoint),
+        "default" => Ok(Collate::Locale),
+        "unicode" | "und-x-icu" | "en-x-icu" | "en-us-x-icu" => Ok(Collate::Root),
+        _ => refuse!(
+            "the collations are \"default\", which follows `locale`, \"unicode\", and \"C\", which goes by code point"
+        ),
     }
 }
 
@@ -83,9 +89,10 @@ pub(super) fn keys_among(
 
 impl Binder<'_> {
     pub(super) fn directed(&self, value: Value, direction: Direction) -> Result<SortKey> {
-        let Direction { is_descending, nulls_first, by_code_point } = direction;
-        let value = match value.kind {
-            Kind::Text if by_code_point => {
+        let Direction { is_descending, nulls_first, collation } = direction;
+        let value = match (value.kind, collation) {
+            (Kind::Text, Collate::Root) => self.library.in_root_order(value)?,
+            (Kind::Text, Collate::CodePoint) => {
                 Value::new(self.library.store(value, &DataType::BinaryView)?.expr, DataType::BinaryView)
             }
             _ => value,

@@ -1,6 +1,6 @@
 //! A whole query: its `with`, its body, its order and its limit.
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::{collections::HashMap, ops::ControlFlow, sync::Arc};
 
 use datafusion::{
     arrow::datatypes::{Field, Schema},
@@ -31,7 +31,7 @@ pub(super) struct NamedQuery {
 impl Binder<'_> {
     pub(super) fn query(&mut self, query: &ast::Query) -> Result<Relation> {
         let outside = self.named.len();
-        let relation = self.with(query.with.as_ref()).and_then(|()| self.ordered_body(query));
+        let relation = self.with(query).and_then(|()| self.ordered_body(query));
         self.named.truncate(outside);
         self.blame(query, relation)
     }
@@ -66,20 +66,31 @@ impl Binder<'_> {
         self.blame(body, relation)
     }
 
-    fn with(&mut self, with: Option<&ast::With>) -> Result<()> {
-        for table in with.iter().flat_map(|with| &with.cte_tables) {
+    fn with(&mut self, query: &ast::Query) -> Result<()> {
+        let Some(with) = &query.with else { return Ok(()) };
+        let mut uses = HashMap::<_, usize>::new();
+        let _ = visit_relations(query, |name| {
+            last_ident(name).iter().for_each(|name| *uses.entry(key_of(name)).or_default() += 1);
+            ControlFlow::<()>::Continue(())
+        });
+        for table in &with.cte_tables {
             let key = key_of(&table.alias.name);
             let names_itself = |name: &ast::ObjectName| match last_ident(name) {
                 Ok(name) if key_of(name) == key => ControlFlow::Break(()),
                 _ => ControlFlow::Continue(()),
             };
-            let relation =
-                if with.is_some_and(|with| with.recursive) && visit_relations(&table.query, names_itself).is_break() {
-                    self.recursive(table)
-                } else {
-                    self.query(&table.query).and_then(|relation| relation.renamed(Some(&table.alias)))
-                };
-            self.named.push(NamedQuery { key, relation: self.blame(table, relation)? });
+            let relation = if with.recursive && visit_relations(&table.query, names_itself).is_break() {
+                self.recursive(table)
+            } else {
+                self.query(&table.query).and_then(|relation| relation.renamed(Some(&table.alias)))
+            };
+            let mut relation = self.blame(table, relation)?;
+            // Each step of a recursion reads its tables again.
+            if with.recursive || uses.get(&key).is_some_and(|count| *count > 1) {
+                relation = self.computed(relation)?;
+                relation.node = self.planner.shared(relation.node, &self.run.scratch)?;
+            }
+            self.named.push(NamedQuery { key, relation });
         }
         Ok(())
     }

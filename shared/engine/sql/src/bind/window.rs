@@ -13,7 +13,7 @@ use sqlparser::ast::{self, NamedWindowDefinition, NamedWindowExpr, WindowSpec, W
 
 use super::{Binder, call::Call, key_of};
 use crate::{
-    library::{Collector, Primitive, Purpose, SortKey},
+    library::{Collector, Primitive, Purpose, SortKey, without_subtracting},
     refusal::{OrRefuse, Result, refuse},
     tree::{Name, Node},
     value::{Kind, Value},
@@ -185,6 +185,8 @@ impl Binder<'_> {
 /// The starts of the names of the aggregates that can drop a row which has left the frame.
 const SLIDING: [&str; 11] =
     ["array_agg", "corr", "count", "covar", "max", "median", "min", "regr_", "stddev", "sum", "var"];
+/// Those among them that round, if they are given floats.
+const ROUNDING: [&str; 6] = ["corr", "covar", "regr_", "stddev", "sum", "var"];
 const CONSTANT_OFFSET: &str = "a frame's offset must be a constant or a parameter, of zero or more";
 
 impl OverFrames<'_> {
@@ -302,7 +304,10 @@ impl Collector for OverFrames<'_> {
             refuse!("this aggregate needs a frame that starts at `unbounded preceding`");
         }
         let (arguments, filter) = self.binder.as_columns(&primitive, self.filter.as_ref(), &mut self.windows.inputs)?;
-        Ok(self.add(primitive.function.into(), arguments, |call| {
+        let rounds = primitive.arguments.iter().all(|argument| argument.storage == DataType::Float64)
+            && ROUNDING.iter().any(|start| primitive.function.name().starts_with(start));
+        let function = if is_sliding && rounds { without_subtracting(primitive.function) } else { primitive.function };
+        Ok(self.add(function.into(), arguments, |call| {
             (call.params.filter, call.params.distinct) = (filter.map(Box::new), primitive.is_distinct)
         }))
     }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::collation;
+use super::collation::Collation;
 use crate::refusal::{Refusal, Result, refuse};
 
 const MAX_DEPTH: usize = 128;
@@ -158,7 +158,7 @@ impl Json {
 
     fn write_key(&self, key: &mut Vec<u8>) {
         let write_text = |text: &str, key: &mut Vec<u8>| {
-            collation::write_key(text, key);
+            Collation::of(None).write_key(text, key);
             key.push(0);
         };
         let mut start = |rank: u8, size: usize| key.extend([rank].into_iter().chain(size.to_be_bytes()));

@@ -1,6 +1,7 @@
 //! Aggregates. Most are worked out from a few of DataFusion's: a checked sum, counts, extremes and arrays.
 
 mod ordered;
+mod sliding;
 mod sum;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use datafusion::{
     logical_expr::{AggregateUDF, Expr, SortExpr},
 };
 
+pub(crate) use self::sliding::without_subtracting;
 use super::{Library, SortKey, kinds_of, math::square_root};
 use crate::{
     data::{

@@ -166,6 +166,7 @@ impl Library {
             places,
             is_whole: present().all(Value::is_whole),
             division: None,
+            is_uuid: present().next().is_some() && present().all(|value| value.notes.is_uuid),
             unordered: values.iter().find_map(|value| value.notes.unordered.clone()),
         })
     }

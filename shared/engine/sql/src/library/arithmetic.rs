@@ -183,7 +183,7 @@ impl Library {
             }
             None => kernel::map("/", vec![dividend, divisor], storage, Decimal::divided),
         };
-        Ok(quotient.with_notes(Notes { show, places, is_whole, division, unordered: None }))
+        Ok(quotient.with_notes(Notes { show, places, is_whole, division, ..Notes::default() }))
     }
 
     /// An average: the sum divided by the count.

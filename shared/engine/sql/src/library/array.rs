@@ -218,6 +218,7 @@ impl Library {
 
     /// `value operator any(array)`.
     pub fn compare_with_any(&self, operator: Operator, value: Value, array: Value) -> Result<Expr> {
+        let value = if array.notes.is_uuid { self.spelled_as_uuid(value)? } else { value };
         let array = self.convert(array, Kind::Array)?;
         if let Some(items) = self.constant_items(&array)? {
             // The items of '{1,2}' have no type of their own.

@@ -266,7 +266,11 @@ impl Library {
                     _ => self.apply(&name, [value], move |clock: NaiveDateTime| clock.round_subsecs(digits)),
                 }
             }
-            Size::Uuid => self.apply("uuid", [value], parse_uuid),
+            Size::Uuid => {
+                let mut id = self.apply("uuid", [value], parse_uuid)?;
+                id.notes.is_uuid = true;
+                Ok(id)
+            }
             Size::Items(ref target) => self.map_items(value, |item| self.cast(item, target)),
         }
     }
@@ -323,7 +327,7 @@ fn parse_boolean(text: &str) -> Result<bool> {
     }
 }
 
-fn parse_uuid(text: &str) -> Result<String> {
+pub(super) fn parse_uuid(text: &str) -> Result<String> {
     let digits = text.trim_matches(['{', '}']).replace('-', "").to_lowercase();
     if digits.len() != 32 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         refuse!("'{text:.60}' is not a uuid");

@@ -12,9 +12,9 @@ use datafusion::{
     logical_expr::{Expr, Operator, SortExpr, binary_expr, lit},
 };
 
-use super::{Library, align::Purpose};
+use super::{Library, align::Purpose, cast::parse_uuid};
 use crate::{
-    data::{collation, decimal::Decimal, interval::Interval, json::Json},
+    data::{collation::Collation, decimal::Decimal, interval::Interval, json::Json},
     kernel,
     refusal::Result,
     value::{Kind, Value},
@@ -81,7 +81,17 @@ impl Library {
             DataType::Null => Ok(self.convert(value, Kind::Boolean)?.expr),
             _ => Ok(self.equality_key(value)?.expr),
         };
-        self.align(values, Purpose::Compare)?.into_iter().map(key).collect()
+        let has_uuid = values.iter().any(|value| value.notes.is_uuid);
+        let values = values.into_iter().map(|value| if has_uuid { self.spelled_as_uuid(value) } else { Ok(value) });
+        self.align(values.collect::<Result<_>>()?, Purpose::Compare)?.into_iter().map(key).collect()
+    }
+
+    /// A file may hold a UUID in capitals or in braces. Other text is left as it is, and equals none.
+    pub(super) fn spelled_as_uuid(&self, value: Value) -> Result<Value> {
+        if value.notes.is_uuid || !is_text(&value) || value.storage.is_null() {
+            return Ok(value);
+        }
+        self.apply("as uuid", [value], |text: &str| parse_uuid(text).unwrap_or_else(|_| text.to_owned()))
     }
 
     /// A constant moment in the type of the column that it meets, if nothing is lost. A source can skip rows by that.
@@ -122,10 +132,18 @@ impl Library {
     pub fn sort_key(&self, value: Value) -> Result<Value> {
         Self::refuse_unordered(&value)?;
         match value.kind {
-            Kind::Text => Ok(collation_key(self.in_usual_storage(value)?)),
+            Kind::Text => Ok(collation_key(self.in_usual_storage(value)?, self.collation.clone())),
             Kind::Array => self.map_items(value, |item| self.sort_key(item)),
             _ => self.equality_key(value),
         }
+    }
+
+    /// For `collate "unicode"`, which no locale changes.
+    pub fn in_root_order(&self, text: Value) -> Result<Value> {
+        if Arc::ptr_eq(&self.collation, &Collation::of(None)) {
+            return Ok(text);
+        }
+        Ok(collation_key(self.in_usual_storage(text)?, Collation::of(None)))
     }
 }
 
@@ -133,13 +151,13 @@ fn is_text(value: &Value) -> bool {
     matches!(value.kind, Kind::Text | Kind::Unknown)
 }
 
-fn collation_key(text: Value) -> Value {
-    kernel::call("collation key", vec![text], DataType::Binary, |batch| {
+fn collation_key(text: Value, collation: Arc<Collation>) -> Value {
+    kernel::call(&format!("collation key {}", collation.name), vec![text], DataType::Binary, move |batch| {
         let (mut keys, mut lengths) = (Vec::new(), Vec::with_capacity(batch.rows));
         for row in 0..batch.rows {
             let start = keys.len();
             if let Some(text) = batch.read::<&str>(0, row)? {
-                collation::write_key(text, &mut keys);
+                collation.write_key(text, &mut keys);
             }
             lengths.push(keys.len() - start);
         }

@@ -1,7 +1,7 @@
 //! Functions that give rows. Each column is made as an array, which the query then unnests.
 
 use chrono::{DateTime, NaiveDateTime, Utc};
-use datafusion::arrow::datatypes::DataType;
+use datafusion::{arrow::datatypes::DataType, common::ScalarValue};
 use reportq_table::SourceError;
 
 use super::{Library, align::joint_show, array::cardinality};
@@ -69,6 +69,9 @@ pub(super) fn register(library: &mut Library) {
     });
     library.define("series of", [Instant, Instant, Kind::Interval], move |_, bounds| {
         let (storage, show) = (bounds[0].storage.clone(), joint_show(bounds[..2].iter()));
+        // Without its offset, the hour that a change of clocks repeats would be there twice.
+        let is_by_days = matches!(bounds[2].constant(), Some(ScalarValue::IntervalMonthDayNano(Some(step))) if step.nanoseconds == 0);
+        let show = if is_by_days { show } else { Default::default() };
         let instants =
             series(bounds.into(), storage, move |first: DateTime<Utc>, last: DateTime<Utc>, step: Interval| {
                 stepping(

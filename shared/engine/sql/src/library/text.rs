@@ -97,6 +97,11 @@ fn register_parts(library: &mut Library) {
     }
 }
 
+fn is_quoted_object(value: &Value) -> bool {
+    let is_object = |text: &str| text.starts_with('{') && text.ends_with('}') && text.contains("\":");
+    value.kind == Kind::Unknown && value.constant_text().map(str::trim).is_some_and(is_object)
+}
+
 fn register_joins(library: &mut Library) {
     library.define("||", [ANY, ANY], |library, operands| {
         let has = |is_kind: fn(Kind) -> bool| operands.iter().any(|operand| is_kind(operand.kind));
@@ -106,6 +111,11 @@ fn register_joins(library: &mut Library) {
             library.apply("||", operands, |a: &[u8], b: &[u8]| [a, b].concat())
         } else if has(Kind::is_json) && !has(|kind| kind == Text) {
             library.apply("||", operands, crate::data::json::Json::joined)
+        } else if has(|kind| kind == Text)
+            && operands.iter().any(|operand| operand.kind.is_json() || is_quoted_object(operand))
+        {
+            // A source gives nested values as text, so the column may be JSON or not.
+            refuse!("this could merge JSON or join text; cast both sides, to `jsonb` or to `text`")
         } else {
             library.apply("||", operands, |a: &str, b: &str| [a, b].concat())
         }

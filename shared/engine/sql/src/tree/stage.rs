@@ -69,7 +69,7 @@ impl Planner {
     }
 
     /// The binder has typed everything, so DataFusion's analyzer has nothing to add.
-    async fn runnable(&self, part: Part) -> Result<Runnable> {
+    pub(super) async fn runnable(&self, part: Part) -> Result<Runnable> {
         let session = if part.flow == Flow::Serial { &self.serial } else { &*self.session };
         let optimized = guards::add(session.optimizer().optimize(part.plan, session, |_, _| {})?)?;
         let plan = session.query_planner().create_physical_plan(&optimized, session).await?;
@@ -92,14 +92,14 @@ impl Runnable {
     }
 
     /// The parts of a stage have the same types, but not the same ideas of what may be null.
-    fn in_schema(self, schema: SchemaRef) -> reportq_table::Part {
+    pub(super) fn in_schema(self, schema: SchemaRef) -> reportq_table::Part {
         let relabel = move |batch: reportq_table::Result<RecordBatch>| {
             batch.and_then(|batch| conform::batch(&schema, batch.columns().to_vec(), batch.num_rows()))
         };
         Box::new(move || self.clone().batches().map(relabel.clone()).boxed())
     }
 
-    fn rows(&self) -> Option<usize> {
+    pub(super) fn rows(&self) -> Option<usize> {
         StatisticsContext::new().compute(&*self.plan, &StatisticsArgs::new()).ok()?.num_rows.get_value().copied()
     }
 }
@@ -112,14 +112,13 @@ pub(super) struct Stage {
 
 impl Stage {
     pub fn new(planner: Arc<Planner>, parts: Vec<Part>) -> Self {
-        let fields = parts[0]
-            .plan
-            .schema()
-            .fields()
-            .iter()
-            .map(|field| Field::new(field.name(), field.data_type().clone(), true));
-        Self { schema: Arc::new(Schema::new(fields.collect::<Vec<_>>())), planner, parts }
+        Self { schema: nullable_schema(&parts[0].plan), planner, parts }
     }
+}
+
+pub(super) fn nullable_schema(plan: &LogicalPlan) -> SchemaRef {
+    let fields = plan.schema().fields().iter().map(|field| Field::new(field.name(), field.data_type().clone(), true));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
 impl fmt::Debug for Stage {

@@ -119,7 +119,9 @@ impl Tracer<'_> {
     /// A number or a date may be a bound, as a clearance level is. A tenant's name never is.
     fn admits_few(&self, operator: &BinaryOperator) -> bool {
         use BinaryOperator::*;
-        let is_text = self.claim.is_some_and(|claim| self.definition.params[claim].kind == ParamType::Text);
+        let is_text = self
+            .claim
+            .is_some_and(|claim| matches!(self.definition.params[claim].kind, ParamType::Text | ParamType::Uuid));
         (compares_order(operator) && !is_text)
             || matches!(operator, PGLikeMatch | PGILikeMatch | PGRegexMatch | PGRegexIMatch | PGStartsWith)
             || matches!(operator, Question | QuestionAnd | QuestionPipe)

@@ -47,13 +47,13 @@ impl Figure {
 }
 
 impl Tally {
-    pub fn of(total: Total, kind: Kind, cells: &Cells, rows: usize) -> Self {
+    pub fn of(total: Total, kind: Kind, cells: &Cells, rows: impl Iterator<Item = usize>) -> Self {
         let mut tally = Self::default();
         // Most columns never leave 128 bits, and then a piece costs one big number.
         let mut small: Option<i128> = None;
         let scale = if let Kind::Exact(scale) = kind { scale.into() } else { 0 };
         let exact = |units: i128| Number::Exact(BigDecimal::new(units.into(), scale));
-        for value in (0..rows).map(|row| cells.get(row)).filter(|value| !matches!(value, Value::Null)) {
+        for value in rows.map(|row| cells.get(row)).filter(|value| !matches!(value, Value::Null)) {
             tally.count += 1;
             let mut take_small =
                 |units: i128| match small.map_or(Some(units), |so_far| combine_small(total, so_far, units)) {

@@ -1,0 +1,39 @@
+"""Choosing, ordering and sorting columns, and picking a locale and a name."""
+
+from playwright.sync_api import Page, expect
+
+from console.steps import button, download, expect_message, field, link, preview, run_report
+from harness import Reportq, Serve
+
+
+def test_the_file_is_as_the_form_says(page: Page, reportq: Reportq, serve: Serve) -> None:
+    reportq.define(
+        "orders",
+        """
+        sql = "select * from (values (1, 'a', 1.5, 9), (2, 'b', 2.5, 9)) t(id, name, net, cost)"
+        columns = { id.label = "Order", name.label = "Name", net.label = "Net", cost.hidden = true }
+        """,
+    )
+    page.goto(serve().url)
+    link(page, "orders").click()
+    expect(field(page, "Columns").get_by_role("checkbox")).to_have_count(3)
+    assert not {"columns", "sort", "locale", "filename"} & set(preview(page))
+
+    field(page, "Order").uncheck()
+    button(page, "Move Net earlier").click()
+    field(page, "Sort by").select_option(label="Order, descending")
+    field(page, "Then by").select_option(label="Name, ascending")
+    field(page, "Locale").fill("deutsch")
+    field(page, "File name").fill("Bestellungen März")
+    button(page, "Run report").click()
+    expect_message(page, "Locale", "BCP 47")
+
+    field(page, "Locale").fill("de-DE")
+    sent = preview(page)
+    assert (sent["columns"], sent["sort"]) == (["net", "name"], ["-id", "name"])
+    run_report(page)
+    assert download(page) == ("Bestellungen März.csv", "net;name\n2,5;b\n1,5;a\n")
+
+    button(page, "Edit and run again").click()
+    expect(field(page, "Locale")).to_have_value("de-DE")
+    assert preview(page) == sent
