@@ -136,8 +136,13 @@ async fn our_redrive_reopens_the_chosen_and_clears_only_their_copies() {
 #[tokio::test(start_paused = true)]
 async fn a_redrive_keeps_the_passed_claims_and_the_day_that_was_meant() {
     let rig = rig().await;
-    let params = "tenant = { type = 'text', claim = 'tenant' }, day = { type = 'date', default = 'yesterday' } }";
-    rig.catalogs.publish(&format!("filename = '{{day}} {{date}}'\n{}, {params}", PARAMS.trim_end_matches('}')));
+    rig.catalogs.publish(
+        "filename = '{day} {date}'
+        params.how.type = 'text'
+        params.q.type = 'text'
+        params.tenant = { type = 'text', claim = 'tenant' }
+        params.day = { type = 'date', default = 'yesterday' }",
+    );
     let claims = |tenant: &str| [("tenant".to_owned(), vec![tenant.to_owned()])].into();
     let backend = Caller { claims: claims("own"), trusted: true, ..me() };
     let asked = Request { claims: Some(claims("passed")), ..request("plain", "quick", "") };

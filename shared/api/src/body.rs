@@ -8,7 +8,7 @@ use axum::{
 use chrono_tz::Tz;
 use reportq_catalog::{Claims, Format, InvalidField, Literal, did_you_mean};
 use reportq_reports::{InlineData, Options, Request};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
@@ -93,8 +93,14 @@ pub(crate) struct RequestBody {
     #[schema(max_length = 200)]
     filename: Option<String>,
     /// From a trusted caller only: the claims to act under, in place of its own. Each is a value or a list of them.
-    #[schema(value_type = Option<HashMap<String, Value>>)]
+    #[schema(value_type = Option<HashMap<String, Value>>, nullable = false)]
+    #[serde(default, deserialize_with = "not_null")]
     claims: Option<BTreeMap<String, Box<RawValue>>>,
+}
+
+/// A backend that failed to find its user must not run under its own claims.
+fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }
 
 impl RequestBody {

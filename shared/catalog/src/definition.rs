@@ -164,7 +164,7 @@ impl Definition {
             .chain(of_tables.into_iter().map(Err))
             .chain(remote)
             .filter_map(Result::err)
-            .chain(presentation::check(self))
+            .chain(presentation::check(&self.columns, &self.charts, &self.csv, &self.pdf, self.template.as_deref()))
             .collect()
     }
 

@@ -46,6 +46,12 @@ impl Locale {
         found
     }
 
+    /// Whether `other`, of the same language, has its script and any region that it names.
+    pub(crate) fn includes(&self, other: &Self) -> bool {
+        let other = other.in_full();
+        self.in_full().script == other.script && self.0.id.region.is_none_or(|region| Some(region) == other.region)
+    }
+
     /// Browsers send Norwegian as `no`, `nb` or `nn`.
     fn language(&self) -> &str {
         match self.0.id.language.as_str() {

@@ -4,6 +4,9 @@ mod chart;
 mod column;
 mod pattern;
 
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,7 +15,7 @@ pub use self::{
     column::{Column, Currency, Total},
     pattern::{Affixes, DatePart, Length, NumberPattern, Pattern},
 };
-use crate::{Definition, Fault, name_key, table::DecimalMark};
+use crate::{Fault, name_key, table::DecimalMark};
 
 /// `[csv]`: settings for a file that a program reads. The defaults suit a spreadsheet.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -73,18 +76,28 @@ pub enum Orientation {
     Landscape,
 }
 
-pub(crate) fn check(definition: &Definition) -> Vec<Fault> {
-    let hidden = definition.hidden_keys();
-    let columns =
-        definition.columns.iter().map(|(name, column)| column.check().map_err(|fault| fault.under(&["columns", name])));
-    let charts = definition.charts.iter().enumerate().map(|(index, chart)| {
+/// Folded, since SQL may spell a name in another letter case.
+pub(crate) fn hidden_keys(columns: &IndexMap<String, Column>) -> HashSet<String> {
+    columns.iter().filter(|(_, column)| column.hidden).map(|(name, _)| name_key(name)).collect()
+}
+
+pub(crate) fn check(
+    columns: &IndexMap<String, Column>,
+    charts: &[Chart],
+    csv: &Csv,
+    pdf: &Pdf,
+    template: Option<&str>,
+) -> Vec<Fault> {
+    let hidden = hidden_keys(columns);
+    let columns = columns.iter().map(|(name, column)| column.check().map_err(|fault| fault.under(&["columns", name])));
+    let charts = charts.iter().enumerate().map(|(index, chart)| {
         let checked = match chart.columns().find(|name| hidden.contains(&name_key(name))) {
             Some(name) => Err(Fault::at(&[], format!("`{name}` is hidden, so no chart may show it"))),
             None => chart.check(),
         };
         checked.map_err(|fault| fault.under(&["charts", &index.to_string()]))
     });
-    [check_delimiter(&definition.csv), check_stand_in(&definition.pdf), check_template(definition.template.as_deref())]
+    [check_delimiter(csv), check_stand_in(pdf), check_template(template)]
         .into_iter()
         .chain(columns)
         .chain(charts)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Definition, Fault, InvalidField, did_you_mean, distinct_names, name_key,
-    presentation::{Column, Currency},
+    presentation::{self, Column, Currency},
 };
 
 /// Written `net`, or `-net` for descending.
@@ -68,9 +68,8 @@ impl Definition {
         self.columns.iter().filter(move |(name, _)| !hidden.contains(&name_key(name)))
     }
 
-    /// Folded, since SQL may spell a name in another letter case.
     pub fn hidden_keys(&self) -> HashSet<String> {
-        self.columns.iter().filter(|(_, column)| column.hidden).map(|(name, _)| name_key(name)).collect()
+        presentation::hidden_keys(&self.columns)
     }
 
     /// The names as the definition spells them. A hidden column is refused as an unknown one is.
@@ -85,6 +84,9 @@ impl Definition {
             Some(spelled) if seen.insert(*spelled) => Ok((*spelled).clone()),
             Some(spelled) => Err(format!("`{spelled}` is named twice")),
             None if open.is_empty() => Err(format!("`{}` lists no columns under [columns] to choose from", self.name)),
+            None if field == "sort" && name.to_lowercase().ends_with(" desc") => {
+                Err(format!("for descending, write `-{:.100}`", name[..name.len() - " desc".len()].trim()))
+            }
             None => {
                 let known = open.values().map(|name| name.as_str()).collect::<Vec<_>>();
                 Err(format!("`{name:.100}` is not one of {:.500}{}", known.join(", "), did_you_mean(name, &known)))
@@ -134,7 +136,8 @@ impl Definition {
         };
         let shown = columns.len();
         for (amounts, by) in self.currency_columns().filter(|_| selection.shows_currencies) {
-            let source = find(by).map_err(|fault| Fault::at(&["columns", amounts, "currency"], fault.message))?;
+            let source = if hidden.contains(&name_key(by)) { find(by) } else { find_open(by) };
+            let source = source.map_err(|fault| Fault::at(&["columns", amounts, "currency"], fault.message))?;
             if find(amounts).is_ok_and(|at| columns[..shown].contains(&at)) && !columns.contains(&source) {
                 columns.push(source);
             }

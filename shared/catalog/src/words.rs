@@ -105,11 +105,16 @@ impl Words {
     }
 
     /// The catalog's, or else ours, or else the English. It comes with its language, whose plural rules apply.
-    pub fn find(&self, word: Word, locale: &Locale) -> (&Locale, &Phrase) {
+    pub fn find<'a>(&'a self, word: Word, locale: &Locale) -> (&'a Locale, &'a Phrase) {
         let english = Locale::ENGLISH;
         let books = [(self, locale), (&*BUILT_IN, locale), (self, &english), (&*BUILT_IN, &english)];
-        let mut languages = books.into_iter().flat_map(|(book, locale)| locale.nearest(&book.0));
-        languages.find_map(|(tag, phrases)| Some((tag, phrases.get(&word)?))).expect("English has every word")
+        // What a catalog says for Austria does not go before our own German for Switzerland.
+        let in_language = |pair: &[(&'a Self, &Locale)]| {
+            let entries = pair.iter().flat_map(|(book, _)| pair[0].1.nearest(&book.0));
+            let phrases = entries.filter_map(|(tag, phrases)| Some((tag, phrases.get(&word)?)));
+            phrases.min_by_key(|(tag, _)| !tag.includes(pair[0].1))
+        };
+        books.chunks(2).find_map(in_language).expect("English has every word")
     }
 }
 

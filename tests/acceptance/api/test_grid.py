@@ -89,6 +89,12 @@ def test_a_hidden_column_reaches_no_file(reportq: Reportq) -> None:
         assert "note" in text and "7771" not in text and "cost" not in text
 
 
+def test_a_repeat_of_a_hidden_column_cannot_come_back_as_a_currency(reportq: Reportq) -> None:
+    columns = 'columns = { c.hidden = true, n.currency.column = "c_2" }'
+    reportq.define("orders", f"sql = \"select 1 as n, 'EUR' as c, 'secret' as c\"\n{columns}")
+    assert "repeat of a hidden column" in reportq.refusal("orders", format="html")
+
+
 def test_a_misspelt_hidden_column_fails_every_format(reportq: Reportq) -> None:
     reportq.define("orders", ORDERS.format(order="").replace("cost =", "cots ="))
     assert "no column `cots`" in reportq.refusal("orders")
@@ -100,8 +106,8 @@ def test_totals_and_charts_follow_the_choice(reportq: Reportq) -> None:
     assert (page.rows[-1], "svg" in page.tags) == (["Total", "19"], True)
     page = Page(reportq.run("orders", "--columns", "customer,id", format="html"))
     assert (page.rows[-1], "svg" in page.tags) == (["bob", "4"], False)
-    rows = xlsx_rows(reportq.run("orders", "--columns", "id,net", format="xlsx"))
-    assert (rows[0], rows[-1]) == (["Order", "net"], ["Total", 19])
+    rows = xlsx_rows(reportq.run("orders", "--columns", "net,id", format="xlsx"))
+    assert (rows[0], rows[-1]) == (["net", "Order"], [19, "Total"])
 
 
 def test_a_column_that_nothing_needs_is_not_read(reportq: Reportq) -> None:

@@ -36,6 +36,8 @@ def test_passed_claims_stand_in_place_of_the_callers_own(reportq: Reportq, serve
     for claims in ({}, {"tenant_id": "globex"}, {"plan": "pro", "tenant_id": None}):
         answer = backend.call("POST", "/reports", json={"report": "orders", "claims": claims})
         problem(answer, 403, "forbidden")
+    nobody = backend.call("POST", "/reports", json={"report": "orders", "claims": None})
+    problem(nobody, 400, "invalid_request", "claims")
     nested = {"report": "orders", "claims": {"tenant_id": {"a": 1}}}
     problem(
         backend.call("POST", "/reports", json=nested), 400, "invalid_request", "claims.tenant_id"

@@ -135,6 +135,12 @@ def test_our_words_are_translated_and_a_catalog_overrides_them(reportq: Reportq)
     workbook = reportq.run("rows", "--locale", "de", format="xlsx")
     assert libreoffice_rows(workbook)[-1] == ["<Summe>", '"Ø" 11.50']
 
+    reportq.write("words.toml", 'de-AT.total = "Summe"')
+    assert [page(reportq, "--locale", tag)[-1][0] for tag in ("de-AT", "de-CH")] == [
+        "Summe",
+        "Gesamt",
+    ]
+
     reportq.write("words.toml", '[de]\npage = "Seite {seite}"')
     assert "words.toml:2" in reportq.refusal("rows", format="pdf")
     assert "words.toml:2" in reportq("check", *reportq.local, check=False).stderr
@@ -148,12 +154,20 @@ def test_with_no_format_an_id_is_not_grouped_and_nothing_is_rounded(reportq: Rep
     ]
 
 
+def test_a_language_with_no_names_for_its_months_gets_the_english(reportq: Reportq) -> None:
+    define_sql(reportq, "select date '2026-03-04' as day", 'columns.day.format = "d mmmm"')
+    assert [page(reportq, "--locale", tag)[1] for tag in ("haw", "pl")] == [
+        ["4 March"],
+        ["4 marca"],
+    ]
+
+
 def test_each_currency_has_its_own_total(reportq: Reportq) -> None:
     define_rows(reportq, AMOUNTS, BY_ROW)
     amounts = ["€1,000.50", "¥200", "-€30.00", "4.00", "0.00012 BTC"]
     totals = [
         ["Total", "15", ""],
-        ["Total", "", "4.00"],
+        ["Total (none)", "", "4.00"],
         ["Total BTC", "", "0.00012 BTC"],
         ["Total EUR", "", "€970.50"],
         ["Total JPY", "", "¥200"],
@@ -193,7 +207,7 @@ def test_no_chart_adds_different_currencies(reportq: Reportq) -> None:
 
     assert "different currencies" in chart('type = "bar"\nx = "name"', {})
     assert "different currencies" in chart('type = "pie"\nx = "code"', {})
-    assert ">1,000.50<" in chart('type = "bar"\nx = "code"', {})
+    assert ">970.50<" in chart('type = "bar"\nx = "code"', {})
     assert "€1,000.50" in chart('type = "bar"\nx = "name"', {"code": ["EUR"] * 5})
 
 
@@ -201,6 +215,8 @@ def test_a_column_that_is_not_of_currencies_is_refused(reportq: Reportq) -> None
     sql = "select 'a' as name, 1 as units, 1 as net, n::text as code from generate_series(1, 300) n"
     define_sql(reportq, sql, BY_ROW)
     assert "more than 200 currencies" in reportq.refusal("rows", format="xlsx")
+    define_sql(reportq, "select 1 as net, 'EUR' as ccy", 'columns.net.currency = "CCY"')
+    assert "is also a column" in reportq.refusal("rows", format="xlsx")
 
 
 def test_a_workbook_keeps_its_types_and_takes_the_locales_order(reportq: Reportq) -> None:
@@ -213,6 +229,13 @@ def test_a_workbook_keeps_its_types_and_takes_the_locales_order(reportq: Reportq
     assert [cell.value for cell in row[1:4]] == [1234.5, 0.125, datetime(2026, 3, 4)]
     codes = [row[at].number_format.replace("\\", "") for at in (1, 3, 4)]
     assert codes == ['#,##0.00"\xa0€";"-"#,##0.00"\xa0€"', "dd.mm.yyyy", "dd.mm.yy, hh:mm"]
+
+
+def test_an_arabic_date_has_no_direction_marks_in_a_workbook(reportq: Reportq) -> None:
+    define_sql(reportq, "select date '2026-03-04' as day", 'columns.day.format = "medium"')
+    assert libreoffice_rows(reportq.run("rows", "--locale", "ar-EG", format="xlsx"))[1] == [
+        "04/03/2026"
+    ]
 
 
 def test_a_right_to_left_locale_mirrors_the_table(reportq: Reportq) -> None:

@@ -48,7 +48,7 @@ impl Column {
             return Err(Fault::at(&["total"], "a hidden column has no total"));
         }
         if let Some(Currency::Fixed(code)) = &self.currency
-            && (code.len() != 3 || !code.bytes().all(|byte| byte.is_ascii_alphabetic()))
+            && (code.len() != 3 || !code.bytes().all(|byte| byte.is_ascii_uppercase()))
         {
             let why =
                 format!("`{code:.60}` is not a code such as \"EUR\"; to name a column, write {{ column = \"…\" }}");

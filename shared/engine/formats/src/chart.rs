@@ -7,6 +7,8 @@ mod pie;
 mod plot;
 mod scene;
 
+use std::sync::Arc;
+
 use reportq_catalog::{
     Fault, Word,
     presentation::{self, Affixes, ChartKind, NumberPattern, Pattern},
@@ -18,7 +20,7 @@ pub use self::{
     scene::{Anchor, Label, Scene, Shape},
 };
 use crate::{
-    column::{Column, Kind, find},
+    column::{Column, Currencies, Kind, find},
     language::Language,
     theme::{Color, INK, MUTED, SERIES},
     value::{Value, show_number, text_of},
@@ -33,10 +35,14 @@ const TEXT_SIZE: f32 = 8.5;
 struct Input {
     index: usize,
     column: Column,
+    /// Set where it is the column of the amounts' currencies, in which `eur` is `EUR`.
+    codes: Option<Arc<Currencies>>,
 }
 
 #[derive(Clone)]
 pub struct Chart {
+    /// Among the definition's, from 1.
+    pub number: usize,
     kind: ChartKind,
     title: String,
     x: Input,
@@ -45,10 +51,17 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub fn new(settings: &presentation::Chart, title: Option<&str>, columns: &[Column]) -> Result<Self, Fault> {
+    pub fn new(
+        settings: &presentation::Chart,
+        number: usize,
+        title: Option<&str>,
+        columns: &[Column],
+    ) -> Result<Self, Fault> {
         let input = |key, name: &String| {
             let index = find(columns, name).map_err(|why| Fault::at(&[key], why))?[0];
-            Ok(Input { index, column: columns[index].clone() })
+            let codes =
+                columns.iter().flat_map(|column| &column.currencies).find(|codes| codes.source == index).cloned();
+            Ok(Input { index, column: columns[index].clone(), codes })
         };
         let x = input("x", &settings.x)?;
         let y = settings.y().iter().map(|name| input("y", name)).collect::<Result<Vec<_>, Fault>>()?;
@@ -61,7 +74,7 @@ impl Chart {
             str::to_owned,
         );
         let series = settings.series.as_ref().map(|name| input("series", name)).transpose()?;
-        Ok(Self { kind: settings.kind, title, x, y, series })
+        Ok(Self { number, kind: settings.kind, title, x, y, series })
     }
 
     /// The error is why no reader could make sense of this chart.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow::datatypes::{DataType, Field};
 use reportq_catalog::{
     Fault, did_you_mean,
-    presentation::{self, Affixes, Currency, NumberPattern, Pattern, Total},
+    presentation::{self, Affixes, Currency, DatePart, NumberPattern, Pattern, Total},
 };
 
 pub use self::currency::Currencies;
@@ -121,12 +121,14 @@ impl Column {
         self.pattern = settings.format.clone().map(|pattern| match pattern {
             Pattern::Number(number) => Pattern::Number(self.language.localize(number)),
             Pattern::Length(length) if self.language.is_for_spreadsheet => {
-                Pattern::Date(self.language.dates.parts(self.sample_moment(), length))
+                let mut parts = self.language.dates.parts(self.sample_moment(), length);
+                parts.retain(|part| !matches!(part, DatePart::Literal(mark) if is_direction_mark(*mark)));
+                Pattern::Date(parts)
             }
             other => other,
         });
         if let Some(Currency::Fixed(code)) = &settings.currency {
-            *self = self.in_currency(&code.to_uppercase());
+            *self = self.in_currency(code);
         }
         Ok(())
     }
@@ -197,9 +199,13 @@ impl Column {
     }
 }
 
-/// A spreadsheet lays out a number's format by itself.
+/// A spreadsheet lays out a format by itself, and these would jumble it.
+fn is_direction_mark(c: char) -> bool {
+    matches!(c, '\u{200e}' | '\u{200f}' | '\u{61c}')
+}
+
 fn drop_direction_marks(affixes: &mut Affixes) {
     for text in [&mut affixes.prefix, &mut affixes.suffix] {
-        text.retain(|c| !matches!(c, '\u{200e}' | '\u{200f}' | '\u{61c}'));
+        text.retain(|c| !is_direction_mark(c));
     }
 }

@@ -18,7 +18,7 @@ pub use self::{
 };
 use crate::{
     chart::Chart,
-    column::{Column, Currencies, find},
+    column::{Column, Currencies, Kind, find},
     language::Language,
 };
 
@@ -26,6 +26,8 @@ pub struct View {
     /// Those that are shown. The rows may have more after them, which tell the currencies of amounts.
     pub columns: Vec<Column>,
     pub charts: Vec<Chart>,
+    /// The column under which the totals say what they are.
+    pub totals_label: Option<usize>,
     pub zone: Tz,
     pub language: Arc<Language>,
 }
@@ -63,7 +65,7 @@ impl View {
         for (name, label) in wishes.definition.columns.keys().filter_map(|name| Some((name, wishes.label(name)?))) {
             find(&columns, name).into_iter().flatten().for_each(|index| columns[index].label.clone_from(&label));
         }
-        Self { columns, charts: Vec::new(), zone: wishes.zone, language: wishes.language.clone() }
+        Self { columns, charts: Vec::new(), totals_label: None, zone: wishes.zone, language: wishes.language.clone() }
     }
 
     /// A chart is left out if one of its columns is.
@@ -76,6 +78,14 @@ impl View {
                     Some(Currency::ByRow { column }) => {
                         Some(find(&view.columns, column).map_err(|why| Fault::at(&["currency"], why))?[0])
                     }
+                    Some(Currency::Fixed(code))
+                        if find(&view.columns, code).is_ok_and(|found| view.columns[found[0]].kind == Kind::Text) =>
+                    {
+                        let why = format!(
+                            "`{code}` is also a column; to take each row's currency from it, write {{ column = \"{code}\" }}"
+                        );
+                        return Err(Fault::at(&["currency"], why));
+                    }
                     _ => None,
                 };
                 for index in find(&view.columns, name).map_err(|why| Fault::at(&[], why))? {
@@ -87,10 +97,14 @@ impl View {
             faults.extend(apply().err().map(|fault: Fault| fault.under(&["columns", name])));
         }
         view.columns.truncate(view.columns.iter().take_while(|column| is_shown(&column.name)).count());
+        // An author's own first column may be a total on purpose. A reader's is one by chance.
+        let is_movable = wishes.chosen.is_some() || view.has_currency_by_row();
+        let first_free = view.columns.iter().position(|column| column.total.is_none());
+        view.totals_label = first_free.filter(|index| *index == 0 || is_movable);
         let charts = definition.charts.iter().enumerate();
         for (index, settings) in charts.filter(|(_, chart)| chart.columns().all(|name| is_shown(name))) {
             let title = definition.translate(&settings.title, wishes.language.locale.as_ref());
-            match Chart::new(settings, title, &view.columns) {
+            match Chart::new(settings, index + 1, title, &view.columns) {
                 Ok(chart) => view.charts.push(chart),
                 Err(fault) => faults.push(fault.under(&["charts", &index.to_string()])),
             }

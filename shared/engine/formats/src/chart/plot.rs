@@ -80,7 +80,8 @@ impl Plot {
             }
             let x = value(&chart.x);
             let new_point = || Point::new(label(&chart.x, columns, row), position(x));
-            let point = plot.points.entry(x.to_text()).or_insert_with(new_point);
+            let key = chart.x.codes.as_ref().map_or_else(|| x.to_text(), |codes| codes.code(columns, row).into_owned());
+            let point = plot.points.entry(key).or_insert_with(new_point);
             for ((series, y), codes) in (first_series..).zip(&chart.y).zip(&mut plot.currencies) {
                 let number = value(y).approximate().filter(|number| !number.is_nan());
                 codes.extend(
@@ -137,7 +138,8 @@ impl Plot {
 }
 
 fn label(input: &Input, columns: &[Cells], row: usize) -> String {
-    Some(text_of(|out| input.column.show_cell(columns, input.index, row, out)))
+    let shown = || text_of(|out| input.column.show_cell(columns, input.index, row, out));
+    Some(input.codes.as_ref().map_or_else(shown, |codes| codes.code(columns, row).into_owned()))
         .filter(|text| !text.is_empty())
         .unwrap_or_else(|| input.column.language.phrase(Word::Blank).into())
 }

@@ -14,13 +14,14 @@ use icu_datetime::{
     parts,
     pattern::{DateTimePattern, FixedCalendarDateTimeNames},
 };
-use icu_locale::Locale;
+use icu_locale::{Locale, locale};
 use reportq_catalog::presentation::{DatePart, Length};
 use writeable::{Part, PartsWrite, TryWriteable, Writeable};
 
 use crate::value::{Civil, DateNames, Moment, Value};
 
 const HAS_DATA: &str = "any locale falls back to the root";
+const ROOT_JANUARY: &str = "M01";
 /// The time that a formatter shows: none, to the minute, to the second, and then with 3, 6 or 9 decimals.
 const PRECISIONS: [Option<TimePrecision>; 6] = [
     None,
@@ -41,7 +42,11 @@ pub struct Dates {
 }
 
 impl Dates {
+    /// A language whose months CLDR cannot name gets the English ones.
     pub fn new(locale: Locale) -> Self {
+        let english = locale!("en");
+        let locale =
+            if locale != english && name_in(&locale, "MMMM", 0, 0, 0) == ROOT_JANUARY { english } else { locale };
         Self { locale, formatters: Box::default(), names: OnceLock::new() }
     }
 
@@ -99,17 +104,7 @@ impl Dates {
 
     pub fn names(&self) -> &DateNames {
         self.names.get_or_init(|| {
-            // That year began on a Thursday, as `DateNames` does.
-            let name = |pattern: &str, month: usize, day: usize, hour: u8| {
-                let pattern: DateTimePattern = pattern.parse().expect("it is one field");
-                let date =
-                    Date::try_new_gregorian(1970, month as u8 + 1, day as u8 + 1).expect("it is early in a month");
-                let input = DateTime { date, time: Time::try_new(hour, 0, 0, 0).expect("it is an hour") };
-                let mut names =
-                    FixedCalendarDateTimeNames::<Gregorian>::try_new((&self.locale).into()).expect(HAS_DATA);
-                let shown = names.include_for_pattern(&pattern).expect(HAS_DATA).format(&input);
-                shown.try_write_to_string().unwrap_or_else(|(_, text)| text).into_owned()
-            };
+            let name = |pattern, month, day, hour| name_in(&self.locale, pattern, month, day, hour);
             let months = |pattern| std::array::from_fn(|month| name(pattern, month, 0, 0));
             DateNames {
                 months: ["MMM", "MMMM"].map(months),
@@ -119,6 +114,16 @@ impl Dates {
             }
         })
     }
+}
+
+/// One field of a moment in 1970, which began on a Thursday, as `DateNames` does. Months and days count from 0.
+fn name_in(locale: &Locale, field: &str, month: usize, day: usize, hour: u8) -> String {
+    let pattern: DateTimePattern = field.parse().expect("it is one field");
+    let date = Date::try_new_gregorian(1970, month as u8 + 1, day as u8 + 1).expect("it is early in a month");
+    let input = DateTime { date, time: Time::try_new(hour, 0, 0, 0).expect("it is an hour") };
+    let mut names = FixedCalendarDateTimeNames::<Gregorian>::try_new(locale.into()).expect(HAS_DATA);
+    let shown = names.include_for_pattern(&pattern).expect(HAS_DATA).format(&input);
+    shown.try_write_to_string().unwrap_or_else(|(_, text)| text).into_owned()
 }
 
 fn input_of(moment: Moment) -> Option<DateTime<Gregorian>> {

@@ -2,15 +2,15 @@ use std::collections::BTreeMap;
 
 use reportq_catalog::{Word, presentation::Total};
 
-use super::{Totals, View, tally::Tally};
+use super::{
+    Totals, View,
+    tally::{Tallies, Tally},
+};
 use crate::{
-    chart::{Plot, Scene},
+    chart::{Chart, Plot, Scene},
     column::Column,
     value::{Cells, Value},
 };
-
-/// A column's running total. Amounts in different currencies are never added, so they have one for each code.
-pub(super) type Tallies = BTreeMap<Option<String>, Tally>;
 
 /// What totals and charts need to know of the rows. It is made for each piece, and merged in order.
 pub struct Summary {
@@ -71,12 +71,12 @@ impl Summary {
 
     /// A chart that cannot be drawn says why in its place, and in `warnings`.
     pub fn charts(&self, view: &View, warnings: &mut Vec<String>) -> Vec<Scene> {
-        let draw = |(index, (chart, plot)): (usize, (&crate::chart::Chart, _))| {
+        let draw = |(chart, plot): (&Chart, _)| {
             chart.draw(plot).unwrap_or_else(|why| {
-                warnings.push(format!("chart {} is left out: {why}", index + 1));
+                warnings.push(format!("chart {} is left out: {why}", chart.number));
                 chart.note(&view.language.say(Word::LeftOut, &[("why", &why)]))
             })
         };
-        view.charts.iter().zip(&self.plots).enumerate().map(draw).collect()
+        view.charts.iter().zip(&self.plots).map(draw).collect()
     }
 }

@@ -1,4 +1,4 @@
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::BTreeMap};
 
 use bigdecimal::{BigDecimal, RoundingMode};
 use reportq_catalog::presentation::Total;
@@ -10,6 +10,9 @@ use crate::{
 
 /// An average has this many more decimals than its column.
 const AVERAGE_DECIMALS: i64 = 2;
+
+/// A column's running total. Amounts in different currencies are never added, so they have one for each code.
+pub type Tallies = BTreeMap<Option<String>, Tally>;
 
 /// The running total of one column. Whole numbers and decimals are exact at any size.
 #[derive(Default)]

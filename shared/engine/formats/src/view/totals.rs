@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use reportq_catalog::{Word, presentation::Total};
 
-use super::{View, summary::Tallies, tally::Figure};
+use super::{
+    View,
+    tally::{Figure, Tallies},
+};
 use crate::{
     column::{Column, Kind},
     value::{Value, text_of},
@@ -68,8 +71,9 @@ impl TotalsRow<'_> {
     pub fn cell(&self, index: usize) -> String {
         let language = &self.view.language;
         match (self.view.columns[index].total, self.value(index)) {
-            (None, _) if index == 0 => {
-                let code = self.currency.as_deref().filter(|code| self.is_one_of_several && !code.is_empty());
+            (None, _) if Some(index) == self.view.totals_label => {
+                let code = self.currency.as_deref().filter(|_| self.is_one_of_several);
+                let code = code.map(|code| if code.is_empty() { language.phrase(Word::Blank) } else { code });
                 Vec::from_iter([language.phrase(Word::Total)].into_iter().chain(code)).join(" ")
             }
             (None, _) | (_, Value::Null) => String::new(),

@@ -133,7 +133,7 @@ impl Grid {
                     in_currency.map(|_| total_writer(&row.column(index), self.widths[index], &mut self.styles()));
                 let writer = in_currency.as_ref().unwrap_or(&self.totals[index]);
                 let (figure, start) = (row.value(index), xml.len());
-                let is_label = index == 0 && matches!(figure, Value::Null);
+                let is_label = (index == 0 || Some(index) == self.view.totals_label) && matches!(figure, Value::Null);
                 // As text, a total must carry its own mark, or a maximum would pass for a sum.
                 if is_label || matches!(writer.write(figure, xml), Outcome::AsText) {
                     xml.truncate(start);

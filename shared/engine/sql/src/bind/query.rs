@@ -68,25 +68,15 @@ impl Binder<'_> {
 
     fn with(&mut self, query: &ast::Query) -> Result<()> {
         let Some(with) = &query.with else { return Ok(()) };
-        let mut uses = HashMap::<_, usize>::new();
-        let _ = visit_relations(query, |name| {
-            last_ident(name).iter().for_each(|name| *uses.entry(key_of(name)).or_default() += 1);
-            ControlFlow::<()>::Continue(())
-        });
-        for table in &with.cte_tables {
+        for (table, is_shared) in with.cte_tables.iter().zip(are_shared(query, with)) {
             let key = key_of(&table.alias.name);
-            let names_itself = |name: &ast::ObjectName| match last_ident(name) {
-                Ok(name) if key_of(name) == key => ControlFlow::Break(()),
-                _ => ControlFlow::Continue(()),
-            };
-            let relation = if with.recursive && visit_relations(&table.query, names_itself).is_break() {
+            let relation = if is_recursive(table, with) {
                 self.recursive(table)
             } else {
                 self.query(&table.query).and_then(|relation| relation.renamed(Some(&table.alias)))
             };
             let mut relation = self.blame(table, relation)?;
-            // Each step of a recursion reads its tables again.
-            if with.recursive || uses.get(&key).is_some_and(|count| *count > 1) {
+            if is_shared {
                 relation = self.computed(relation)?;
                 relation.node = self.planner.shared(relation.node, &self.run.scratch)?;
             }
@@ -193,4 +183,35 @@ impl Binder<'_> {
         }
         Ok(wider)
     }
+}
+
+fn tables_read(part: &impl ast::Visit) -> Vec<String> {
+    let mut keys = Vec::new();
+    let _ = visit_relations(part, |name| {
+        keys.extend(last_ident(name).ok().map(key_of));
+        ControlFlow::<()>::Continue(())
+    });
+    keys
+}
+
+fn is_recursive(table: &ast::Cte, with: &ast::With) -> bool {
+    with.recursive && tables_read(&table.query).contains(&key_of(&table.alias.name))
+}
+
+/// For each `with` query, whether what follows it reads it more than once, and must see the same rows each time.
+fn are_shared(query: &ast::Query, with: &ast::With) -> Vec<bool> {
+    let mut uses = HashMap::<_, usize>::new();
+    for key in [tables_read(&query.body), tables_read(&query.order_by)].concat() {
+        *uses.entry(key).or_default() += 1;
+    }
+    let is_shared = |table: &ast::Cte| {
+        let count = uses.remove(&key_of(&table.alias.name)).unwrap_or(0);
+        // Each step of a recursion reads its tables again.
+        let times = if is_recursive(table, with) { 2 } else { 1 };
+        tables_read(&table.query).into_iter().for_each(|key| *uses.entry(key).or_default() += times);
+        count > 1 && table.materialized != Some(ast::CteAsMaterialized::NotMaterialized)
+    };
+    let mut shared: Vec<_> = with.cte_tables.iter().rev().map(is_shared).collect();
+    shared.reverse();
+    shared
 }

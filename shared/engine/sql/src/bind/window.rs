@@ -185,8 +185,6 @@ impl Binder<'_> {
 /// The starts of the names of the aggregates that can drop a row which has left the frame.
 const SLIDING: [&str; 11] =
     ["array_agg", "corr", "count", "covar", "max", "median", "min", "regr_", "stddev", "sum", "var"];
-/// Those among them that round, if they are given floats.
-const ROUNDING: [&str; 6] = ["corr", "covar", "regr_", "stddev", "sum", "var"];
 const CONSTANT_OFFSET: &str = "a frame's offset must be a constant or a parameter, of zero or more";
 
 impl OverFrames<'_> {
@@ -304,9 +302,9 @@ impl Collector for OverFrames<'_> {
             refuse!("this aggregate needs a frame that starts at `unbounded preceding`");
         }
         let (arguments, filter) = self.binder.as_columns(&primitive, self.filter.as_ref(), &mut self.windows.inputs)?;
-        let rounds = primitive.arguments.iter().all(|argument| argument.storage == DataType::Float64)
-            && ROUNDING.iter().any(|start| primitive.function.name().starts_with(start));
-        let function = if is_sliding && rounds { without_subtracting(primitive.function) } else { primitive.function };
+        let takes_floats = primitive.arguments.iter().all(|argument| argument.storage == DataType::Float64);
+        let function =
+            if is_sliding && takes_floats { without_subtracting(primitive.function) } else { primitive.function };
         Ok(self.add(function.into(), arguments, |call| {
             (call.params.filter, call.params.distinct) = (filter.map(Box::new), primitive.is_distinct)
         }))

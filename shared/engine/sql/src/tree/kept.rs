@@ -1,44 +1,30 @@
 //! A `with` query that runs once, however often it is read. Run twice, it might break its ties in two ways.
 
+mod rows;
+
 use std::{
     fmt,
-    fs::File,
-    io::BufReader,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use datafusion::{
-    arrow::{
-        array::{ArrayRef, AsArray, RecordBatch},
-        datatypes::SchemaRef,
-        error::ArrowError,
-        ipc::{reader::StreamReader, writer::StreamWriter},
-    },
+    arrow::datatypes::SchemaRef,
     catalog::{Session, TableProvider},
     common::Result,
     logical_expr::{Expr, TableType},
     physical_plan::ExecutionPlan,
 };
-use futures::{
-    FutureExt, StreamExt, TryStreamExt,
-    future::{BoxFuture, Shared},
-    stream,
-};
-use reportq_table::{Batches, SourceError, conform};
-use tempfile::NamedTempFile;
+use futures::StreamExt;
+use reportq_table::SourceError;
 use tokio::sync::OnceCell;
 
+use self::rows::Rows;
 use super::{
     Node,
     stage::{Part, Planner, nullable_schema},
 };
 use crate::provider;
-
-const MAX_HELD_BYTES: usize = 8 << 20;
-
-/// Whichever reader asks for it moves the work on, so none waits for another.
-type PendingRows = Shared<BoxFuture<'static, Result<Arc<Rows>, SourceError>>>;
 
 struct Kept {
     planner: Arc<Planner>,
@@ -46,13 +32,7 @@ struct Kept {
     schema: SchemaRef,
     scratch: PathBuf,
     /// With the planner's guess at how many there are.
-    rows: OnceCell<(PendingRows, Option<usize>)>,
-}
-
-/// The first batches are in memory, and any others in a file.
-struct Rows {
-    held: Vec<RecordBatch>,
-    file: Option<NamedTempFile>,
+    rows: OnceCell<(Arc<Rows>, Option<usize>)>,
 }
 
 impl Node {
@@ -68,11 +48,12 @@ impl Node {
         })
     }
 
-    /// It reads an outer row or the rows so far of a recursion, or is a recursion that only its reader's limit ends.
+    /// It reads an outer row, or the rows so far of a recursion that is outside it.
     fn depends_on_its_reader(&self) -> bool {
-        let reads_recursion =
-            |step: &Self| matches!(step, Self::Scan { table, .. } if table.table_type() == TableType::Temporary);
-        !self.outer_columns().is_empty() || self.steps().any(reads_recursion)
+        let count = |test: fn(&Self) -> bool| self.steps().filter(|step| test(step)).count();
+        let reads =
+            count(|step| matches!(step, Self::Scan { table, .. } if table.table_type() == TableType::Temporary));
+        !self.outer_columns().is_empty() || reads > count(|step| matches!(step, Self::Recursive { .. }))
     }
 }
 
@@ -115,47 +96,15 @@ impl TableProvider for Kept {
         let plan = async || {
             let runnable = self.planner.runnable(self.part.clone()).await?;
             let (count, batches) = (runnable.rows(), runnable.in_schema(self.schema.clone())());
-            Result::<_>::Ok((Rows::gather(batches, self.schema.clone(), self.scratch.clone()).boxed().shared(), count))
+            Result::<_>::Ok((Rows::new(batches, self.scratch.clone()), count))
         };
         let (rows, count) = self.rows.get_or_try_init(plan).await?.clone();
         let columns = projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
         let schema = Arc::new(self.schema.project(&columns)?);
         let read = move || {
             let columns = columns.clone();
-            let batches = stream::once(rows.clone()).map(|rows| rows?.batches()).try_flatten();
-            batches.map(move |batch| batch?.project(&columns).map_err(SourceError::from)).boxed()
+            rows.clone().batches().map(move |batch| batch?.project(&columns).map_err(SourceError::from)).boxed()
         };
         Ok(provider::one_stream(vec![Box::new(read)], schema, count))
     }
-}
-
-impl Rows {
-    async fn gather(mut batches: Batches, schema: SchemaRef, scratch: PathBuf) -> Result<Arc<Self>, SourceError> {
-        let (mut held, mut bytes) = (Vec::new(), 0);
-        while bytes < MAX_HELD_BYTES {
-            let Some(batch) = batches.try_next().await? else { return Ok(Arc::new(Self { held, file: None })) };
-            let batch = compacted(&batch)?;
-            bytes += batch.get_array_memory_size();
-            held.push(batch);
-        }
-        let file = NamedTempFile::new_in(scratch).map_err(ArrowError::from)?;
-        let mut writer = StreamWriter::try_new_buffered(file, &schema)?;
-        while let Some(batch) = batches.try_next().await? {
-            writer.write(&compacted(&batch)?)?;
-        }
-        let file = writer.into_inner()?.into_inner().map_err(|error| ArrowError::from(error.into_error()))?;
-        Ok(Arc::new(Self { held, file: Some(file) }))
-    }
-
-    fn batches(&self) -> Result<Batches, SourceError> {
-        let open = |file: &NamedTempFile| StreamReader::try_new(BufReader::new(File::open(file.path())?), None);
-        let written = self.file.as_ref().map(open).transpose()?.into_iter().flatten();
-        Ok(stream::iter(self.held.clone().into_iter().map(Ok).chain(written)).map_err(SourceError::from).boxed())
-    }
-}
-
-/// A few views of text may point into buffers of many megabytes.
-fn compacted(batch: &RecordBatch) -> Result<RecordBatch, SourceError> {
-    let compact = |column: &ArrayRef| column.as_string_view_opt().map_or(column.clone(), |views| Arc::new(views.gc()));
-    conform::batch(&batch.schema(), batch.columns().iter().map(compact).collect(), batch.num_rows())
 }
