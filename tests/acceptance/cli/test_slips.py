@@ -233,7 +233,8 @@ def test_the_sample_and_the_documented_definitions_pass_check(reportq: Reportq) 
         reportq.write(f"reports/example-{number}.toml", block)
     reportq.write(
         "data/orders.csv",
-        "day,region,status,tenant,sku,amount\n2026-01-05,North,paid,acme,A,1.50\n",
+        "day,region,status,tenant,sku,amount,id,customer,net,currency\n"
+        "2026-01-05,North,paid,acme,A,1.50,1,Ann,1.50,EUR\n",
     )
     reportq.write("data/prices.csv", "sku,price\nA,1.50\n")
     reportq.write(

@@ -131,12 +131,19 @@ def test_parquet(reportq: Reportq, source: Columns) -> None:
     assert pq.read_table(reportq.run("rows", format="parquet")).to_pydict() == source
 
 
+def in_millis(value: object) -> object:
+    """All that Excel keeps of a time. An earlier one is text, and whole."""
+    if isinstance(value, datetime) and value.replace(tzinfo=None) >= datetime(1900, 3, 1):
+        return value.replace(microsecond=value.microsecond // 1000 * 1000)
+    return value
+
+
 def test_xlsx(reportq: Reportq, source: Columns) -> None:
     file = reportq.run("rows", format="xlsx")
     read = by_column(xlsx_rows(file))
     for name, values in source.items():
         if name != "exact":
-            assert [typed(name, value) for value in read[name]] == values
+            assert [typed(name, value) for value in read[name]] == list(map(in_millis, values))
 
     # A long decimal is whole as text, or else the nearest number, which keeps two decimals.
     for cell, value in zip(read["exact"], source["exact"], strict=True):

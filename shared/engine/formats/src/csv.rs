@@ -8,7 +8,7 @@ use crate::{
     document::{Document, DocumentInfo, Section},
     error::Result,
     pipeline::{Piece, Sink, in_parallel, write_rows},
-    value::{Value, read_columns},
+    value::{Value, read_columns, write_decimal},
 };
 
 const BOM: &str = "\u{feff}";
@@ -65,6 +65,12 @@ impl Dialect {
             match value {
                 Value::Text(text) | Value::Nested(text) => self.write_text(text, out),
                 Value::Integer(_) | Value::Date(_) => value.write(out),
+                // The commonest case needs neither a search for the point nor quotes.
+                Value::Decimal(units, scale @ 1..) if self.delimiter != b',' || !self.decimal_comma => {
+                    write_decimal(units, scale, out);
+                    let point = out.len() - scale as usize - 1;
+                    out[point] = if self.decimal_comma { b',' } else { b'.' };
+                }
                 _ if self.decimal_comma => self.write_with_comma(value, out),
                 _ => self.write_exact(value, out),
             }
