@@ -66,4 +66,8 @@ def sorted_csv(file: Path, column: str, rows: int) -> None:
     # The guard against formulas is added after the sort.
     values = pyarrow.compute.replace_substring_regex(values, GUARD, r"\1")
     assert len(values) == rows
+    # ICU goes by letters before their case, and puts these marks first, in this order.
+    values = pyarrow.compute.ascii_lower(values)
+    for rank, mark in enumerate(" -,;:!?.", 1):
+        values = pyarrow.compute.replace_substring(values, mark, chr(rank))
     assert pyarrow.compute.all(pyarrow.compute.less_equal(values[:-1], values[1:])).as_py()

@@ -5,29 +5,17 @@ use std::{
     sync::LazyLock,
 };
 
+use chrono::Month;
 use reportq_catalog::presentation::{DatePart, NumberPattern};
 
 use super::{Civil, Moment, Value, text_of};
 
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-];
 /// From the first day of 1970.
 const WEEKDAYS: [&str; 7] = ["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"];
 
 pub static ENGLISH_NAMES: LazyLock<DateNames> = LazyLock::new(|| {
-    let months = [MONTHS.map(|name| name[..3].to_owned()), MONTHS.map(str::to_owned)];
+    let names: [_; 12] = std::array::from_fn(|index| Month::try_from(index as u8 + 1).expect("it is a month").name());
+    let months = [names.map(|name| name[..3].to_owned()), names.map(str::to_owned)];
     let weekdays = [WEEKDAYS.map(|name| name[..3].to_owned()), WEEKDAYS.map(str::to_owned)];
     DateNames { months_alone: months.clone(), months, weekdays, halves: ["AM", "PM"].map(str::to_owned) }
 });
