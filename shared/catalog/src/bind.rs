@@ -120,8 +120,7 @@ fn from_caller(param: &Param, given: Option<&Literal>, clock: Clock) -> Result<V
 
 /// For words where a date belongs.
 fn with_advice(why: String, param: &Param, literal: &Literal) -> String {
-    let is_words = matches!(literal, Literal::Text(text) if text.contains(' ') && text.ends_with(char::is_alphabetic))
-        || matches!(literal, Literal::Text(text) if !text.is_empty() && text.chars().all(char::is_alphabetic));
+    let is_words = matches!(literal, Literal::Text(text) if text.chars().filter(|c| c.is_alphabetic()).count() > 2);
     if matches!(param.kind, ParamType::Date | ParamType::Timestamp) && is_words && !is_relative(literal) {
         return why
             + ", nor today, yesterday, N days ago, or the start of or end of this or last week, month, quarter or year";

@@ -21,8 +21,10 @@ pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
     let wanted = statement.wanted();
     let mut tables = open_tables(&run, &statement, &wanted).await?;
     let planned = reportq_sql::plan(&run, &statement, &mut tables, Guessing::Qualified).await?;
-    let read =
-        tables.values().flat_map(|table| &table.columns).filter(|column| wanted.includes(&name::key(&column.name)));
+    // A warning quotes a value.
+    let hidden = run.definition.hidden_keys();
+    let is_told = |key: String| wanted.includes(&key) && !hidden.contains(&key);
+    let read = tables.values().flat_map(|table| &table.columns).filter(|column| is_told(name::key(&column.name)));
     let warnings = read.filter_map(|column| column.remark.as_ref()).filter(|remark| remark.is_warning);
     let warnings = warnings.map(|remark| remark.text.clone()).collect();
     let (schema, has_hash_join) = (planned.schema.clone(), planned.has_hash_join());

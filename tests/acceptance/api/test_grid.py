@@ -89,6 +89,13 @@ def test_a_hidden_column_reaches_no_file(reportq: Reportq) -> None:
         assert "note" in text and "7771" not in text and "cost" not in text
 
 
+def test_no_warning_quotes_a_hidden_column(reportq: Reportq) -> None:
+    lines = "".join(f"{n},a,1,{n},{n}\n" for n in range(50))
+    reportq.write("orders.csv", f"id,customer,net,cost,note\n{lines}50,a,1,secret,open\n")
+    told = reportq("run", "orders", *reportq.local).stderr
+    assert "open" in told and "secret" not in told
+
+
 def test_a_repeat_of_a_hidden_column_cannot_come_back_as_a_currency(reportq: Reportq) -> None:
     columns = 'columns = { c.hidden = true, n.currency.column = "c_2" }'
     reportq.define("orders", f"sql = \"select 1 as n, 'EUR' as c, 'secret' as c\"\n{columns}")

@@ -29,7 +29,7 @@ struct Found {
     aliases: HashMap<String, String>,
     has_wildcard: bool,
     /// A subquery that reads the outer row, or that `not in` searches, may go through rows twice.
-    hinto_lookup: bool,
+    has_lookup: bool,
 }
 
 impl Statement {
@@ -53,7 +53,7 @@ impl Statement {
 
     /// A `with` query that is named twice reads its tables twice, so any repeat counts.
     pub fn may_reread(&self) -> bool {
-        self.found.hinto_lookup || self.found.relations.values().any(|count| *count > 1)
+        self.found.has_lookup || self.found.relations.values().any(|count| *count > 1)
     }
 
     pub fn wanted(&self) -> Wanted {
@@ -88,7 +88,7 @@ impl Visitor for Finder<'_> {
 
     fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Located> {
         // Each step of a recursive query reads its tables again.
-        self.found.hinto_lookup |= query.with.as_ref().is_some_and(|with| with.recursive);
+        self.found.has_lookup |= query.with.as_ref().is_some_and(|with| with.recursive);
         ControlFlow::Continue(())
     }
 
@@ -117,7 +117,7 @@ impl Visitor for Finder<'_> {
             }
             TableFactor::NestedJoin { .. } => self.found.has_wildcard = true,
             TableFactor::Derived { lateral: false, .. } => {}
-            _ => self.found.hinto_lookup = true,
+            _ => self.found.has_lookup = true,
         }
         ControlFlow::Continue(())
     }
@@ -128,7 +128,7 @@ impl Visitor for Finder<'_> {
     }
 
     fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<Located> {
-        self.found.hinto_lookup |= match expr {
+        self.found.has_lookup |= match expr {
             Expr::Function(call) => matches!(call.args, sqlparser::ast::FunctionArguments::Subquery(_)),
             _ => matches!(expr, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. }),
         };

@@ -50,7 +50,7 @@ pub struct CellWriter {
 }
 
 pub enum Outcome {
-    WrittenFile,
+    Written,
     /// Excel would have changed this number or date.
     AsText,
     TooLong(usize),
@@ -162,14 +162,14 @@ impl CellWriter {
             }
             _ => return self.write_less_common(value, out),
         }
-        Outcome::WrittenFile
+        Outcome::Written
     }
 
     #[cold]
     fn write_in_lakhs(&self, value: Value<'_>, out: &mut Vec<u8>) -> Outcome {
         let start = out.len();
         let outcome = self.write_less_common(value, out);
-        if let (Outcome::WrittenFile, Some((pattern, tags))) = (&outcome, &self.lakhs) {
+        if let (Outcome::Written, Some((pattern, tags))) = (&outcome, &self.lakhs) {
             let marks = text_of(|shown| show_number(value, pattern, shown)).matches(',').count();
             let tag = &tags[marks.min(MAX_LAKH_MARKS)];
             out.splice(start..start + self.number.length, tag.bytes[..tag.length].iter().copied());
@@ -202,7 +202,7 @@ impl CellWriter {
             ),
             _ => None,
         };
-        written.map(|()| Outcome::WrittenFile).unwrap_or_else(|| {
+        written.map(|()| Outcome::Written).unwrap_or_else(|| {
             self.write_text(&value.to_text(), out);
             Outcome::AsText
         })
@@ -254,7 +254,7 @@ impl CellWriter {
         out.extend_from_slice(b"<t>");
         out.extend_from_slice(bytes);
         out.extend_from_slice(b"</t></is></c>");
-        Outcome::WrittenFile
+        Outcome::Written
     }
 
     fn write_any_text(&self, text: &str, out: &mut Vec<u8>) -> Outcome {
@@ -272,6 +272,6 @@ impl CellWriter {
             text::escape(text, out);
         }
         out.extend_from_slice(b"</t></is></c>");
-        Outcome::WrittenFile
+        Outcome::Written
     }
 }

@@ -82,7 +82,7 @@ impl Grid {
                     }
                 };
                 match writer.write(columns[index].get(row), xml) {
-                    Outcome::WrittenFile => {}
+                    Outcome::Written => {}
                     Outcome::AsText => drop(columns_as_text.insert(index)),
                     Outcome::TooLong(length) => {
                         return Err(self.too_long(index, placed.piece.first_row + row as u64, length));
