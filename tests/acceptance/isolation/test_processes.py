@@ -163,7 +163,8 @@ def test_a_database_query_is_cancelled_though_every_thread_is_busy(
     select n, repeat('x', 1000) as pad, case when n = 12000 then pg_sleep(90)::text end as nap
     from generate_series(1, 12000) as n
     """
-    sql = f"select count(*) from t union all {ENDLESS_JOIN}"
+    # Under a sum their order does not matter, so the two arms run at once.
+    sql = f"select sum(n) from (select count(*) as n from t union all {ENDLESS_JOIN}) as arms"
     table = f"[tables.t]\npostgres.secret = 'db'\nquery = '''{query}'''"
     reportq.define("db", f'sql = "{sql}"\n{table}')
     server = serve(env={"REPORTQ_SECRET_DB": postgres.url, "REPORTQ_WORKERS": "2"})

@@ -10,7 +10,7 @@ from harness.engines import ENDLESS_JOIN, await_end, busy_engines, engines, is_a
 from harness.stack import Stack
 
 # Twenty lists of 400 MB, which DataFusion builds without asking the budget.
-LISTS = ", ".join(f"generate_series(value + {n}, 50000000) as l{n}" for n in range(20))
+LISTS = ", ".join(f"range(value + {n}, 50000000) as l{n}" for n in range(20))
 
 
 @pytest.mark.parametrize("fault", ["cancel", "crash", "memory"])

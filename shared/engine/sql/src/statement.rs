@@ -13,6 +13,7 @@ use reportq_table::{
 };
 use sqlparser::ast::{
     Expr, Ident, JoinConstraint, JoinOperator, Query, Select, SelectFlavor, SelectItem, TableFactor, Visit, Visitor,
+    visit_expressions,
 };
 
 pub struct Statement {
@@ -83,6 +84,13 @@ fn is_natural(operator: &JoinOperator) -> bool {
     matches!(operator, Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on) if *on == JoinConstraint::Natural)
 }
 
+/// A function in `from` that does so runs for each row before it.
+fn names_a_column(function: &TableFactor) -> bool {
+    let is_name = |expr: &Expr| matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
+    visit_expressions(function, |expr| if is_name(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        .is_break()
+}
+
 impl Visitor for Finder<'_> {
     type Break = Located;
 
@@ -117,6 +125,7 @@ impl Visitor for Finder<'_> {
             }
             TableFactor::NestedJoin { .. } => self.found.has_wildcard = true,
             TableFactor::Derived { lateral: false, .. } => {}
+            TableFactor::Table { .. } if !names_a_column(factor) => {}
             _ => self.found.has_lookup = true,
         }
         ControlFlow::Continue(())
