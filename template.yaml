@@ -63,6 +63,30 @@ Parameters:
     Default: ""
     AllowedPattern: (arn:[a-z-]+:dynamodb:[a-z0-9*-]+:([0-9]{12}|\*):(table/[\w.*?-]+|\*))?
     ConstraintDescription: must be tables' ARNs, each ending in table/NAME, which covers its indexes too
+  DatabaseUsers:
+    Description: ARNs of the RDS database users as whom the worker may sign in with IAM.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:rds-db:[a-z0-9*-]+:[0-9]{12}:dbuser:[\w*-]+/[^\s,]+)?
+    ConstraintDescription: must be ARNs such as arn:aws:rds-db:eu-west-1:111122223333:dbuser:db-ABC123/reporter
+  AthenaWorkgroups:
+    Description: ARNs of the Athena workgroups in which the worker may run queries.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:athena:[a-z0-9*-]+:[0-9]{12}:workgroup/[\w.*-]+)?
+    ConstraintDescription: must be workgroups' ARNs, each ending in workgroup/NAME
+  AthenaDatabases:
+    Description: ARNs of the Glue databases that those queries may read. Their buckets go in SourceBuckets.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:glue:[a-z0-9*-]+:[0-9]{12}:database/[\w*-]+)?
+    ConstraintDescription: must be databases' ARNs, each ending in database/NAME, which covers its tables too
+  AthenaResults:
+    Description: ARN of the bucket, or of the folder in one, where those workgroups write results.
+    Type: String
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:s3:::[\w.-]+(/[\w.=-]+)*)?
+    ConstraintDescription: must be one ARN with no final slash, such as arn:aws:s3:::results/reportq
   WebhookSecrets:
     Description: ARNs of the secrets that sign webhooks.
     Type: CommaDelimitedList
@@ -199,6 +223,20 @@ Rules:
         AssertDescription: SecurityGroups needs Subnets.
       - Assert: !Equals [!Ref WebhooksFromSubnets, "false"]
         AssertDescription: WebhooksFromSubnets=true needs Subnets.
+  AthenaIsComplete:
+    RuleCondition: !Not [{"Fn::EachMemberEquals": [!Ref AthenaWorkgroups, ""]}]
+    Assertions:
+      - Assert: !And
+          - !Not [{"Fn::EachMemberEquals": [!Ref AthenaDatabases, ""]}]
+          - !Not [!Equals [!Ref AthenaResults, ""]]
+        AssertDescription: AthenaWorkgroups needs AthenaDatabases and AthenaResults.
+  NothingElseNeedsAthena:
+    RuleCondition: {"Fn::EachMemberEquals": [!Ref AthenaWorkgroups, ""]}
+    Assertions:
+      - Assert: !And
+          - Fn::EachMemberEquals: [!Ref AthenaDatabases, ""]
+          - !Equals [!Ref AthenaResults, ""]
+        AssertDescription: AthenaDatabases and AthenaResults need AthenaWorkgroups.
   # The conditions below take a list whose first item is empty for an empty list.
   ListsHaveNoGaps:
     Assertions:
@@ -218,6 +256,18 @@ Rules:
           - Fn::EachMemberEquals: [!Ref SourceTables, ""]
           - !Not [{"Fn::Contains": [!Ref SourceTables, ""]}]
         AssertDescription: SourceTables has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref DatabaseUsers, ""]
+          - !Not [{"Fn::Contains": [!Ref DatabaseUsers, ""]}]
+        AssertDescription: DatabaseUsers has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref AthenaWorkgroups, ""]
+          - !Not [{"Fn::Contains": [!Ref AthenaWorkgroups, ""]}]
+        AssertDescription: AthenaWorkgroups has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref AthenaDatabases, ""]
+          - !Not [{"Fn::Contains": [!Ref AthenaDatabases, ""]}]
+        AssertDescription: AthenaDatabases has an empty item. Remove the extra comma.
       - Assert: !Or
           - Fn::EachMemberEquals: [!Ref WebhookSecrets, ""]
           - !Not [{"Fn::Contains": [!Ref WebhookSecrets, ""]}]
@@ -243,6 +293,8 @@ Conditions:
   HasSourceSecrets: !Not [!Equals [!Select [0, !Ref SourceSecrets], ""]]
   HasSourceBuckets: !Not [!Equals [!Select [0, !Ref SourceBuckets], ""]]
   HasSourceTables: !Not [!Equals [!Select [0, !Ref SourceTables], ""]]
+  HasDatabaseUsers: !Not [!Equals [!Select [0, !Ref DatabaseUsers], ""]]
+  HasAthena: !Not [!Equals [!Select [0, !Ref AthenaWorkgroups], ""]]
   HasWebhookSecrets: !Not [!Equals [!Select [0, !Ref WebhookSecrets], ""]]
   HasKmsKeys: !Not [!Equals [!Select [0, !Ref KmsKeys], ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
@@ -609,6 +661,7 @@ Resources:
         - !Ref WriteLogsPolicy
         - !Ref ReadCatalogPolicy
         - !Ref SendEventsPolicy
+        - !If [HasAthena, !Ref QueryAthenaPolicy, !Ref AWS::NoValue]
         - !If [WorkerInVpc, !Ref JoinVpcPolicy, !Ref AWS::NoValue]
         - !If [HasKmsKeys, !Ref DecryptPolicy, !Ref AWS::NoValue]
       Policies:
@@ -634,6 +687,12 @@ Resources:
                 - Effect: Allow
                   Action: secretsmanager:GetSecretValue
                   Resource: !Ref SourceSecrets
+                - !Ref AWS::NoValue
+              - !If
+                - HasDatabaseUsers
+                - Effect: Allow
+                  Action: rds-db:connect
+                  Resource: !Ref DatabaseUsers
                 - !Ref AWS::NoValue
               - !If
                 - HasSourceBuckets
@@ -710,7 +769,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: reportq-relay}
     Properties:
-      Description: Delivers webhooks.
+      Description: Delivers webhooks, and stops the Athena queries of reports that have ended.
       Role: !GetAtt RelayRole.Arn
       # A batch is delivered at once, and a receiver has 15 seconds.
       Timeout: 60
@@ -758,6 +817,12 @@ Resources:
                 - Effect: Allow
                   Action: secretsmanager:GetSecretValue
                   Resource: !Ref WebhookSecrets
+                - !Ref AWS::NoValue
+              - !If
+                - HasAthena
+                - Effect: Allow
+                  Action: athena:StopQueryExecution
+                  Resource: !Ref AthenaWorkgroups
                 - !Ref AWS::NoValue
 
   ExpireFunction:
@@ -868,6 +933,46 @@ Resources:
           - Effect: Allow
             Action: sqs:SendMessage
             Resource: [!GetAtt JobsQueue.Arn, !GetAtt RelayQueue.Arn]
+
+  # Athena reads and writes with the rights of whoever starts the query.
+  QueryAthenaPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasAthena
+    Properties:
+      Description: Run queries in AthenaWorkgroups, over AthenaDatabases, into AthenaResults.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [athena:StartQueryExecution, athena:GetQueryExecution, athena:GetQueryResults]
+            Resource: !Ref AthenaWorkgroups
+          - Effect: Allow
+            Action: [glue:GetDatabase, glue:GetTable, glue:GetPartition, glue:GetPartitions, glue:BatchGetPartition]
+            Resource: !Split
+              - ","
+              - !Sub
+                - arn:${AWS::Partition}:glue:*:${AWS::AccountId}:catalog,${Databases},${Tables}/*
+                - Databases: !Join [",", !Ref AthenaDatabases]
+                  Tables: !Join [":table/", !Split [":database/", !Join ["/*,", !Ref AthenaDatabases]]]
+          - Effect: Allow
+            Action: [s3:GetBucketLocation, s3:ListBucket]
+            Resource: !Select [0, !Split ["/", !Ref AthenaResults]]
+          - Effect: Allow
+            Action: [s3:GetObject, s3:PutObject, s3:AbortMultipartUpload, s3:ListMultipartUploadParts]
+            Resource: !Sub ${AthenaResults}/*
+          - !If
+            - HasSourceBuckets
+            - Effect: Allow
+              Action: s3:GetBucketLocation
+              Resource: !Ref SourceBuckets
+            - !Ref AWS::NoValue
+          # For results that are encrypted.
+          - !If
+            - HasKmsKeys
+            - Effect: Allow
+              Action: kms:GenerateDataKey
+              Resource: !Ref KmsKeys
+            - !Ref AWS::NoValue
 
   JoinVpcPolicy:
     Type: AWS::IAM::ManagedPolicy

@@ -15,9 +15,16 @@ GUARD = r"^'( *-)"
 
 def csv(ours: Path, theirs: Path) -> None:
     """As text, so that no digit is excused. Quoting, line ends and a BOM may differ."""
-    names = pyarrow.csv.open_csv(theirs).schema.names
+    layouts = {
+        path: pyarrow.csv.ParseOptions(delimiter="\t" if path.suffix == ".tsv" else ",")
+        for path in (ours, theirs)
+    }
+    names = pyarrow.csv.open_csv(theirs, parse_options=layouts[theirs]).schema.names
     options = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.string()))
-    tables = [pyarrow.csv.read_csv(path, convert_options=options) for path in (ours, theirs)]
+    tables = [
+        pyarrow.csv.read_csv(path, parse_options=layouts[path], convert_options=options)
+        for path in (ours, theirs)
+    ]
     for name in names:
         unguarded = pyarrow.compute.replace_substring_regex(tables[0][name], GUARD, r"\1")
         assert unguarded.equals(tables[1][name]), f"{ours} and {theirs} differ in {name}"

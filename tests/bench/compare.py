@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import databases
 import jobs
 from cold_start import cold_starts
 
@@ -31,7 +32,9 @@ def main() -> None:
         jobs.pdf,
         jobs.q1,
         jobs.untyped,
-        jobs.postgres,
+        databases.postgres,
+        databases.mysql,
+        databases.athena,
         jobs.growth,
         jobs.sort,
     ]

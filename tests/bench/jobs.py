@@ -10,7 +10,6 @@ from pathlib import Path
 
 import agree
 import inputs
-from harness.postgres import running_postgres
 from harness.processes import environment
 
 HERE = Path(__file__).parent
@@ -26,12 +25,6 @@ Q1 = """
     from {} where l_shipdate <= date '1998-09-02' group by 1, 2 order by 1, 2
 """
 FILTER = "select * from {} where l_shipdate >= date '1995-01-01' and l_quantity < 40"
-POSTGRES_TABLE = """
-    create table t (l_orderkey bigint, l_partkey bigint, l_suppkey bigint, l_linenumber int,
-        l_quantity numeric(15,2), l_extendedprice numeric(15,2), l_discount numeric(15,2),
-        l_tax numeric(15,2), l_returnflag text, l_linestatus text, l_shipdate date,
-        l_commitdate date, l_receiptdate date, l_shipinstruct text, l_shipmode text, l_comment text)
-"""
 
 
 @dataclass
@@ -158,24 +151,3 @@ def sort(bench: Bench) -> Iterator[str]:
     ours.seconds, ours.megabytes = bench.measure(ours)
     agree.sorted_csv(ours.output, "l_comment", 20 * MILLION)
     yield f"20M rows sorted by text in a budget of 200 MB: {ours}"
-
-
-def postgres(bench: Bench) -> Iterator[str]:
-    def export(rows: int) -> tuple[Contender, Contender]:
-        query, output = f"select * from t limit {rows}", bench.scratch / "psql.csv"
-        definition = f"[tables.t]\npostgres.secret = 'db'\nquery = '{query}'"
-        copy = ["psql", "-Xq", server.url, "-c", f"\\copy ({query}) to '{output}' csv header"]
-        return bench.reportq(f"postgres-{rows}", definition, "csv"), Contender("psql", copy, output)
-
-    with running_postgres() as server:
-        bench.env["REPORTQ_SECRET_DB"] = server.url
-        # Otherwise a scan starts where the last one stopped, and a limit takes other rows.
-        server.psql("alter system set synchronize_seqscans = off; select pg_reload_conf();")
-        source = inputs.first(5 * MILLION, "csv")
-        server.psql(f"{POSTGRES_TABLE};\n\\copy t from '{source}' csv header\nvacuum analyze t;")
-        yield "1M rows, PostgreSQL to CSV: " + bench.versus(agree.csv, *export(MILLION))
-        (small, _), (large, psql) = export(500_000), export(5 * MILLION)
-        figures = bench.growth(small, large)
-        bench.measure(psql)
-        agree.csv(large.output, psql.output)
-        yield "500,000 to 5M rows, PostgreSQL to CSV: " + figures

@@ -10,7 +10,7 @@ use std::{
 
 use async_trait::async_trait;
 use reportq_failure::{ErrorCode, Failure};
-use reportq_reports::{Generated, Generator, Job, Output};
+use reportq_reports::{Generated, Generation, Generator, Job, Output};
 use reportq_world::World;
 use serde_json::json;
 use tokio::time::sleep;
@@ -33,7 +33,7 @@ pub fn content_is_whole(content: &[u8], params: &[u8]) -> bool {
 
 #[async_trait]
 impl Generator for Source {
-    async fn generate(&self, job: Job, output: Output) -> Result<Generated, Failure> {
+    async fn generate(&self, job: Job, output: Output) -> Result<Generation, Failure> {
         lock(&self.attempts).push(job.catalog.version.clone());
         let send = async |text: String| {
             output.rows.fetch_add(1, Relaxed);
@@ -61,6 +61,7 @@ impl Generator for Source {
             return Err(Failure::new(ErrorCode::SourceUnavailable, "the source stopped mid-body"));
         }
         send(END.into()).await?;
-        Ok(Generated { content_type: "text/csv".into(), extension: "csv".into(), rows: Some(2), warnings: Vec::new() })
+        let (content_type, extension) = ("text/csv".into(), "csv".into());
+        Ok(Generation::Made(Generated { content_type, extension, rows: Some(2), warnings: Vec::new() }))
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use async_trait::async_trait;
 use reportq_outbox::{Event, Handler, Relay, SendError, Ticket};
-use reportq_reports::{Hashcode, WEBHOOK, webhook_lane};
+use reportq_reports::{Hashcode, WEBHOOK, relay_lane};
 use tokio::sync::mpsc;
 
 use crate::{Faults, lock};
@@ -22,7 +22,7 @@ pub struct Receiver {
 #[async_trait]
 impl Relay for Receiver {
     fn lane(&self, event: &Event) -> Option<String> {
-        webhook_lane(event)
+        relay_lane(event)
     }
 
     async fn hand_over(&self, _: &str, ticket: Ticket) -> Result<(), SendError> {

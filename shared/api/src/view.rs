@@ -63,6 +63,9 @@ pub struct ReportView {
 pub struct ProgressView {
     pub rows: u64,
     pub bytes: u64,
+    /// What the report's Athena queries have read, which is what Athena bills.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scanned_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -101,7 +104,7 @@ impl Viewer {
 
 impl ReportView {
     pub(crate) fn new(params: Value, report: Report, url: Option<String>, viewer: Viewer) -> Self {
-        let (status, redrivable) = (report.status(), report.is_dead_letter());
+        let (status, redrivable, scanned_bytes) = (report.status(), report.is_dead_letter(), report.scanned_bytes());
         let error = report.last_failure.as_ref().map(|reason| ErrorView::new(reason, redrivable, viewer));
         let file = report.file().cloned().zip(url).map(|(file, url)| FileView {
             url,
@@ -127,7 +130,7 @@ impl ReportView {
             caller: None,
             status,
             attempts: report.attempts,
-            progress: ProgressView { rows: report.progress.rows, bytes: report.progress.bytes },
+            progress: ProgressView { rows: report.progress.rows, bytes: report.progress.bytes, scanned_bytes },
             created_at: report.created_at,
             started_at: report.started_at,
             file,

@@ -1,5 +1,6 @@
 //! The lifecycle's adapters for SQS, S3 and Secrets Manager, and what every Lambda's `main` needs.
 
+mod athena;
 mod catalogs;
 mod config;
 mod files;
@@ -10,6 +11,7 @@ mod queue;
 mod secrets;
 mod stack;
 
+pub use athena::QueryStopper;
 pub use catalogs::{Published, S3Catalogs};
 pub use config::{s3_client, sdk_config};
 pub use files::S3Files;

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use aws_sdk_sqs::Client;
 use reportq_failure::Unavailable;
 use reportq_outbox::{Event, Relay, SendError, Ticket};
-use reportq_reports::{DeadMessage, Message, Queue, webhook_lane};
+use reportq_reports::{DeadMessage, Message, Queue, relay_lane};
 
 use crate::failed;
 
@@ -73,7 +73,7 @@ pub(crate) struct SqsRelay {
 #[async_trait]
 impl Relay for SqsRelay {
     fn lane(&self, event: &Event) -> Option<String> {
-        webhook_lane(event)
+        relay_lane(event)
     }
 
     async fn hand_over(&self, lane: &str, ticket: Ticket) -> Result<(), SendError> {

@@ -1,8 +1,13 @@
+use std::time::Duration;
+
 use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_secretsmanager::{Client, error::ProvideErrorMetadata};
 use reportq_failure::{ErrorCode, Failure, causes};
 use reportq_reports::Secrets;
+
+/// A rotation changes the database's password a few seconds before the secret.
+const PAUSES_FOR_A_ROTATION: [u64; 4] = [0, 1, 3, 6];
 
 /// Reads a secret each time that it is needed, so that a rotation takes effect at once.
 pub struct SecretsManager(Client);
@@ -29,5 +34,15 @@ impl Secrets for SecretsManager {
                 _ => Failure::new(ErrorCode::SecretUnavailable, format!("the secret `{name}`: {}", causes(&error))),
             }),
         }
+    }
+
+    async fn rotated(&self, name: &str, stale: &str) -> Option<String> {
+        for seconds in PAUSES_FOR_A_ROTATION {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            if let Some(fresh) = self.get(name).await.ok().filter(|fresh| fresh != stale) {
+                return Some(fresh);
+            }
+        }
+        None
     }
 }

@@ -42,7 +42,7 @@ pub struct Definition {
     #[serde(default, with = "crate::duration")]
     #[schemars(with = "String")]
     pub reuse_for: Duration,
-    /// One query over `tables`. A definition whose only table is PostgreSQL or inline may leave it out.
+    /// One query over `tables`. A definition whose only table is a database's or inline may leave it out.
     pub sql: Option<String>,
     #[serde(default)]
     pub params: IndexMap<String, Param>,
@@ -155,6 +155,12 @@ impl Definition {
         let params = self.params.iter().map(|(name, param)| {
             check_name(name).and_then(|()| param.check()).map_err(|fault| fault.under(&["params", name]))
         });
+        let settings = self.tables.iter().map(|(name, table)| match &table.source {
+            Source::Postgres(source) => {
+                source.check_settings(&self.params).map_err(|why| Fault::at(&["tables", name, "postgres"], why))
+            }
+            _ => Ok(()),
+        });
         let remote = self.remote.iter().map(|remote| remote.check().map_err(|fault| fault.under(&["remote"])));
         let filename = self.filename.as_deref().map_or(Ok(()), |name| self.check_filename(name));
         let filename = filename.map_err(|why| Fault::at(&["filename"], format!("`filename`: {why}")));
@@ -162,6 +168,7 @@ impl Definition {
             .into_iter()
             .chain(params)
             .chain(of_tables.into_iter().map(Err))
+            .chain(settings)
             .chain(remote)
             .filter_map(Result::err)
             .chain(presentation::check(&self.columns, &self.charts, &self.csv, &self.pdf, self.template.as_deref()))
@@ -180,7 +187,10 @@ impl Definition {
             || self.template.is_some()
             || !(self.table_keys.is_empty() && self.columns.is_empty() && self.charts.is_empty());
         let lone_table_has_rows = self.table_keys.len() == 1
-            && self.tables.values().all(|table| matches!(table.source, Source::Postgres(_) | Source::Inline));
+            && self
+                .tables
+                .values()
+                .all(|table| table.source.query().is_some() || matches!(table.source, Source::Inline));
         match &self.remote {
             Some(_) if shapes_rows => Err(Fault::at(
                 &["remote"],

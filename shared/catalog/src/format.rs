@@ -3,6 +3,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
+/// The key, in the metadata of a result's column, which tells a format that its text is JSON.
+pub const JSON_MARK: &str = "reportq.json";
+
 /// A kind of file that a report can be written as.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]

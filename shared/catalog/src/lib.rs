@@ -30,7 +30,7 @@ pub use bind::{BindError, InvalidField, MAX_PARAMS_BYTES, Params};
 pub use catalog::{Catalog, Lookup};
 pub use definition::{Definition, MAX_TTL};
 pub use file_name::MAX_FILENAME_CHARS;
-pub use format::Format;
+pub use format::{Format, JSON_MARK};
 pub use literal::Literal;
 pub use locale::{Locale, Translated};
 pub use manifest::{FileEntry, Manifest, ManifestError};

@@ -1,6 +1,7 @@
 //! The `[tables.NAME]` sections: where a report's rows come from.
 
 mod column_type;
+mod database;
 mod inline;
 mod keys;
 
@@ -9,7 +10,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(crate) use self::keys::TableKeys;
-pub use self::{column_type::ColumnType, inline::RowShape};
+pub use self::{
+    column_type::ColumnType,
+    database::{AthenaPlace, AthenaSource, Connection, MySqlSource, PostgresSource, Setting, SignIn, SslMode},
+    inline::RowShape,
+};
 
 /// The `date_format` of dates that are written as a spreadsheet's count of days.
 pub const SERIAL_DATES: &str = "excel";
@@ -26,6 +31,8 @@ pub struct Table {
 pub enum Source {
     Files(FileSource),
     Postgres(PostgresSource),
+    MySql(MySqlSource),
+    Athena(AthenaSource),
     DynamoDb(DynamoDbSource),
     /// The rows arrive in the request.
     Inline,
@@ -47,12 +54,6 @@ pub struct FileSource {
     pub skip_after_header: Option<usize>,
     pub skip_footer: Option<usize>,
     pub skip_subtotals: Option<bool>,
-}
-
-#[derive(Clone, Debug)]
-pub struct PostgresSource {
-    pub secret: String,
-    pub query: String,
 }
 
 #[derive(Clone, Debug)]
@@ -96,13 +97,32 @@ impl Source {
     pub fn key(&self) -> &'static str {
         match self {
             Self::Files(_) => "path",
-            Self::Postgres(_) => "query",
+            Self::Postgres(_) | Self::MySql(_) | Self::Athena(_) => "query",
             Self::DynamoDb(_) => "dynamodb",
             Self::Inline => "inline",
         }
     }
 
+    /// What its database runs.
+    pub fn query(&self) -> Option<&str> {
+        match self {
+            Self::Postgres(PostgresSource { query, .. })
+            | Self::MySql(MySqlSource { query, .. })
+            | Self::Athena(AthenaSource { query, .. }) => Some(query),
+            _ => None,
+        }
+    }
+
+    pub fn connection(&self) -> Option<&Connection> {
+        match self {
+            Self::Postgres(PostgresSource { connection, .. }) | Self::MySql(MySqlSource { connection, .. }) => {
+                Some(connection)
+            }
+            _ => None,
+        }
+    }
+
     pub fn secret(&self) -> Option<&String> {
-        if let Self::Postgres(database) = self { Some(&database.secret) } else { None }
+        if let SignIn::Secret(name) = &self.connection()?.sign_in { Some(name) } else { None }
     }
 }

@@ -3,6 +3,7 @@
 use std::{fs, sync::Arc};
 
 use anyhow::{Result, anyhow};
+use reportq_aws::QueryStopper;
 use reportq_catalog::ManifestError;
 use reportq_engine::Engine;
 use reportq_local::{EnvSecrets, LinkKind, Node, NodeOptions};
@@ -34,7 +35,7 @@ pub async fn open(folders: &Folders, link_kind: LinkKind) -> Result<Arc<Node>> {
         settings: Settings::from_env().map_err(|why| anyhow!(why))?,
         link_kind,
         generator: Arc::new(Engine::from_env(secrets.clone()).map_err(|why| anyhow!(why))?),
-        webhooks: Arc::new(Webhooks::new(secrets, Arc::new(RealWorld))),
+        handlers: vec![Arc::new(Webhooks::new(secrets, Arc::new(RealWorld))), Arc::new(QueryStopper)],
     })
     .await?;
     if is_new {

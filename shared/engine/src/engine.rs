@@ -6,13 +6,13 @@ use async_trait::async_trait;
 use reportq_catalog::{Definition, Fault};
 use reportq_failure::{ErrorCode, Failure};
 use reportq_formats::WriteError;
-use reportq_reports::{Chunk, Generated, Generator, Job, Output, Secrets};
-use reportq_table::Joins;
+use reportq_reports::{Chunk, Generation, Generator, Job, Output, Secrets, duration_setting};
+use reportq_table::{Joins, Learned, Remedy};
 use serde_json::value::to_raw_value;
 use tokio_util::task::TaskTracker;
 
 use crate::{
-    Findings,
+    Findings, athena,
     budget::Memory,
     parameters,
     pool::Pool,
@@ -21,16 +21,23 @@ use crate::{
     scratch::Scratch,
 };
 
+/// Each start settles one more column, join or secret, so few are ever needed.
+const MAX_RESTARTS: usize = 32;
+const ATHENA_WAIT: Duration = Duration::from_secs(30);
+
 /// The binary's `main` must call [`crate::serve_if_engine_process`].
 pub struct Engine {
     secrets: Arc<dyn Secrets>,
     pool: Pool,
+    /// How long a worker stays with a query that Athena is still running.
+    athena_wait: Duration,
 }
 
 impl Engine {
     pub fn from_env(secrets: Arc<dyn Secrets>) -> Result<Self, String> {
         Scratch::remove_abandoned();
-        Ok(Self { secrets, pool: Pool::new(Memory::from_env()?) })
+        let athena_wait = duration_setting("REPORTQ_ATHENA_WAIT", ATHENA_WAIT)?;
+        Ok(Self { secrets, pool: Pool::new(Memory::from_env()?), athena_wait })
     }
 
     /// Reads the tables' columns, plans the SQL and compiles the template.
@@ -55,7 +62,12 @@ impl Engine {
         Findings { mistakes: vec![mistake], ..Findings::default() }
     }
 
-    async fn render(&self, job: &Job, secrets: BTreeMap<String, String>, output: Output) -> Result<Generated, Failure> {
+    async fn render(
+        &self,
+        job: &Job,
+        mut secrets: BTreeMap<String, String>,
+        output: Output,
+    ) -> Result<Generation, Failure> {
         let scratch = Arc::new(Scratch::new().map_err(|cause| {
             let folder = std::env::temp_dir();
             Failure::new(
@@ -63,24 +75,41 @@ impl Engine {
                 format!("cannot make a folder in {}: {cause}", folder.display()),
             )
         })?);
-        let render_with = async |joins| {
-            let work = Work::Render(self.rendering(job, joins, &scratch)?.into());
+        let (mut learned, mut restarts) = (Learned::default(), 0);
+        loop {
+            let work = Work::Render(self.rendering(job, learned.clone(), &scratch)?.into());
             let task = Task::new(&job.definition, &job.catalog.root, secrets.clone(), work);
-            self.pool.lend(Some(scratch.clone()), &output.clean_up).perform(&task, Some(&output)).await
-        };
-        let mut outcome = render_with(Joins::InMemory).await;
-        if let Ok(Outcome::NeedsSpillingJoins) = outcome {
-            tracing::info!("a join does not fit in memory, so the report starts over with joins that spill");
+            let loan = self.pool.lend(Some(scratch.clone()), &output.clean_up);
+            let (remedy, failure) = match loan.perform(&task, Some(&output)).await? {
+                Outcome::Rendered(generated) => return Ok(Generation::Made(generated)),
+                Outcome::Needs(remedy, failure) if restarts < MAX_RESTARTS => (remedy, failure),
+                other => return Err(failure_of(Ok(other))),
+            };
+            match remedy {
+                Remedy::SpillingJoins => {
+                    tracing::info!("a join does not fit in memory, so the report starts over with joins that spill");
+                    learned.joins = Joins::Spilling;
+                }
+                Remedy::OddValue(value) => {
+                    tracing::info!(table = value.table, "a value changes its column's type, so the report starts over");
+                    learned.odd_values.push(value);
+                }
+                Remedy::FreshSecret(name) => {
+                    let stale = secrets.get(&name).map_or("", String::as_str);
+                    let fresh = self.secrets.rotated(&name, stale).await.ok_or(failure)?;
+                    secrets.insert(name, fresh);
+                }
+                Remedy::RunQueries(queries) => match athena::finish(queries, job, &output, self.athena_wait).await? {
+                    Some(executions) => learned.executions = executions,
+                    None => return Ok(Generation::Waiting),
+                },
+            }
+            restarts += 1;
             output.chunks.send(Chunk::StartOver).await.map_err(|_| WriteError::closed().0)?;
-            outcome = render_with(Joins::Spilling).await;
-        }
-        match outcome {
-            Ok(Outcome::Rendered(generated)) => Ok(generated),
-            other => Err(failure_of(other)),
         }
     }
 
-    fn rendering(&self, job: &Job, joins: Joins, scratch: &Scratch) -> Result<Rendering, Failure> {
+    fn rendering(&self, job: &Job, learned: Learned, scratch: &Scratch) -> Result<Rendering, Failure> {
         let params = job.params.iter().map(|(name, value)| Ok((name.clone(), to_raw_value(value)?)));
         Ok(Rendering {
             params: params
@@ -93,7 +122,7 @@ impl Engine {
             started_at: job.started_at,
             time_limit: job.time_limit,
             memory_budget: self.pool.memory.budget,
-            joins,
+            learned,
             scratch: scratch.path().to_owned(),
         })
     }
@@ -101,14 +130,14 @@ impl Engine {
 
 fn failure_of(outcome: Result<Outcome, Failure>) -> Failure {
     match outcome {
-        Ok(Outcome::Failed(failure)) | Err(failure) => failure,
+        Ok(Outcome::Failed(failure) | Outcome::Needs(_, failure)) | Err(failure) => failure,
         Ok(_) => Failure::new(ErrorCode::Internal, "the engine's answer is not that of its task"),
     }
 }
 
 #[async_trait]
 impl Generator for Engine {
-    async fn generate(&self, job: Job, output: Output) -> Result<Generated, Failure> {
+    async fn generate(&self, job: Job, output: Output) -> Result<Generation, Failure> {
         let mut secrets = BTreeMap::new();
         for name in job.definition.secret_names() {
             secrets.insert(name.clone(), self.secrets.get(name).await?);
@@ -116,6 +145,6 @@ impl Generator for Engine {
         // A download only waits, in little memory, so it needs no process of its own.
         let Some(service) = &job.definition.remote else { return self.render(&job, secrets, output).await };
         parameters::refuse_mistakes(&job.definition, &job.catalog.root).await?;
-        remote::fetch(service, &job, &secrets, output).await
+        remote::fetch(service, &job, &secrets, output).await.map(Generation::Made)
     }
 }

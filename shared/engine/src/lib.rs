@@ -3,6 +3,7 @@
 //! A thread can be neither stopped nor measured from outside, so SQL and formats run in a child process.
 
 mod assets;
+mod athena;
 mod budget;
 mod check;
 mod child;

@@ -8,7 +8,7 @@ use std::{convert::Infallible, io, process::ExitStatus, sync::atomic::Ordering::
 use reportq_failure::{ErrorCode, Failure};
 use reportq_formats::WriteError;
 use reportq_reports::{Chunk, Output};
-use reportq_table::SourceError;
+use reportq_table::{Remedy, SourceError};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Split},
     process::{Child, ChildStderr, ChildStdin, ChildStdout},
@@ -79,7 +79,10 @@ impl Process {
         };
         match ended {
             Ok((outcome, is_idle)) => {
-                let went_well = matches!(outcome, Outcome::Checked(_) | Outcome::Rendered(_));
+                let went_well = matches!(
+                    outcome,
+                    Outcome::Checked(_) | Outcome::Rendered(_) | Outcome::Needs(Remedy::RunQueries(_), _)
+                );
                 self.is_reusable = went_well && is_idle && self.gauge.bytes() <= MAX_IDLE_BYTES;
                 Ok(outcome)
             }

@@ -15,7 +15,7 @@ use reportq_catalog::{Definition, Words};
 use reportq_failure::Failure;
 use reportq_reports::{Generated, InlineData, Options};
 use reportq_sources::AwsKeys;
-use reportq_table::Joins;
+use reportq_table::{Learned, Remedy};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -51,7 +51,7 @@ pub(crate) struct Rendering {
     pub started_at: DateTime<Utc>,
     pub time_limit: Duration,
     pub memory_budget: usize,
-    pub joins: Joins,
+    pub learned: Learned,
     pub scratch: PathBuf,
 }
 
@@ -66,8 +66,8 @@ impl Task {
 pub(crate) enum Outcome {
     Checked(Findings),
     Rendered(Generated),
-    /// A join that holds one side in memory did not fit. What was sent is void.
-    NeedsSpillingJoins,
+    /// What was sent is void. The failure stands if the remedy cannot be had.
+    Needs(Remedy, Failure),
     Failed(Failure),
 }
 

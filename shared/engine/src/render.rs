@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
 };
@@ -14,7 +14,7 @@ use reportq_catalog::{Definition, Literal, Params, Selection};
 use reportq_failure::{ErrorCode, Failure};
 use reportq_formats::{Document, DocumentInfo, Reader, WriteError};
 use reportq_reports::{Generated, Options};
-use reportq_table::{Joins, Run};
+use reportq_table::{Joins, Remedy, Run, SourceError};
 use tokio::sync::mpsc;
 
 use crate::{
@@ -34,10 +34,11 @@ pub(crate) async fn render(
 ) -> Result<Outcome, Failure> {
     parameters::refuse_mistakes(&definition, &root).await?;
     let params = typed_params(&definition, &rendering)?;
-    let Rendering { data, started_at, time_limit, memory_budget, joins, scratch, words, options, .. } = *rendering;
+    let Rendering { data, started_at, time_limit, memory_budget, learned, scratch, words, options, .. } = *rendering;
     let Options { format, timezone, columns, sort, locale, .. } = options;
     let reader = Reader { format, timezone, locale: locale.clone(), words };
     let info = DocumentInfo::new(&definition, reader, params.clone(), started_at, CatalogAssets::at(&root));
+    let joins = learned.joins;
     let run = Run {
         definition: definition.clone(),
         params,
@@ -48,11 +49,14 @@ pub(crate) async fn render(
         inline: data,
         secrets,
         memory_budget,
-        joins,
+        learned,
         scratch,
         time_limit,
     };
-    let mut result = query::start(run).await?;
+    let mut result = match query::start(run).await {
+        Ok(result) => result,
+        Err(error) => return Ok(outcome_of(error)),
+    };
     // A warning about the source may quote a row that is another caller's.
     if definition.is_filtered_by_claim() {
         result.warnings.drain(..).for_each(|warning| tracing::warn!("{warning}"));
@@ -60,7 +64,10 @@ pub(crate) async fn render(
 
     let counter = rows.clone();
     let batches = result.batches.inspect_ok(move |batch| _ = counter.fetch_add(batch.num_rows() as u64, Relaxed));
-    let batches = batches.map_err(Failure::from).boxed();
+    // A format passes on the failure alone, without its remedy.
+    let first_error = Arc::new(OnceLock::new());
+    let noted = first_error.clone();
+    let batches = batches.map_err(move |error| noted.get_or_init(|| error).clone().into()).boxed();
     let document = Document::new(info).with_section(&definition, columns.as_deref(), result.schema, batches);
     let could_spill = joins == Joins::InMemory && result.has_hash_join;
     match reportq_formats::write(document.map_err(|WriteError(failure)| failure)?, chunks).await {
@@ -70,8 +77,19 @@ pub(crate) async fn render(
             rows: Some(rows.load(Relaxed)),
             warnings: [result.warnings, written.warnings].concat(),
         })),
-        Err(WriteError(Failure { code: ErrorCode::OutOfMemory, .. })) if could_spill => Ok(Outcome::NeedsSpillingJoins),
-        Err(WriteError(failure)) => Err(failure),
+        Err(WriteError(failure)) if failure.code == ErrorCode::OutOfMemory && could_spill => {
+            Ok(Outcome::Needs(Remedy::SpillingJoins, failure))
+        }
+        Err(WriteError(failure)) => {
+            first_error.get().filter(|error| error.remedy.is_some()).cloned().map(outcome_of).ok_or(failure)
+        }
+    }
+}
+
+fn outcome_of(mut error: SourceError) -> Outcome {
+    match error.remedy.take() {
+        Some(remedy) => Outcome::Needs(*remedy, error.into()),
+        None => Outcome::Failed(error.into()),
     }
 }
 

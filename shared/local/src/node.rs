@@ -43,7 +43,8 @@ pub struct NodeOptions {
     pub settings: Settings,
     pub link_kind: LinkKind,
     pub generator: Arc<dyn Generator>,
-    pub webhooks: Arc<dyn Handler>,
+    /// For the events that go to other services, as the relay function's do on a stack.
+    pub handlers: Vec<Arc<dyn Handler>>,
 }
 
 /// All of reportq in one process. Any number of them may share a state folder.
@@ -83,7 +84,7 @@ impl Node {
         let (policy, webhooks_in_flight) = (settings.outbox_policy(), TaskTracker::new());
         let outbox = Outbox::new(tables, policy, world.clone());
         let relay = LocalRelay::new(
-            outbox.clone().with_handler(options.webhooks),
+            options.handlers.into_iter().fold(outbox.clone(), Outbox::with_handler),
             policy.concurrency,
             webhooks_in_flight.clone(),
         );

@@ -5,7 +5,7 @@ use std::{
 
 use async_trait::async_trait;
 use reportq_outbox::{Event, Outbox, Relay, SendError, Ticket};
-use reportq_reports::webhook_lane;
+use reportq_reports::relay_lane;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
@@ -29,7 +29,7 @@ impl LocalRelay {
 #[async_trait]
 impl Relay for LocalRelay {
     fn lane(&self, event: &Event) -> Option<String> {
-        webhook_lane(event)
+        relay_lane(event)
     }
 
     async fn hand_over(&self, lane: &str, ticket: Ticket) -> Result<(), SendError> {

@@ -1,4 +1,4 @@
-//! The outbox events of a report: the message that starts it, and the webhooks that tell of its end.
+//! The outbox events of a report: the message that starts it, and what its end sets off.
 
 use std::sync::Arc;
 
@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::{Hashcode, Message, Queue, Report, Status};
+use crate::{ExternalQueries, Hashcode, Message, Queue, Report, Status};
 
 pub const ENQUEUE: &str = "report.enqueue";
 pub const WEBHOOK: &str = "report.webhook";
+pub const STOP_QUERY: &str = "report.stop_query";
 
 #[derive(Serialize, Deserialize)]
 struct EnqueuePayload {
@@ -32,14 +33,26 @@ pub struct WebhookPayload {
     pub body: serde_json::Value,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct StopPayload {
+    pub hashcode: Hashcode,
+    pub report: String,
+    pub query: String,
+    pub region: Option<String>,
+}
+
 /// A name for `text` that SQS takes as a message group.
 pub fn message_group(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..16])
 }
 
 /// Each receiver has a lane of its own, so that a slow one holds up no other.
-pub fn webhook_lane(event: &Event) -> Option<String> {
-    (event.kind == WEBHOOK).then(|| message_group(event.payload["url"].as_str().unwrap_or_default()))
+pub fn relay_lane(event: &Event) -> Option<String> {
+    match event.kind.as_str() {
+        WEBHOOK => Some(message_group(event.payload["url"].as_str().unwrap_or_default())),
+        STOP_QUERY => Some(message_group(STOP_QUERY)),
+        _ => None,
+    }
 }
 
 /// The part of an event's payload that has the `hashcode` and `report` that it is about.
@@ -54,6 +67,15 @@ fn event(outbox: &Outbox, kind: &str, payload: impl Serialize) -> Event {
 pub(crate) fn enqueue(outbox: &Outbox, report: &Report) -> Event {
     let (hashcode, owner, report) = (report.hashcode, report.spec.owner.clone(), Some(report.spec.report.clone()));
     event(outbox, ENQUEUE, EnqueuePayload { hashcode, owner, report })
+}
+
+/// One event for each of `queries` that is still running, now that `report` has no use for it.
+pub(crate) fn stops(outbox: &Outbox, report: &Report, queries: &ExternalQueries) -> Vec<Event> {
+    let running = queries.values().filter(|query| query.is_running).filter_map(|query| {
+        let (hashcode, report) = (report.hashcode, report.spec.report.clone());
+        Some(StopPayload { hashcode, report, query: query.id.clone()?, region: query.region.clone() })
+    });
+    running.map(|payload| event(outbox, STOP_QUERY, payload)).collect()
 }
 
 pub(crate) fn webhook_for(status: Status) -> Option<WebhookEvent> {

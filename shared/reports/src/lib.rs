@@ -9,6 +9,7 @@ mod cancel;
 mod catalog_cache;
 mod clean_up;
 mod events;
+mod external;
 mod hashcode;
 mod inline;
 mod inputs;
@@ -35,14 +36,18 @@ pub use admission::{Caller, Refusal, Request};
 pub use cancel::Canceller;
 pub use catalog_cache::CatalogCache;
 pub use clean_up::Cleaner;
-pub use events::{ENQUEUE, Enqueuer, WEBHOOK, WebhookPayload, message_group, subject_of, webhook_lane};
+pub use events::{
+    ENQUEUE, Enqueuer, STOP_QUERY, StopPayload, WEBHOOK, WebhookPayload, message_group, relay_lane, subject_of,
+};
+pub use external::{ExternalQueries, ExternalQuery, KnownQueries};
 pub use hashcode::{FILES_PREFIX, Hashcode};
 pub use inline::{InlineData, MAX_INLINE_ROWS, MAX_NESTING};
 pub use lifecycle::{Adapters, Lifecycle};
 pub use message::{Delivery, Disposition, Message};
 pub use metrics::{Meter, Metric, NoMeter};
 pub use ports::{
-    Catalogs, Chunk, DeadMessage, Download, Files, Generated, Generator, Job, Output, Queue, Secrets, Upload,
+    Catalogs, Chunk, DeadMessage, Download, Files, Generated, Generation, Generator, Job, Output, Queue, Secrets,
+    Upload,
 };
 pub use read::{Endings, Filter, Found, MAX_WAIT, Reader};
 pub use redrive::{Redriven, Redriver};

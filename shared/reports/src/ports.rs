@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 use tokio_util::task::TaskTracker;
 
-use crate::{Hashcode, InlineData, Message, Spec};
+use crate::{Hashcode, InlineData, KnownQueries, Message, Spec};
 
 #[async_trait]
 pub trait Queue: Send + Sync {
@@ -97,12 +97,23 @@ pub trait Catalogs: Send + Sync {
 pub trait Secrets: Send + Sync {
     /// A failure says how to supply the secret, and never holds a value.
     async fn get(&self, name: &str) -> Result<String, Failure>;
+
+    /// The secret's new value, if it turns out to have been rotated since `stale` was read.
+    async fn rotated(&self, name: &str, stale: &str) -> Option<String> {
+        self.get(name).await.ok().filter(|fresh| fresh != stale)
+    }
 }
 
 /// Makes a report's bytes. The future is dropped when the attempt must stop.
 #[async_trait]
 pub trait Generator: Send + Sync {
-    async fn generate(&self, job: Job, output: Output) -> Result<Generated, Failure>;
+    async fn generate(&self, job: Job, output: Output) -> Result<Generation, Failure>;
+}
+
+pub enum Generation {
+    Made(Generated),
+    /// A query goes on elsewhere, and a later attempt will look at it again.
+    Waiting,
 }
 
 /// One attempt at a report, with all that its `spec` refers to.
@@ -121,6 +132,7 @@ pub struct Output {
     pub chunks: mpsc::Sender<Chunk>,
     /// The rows made so far, shown as progress.
     pub rows: Arc<AtomicU64>,
+    pub queries: KnownQueries,
     /// For what a dropped job must still do, such as cancelling a database query. The attempt waits for it.
     pub clean_up: TaskTracker,
 }

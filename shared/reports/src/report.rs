@@ -7,7 +7,7 @@ use reportq_failure::{Audience, Failure};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::{Hashcode, Spec};
+use crate::{ExternalQueries, Hashcode, Spec};
 
 const LINKS_LAST: Duration = Duration::from_secs(10 * 60);
 
@@ -27,6 +27,7 @@ pub struct Report {
     /// Why the latest attempt failed.
     pub last_failure: Option<Reason>,
     pub warnings: Vec<String>,
+    pub queries: ExternalQueries,
     /// What a newer release put in the row, which every write must keep.
     pub(crate) unknown: Item,
 }
@@ -76,9 +77,22 @@ impl From<&Failure> for Reason {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
-    Queued { not_before: DateTime<Utc>, resend_at: DateTime<Utc>, resends: u32 },
-    Running { attempt: String, lease_until: DateTime<Utc> },
-    Ended { at: DateTime<Utc>, expires_at: DateTime<Utc>, outcome: Outcome },
+    /// `is_waiting` is for a query that runs elsewhere. No worker holds the report, but its attempt goes on.
+    Queued {
+        not_before: DateTime<Utc>,
+        resend_at: DateTime<Utc>,
+        resends: u32,
+        is_waiting: bool,
+    },
+    Running {
+        attempt: String,
+        lease_until: DateTime<Utc>,
+    },
+    Ended {
+        at: DateTime<Utc>,
+        expires_at: DateTime<Utc>,
+        outcome: Outcome,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -140,8 +154,8 @@ impl Status {
 impl Report {
     pub fn status(&self) -> Status {
         match &self.state {
-            State::Queued { .. } => Status::Queued,
-            State::Running { .. } => Status::Running,
+            State::Queued { is_waiting: false, .. } => Status::Queued,
+            State::Queued { is_waiting: true, .. } | State::Running { .. } => Status::Running,
             State::Ended { outcome: Outcome::Succeeded(_), .. } => Status::Succeeded,
             State::Ended { outcome: Outcome::Failed | Outcome::DeadLetter { .. }, .. } => Status::Failed,
             State::Ended { outcome: Outcome::Cancelled, .. } => Status::Cancelled,
@@ -162,6 +176,11 @@ impl Report {
 
     pub fn file(&self) -> Option<&ReportFile> {
         if let State::Ended { outcome: Outcome::Succeeded(file), .. } = &self.state { Some(file) } else { None }
+    }
+
+    /// `None` unless a query has run elsewhere.
+    pub fn scanned_bytes(&self) -> Option<u64> {
+        self.queries.values().map(|query| query.scanned_bytes).reduce(u64::saturating_add)
     }
 
     pub fn is_dead_letter(&self) -> bool {

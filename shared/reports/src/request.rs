@@ -112,6 +112,7 @@ impl Requester {
             started_at: None,
             last_failure: None,
             warnings: Vec::from_iter(catalog.webhooks().err().map(|mistake| format!("no webhook is sent: {mistake}"))),
+            queries: Default::default(),
             unknown: Default::default(),
         })
     }
@@ -136,8 +137,8 @@ impl Arrival<'_> {
         // A redrive may have moved the run to another catalog.
         run.spec == self.admitted.spec
             && match &run.state {
-                State::Queued { .. } => true,
-                State::Running { .. } => is_young_enough.unwrap_or(true),
+                State::Queued { .. } if run.queries.is_empty() => true,
+                State::Queued { .. } | State::Running { .. } => is_young_enough.unwrap_or(true),
                 // With no reuse, this still holds for a run that ended after the request arrived.
                 State::Ended { at, outcome: Outcome::Succeeded(_), .. } => {
                     let is_reusable = is_within(*at, self.admitted.definition.reuse_for);

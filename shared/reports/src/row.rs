@@ -9,7 +9,8 @@ use reportq_dynamo::{self as dynamo, Item, StoreError, number};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Hashcode, Outcome, Progress, Reason, Report, ReportFile, Spec, State, report::Submission, spec::StoredParams,
+    ExternalQueries, Hashcode, Outcome, Progress, Reason, Report, ReportFile, Spec, State, report::Submission,
+    spec::StoredParams,
 };
 
 pub(crate) const FORMAT: u32 = 1;
@@ -36,6 +37,8 @@ struct Row {
     started_at: Option<DateTime<Utc>>,
     last_failure: Option<Reason>,
     warnings: Vec<String>,
+    #[serde(default, skip_serializing_if = "ExternalQueries::is_empty")]
+    queries: ExternalQueries,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +56,8 @@ enum StateRow {
         not_before: DateTime<Utc>,
         resend_at: DateTime<Utc>,
         resends: u32,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_waiting: bool,
     },
     Running {
         attempt: String,
@@ -106,6 +111,7 @@ pub(crate) fn encode(report: &Report) -> Item {
         started_at,
         last_failure,
         warnings,
+        queries,
         unknown,
     } = report.clone();
     let format = if matches!(spec.params, StoredParams::InFile { .. }) { FORMAT_WITH_PARAMS_FILE } else { FORMAT };
@@ -122,6 +128,7 @@ pub(crate) fn encode(report: &Report) -> Item {
         started_at,
         last_failure,
         warnings,
+        queries,
     };
     let mut item: Item = serde_dynamo::to_item(row).expect("a row is a struct of plain values");
     item.insert("format_version".into(), number(format));
@@ -142,6 +149,7 @@ pub(crate) fn decode(mut item: Item) -> Result<Report, StoreError> {
         started_at,
         last_failure,
         warnings,
+        queries,
     } = dynamo::decode(item.clone(), FORMAT_WITH_PARAMS_FILE)?;
     let (spec, submission, unknown) = (Spec { owner, ..request.spec }, request.submission, Item::new());
     let known = Report {
@@ -156,6 +164,7 @@ pub(crate) fn decode(mut item: Item) -> Result<Report, StoreError> {
         started_at,
         last_failure,
         warnings,
+        queries,
         unknown,
     };
     item.retain(|name, _| !DERIVED.contains(&name.as_str()));

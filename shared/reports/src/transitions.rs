@@ -7,10 +7,12 @@ use chrono::{DateTime, Utc};
 use reportq_failure::{ErrorCode, Failure, RAISE_MEMORY};
 use reportq_world::Backoff;
 
-use crate::{Outcome, Progress, Report, ReportFile, Settings, Spec, State, report::Submission};
+use crate::{ExternalQueries, Outcome, Progress, Report, ReportFile, Settings, Spec, State, report::Submission};
 
 /// As long as the DLQ keeps a message.
 const DEAD_LETTERS_LAST: Duration = Duration::from_secs(14 * 24 * 3600);
+/// Above the four hours for which Athena lets a query run.
+const LONGEST_WAIT: Duration = Duration::from_secs(6 * 3600);
 /// On SQS a lost message looks like a backlog, so a queued report is sent again, ever more rarely.
 const RESEND: Backoff = Backoff { base: Duration::from_secs(5 * 60), longest: Duration::from_secs(4 * 3600) };
 
@@ -40,7 +42,7 @@ impl From<Report> for Step {
 }
 
 pub(crate) fn queued(not_before: DateTime<Utc>) -> State {
-    State::Queued { not_before, resend_at: not_before + RESEND.pause(0), resends: 0 }
+    State::Queued { not_before, resend_at: not_before + RESEND.pause(0), resends: 0, is_waiting: false }
 }
 
 impl Report {
@@ -75,7 +77,11 @@ impl Report {
 
     /// Takes a queued report, or one whose worker has gone silent.
     pub(crate) fn claim(&self, attempt: &str, settings: &Settings, now: DateTime<Utc>) -> Option<Step> {
+        let state = State::Running { attempt: attempt.to_owned(), lease_until: now + settings.lease };
         let free = match self.state {
+            State::Queued { not_before, is_waiting: true, .. } if not_before <= now => {
+                return Some(self.with(state).into());
+            }
             State::Queued { not_before, .. } if not_before <= now => self.clone(),
             State::Running { lease_until, .. } if lease_until <= now => self.after_lapse(settings, now),
             _ => return None,
@@ -83,8 +89,27 @@ impl Report {
         if free.status().has_ended() {
             return Some(free.into());
         }
-        let state = State::Running { attempt: attempt.to_owned(), lease_until: now + settings.lease };
-        Some(Self { state, attempts: free.attempts + 1, started_at: Some(now), ..free }.into())
+        // A query that it attaches to again has the data of when it began.
+        let has_query = free.queries.values().any(|query| query.id.is_some());
+        let started_at = free.started_at.filter(|_| has_query).or(Some(now));
+        Some(Self { state, attempts: free.attempts + 1, started_at, ..free }.into())
+    }
+
+    /// What an attempt has learned of its queries goes into each step that it takes.
+    pub(crate) fn knowing(&self, queries: ExternalQueries) -> Self {
+        Self { queries, ..self.clone() }
+    }
+
+    /// Frees the worker while a query runs elsewhere. The sweeper sends the next message: one that came back again
+    /// and again would end in the DLQ, and Lambda stops a function that keeps sending itself new ones.
+    pub(crate) fn wait(&self, attempt: &str, settings: &Settings, now: DateTime<Utc>) -> Option<Step> {
+        if self.started_at.is_some_and(|start| start + LONGEST_WAIT <= now) {
+            let detail = format!("Athena did not finish the query in {}", humantime::format_duration(LONGEST_WAIT));
+            return self.fail(attempt, &Failure::new(ErrorCode::Timeout, detail), settings.retry_base, settings, now);
+        }
+        let next_look = now + settings.retry_base.min(Duration::from_secs(30));
+        let state = State::Queued { not_before: next_look, resend_at: next_look, resends: 0, is_waiting: true };
+        self.is_held_by(attempt).then(|| self.with(state).into())
     }
 
     pub(crate) fn heartbeat(&self, attempt: &str, progress: Progress, lease_until: DateTime<Utc>) -> Option<Step> {
@@ -130,11 +155,14 @@ impl Report {
         let next = match self.state {
             // Even a dead letter gets a message: it is what reaches the DLQ and raises the alarm.
             State::Running { lease_until, .. } if lease_until <= now => self.after_lapse(settings, now),
-            State::Queued { not_before, resend_at, resends } if resend_at <= now => self.with(State::Queued {
-                not_before,
-                resend_at: now + RESEND.pause(resends + 1),
-                resends: resends + 1,
-            }),
+            State::Queued { not_before, resend_at, resends, is_waiting } if resend_at <= now => {
+                self.with(State::Queued {
+                    not_before,
+                    resend_at: now + RESEND.pause(resends + 1),
+                    resends: resends + 1,
+                    is_waiting,
+                })
+            }
             _ => return None,
         };
         Some(Step::from(next).and_enqueue())
@@ -171,6 +199,7 @@ impl Report {
                 attempts: 0,
                 started_at: None,
                 last_failure: None,
+                queries: self.queries.iter().map(|(table, query)| (table.clone(), query.anew())).collect(),
                 ..self.with(queued(now))
             },
             wakeup,

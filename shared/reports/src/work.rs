@@ -85,7 +85,7 @@ impl Worker {
         match writer.advance(report, claim).await?.report() {
             Some(claimed) if claimed.is_held_by(&id) => {
                 let time_limit = time_left.min(self.settings.max_run_time);
-                Attempt::new(self, id, time_limit).run(claimed).await
+                Attempt::new(self, id, time_limit, &claimed).run(claimed).await
             }
             other => Ok(other),
         }
@@ -95,10 +95,10 @@ impl Worker {
         let now = self.writer.world.now();
         match report {
             Some(report) if report.is_redrivable(now) => Disposition::DeadLetter,
-            Some(Report { state: State::Queued { not_before, .. }, .. }) => {
+            Some(Report { state: State::Queued { not_before, resend_at, .. }, .. }) if not_before < resend_at => {
                 Disposition::RetryAfter((*not_before - now).to_std().unwrap_or_default())
             }
-            // If another worker holds it and dies, the sweeper sends a new message.
+            // If it waits for a query, or another worker holds it and dies, the sweeper sends a new message.
             _ => Disposition::Delete,
         }
     }

@@ -84,10 +84,12 @@ impl Writer {
     fn events_of(&self, before: &Report, after: &Report, wakeup: Wakeup, now: DateTime<Utc>) -> Vec<Event> {
         let ending = events::webhook_for(after.status()).filter(|_| !before.status().has_ended());
         let webhooks = ending.into_iter().flat_map(|what| events::webhooks(&self.outbox, after, what, now));
+        let stops = ending.into_iter().flat_map(|_| events::stops(&self.outbox, after, &after.queries));
         (wakeup == Wakeup::SendMessage)
             .then(|| events::enqueue(&self.outbox, after))
             .into_iter()
             .chain(webhooks)
+            .chain(stops)
             .collect()
     }
 

@@ -1,5 +1,6 @@
 """MiniStack and LocalStack, on free ports of loopback."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import boto3
+import requests
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from harness.processes import ROOT, environment, free_port, listening, tool
 
@@ -23,6 +28,16 @@ class Emulator:
     def client(self, service: str) -> Any:
         session: Any = boto3.Session("test", "test", region_name="us-east-1")
         return session.client(service, endpoint_url=self.url)
+
+    def athena(self, action: str, **request: Any) -> Any:
+        """boto3 speaks CBOR to Athena, and MiniStack knows only JSON."""
+        signed = AWSRequest(
+            "POST", self.url, {"X-Amz-Target": f"AmazonAthena.{action}"}, json.dumps(request)
+        )
+        SigV4Auth(Credentials("test", "test"), "athena", "us-east-1").add_auth(signed)
+        answer = requests.post(self.url, signed.data, headers=dict(signed.headers), timeout=60)
+        assert answer.ok, answer.text
+        return answer.json()
 
 
 @contextmanager

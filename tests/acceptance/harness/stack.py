@@ -91,7 +91,7 @@ def unique(name: str) -> str:
 
 
 class Grants:
-    """A bucket, a table and two secrets of the user's, and the parameters that grant them."""
+    """A user's bucket, table, secrets and workgroup, and the parameters that grant them."""
 
     def __init__(self, emulator: Emulator) -> None:
         self.bucket, self.table = unique("lake"), unique("carts")
@@ -104,9 +104,17 @@ class Grants:
             AttributeDefinitions=[{"AttributeName": "customer", "AttributeType": "S"}],
             BillingMode="PAY_PER_REQUEST",
         )
+        self.workgroup, results = unique("reports"), f"{self.bucket}/athena"
+        configuration = {"ResultConfiguration": {"OutputLocation": f"s3://{results}/"}}
+        emulator.athena("CreateWorkGroup", Name=self.workgroup, Configuration=configuration)
+        account = "us-east-1:000000000000"
         create = emulator.client("secretsmanager").create_secret
         self.parameters = {
             "SourceBuckets": f"arn:aws:s3:::{self.bucket}",
+            "AthenaWorkgroups": f"arn:aws:athena:{account}:workgroup/{self.workgroup}",
+            "AthenaDatabases": f"arn:aws:glue:{account}:database/lake",
+            "AthenaResults": f"arn:aws:s3:::{results}",
+            "DatabaseUsers": f"arn:aws:rds-db:{account}:dbuser:db-ABC123/reporter",
             "SourceTables": table["TableDescription"]["TableArn"],
             "SourceSecrets": create(Name=self.source_secret, SecretString="unset")["ARN"],
             "WebhookSecrets": create(Name=self.webhook_secret, SecretString=self.webhook_key)[

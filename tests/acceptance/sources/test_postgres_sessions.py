@@ -103,3 +103,38 @@ def test_the_password_appears_nowhere(shop: Reportq, postgres: Postgres) -> None
 
     stored = b"".join(file.read_bytes() for file in shop.state.rglob("*") if file.is_file())
     assert postgres.password.encode() not in stored
+
+
+def test_tables_of_one_database_show_one_moment(shop: Reportq, postgres: Postgres) -> None:
+    postgres.psql("create table ledger as select 1 as amount")
+    table = (
+        'postgres.secret = "shop-db", query = "select sum(amount), pg_sleep(1)::text from ledger"'
+    )
+    shop.define(
+        "db",
+        f'sql = "select a.sum, b.sum from a, b"\n'
+        f"tables.a = {{ {table} }}\ntables.b = {{ {table} }}",
+    )
+
+    with sleeping_run(shop, postgres) as process:
+        postgres.psql("insert into ledger values (1)")
+        assert postgres.psql(f"select count(*) {ACTIVE}") == "1\n"
+        assert process.wait(60) == 0
+
+    assert rows(shop.folder / "db.csv") == [["1", "1"]]
+
+
+def test_the_largest_table_is_the_one_that_streams(shop: Reportq) -> None:
+    endless = "select generate_series(1, 2000000000) as n"
+    shop.define(
+        "db",
+        f"""
+        sql = "select n from large cross join small limit 1"
+        tables.large = {{ postgres.secret = "shop-db", query = "{endless}" }}
+        tables.small = {{ postgres.secret = "shop-db", query = "select 1 as one" }}
+        """,
+    )
+
+    assert rows(
+        shop.run("db", env={"REPORTQ_MAX_RUN_TIME": "20s", "REPORTQ_MAX_ATTEMPTS": "1"})
+    ) == [["1"]]

@@ -2,42 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from harness import Postgres, Reportq
+from harness.certificates import issue
 from harness.postgres import running_postgres
 from sources.tables import define_query, rows
 
 HOST = "db.reportq.invalid"
 ENCRYPTED = "select ssl from pg_stat_ssl where pid = pg_backend_pid()"
-
-
-def certificate(
-    name: str, key: ec.EllipticCurvePrivateKey, authority_key: ec.EllipticCurvePrivateKey
-) -> bytes:
-    now = datetime.now(UTC)
-    builder = (
-        x509.CertificateBuilder()
-        .subject_name(x509.Name.from_rfc4514_string(f"CN={name}"))
-        .issuer_name(x509.Name.from_rfc4514_string("CN=authority"))
-        .public_key(key.public_key())
-        .serial_number(x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=1))
-        .add_extension(x509.BasicConstraints(key is authority_key, None), critical=True)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName(name)]), critical=False)
-    )
-    return builder.sign(authority_key, hashes.SHA256()).public_bytes(Encoding.PEM)
-
-
-def new_key() -> ec.EllipticCurvePrivateKey:
-    return ec.generate_private_key(ec.SECP256R1())
 
 
 @dataclass
@@ -48,15 +22,13 @@ class Secured:
 
 @pytest.fixture(scope="module")
 def secured() -> Iterator[Secured]:
-    authority_key, key = new_key(), new_key()
+    issued = issue(HOST)
     with running_postgres() as server:
-        server.put("server.crt", certificate(HOST, key, authority_key))
-        server.put(
-            "server.key", key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-        )
+        server.put("server.crt", issued.certificate)
+        server.put("server.key", issued.key)
         server.psql("alter system set ssl = on")
         server.control("restart")
-        yield Secured(server, certificate("authority", authority_key, authority_key))
+        yield Secured(server, issued.authority)
 
 
 def secret(server: Postgres, host: str, options: str) -> dict[str, str]:
@@ -83,9 +55,8 @@ def secret(server: Postgres, host: str, options: str) -> dict[str, str]:
 def test_tls_follows_sslmode(
     reportq: Reportq, secured: Secured, host: str, options: str, outcome: str
 ) -> None:
-    other = new_key()
     reportq.write("certs/ours.pem", secured.authority)
-    reportq.write("certs/other.pem", certificate("authority", other, other))
+    reportq.write("certs/other.pem", issue(HOST).authority)
     define_query(reportq, ENCRYPTED)
     env = secret(secured.server, host, options)
 

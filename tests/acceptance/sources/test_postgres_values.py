@@ -4,20 +4,10 @@ import csv
 import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from typing import Any
 from uuid import uuid4
 
-import pyarrow.parquet
-
 from harness import Postgres, Reportq
-from sources.tables import define_query, rows
-
-
-def typed_rows(shop: Reportq, *args: str) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = pyarrow.parquet.read_table(
-        shop.run("db", *args, format="parquet")
-    ).to_pylist()
-    return found
+from sources.tables import define_query, rows, typed_rows
 
 
 def test_each_type_arrives_exact(shop: Reportq, postgres: Postgres) -> None:
@@ -76,14 +66,76 @@ def test_intervals_infinities_and_nan_arrive_as_they_are(shop: Reportq) -> None:
     assert (odd[6], plain[6]) == ("1 year 2 days 03:04:05.123456", "3 days")
 
 
-def test_a_type_that_cannot_be_read_names_the_cast(shop: Reportq) -> None:
-    query = "select 1 as id, point(1, 2) as spot, '{{1},{2}}'::int[] as grid"
+OTHER_TYPES = [
+    "'10.0.0.1'::inet",
+    "'10.0.0.0/8'::cidr",
+    "'08:00:2b:01:02:03'::macaddr",
+    "int4range(1, 5)",
+    "tstzrange('2026-01-01Z', null)",
+    "'{[1,2), [5,7)}'::int4multirange",
+    "point(1, 2.5)",
+    "array[box(point(0, 0), point(1, 1)), box(point(0, 0), point(2, 2))]",
+    "B'0101'",
+    "'09:30+02'::timetz",
+    "to_tsvector('simple', 'a fat cat')",
+    "row(1, 'a b', null)",
+    "row(null, null)",
+    "'pg_class'::regclass",
+    "'0/16B3748'::pg_lsn",
+    """'x'::"char" """,
+    "'{{1},{2}}'::int[]",
+    "'{{10.0.0.1},{::1}}'::inet[]",
+    "null::inet",
+]
+
+
+def test_any_other_type_is_the_text_that_psql_shows(shop: Reportq, postgres: Postgres) -> None:
+    query = f"select {', '.join(OTHER_TYPES)}; -- all of them"
     define_query(shop, query)
-    assert "`spot::text`" in shop.refusal("db")
-    define_query(shop, query, "sql = 'select grid from t'")
-    assert "`grid::text`" in shop.refusal("db")
-    define_query(shop, query, "sql = 'select id from t'")
+
+    assert rows(shop.run("db")) == [postgres.psql(query).rstrip("\n").split("|")]
+
+
+def test_money_is_a_decimal_and_converted_rows_keep_their_order(shop: Reportq) -> None:
+    query = """
+    select (n * 1.25)::money as due, array[1.5::money] as parts, array['10.0.0.1'::inet] as hosts
+    from generate_series(1, $last) as n
+    union all select '-92233720368547758.08'::money, null, null order by 1 desc
+    """
+    define_query(shop, query, "params.last = { type = 'integer', default = 2 }")
+
+    found = typed_rows(shop)
+
+    assert [str(row["due"]) for row in found] == ["2.50", "1.25", "-92233720368547758.08"]
+    assert (found[0]["parts"], found[0]["hosts"]) == ([Decimal("1.50")], ["10.0.0.1"])
+
+
+def test_padding_does_not_hide_a_char(shop: Reportq) -> None:
+    sql = "sql = \"select count(*) from t where code = 'AB' and code in ('AB')\""
+    define_query(shop, "select 'AB'::char(8) as code", sql)
+
     assert rows(shop.run("db")) == [["1"]]
+
+
+def test_json_is_nested_in_json_lines(shop: Reportq) -> None:
+    query = """
+    select '{"a": [1.10, null]}'::jsonb as b, E'{"a":\\n 1}'::json as j, 'null'::jsonb as n,
+      '{"a": 1}'::text as t, null::jsonb as missing
+    """
+    define_query(shop, query)
+    line = '{"b":{"a": [1.10, null]},"j":{"a": 1},"n":null,"t":"{\\"a\\": 1}","missing":null}\n'
+    assert shop.run("db", format="jsonl").read_text() == line
+
+    items = (
+        "b -> 'a' as part, j::text as cast, upper(j) as changed, coalesce(missing, '{}') as some"
+    )
+    define_query(shop, query, f'sql = "select {items} from t order by t"')
+    assert json.loads(shop.run("db", format="jsonl").read_text()) == {
+        "part": [1.1, None],
+        "cast": '{"a":\n 1}',
+        "changed": '{"A":\n 1}',
+        "some": {},
+    }
 
 
 def test_parameters_are_bound_on_the_server(shop: Reportq) -> None:
@@ -150,18 +202,28 @@ def test_a_large_result_can_be_read_twice(shop: Reportq) -> None:
     assert rows(shop.run("db")) == [["40000"]]
 
 
-def test_an_infinity_late_in_a_large_result_is_never_misread(shop: Reportq) -> None:
-    late = "case when n = 80000 then 'infinity' else day end"
-    define_query(shop, f"select note, {late} as until from ({MANY}) as many")
+def test_an_odd_value_gives_the_same_result_wherever_it_stands(shop: Reportq) -> None:
+    query = f"""
+    select n, note, case when n = 1 then 'infinity' else day end as until,
+      case when n = 2 then 'NaN' else amount end::numeric(12,2) as amount,
+      case when n = 3 then '{{{{1}},{{2}}}}' else array[n] end as grid
+    from ({MANY}) as many order by n
+    """
+    define_query(shop, query)
+    early = shop.run("db", format="jsonl").read_text().splitlines()
+    define_query(shop, query + " desc")
+    late = shop.run("db", format="jsonl").read_text().splitlines()
 
-    assert "`until::text`" in shop.refusal("db")
+    assert late[::-1] == early
+    assert list(json.loads(early[0]).values())[2:] == ["infinity", "0.14", "{1}"]
 
 
 def test_check_lists_the_columns_and_places_a_mistake(shop: Reportq) -> None:
-    define_query(shop, 'select 1.5::numeric(9,2) as "Amount", pg_sleep(60)::text as never_run')
+    define_query(shop, 'select 1.5::numeric(9,2) as "Amount", pg_sleep(60)::text, 1.5 as bare')
     listing = shop("check", "--catalog", shop.catalog, timeout=30).stdout
     assert "Amount" in listing
     assert "decimal(9,2)" in listing
+    assert "scale comes from the values" in listing
 
     define_query(shop, "select 1,\n  nope")
     done = shop("check", "--catalog", shop.catalog, check=False)

@@ -31,4 +31,6 @@ def stack(
     yield deployed
     # A function gets over some refused calls with a warning, which would hide a gap in its role.
     warnings = [str(entry) for entry in deployed.logs() if entry.get("level") in ("WARN", "ERROR")]
+    # MiniStack does not look up a query's workgroup, and so refuses every call about a query.
+    warnings = [warning for warning in warnings if "athena:StopQueryExecution" not in warning]
     assert [warning for warning in warnings if "AccessDenied" in warning] == []

@@ -183,6 +183,10 @@ def test_a_change_of_auth_clears_scopes_and_makes_no_second_route() -> None:
         "SourceSecrets",
         "SourceBuckets",
         "SourceTables",
+        "DatabaseUsers",
+        "AthenaWorkgroups",
+        "AthenaDatabases",
+        "AthenaResults",
         "WebhookSecrets",
     ],
 )
@@ -196,6 +200,14 @@ TABLE = "arn:aws:dynamodb:eu-west-1:111122223333:table"
 KMS = "arn:aws:kms:eu-west-1:111122223333"
 TOPIC = "arn:aws:sns:eu-west-1:111122223333:alarms"
 VPC = {"Subnets": "subnet-0a1b,subnet-2c3d", "SecurityGroups": "sg-0a1b"}
+WORKGROUP = "arn:aws:athena:eu-west-1:111122223333:workgroup/reports"
+GLUE = "arn:aws:glue:eu-west-1:111122223333"
+DATABASE_USER = "arn:aws:rds-db:eu-west-1:111122223333:dbuser:db-ABC123/reporter"
+ATHENA = {
+    "AthenaWorkgroups": WORKGROUP,
+    "AthenaDatabases": f"{GLUE}:database/lake",
+    "AthenaResults": "arn:aws:s3:::results",
+}
 
 # For each parameter, values that work and values that do not.
 VALUES = {
@@ -232,6 +244,16 @@ VALUES = {
         ["arn:aws:s3:::lake/*", "arn:aws:s3:::lake arn:aws:s3:::logs", ",arn:aws:s3:::lake"],
     ),
     "SourceTables": ([f"{TABLE}/carts"], [f"{TABLE}/carts/index/by_day", f",{TABLE}/carts"]),
+    "DatabaseUsers": (
+        [DATABASE_USER],
+        ["arn:aws:rds:eu-west-1:111122223333:db:shop", f",{DATABASE_USER}"],
+    ),
+    "AthenaWorkgroups": ([f"{WORKGROUP},{WORKGROUP}-2"], ["reports", f",{WORKGROUP}"]),
+    "AthenaDatabases": ([f"{GLUE}:database/lake_*"], ["lake", f"{GLUE}:table/lake/events"]),
+    "AthenaResults": (
+        ["arn:aws:s3:::results/a/b"],
+        ["s3://results", "arn:aws:s3:::results/", "arn:aws:s3:::*"],
+    ),
     "KmsKeys": ([f"{KMS}:key/mrk-0a1b"], [f"{KMS}:alias/lake", f",{KMS}:key/0a1b"]),
     "Subnets": (["subnet-0a1b"], ["vpc-0a1b", ",subnet-0a1b"]),
     "SecurityGroups": (["sg-0a1b,sg-2c3d"], ["default", "sg-0a1b,"]),
@@ -250,7 +272,7 @@ VALUES = {
 @pytest.mark.parametrize("name", VALUES)
 def test_a_value_that_cannot_work_stops_the_deploy(name: str) -> None:
     good, bad = VALUES[name]
-    assert [value for value in good + bad if accepts(**VPC | {name: value})] == good
+    assert [value for value in good + bad if accepts(**VPC | ATHENA | {name: value})] == good
     assert PARAMETERS[name]["ConstraintDescription"].startswith("must be ")
 
 
@@ -266,6 +288,13 @@ def test_the_vpc_parameters_go_together() -> None:
     assert accepts(**VPC, WebhooksFromSubnets="true")
     for name, value in (VPC | {"WebhooksFromSubnets": "true"}).items():
         assert not accepts(**{name: value}), name
+
+
+def test_the_athena_parameters_go_together() -> None:
+    assert accepts(**ATHENA)
+    for name, value in ATHENA.items():
+        assert not accepts(**{name: value}), name
+        assert not accepts(**ATHENA | {name: ""}), name
 
 
 @pytest.mark.parametrize("page", ["deploy.md", "runbook.md"])
@@ -307,7 +336,9 @@ def test_only_the_publisher_can_change_the_catalog() -> None:
         for name, resource in RESOURCES.items()
         for grant in nested(resource)
         if {"s3:PutObject", "s3:DeleteObject"} & set(listed(grant.get("Action", [])))
-        and not grant["Resource"]["Fn::Sub"].startswith("${Files.Arn}/reports/")
+        and not grant["Resource"]["Fn::Sub"].startswith(
+            ("${Files.Arn}/reports/", "${AthenaResults}/")
+        )
     }
     assert writers == {"PublisherPolicy"}
 

@@ -3,13 +3,13 @@
 use chrono::format::{Item, StrftimeItems};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 
 use super::{
-    ColumnType, DecimalMark, DynamoDbSource, FileFormat, FileSource, PostgresSource, SERIAL_DATES, Source, Spelling,
-    Table,
+    AthenaPlace, ColumnType, DecimalMark, DynamoDbSource, FileFormat, FileSource, SERIAL_DATES, Source, Spelling,
+    Table, database::DatabaseKeys,
 };
-use crate::{Fault, secret};
+use crate::Fault;
 
 const MAX_SKIPPED_ROWS: usize = 1000;
 const MAX_FOOTER_ROWS: usize = 100;
@@ -20,9 +20,13 @@ const MAX_FOOTER_ROWS: usize = 100;
 pub(crate) struct TableKeys {
     /// A file, a folder, a glob, or s3://bucket/prefix/.
     path: Option<String>,
-    #[serde(default, deserialize_with = "postgres")]
-    postgres: Option<Postgres>,
-    /// The query that PostgreSQL runs.
+    #[serde(default, deserialize_with = "DatabaseKeys::from_toml")]
+    postgres: Option<DatabaseKeys>,
+    /// MySQL or MariaDB.
+    #[serde(default, deserialize_with = "DatabaseKeys::from_toml")]
+    mysql: Option<DatabaseKeys>,
+    athena: Option<AthenaPlace>,
+    /// The query that PostgreSQL, MySQL or Athena runs.
     query: Option<String>,
     dynamodb: Option<DynamoDb>,
     /// The rows arrive in the request, under `data`.
@@ -33,7 +37,7 @@ pub(crate) struct TableKeys {
     columns: IndexMap<String, ColumnType>,
     /// The files' format, where their names do not tell it.
     format: Option<FileFormat>,
-    /// The region of the bucket or the DynamoDB table, where it is not the worker's.
+    /// The region of the bucket, the DynamoDB table, Athena or an IAM sign-in, where it is not the worker's.
     region: Option<String>,
     /// The worksheet of an XLSX file.
     sheet: Option<String>,
@@ -66,29 +70,12 @@ pub(crate) struct TableKeys {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Postgres {
-    /// The name of the secret that holds the connection URL.
-    secret: String,
-}
-
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 struct DynamoDb {
     table: String,
     /// A secondary index to read instead of the table.
     index: Option<String>,
     /// Reads only the matching items, such as "tenant = $tenant and day >= $since". Without it the table is scanned.
     key_condition: Option<String>,
-}
-
-/// Text in place of the table is most likely a connection string, so the message quotes none of it.
-fn postgres<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Postgres>, D::Error> {
-    match toml::Value::deserialize(deserializer)? {
-        toml::Value::Table(keys) => keys.try_into().map(Some).map_err(|error| D::Error::custom(error.message())),
-        _ => Err(D::Error::custom(
-            "`postgres` does not take the URL itself. Put it in a secret, and write `postgres = { secret = \"shop-db\" }`",
-        )),
-    }
 }
 
 impl TableKeys {
@@ -105,14 +92,25 @@ impl TableKeys {
     fn source(&self) -> Result<Source, Fault> {
         let given = [
             self.path.as_ref().map(|path| Ok(self.files(path))),
-            self.postgres.as_ref().map(|database| self.postgres(database)),
+            self.postgres.as_ref().map(|keys| {
+                self.queried("postgres", |query, region| keys.postgres(query, region).map(Source::Postgres))
+            }),
+            self.mysql
+                .as_ref()
+                .map(|keys| self.queried("mysql", |query, region| keys.mysql(query, region).map(Source::MySql))),
+            self.athena
+                .as_ref()
+                .map(|keys| self.queried("athena", |query, region| keys.source(query, region).map(Source::Athena))),
             self.dynamodb.as_ref().map(|items| Ok(self.dynamodb(items))),
             self.inline.then_some(Ok(Source::Inline)),
         ];
         let mut given = given.into_iter().flatten();
         match (given.next(), given.next()) {
             (Some(only), None) => only,
-            _ => Err(Fault::at(&[], "a table needs exactly one of `path`, `postgres`, `dynamodb` and `inline`")),
+            _ => Err(Fault::at(
+                &[],
+                "a table needs exactly one of `path`, `postgres`, `mysql`, `athena`, `dynamodb` and `inline`",
+            )),
         }
     }
 
@@ -138,10 +136,14 @@ impl TableKeys {
         })
     }
 
-    fn postgres(&self, Postgres { secret }: &Postgres) -> Result<Source, Fault> {
-        let query = self.query.clone().ok_or_else(|| Fault::at(&["postgres"], "a `postgres` table needs a `query`"))?;
-        secret::check_name(secret).map_err(|why| Fault::at(&["postgres"], why))?;
-        Ok(Source::Postgres(PostgresSource { secret: secret.clone(), query }))
+    /// `make` gets the query and the region.
+    fn queried(
+        &self,
+        key: &str,
+        make: impl FnOnce(String, Option<String>) -> Result<Source, String>,
+    ) -> Result<Source, Fault> {
+        let query = self.query.clone().ok_or_else(|| format!("a table with `{key}` needs a `query`"));
+        query.and_then(|query| make(query, self.region.clone())).map_err(|why| Fault::at(&[key], why))
     }
 
     fn dynamodb(&self, items: &DynamoDb) -> Source {
@@ -150,12 +152,12 @@ impl TableKeys {
     }
 
     fn check_keys_apply(&self, source: &Source) -> Result<(), Fault> {
-        let is_postgres = matches!(source, Source::Postgres(_));
+        let is_database = source.query().is_some();
         let files = (matches!(source, Source::Files(_)), "a table with `path`");
-        let text = (!is_postgres, "files, inline rows and DynamoDB");
+        let text = (!is_database, "files, inline rows and DynamoDB");
         let keys = [
-            ("query", self.query.is_some(), (is_postgres, "a `postgres` table")),
-            ("region", self.region.is_some(), (files.0 || matches!(source, Source::DynamoDb(_)), "S3 and DynamoDB")),
+            ("query", self.query.is_some(), (is_database, "a `postgres`, `mysql` or `athena` table")),
+            ("region", self.region.is_some(), (!matches!(source, Source::Inline), "a table on AWS")),
             ("format", self.format.is_some(), files),
             ("sheet", self.sheet.is_some(), files),
             ("delimiter", self.delimiter.is_some(), files),

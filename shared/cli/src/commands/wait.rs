@@ -97,7 +97,13 @@ async fn wait(client: &Client, hashcode: Hashcode, bar: &ProgressBar) -> Result<
             told = Some(error.detail);
         }
         let (status, progress) = (report.status.name(), report.progress);
-        bar.set_message(format!("{status}: {} rows, {}", HumanCount(progress.rows), DecimalBytes(progress.bytes)));
+        let scanned =
+            progress.scanned_bytes.map(|bytes| format!(", {} scanned", DecimalBytes(bytes))).unwrap_or_default();
+        bar.set_message(format!(
+            "{status}: {} rows, {}{scanned}",
+            HumanCount(progress.rows),
+            DecimalBytes(progress.bytes)
+        ));
     }
 }
 

@@ -3,21 +3,23 @@
 use std::sync::Arc;
 
 use chrono_tz::Tz;
+use reportq_catalog::JSON_MARK;
 
 use crate::{
     WrittenFile,
     document::{Document, Section},
     error::Result,
     pipeline::{Piece, Sink, distinct_names, in_parallel, write_rows},
-    value::{read_columns, write_json, write_json_string},
+    value::{Value, read_columns, write_embedded_json, write_json, write_json_string},
 };
 
 pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
     let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
     let keys: Arc<[Vec<u8>]> =
         distinct_names(&schema).iter().enumerate().map(|(index, name)| key(index, name)).collect();
+    let are_json: Arc<[bool]> = schema.fields().iter().map(|field| field.metadata().contains_key(JSON_MARK)).collect();
     let zone = info.timezone;
-    out.send_all(in_parallel(pieces, move |piece| write_piece(&piece, &keys, zone))).await?;
+    out.send_all(in_parallel(pieces, move |piece| write_piece(&piece, &keys, &are_json, zone))).await?;
     Ok(WrittenFile::default())
 }
 
@@ -29,13 +31,16 @@ fn key(index: usize, name: &str) -> Vec<u8> {
     key
 }
 
-fn write_piece(piece: &Piece, keys: &[Vec<u8>], zone: Tz) -> Result<Vec<u8>> {
+fn write_piece(piece: &Piece, keys: &[Vec<u8>], are_json: &[bool], zone: Tz) -> Result<Vec<u8>> {
     let columns = read_columns(&piece.batch, zone)?;
     write_rows(piece.batch.num_rows(), |row, out| {
         out.push(b'{');
-        for (key, cells) in keys.iter().zip(&columns) {
+        for ((key, is_json), cells) in keys.iter().zip(are_json).zip(&columns) {
             out.extend_from_slice(key);
-            write_json(cells.get(row), out);
+            match cells.get(row) {
+                Value::Text(json) if *is_json => write_embedded_json(json, out),
+                value => write_json(value, out),
+            }
         }
         out.extend_from_slice(b"}\n");
         Ok(())

@@ -10,7 +10,7 @@ use arrow::datatypes::IntervalMonthDayNano;
 
 pub use self::{
     cells::{Cells, cast, read_columns},
-    json::{write_json, write_json_string},
+    json::{write_embedded_json, write_json, write_json_string},
     number::{write_decimal, write_float, write_integer},
     show::{DateNames, ENGLISH_NAMES, grouped, is_calendar_part, show_date, show_exactly, show_number},
     time::{Civil, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY},

@@ -58,17 +58,27 @@ async fn config() -> &'static SdkConfig {
     CONFIG.get_or_init(load).await
 }
 
-pub(crate) async fn dynamodb(region: Option<&str>) -> Result<aws_sdk_dynamodb::Client> {
-    let config = config().await;
-    let region = region.map(|name| Region::new(name.to_owned())).or_else(|| config.region().cloned());
-    let region = region
-        .ok_or_else(|| SourceError::refused("no AWS region is set; set `AWS_REGION`, or the table's `region`"))?;
+/// The one that a table names, or else the worker's.
+pub(crate) async fn region(named: Option<&str>) -> Result<Region> {
+    let region = named.map(|name| Region::new(name.to_owned())).or(config().await.region().cloned());
+    region.ok_or_else(|| SourceError::refused("no AWS region is set; set `AWS_REGION`, or the table's `region`"))
+}
+
+pub(crate) async fn credentials() -> Result<Credentials> {
+    let provider = config().await.credentials_provider().ok_or_else(no_credentials)?;
+    provider.provide_credentials().await.map_err(|error| no_credentials().within(in_full(&error)))
+}
+
+fn no_credentials() -> SourceError {
+    SourceError::refused("no AWS credentials are set")
+}
+
+/// For a service's client.
+pub(crate) async fn config_in(named: Option<&str>) -> Result<SdkConfig> {
     let timeouts = aws_config::timeout::TimeoutConfig::builder().operation_attempt_timeout(Duration::from_secs(30));
-    let settings = aws_sdk_dynamodb::config::Builder::from(config)
-        .region(region)
-        .timeout_config(timeouts.build())
-        .retry_config(aws_config::retry::RetryConfig::standard().with_max_attempts(5));
-    Ok(aws_sdk_dynamodb::Client::from_conf(settings.build()))
+    let retries = aws_config::retry::RetryConfig::standard().with_max_attempts(5);
+    let builder = config().await.to_builder().region(region(named).await?);
+    Ok(builder.timeout_config(timeouts.build()).retry_config(retries).build())
 }
 
 /// Stores are kept, so that a warm worker reuses its connections.
@@ -86,7 +96,7 @@ pub(crate) async fn bucket(name: &str, region: Option<&str>) -> Result<Arc<dyn O
 }
 
 fn connect(config: &SdkConfig, bucket: &str, region: Option<&str>) -> Result<Arc<dyn ObjectStore>> {
-    let provider = config.credentials_provider().ok_or_else(|| SourceError::refused("no AWS credentials are set"))?;
+    let provider = config.credentials_provider().ok_or_else(no_credentials)?;
     // The report itself is tried again after a longer outage.
     let retries = RetryConfig { max_retries: 4, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
     let mut builder = AmazonS3Builder::new()

@@ -35,7 +35,7 @@ pub(crate) async fn open(opening: Opening<'_>, source: &DynamoDbSource) -> Resul
         Some(condition) => (Extent::Matching(condition), 1),
         None => (Extent::Whole, SEGMENTS),
     };
-    let client = aws::dynamodb(source.region.as_deref()).await?;
+    let client = Client::new(&aws::config_in(source.region.as_deref()).await?);
     let reader = Arc::new(Reader { client, source: source.clone(), extent, wanted: opening.wanted.clone() });
     let mut pages = stream::select_all((0..segments).map(|segment| reader.clone().pages(segment).boxed()));
     let mut spool = Spool::default();

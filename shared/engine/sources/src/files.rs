@@ -12,7 +12,10 @@ use std::{
 
 use bytes::Bytes;
 use datafusion::common::runtime::SpawnedTask;
-use futures::{StreamExt, stream};
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use reportq_catalog::table::{FileFormat, FileSource};
 use reportq_table::{OpenTable, Opening, Result, SourceError};
 use tokio_util::io::{StreamReader, SyncIoBridge};
@@ -88,18 +91,25 @@ impl TextFiles {
         }
     }
 
-    /// Every file's bytes, end to end. Ranged requests overlap, and none is left open while a slow writer catches up.
     fn bytes(&self) -> impl Read + use<> {
-        let files = self.files.clone();
-        let blocks = (0..files.len()).flat_map(move |at| {
-            let (files, size) = (files.clone(), files[at].meta.size);
-            let step = if files[at].is_local { LOCAL_BLOCK } else { REMOTE_BLOCK };
-            (0..size).step_by(step as usize).map(move |start| (files.clone(), at, start..size.min(start + step)))
-        });
-        let fetched = stream::iter(blocks)
-            .map(|(files, at, range)| SpawnedTask::spawn(async move { files[at].range(range).await }))
-            .buffered(BLOCKS_AHEAD)
-            .map(|block| -> io::Result<Bytes> { block?.map_err(io::Error::other) });
-        SyncIoBridge::new(StreamReader::new(fetched))
+        SyncIoBridge::new(StreamReader::new(in_ranges(self.files.clone()).map_err(io::Error::other)))
     }
+}
+
+pub(crate) async fn read_in_ranges(address: &str, region: Option<&str>) -> Result<BoxStream<'static, Result<Bytes>>> {
+    Ok(in_ranges([File::on_s3(address, region).await?].into()))
+}
+
+/// Every file's bytes, end to end. Ranged requests overlap, and none is left open while a slow writer catches up.
+fn in_ranges(files: Arc<[File]>) -> BoxStream<'static, Result<Bytes>> {
+    let blocks = (0..files.len()).flat_map(move |at| {
+        let (files, size) = (files.clone(), files[at].meta.size);
+        let step = if files[at].is_local { LOCAL_BLOCK } else { REMOTE_BLOCK };
+        (0..size).step_by(step as usize).map(move |start| (files.clone(), at, start..size.min(start + step)))
+    });
+    stream::iter(blocks)
+        .map(|(files, at, range)| SpawnedTask::spawn(async move { files[at].range(range).await }))
+        .buffered(BLOCKS_AHEAD)
+        .map(|block| block?)
+        .boxed()
 }

@@ -1,139 +1,117 @@
 //! PostgreSQL queries, streamed from a read-only transaction.
 
 mod bind;
-mod block;
-mod cancel;
-mod connect;
+mod config;
 mod decode;
+mod failure;
 mod kind;
 mod numeric;
+mod policy;
 mod reader;
+mod session;
+mod stream;
 mod tls;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use bytes::Bytes;
-use chrono_tz::Tz;
-use datafusion::common::runtime::SpawnedTask;
-use futures::{
-    StreamExt, TryStreamExt,
-    stream::{self, BoxStream},
+use reportq_catalog::table::{Connection, PostgresSource, Source};
+use reportq_syntax::{Dialect, Policies};
+use reportq_table::{Located, OpenTable, Opening, Result};
+use tokio_postgres::{Statement, error::SqlState};
+
+use self::{bind::Bound, reader::Reader, session::Session};
+use crate::{
+    Opened, Unopened,
+    database::{self, Turn, rows::Heading},
 };
-use reportq_catalog::table::PostgresSource;
-use reportq_table::{Column, Located, OpenTable, Opening, Part, Result, Scan, SourceError, TableReader, conform, name};
 
-pub use self::cancel::{cancel_queries, settle};
-use self::{block::Block, connect::Session, reader::Reader};
-use crate::spool::Spool;
+/// A table whose query the server has accepted.
+struct Prepared<'a> {
+    opening: Opening<'a>,
+    source: &'a PostgresSource,
+    bound: Bound,
+    statement: Statement,
+}
 
-const BLOCKS_AHEAD: usize = 3;
-
-pub(crate) async fn open(opening: Opening<'_>, database: &PostgresSource) -> Result<OpenTable, Located> {
-    let Opening { run, table, .. } = opening;
-    let mut bound = bind::Bound::new(&database.query, run)?;
-    let session = Session::open(&database.secret, run).await?;
-    if run.definition.is_filtered_by_claim() {
-        session.refuse_outer_columns(&database.query).await?;
+pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) -> Result<Opened, Unopened> {
+    let session = Arc::new(Session::open(connection, openings[0].run).await.map_err(Unopened::of(&openings[0]))?);
+    let (mut opened, mut sized) = (Opened::default(), Vec::new());
+    for opening in &openings {
+        let Source::Postgres(source) = &opening.table.source else { continue };
+        let table = prepare(&session, *opening, source, &mut opened.policies).await.map_err(Unopened::of(opening))?;
+        let size = if openings.len() > 1 { session.expected_bytes(&table.bound).await } else { Ok(0.0) };
+        sized.push((size.map_err(Unopened::of(opening))?, table));
     }
-    let statement = session.prepare(&mut bound, run).await?;
-    let names = name::distinct(statement.columns().iter().map(|column| column.name().to_owned()).collect());
-    let mut readers: Vec<_> = statement.columns().iter().map(Reader::new).collect();
+    for (turn, table) in database::largest_last(sized) {
+        let opening = table.opening;
+        // The only table's role and settings are in place already.
+        if openings.len() > 1 {
+            session.enter(table.source, opening.run).await.map_err(Unopened::of(&opening))?;
+        }
+        opened
+            .tables
+            .push((opening.name.to_owned(), read(&session, table, turn).await.map_err(Unopened::of(&opening))?));
+    }
+    Ok(opened)
+}
 
-    let (mut spool, mut rest) = (Spool::default(), None);
-    let (mut rows, mut row_bytes) = (0, 0);
-    if opening.is_check {
-        session.finish().await?;
-    } else {
-        // A bare `numeric` gets its scale from its values, so the last of them must be seen first.
-        let needs_all = opening.is_reread
-            || readers
-                .iter()
-                .zip(&names)
-                .any(|(reader, name)| reader.lacks_scale() && opening.wanted.includes(&name::key(name)));
-        let mut blocks = block::stream(session, &statement, bound).await?;
-        while let Some(bytes) = blocks.try_next().await? {
-            let count = measure(&Block::new(&bytes, readers.len()), &mut readers);
-            (rows, row_bytes) = (rows + count, row_bytes.max(bytes.len() / count.max(1)));
-            spool.push(bytes)?;
-            if spool.is_memory_full() && !needs_all {
-                rest = Some(blocks);
-                break;
-            }
+async fn prepare<'a>(
+    session: &Session,
+    opening: Opening<'a>,
+    source: &'a PostgresSource,
+    policies: &mut Policies,
+) -> Result<Prepared<'a>, Located> {
+    let (definition, mut bound) = (&opening.run.definition, Bound::new(&source.query, opening.run)?);
+    session.enter(source, opening.run).await?;
+    if definition.is_filtered_by_claim() {
+        refuse_outer_columns(session, &source.query).await?;
+    }
+    let statement = session.prepare(&mut bound).await?;
+    for question in reportq_syntax::policy_questions(definition, opening.name) {
+        let protected = policy::answer(session, &question, &bound, opening.is_check).await?;
+        policies.insert((opening.name.to_owned(), question.parameter), protected);
+    }
+    Ok(Prepared { opening, source, bound, statement })
+}
+
+async fn refuse_outer_columns(session: &Session, query: &str) -> Result<()> {
+    for probe in reportq_syntax::column_probes(Dialect::Postgres, query) {
+        // Any other error is either the query's own too, or comes of the probe's being out of its context.
+        let tried = session.try_out(session.client.prepare(&probe)).await?;
+        if tried.is_err_and(|error| error.code() == Some(&SqlState::UNDEFINED_COLUMN)) {
+            return Err(database::outer_column(&probe));
         }
     }
-    let has_own_sql = run.definition.sql.is_some();
-    let mut columns: Vec<Column> =
-        readers.iter().zip(&names).map(|(reader, name)| reader.column(name, run.timezone, has_own_sql)).collect();
-    conform::declare(&mut columns, table, run.timezone)?;
-    // Of a result that is still arriving, only this is known: it is large.
-    let rows = if rest.is_some() { rows * 1000 } else { rows };
-    let rest = rest.map(|blocks| Mutex::new(Some(blocks)));
-    Ok(OpenTable {
-        columns,
-        rows: Some(rows),
-        reader: Some(Arc::new(SpooledRows { spool, rest, readers, names, zone: run.timezone, row_bytes })),
-    })
+    Ok(())
 }
 
-fn measure(block: &Block, readers: &mut [Reader]) -> usize {
-    for (column, reader) in readers.iter_mut().enumerate() {
-        reader.measure(block.column(column));
+async fn read(session: &Arc<Session>, table: Prepared<'_>, turn: Turn) -> Result<OpenTable> {
+    let Prepared { opening, bound, mut statement, .. } = table;
+    let columns = statement.columns().iter().map(|column| (column.name().to_owned(), Reader::new(column)));
+    let mut heading = Heading::new(opening, columns);
+    if heading.readers.iter().any(Reader::needs_conversion) {
+        statement = convert(session, &bound, &mut heading.readers).await?;
     }
-    block.rows
+    if opening.is_check {
+        session.finish_after(turn).await?;
+        return heading.without_rows(opening);
+    }
+    heading.with_rows(opening, stream::blocks(session.clone(), &statement, &bound, turn).await?, turn).await
 }
 
-struct SpooledRows {
-    spool: Spool,
-    /// What follows the spool, which can be read once.
-    rest: Option<Mutex<Option<BoxStream<'static, Result<Bytes>>>>>,
-    readers: Vec<Reader>,
-    names: Vec<String>,
-    zone: Tz,
-    row_bytes: usize,
-}
-
-impl SpooledRows {
-    fn blocks(self: Arc<Self>) -> BoxStream<'static, Result<Bytes>> {
-        let rest = match self.rest.as_ref().map(|rest| rest.lock().unwrap_or_else(PoisonError::into_inner).take()) {
-            None => stream::empty().boxed(),
-            Some(Some(blocks)) => blocks,
-            Some(None) => {
-                return stream::iter([Err(SourceError::sql(
-                    "the SQL reads a PostgreSQL table twice; join in its `query` instead",
-                ))])
-                .boxed();
-            }
-        };
-        stream::iter(0..self.spool.len()).map(move |index| self.spool.block(index)).chain(rest).boxed()
+/// Wraps the query in one that has the server convert the columns whose binary form we cannot read.
+async fn convert(session: &Session, bound: &Bound, readers: &mut [Reader]) -> Result<Statement> {
+    let money_scale = session.value("select scale(0::money::numeric)").await?;
+    let names = Vec::from_iter((0..readers.len()).map(|at| format!("c{at}")));
+    let items = Vec::from_iter(readers.iter().zip(&names).map(|(reader, name)| reader.conversion(name, &money_scale)));
+    // `offset 0` keeps a conversion from computing its column twice.
+    let (items, query, names) = (items.join(", "), bound.statement(), names.join(", "));
+    let wrapped = format!("select {items} from (select * from ({query}\n) as q({names}) offset 0) as converted");
+    let statement =
+        session.client.prepare_typed(&wrapped, &bound.types()).await.map_err(|error| session.failure(&error))?;
+    for (reader, column) in readers.iter_mut().zip(statement.columns()).filter(|(reader, _)| reader.needs_conversion())
+    {
+        *reader = Reader::new(column);
     }
-
-    fn batch(&self, bytes: &[u8], scan: &Scan) -> Result<datafusion::arrow::array::RecordBatch> {
-        let block = Block::new(bytes, self.readers.len());
-        let arrays = scan.columns.iter().zip(scan.schema.fields()).map(|(at, field)| {
-            self.readers[*at].read(
-                &block.column(*at).collect::<Vec<_>>(),
-                field.data_type(),
-                &self.names[*at],
-                self.zone,
-            )
-        });
-        conform::batch(&scan.schema, arrays.collect::<Result<_>>()?, block.rows)
-    }
-}
-
-impl TableReader for SpooledRows {
-    fn row_bytes(&self) -> usize {
-        self.row_bytes
-    }
-
-    fn parts(self: Arc<Self>, scan: Scan) -> Vec<Part> {
-        vec![Box::new(move || {
-            let (rows, scan) = (self.clone(), scan.clone());
-            let decode = move |bytes: Result<Bytes>| {
-                let (rows, scan) = (rows.clone(), scan.clone());
-                async { SpawnedTask::spawn(async move { rows.batch(&bytes?, &scan) }).join().await? }
-            };
-            self.clone().blocks().map(decode).buffered(BLOCKS_AHEAD).boxed()
-        })]
-    }
+    Ok(statement)
 }

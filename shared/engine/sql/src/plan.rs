@@ -1,9 +1,10 @@
 //! Plans and runs a definition's SQL over its open tables.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
+use reportq_catalog::JSON_MARK;
 use reportq_failure::ErrorCode;
 use reportq_table::{Batches, Column, Located, Run, SourceError, conform, name};
 
@@ -45,7 +46,10 @@ pub async fn plan(
     let relation =
         bind(run, statement, tables, guessing, &planner).map_err(|refusal| explain(refusal, statement, tables))?;
     let runnable = planner.plan(&relation.node).await.map_err(|refusal| explain(refusal, statement, tables))?;
-    let fields = relation.columns.iter().map(|output| Field::new(&output.header, output.value.storage.clone(), true));
+    let fields = relation.columns.iter().map(|output| {
+        let marks = output.value.holds_json().then(|| (JSON_MARK.to_owned(), String::new()));
+        Field::new(&output.header, output.value.storage.clone(), true).with_metadata(HashMap::from_iter(marks))
+    });
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     Ok(Planned { schema, runnable, has_hash_join: planner.has_hash_join(), remarks: remarks(statement, tables) })
 }

@@ -17,11 +17,11 @@ const PARTITION_BYTES: usize = 64 << 20;
 
 pub(crate) fn new(run: &Run, row_bytes: usize) -> Result<SessionState> {
     // DataFusion plans a merge join only where there are several partitions.
-    let least_partitions = if run.joins == Joins::Spilling { 2 } else { 1 };
+    let least_partitions = if run.learned.joins == Joins::Spilling { 2 } else { 1 };
     let partitions = cores().min(run.memory_budget / PARTITION_BYTES).max(least_partitions);
     let mut config = SessionConfig::new().with_target_partitions(partitions).with_batch_size(batch_rows(row_bytes));
     let options = config.options_mut();
-    options.optimizer.prefer_hash_join = run.joins == Joins::InMemory;
+    options.optimizer.prefer_hash_join = run.learned.joins == Joins::InMemory;
     options.execution.time_zone = Some(run.timezone.name().parse()?);
     options.execution.sort_spill_reservation_bytes =
         options.execution.sort_spill_reservation_bytes.min(run.memory_budget / 8);

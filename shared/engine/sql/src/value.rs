@@ -146,6 +146,8 @@ pub(crate) struct Notes {
     pub division: Option<Box<[Expr; 2]>>,
     /// It is text in a UUID's usual spelling, and equals any other spelling of it.
     pub is_uuid: bool,
+    /// It is text that a database holds as JSON.
+    pub is_json: bool,
     /// Why this text must not be put in order.
     pub unordered: Option<SourceError>,
 }
@@ -232,6 +234,10 @@ impl Value {
 
     pub fn is_null(&self) -> bool {
         self.storage.is_null() || self.constant().is_some_and(ScalarValue::is_null)
+    }
+
+    pub fn holds_json(&self) -> bool {
+        self.kind.is_json() || (self.kind == Kind::Text && self.notes.is_json)
     }
 
     pub fn is_whole(&self) -> bool {

@@ -11,8 +11,9 @@ use reportq_catalog::{
 };
 use reportq_failure::ErrorCode;
 use reportq_sql::{self as sql, Guessing, Planned, Statement, Tables};
+use reportq_syntax::{Policies, policy_mistakes};
 use reportq_table::{
-    Column, Joins, Located, OpenTable, Opening, Result, Run, Scan, conform,
+    Column, Learned, Located, OpenTable, Opening, Result, Run, Scan, conform,
     name::{self, Wanted},
 };
 
@@ -35,16 +36,17 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
         inline: BTreeMap::new(),
         secrets,
         memory_budget: MEMORY_BUDGET,
-        joins: Joins::InMemory,
+        learned: Learned::default(),
         // Nothing is run, so nothing spills.
         scratch: std::env::temp_dir(),
         time_limit: TIME_LIMIT,
     };
-    let mut checker = Checker { run: &run, findings: Findings::default() };
+    let mut checker = Checker { run: &run, findings: Findings::default(), policies: Policies::new() };
     let mut tables = Tables::new();
     for (name, table) in &run.definition.tables {
         tables.insert(name.clone(), checker.open(name, table).await);
     }
+    checker.findings.mistakes.extend(policy_mistakes(&run.definition, &checker.policies));
     match Statement::of(&run.definition) {
         Ok(statement) => checker.plan(&statement, tables).await,
         Err(mistake) => checker.blame_sql(mistake),
@@ -55,16 +57,20 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
 struct Checker<'a> {
     run: &'a Run,
     findings: Findings,
+    policies: Policies,
 }
 
 impl Checker<'_> {
     async fn open(&mut self, name: &str, table: &Table) -> OpenTable {
         let is_sampled = matches!(table.source, Source::DynamoDb(_));
         let opening = Opening { run: self.run, name, table, wanted: &Wanted::All, is_reread: false, is_check: true };
-        let opened = match reportq_sources::open(opening).await {
-            Ok(opened) => opened,
+        let opened = match reportq_sources::open(&[opening]).await {
+            Ok(mut opened) => {
+                self.policies.extend(opened.policies);
+                opened.tables.remove(0).1
+            }
             Err(failure) => {
-                self.blame_table(name, table, failure);
+                self.blame_table(name, table, failure.cause);
                 return opening.without_rows();
             }
         };
@@ -156,10 +162,9 @@ impl Checker<'_> {
 }
 
 fn listed(column: &Column) -> (String, String) {
-    (
-        column.name.clone(),
-        if column.trouble.is_some() { "unclear".into() } else { conform::describe(&column.data_type) },
-    )
+    let in_words =
+        column.trouble.as_ref().map(|_| "unclear").or(column.type_in_words).or(column.is_json.then_some("json"));
+    (column.name.clone(), in_words.map_or_else(|| conform::describe(&column.data_type), str::to_owned))
 }
 
 /// Finds the values that do not fit the types in `columns`.

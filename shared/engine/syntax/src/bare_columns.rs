@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 
 use sqlparser::ast::{Expr, Query, SelectItem, SetExpr, TableFactor, visit_expressions};
 
-use crate::queries::TableQuery;
+use crate::{Dialect, queries::TableQuery};
 
-/// For each such subquery of a PostgreSQL query, a query that the server refuses if the column is not the subquery's own.
-pub fn column_probes(postgres_query: &str) -> Vec<String> {
-    let TableQuery::Parsed(query) = TableQuery::of_postgres(postgres_query) else { return Vec::new() };
+/// For each such subquery of a table's `query`, a query that the server refuses if the column is not the subquery's own.
+pub fn column_probes(dialect: Dialect, query: &str) -> Vec<String> {
+    let TableQuery::Parsed(query) = TableQuery::parse(dialect, query) else { return Vec::new() };
     let mut probes = Vec::new();
     let _ = visit_expressions(&query, |expr| {
         if let Expr::InSubquery { subquery, .. } | Expr::Subquery(subquery) = expr {

@@ -71,7 +71,7 @@ impl Finder<'_> {
                 line: value.span.start.line as usize,
                 message: format!(
                     "`${name}` stands inside quotes, where it is plain text and the parameter is never used. Write it \
-                     outside them, as in `= ${name}` or `like '%' || ${name} || '%'`"
+                     outside them, as in `= ${name}` or `like concat('%', ${name}, '%')`"
                 ),
             });
         }
@@ -130,7 +130,7 @@ fn is_outside_name(symbol: char) -> bool {
     !(symbol.is_ascii_alphanumeric() || symbol == '_')
 }
 
-fn arguments(call: &Function) -> impl Iterator<Item = &Expr> {
+pub(crate) fn arguments(call: &Function) -> impl Iterator<Item = &Expr> {
     let list = if let FunctionArguments::List(list) = &call.args { &list.args[..] } else { &[] };
     list.iter().filter_map(|argument| match argument {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(value),

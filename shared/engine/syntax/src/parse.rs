@@ -5,7 +5,7 @@ use sqlparser::{
     ast::{Expr, Ident, Query, Statement, Value, Visit, visit_expressions},
     dialect::Dialect,
     parser::{Parser, ParserError},
-    tokenizer::{Token, Tokenizer},
+    tokenizer::{Token, TokenWithSpan, Tokenizer},
 };
 
 use crate::{grammar::Grammar, limits};
@@ -23,41 +23,47 @@ pub fn parse_sql(definition: &Definition) -> Result<Box<Query>, SyntaxError> {
         let table = definition.tables.keys().next().map_or("", String::as_str);
         format!("select * from {}", Ident::with_quote('"', table))
     };
-    let mut statements = parse(&Grammar, &definition.sql.clone().unwrap_or_else(whole_table))?;
+    let sql = definition.sql.clone().unwrap_or_else(whole_table);
+    let mut statements = parse(&Grammar, &sql, tokenize(&Grammar, &sql)?)?;
     match (statements.pop(), statements.is_empty()) {
         (Some(Statement::Query(query)), true) => Ok(query),
         _ => Err(SyntaxError { message: "`sql` must be one query, which only reads".into(), line: None }),
     }
 }
 
-pub(crate) fn parse(dialect: &dyn Dialect, sql: &str) -> Result<Vec<Statement>, SyntaxError> {
+pub(crate) fn tokenize(dialect: &dyn Dialect, sql: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
     if sql.len() > limits::MAX_SQL_BYTES {
         let message = format!("the SQL is longer than the limit of {} MiB", limits::MAX_SQL_BYTES >> 20);
         return Err(SyntaxError { message, line: None });
     }
-    let mut statements = Parser::parse_sql(dialect, sql).map_err(|error| {
-        let message = match error {
-            ParserError::ParserError(message) | ParserError::TokenizerError(message) => message,
-            ParserError::RecursionLimitExceeded => "the SQL is nested too deeply".into(),
-        };
-        let (what, place) = message.split_once(" at Line: ").unwrap_or((&message, ""));
-        let last_line = sql.trim_end().lines().count().max(1);
-        let line = place.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(last_line);
-        SyntaxError { message: what.to_owned(), line: Some(line) }
-    })?;
+    Tokenizer::new(dialect, sql).tokenize_with_location().map_err(|error| syntax_error(error.into(), sql))
+}
+
+/// `tokens` are those of `sql`.
+pub(crate) fn parse(
+    dialect: &dyn Dialect,
+    sql: &str,
+    tokens: Vec<TokenWithSpan>,
+) -> Result<Vec<Statement>, SyntaxError> {
+    let mut parser = Parser::new(dialect).with_tokens_with_locations(tokens);
+    let mut statements = parser.parse_statements().map_err(|error| syntax_error(error, sql))?;
     statements.iter_mut().try_for_each(limits::apply).map_err(|message| SyntaxError { message, line: None })?;
     Ok(statements)
 }
 
-/// The tokens of text that is not parsed further, without white space and comments. Empty if a quote is left open.
-pub(crate) fn tokens(dialect: &dyn Dialect, text: &str) -> Vec<Token> {
-    let mut tokens = Tokenizer::new(dialect, text).tokenize().unwrap_or_default();
-    tokens.retain(|token| !matches!(token, Token::Whitespace(_)));
-    tokens
+fn syntax_error(error: ParserError, sql: &str) -> SyntaxError {
+    let message = match error {
+        ParserError::ParserError(message) | ParserError::TokenizerError(message) => message,
+        ParserError::RecursionLimitExceeded => "the SQL is nested too deeply".into(),
+    };
+    let (what, place) = message.split_once(" at Line: ").unwrap_or((&message, ""));
+    let last_line = sql.trim_end().lines().count().max(1);
+    let line = place.split(',').next().and_then(|line| line.parse().ok()).unwrap_or(last_line);
+    SyntaxError { message: what.to_owned(), line: Some(line) }
 }
 
-pub(crate) fn parameters_among(tokens: &[Token]) -> BTreeSet<String> {
-    let name = |token: &Token| match token {
+pub(crate) fn parameters_among(tokens: &[TokenWithSpan]) -> BTreeSet<String> {
+    let name = |token: &TokenWithSpan| match &token.token {
         Token::Placeholder(written) => Some(written.trim_start_matches('$').to_owned()),
         _ => None,
     };

@@ -2,15 +2,21 @@
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
-use reportq_catalog::table::{DynamoDbSource, Source, Table};
+use reportq_catalog::{
+    Definition,
+    table::{DynamoDbSource, Source, Table},
+};
 use sqlparser::{
     ast::{Query, Select, Statement, Visit, Visitor},
-    dialect::{GenericDialect, PostgreSqlDialect},
+    dialect::GenericDialect,
     keywords::Keyword,
     tokenizer::Token,
 };
 
-use crate::parse::{SyntaxError, parameters_among, parse, tokens};
+use crate::{
+    Dialect,
+    parse::{SyntaxError, parameters_among, parse, tokenize},
+};
 
 pub(crate) enum TableQuery {
     /// Files, or a DynamoDB table that is scanned.
@@ -32,22 +38,34 @@ pub(crate) enum TableQuery {
 }
 
 impl TableQuery {
+    pub fn of_all(definition: &Definition) -> Vec<(&str, Self)> {
+        definition.tables.iter().map(|(name, table)| (name.as_str(), Self::of(table))).collect()
+    }
+
     pub fn of(table: &Table) -> Self {
         match &table.source {
-            Source::Postgres(database) => Self::of_postgres(&database.query),
+            source if let Some((dialect, query)) = Dialect::of(source).zip(source.query()) => {
+                Self::parse(dialect, query)
+            }
             Source::DynamoDb(DynamoDbSource { key_condition: Some(condition), .. }) => {
-                Self::KeyCondition(parameters_among(&tokens(&GenericDialect, condition)))
+                Self::KeyCondition(parameters_among(&tokenize(&GenericDialect, condition).unwrap_or_default()))
             }
             Source::Inline => Self::Inline,
             _ => Self::Everything,
         }
     }
 
-    pub fn of_postgres(text: &str) -> Self {
-        let tokens = tokens(&PostgreSqlDialect {}, text);
+    pub fn parse(dialect: Dialect, text: &str) -> Self {
+        let tokens = match dialect.tokens(text) {
+            Ok(tokens) => tokens,
+            Err(error) => return Self::Unparsed { error, parameters: BTreeSet::new() },
+        };
         let parameters = parameters_among(&tokens);
-        let mut statements = match parse(&PostgreSqlDialect {}, text) {
-            _ if tokens.first().is_some_and(starts_a_write) => return Self::Writes { parameters },
+        let first = tokens.iter().map(|token| &token.token).find(|token| !matches!(token, Token::Whitespace(_)));
+        if first.is_some_and(|first| may_start_a_write(dialect, first)) {
+            return Self::Writes { parameters };
+        }
+        let mut statements = match parse(dialect.grammar(), text, tokens) {
             Ok(statements) => statements,
             Err(error) => return Self::Unparsed { error, parameters },
         };
@@ -61,9 +79,14 @@ impl TableQuery {
     }
 }
 
-fn starts_a_write(token: &Token) -> bool {
-    use Keyword::{DELETE, INSERT, MERGE, UPDATE};
-    matches!(token, Token::Word(word) if [DELETE, INSERT, MERGE, UPDATE].contains(&word.keyword))
+/// Athena has no read-only session to fall back on, and some of MySQL's commands act in spite of one.
+fn may_start_a_write(dialect: Dialect, first: &Token) -> bool {
+    use Keyword::{DELETE, INSERT, MERGE, SELECT, TABLE, UPDATE, VALUES, WITH};
+    let is_among = |keywords: [Keyword; 4]| matches!(first, Token::Word(word) if keywords.contains(&word.keyword));
+    match dialect {
+        Dialect::Postgres => is_among([DELETE, INSERT, MERGE, UPDATE]),
+        Dialect::MySql | Dialect::Athena => !(*first == Token::LParen || is_among([SELECT, TABLE, VALUES, WITH])),
+    }
 }
 
 /// Finds `with gone as (delete …)`, `select … into` and `for update`.

@@ -13,12 +13,15 @@ mod select;
 
 use std::collections::{BTreeSet, HashMap};
 
-use reportq_catalog::{Definition, name_key};
+use reportq_catalog::{
+    Definition, name_key,
+    table::{PostgresSource, Source},
+};
 use sqlparser::ast::{Query, SetExpr, SetOperator, SetQuantifier};
 
-pub(crate) use self::relation::Lineage;
 use self::relation::{Column, Input, InputId, Relation};
-use crate::{parse::parameters_in, queries::TableQuery};
+pub(crate) use self::{from::last_part, relation::Lineage};
+use crate::{Policies, Protected, parse::parameters_in, queries::TableQuery};
 
 /// The lineage of the whole result. `claim` is the parameter that should filter it.
 pub(crate) fn trace(
@@ -26,12 +29,24 @@ pub(crate) fn trace(
     sql: &Query,
     tables: &[(&str, TableQuery)],
     claim: Option<&str>,
+    policies: &Policies,
 ) -> Lineage {
     let pass = |known| {
         let (named, inputs, scopes, subqueries, found) = Default::default();
-        let mut tracer =
-            Tracer { definition, claim, known, found, is_recursing: false, named, inputs, scopes, subqueries };
-        tracer.named = tables.iter().map(|(name, query)| (name_key(name), tracer.table(name, query))).collect();
+        let mut tracer = Tracer {
+            definition,
+            claim,
+            known,
+            found,
+            is_recursing: false,
+            session: None,
+            named,
+            inputs,
+            scopes,
+            subqueries,
+        };
+        tracer.named =
+            tables.iter().map(|(name, query)| (name_key(name), tracer.table(name, query, policies))).collect();
         (tracer.query(sql).whole(), tracer.found)
     };
     // A filter anywhere in the query tells how its table must be filtered everywhere else.
@@ -46,6 +61,15 @@ struct ClaimColumns {
     tables: BTreeSet<String>,
 }
 
+/// The settings under which a PostgreSQL table's query runs.
+struct Session<'a> {
+    source: &'a PostgresSource,
+    /// `None` unless the claim is among them.
+    protected: Option<Protected>,
+    /// The query's own text reads the claim's setting.
+    reads_claim: bool,
+}
+
 struct Tracer<'a> {
     definition: &'a Definition,
     claim: Option<&'a str>,
@@ -54,6 +78,7 @@ struct Tracer<'a> {
     found: ClaimColumns,
     /// In a recursive query, a table is joined to its own filtered rows.
     is_recursing: bool,
+    session: Option<Session<'a>>,
     /// The definition's tables and the `with` queries in reach, by folded name. A later one hides an earlier one.
     named: Vec<(String, Relation)>,
     /// Every item of every `from` so far.
@@ -65,7 +90,13 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn table(&mut self, name: &str, query: &TableQuery) -> Relation {
+    fn table(&mut self, name: &str, query: &TableQuery, policies: &Policies) -> Relation {
+        if let Source::Postgres(source) = &self.definition.tables[name].source {
+            let claim = self.claim.filter(|claim| source.bound_settings().any(|(_, parameter)| parameter == claim));
+            let answer = |claim: &str| policies.get(&(name.to_owned(), claim.to_owned())).cloned();
+            let protected = claim.map(|claim| answer(claim).unwrap_or(Protected::Everything));
+            self.session = Some(Session { source, protected, reads_claim: false });
+        }
         let mut relation = match query {
             TableQuery::Parsed(query) => self.query(query),
             TableQuery::Inline => Relation::of_unknown_columns(),
@@ -83,16 +114,23 @@ impl Tracer<'_> {
             }
             _ => {}
         }
+        if let Some(Session { source, protected, reads_claim }) = self.session.take() {
+            relation.rows.parameters.extend(source.bound_settings().map(|(_, parameter)| parameter.clone()));
+            relation.rows.is_filtered |= reads_claim || protected == Some(Protected::Everything);
+        }
         if self.is_shared(name) {
             relation.lineages().for_each(|lineage| lineage.unfiltered.clear());
         }
         relation
     }
 
-    /// All the rows of a file or a database table.
+    /// All the rows of a file or a database table, or all that its policy lets through.
     fn stored(&self, name: &str) -> Relation {
         let mut relation = Relation::of_unknown_columns();
         relation.rows.unfiltered.extend((!self.is_shared(name)).then(|| name.to_owned()));
+        if self.session.iter().flat_map(|session| &session.protected).any(|protected| protected.covers(name)) {
+            relation.rows.filter();
+        }
         relation
     }
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use reportq_catalog::{Definition, Fault, Mistake};
+use reportq_catalog::{Definition, Fault, Mistake, table::Source};
 
 use crate::{
-    misuse,
+    Policies, misuse, mysql,
     parse::parse_sql,
     queries::TableQuery,
     subtotals,
@@ -23,12 +23,19 @@ pub struct Usage {
 pub fn usage(definition: &Definition) -> Usage {
     // A remote service is sent every parameter.
     let Some(sql) = parse_sql(definition).ok().filter(|_| definition.remote.is_none()) else { return Usage::default() };
-    let tables: Vec<_> = definition.tables.iter().map(|(name, table)| (name.as_str(), TableQuery::of(table))).collect();
+    let (tables, policies) = (TableQuery::of_all(definition), Policies::new());
 
     let (mut usage, mut misused) = (Usage::default(), BTreeSet::new());
     let mut queries = vec![(vec!["sql"], &sql)];
     for (name, table) in &tables {
         let keys = vec!["tables", name, "query"];
+        if let Source::MySql(source) = &definition.tables[*name].source {
+            let mut pitfalls = mysql::misleading_syntax(&source.query, definition);
+            if let TableQuery::Parsed(query) = table {
+                pitfalls.extend(mysql::loose_joins(query, definition));
+            }
+            usage.mistakes.extend(pitfalls.into_iter().map(|(line, why)| definition.locate_in_sql(&keys, line, why)));
+        }
         match table {
             TableQuery::Parsed(query) => queries.push((keys, query)),
             TableQuery::Writes { .. } => {
@@ -47,10 +54,10 @@ pub fn usage(definition: &Definition) -> Usage {
 
     usage.mistakes.extend(subtotals::mistakes(definition, &sql, &tables));
 
-    let used = trace(definition, &sql, &tables, None).parameters;
+    let used = trace(definition, &sql, &tables, None, &policies).parameters;
     for (name, param) in definition.params.iter().filter(|(name, param)| param.filters && !misused.contains(*name)) {
         if param.claim.is_some() {
-            let leak = leak(name, &trace(definition, &sql, &tables, Some(name)), &tables);
+            let leak = leak(name, &trace(definition, &sql, &tables, Some(name), &policies), &tables);
             usage.mistakes.extend(leak.map(|why| definition.locate(Fault::at(&["params", name, "claim"], why))));
         } else if !used.contains(name) {
             usage.unused.push(name.clone());

@@ -59,7 +59,8 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
             )));
         }
         column.data_type = declared(kind, &column.data_type, zone);
-        (column.remark, column.unordered) = (None, None);
+        (column.remark, column.unordered, column.is_json) = (None, None, false);
+        column.type_in_words = column.type_in_words.filter(|_| *kind == ColumnType::Decimal(None));
     }
     Ok(())
 }

@@ -3,6 +3,8 @@ use std::{error::Error, io};
 use datafusion::error::DataFusionError;
 use reportq_failure::{ErrorCode, Failure, RAISE_MEMORY};
 
+use crate::Remedy;
+
 pub type Result<T, E = SourceError> = std::result::Result<T, E>;
 
 /// Why a report's rows cannot be had.
@@ -11,6 +13,7 @@ pub type Result<T, E = SourceError> = std::result::Result<T, E>;
 pub struct SourceError {
     pub code: ErrorCode,
     pub detail: String,
+    pub remedy: Option<Box<Remedy>>,
 }
 
 impl From<SourceError> for Failure {
@@ -20,8 +23,12 @@ impl From<SourceError> for Failure {
 }
 
 impl SourceError {
-    fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into() }
+    pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
+        Self { code, detail: detail.into(), remedy: None }
+    }
+
+    pub fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy.into()), ..self }
     }
 
     /// The rows are broken, or have two readings.

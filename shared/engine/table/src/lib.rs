@@ -4,12 +4,14 @@ pub mod conform;
 mod error;
 pub mod name;
 mod opening;
+mod remedy;
 mod table;
 
 use std::sync::OnceLock;
 
 pub use error::{Located, Result, SourceError, causes, in_full, wrapped};
-pub use opening::{Joins, Opening, Run, undeclared};
+pub use opening::{Opening, Run, undeclared};
+pub use remedy::{AthenaQuery, Joins, Learned, OddValue, Remedy};
 pub use table::{Batches, Column, OpenTable, Part, Remark, Scan, TableReader, batch_rows};
 
 pub fn cores() -> usize {

@@ -5,10 +5,9 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 use chrono_tz::Tz;
 use datafusion::arrow::datatypes::DataType;
 use reportq_catalog::{Definition, Locale, Params, Selection, did_you_mean, table::Table};
-use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Column, OpenTable, SourceError, conform, name::Wanted};
+use crate::{Column, Learned, OpenTable, SourceError, conform, name::Wanted};
 
 /// One run of a definition.
 #[derive(Clone)]
@@ -27,18 +26,10 @@ pub struct Run {
     /// Values by secret name.
     pub secrets: BTreeMap<String, String>,
     pub memory_budget: usize,
-    pub joins: Joins,
+    pub learned: Learned,
     /// An empty folder for what does not fit in memory.
     pub scratch: PathBuf,
     pub time_limit: Duration,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Joins {
-    /// By hash, which is quickest, and holds the smaller side whole.
-    InMemory,
-    /// By sorting both sides.
-    Spilling,
 }
 
 /// One table of one run, about to be opened.

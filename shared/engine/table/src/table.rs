@@ -9,7 +9,7 @@ use datafusion::{
     },
     physical_expr::PhysicalExpr,
 };
-use futures::stream::BoxStream;
+use futures::{FutureExt, future::BoxFuture, stream::BoxStream};
 
 use crate::{Result, SourceError, name};
 
@@ -25,6 +25,11 @@ pub trait TableReader: Send + Sync {
 
     /// About how large a row is, where rows are largest. It bounds the batches that a query puts together.
     fn row_bytes(&self) -> usize;
+
+    /// Called once the query has all the rows that it wants. It fails if those turn out to be unsound.
+    fn confirm(&self) -> BoxFuture<'_, Result<()>> {
+        std::future::ready(Ok(())).boxed()
+    }
 }
 
 /// How many rows make a batch, so that batches are bounded by bytes too.
@@ -55,6 +60,10 @@ pub struct Column {
     pub remark: Option<Remark>,
     /// Stops a query that puts this column in order: it is text only by inference, and looks like something else.
     pub unordered: Option<SourceError>,
+    /// Its text is JSON, by the database's own type.
+    pub is_json: bool,
+    /// For `check`, where only the values will tell a part of the type.
+    pub type_in_words: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +75,15 @@ pub struct Remark {
 
 impl Column {
     pub fn new(name: impl Into<String>, data_type: DataType) -> Self {
-        Self { name: name.into(), data_type, trouble: None, remark: None, unordered: None }
+        Self {
+            name: name.into(),
+            data_type,
+            trouble: None,
+            remark: None,
+            unordered: None,
+            is_json: false,
+            type_in_words: None,
+        }
     }
 }
 

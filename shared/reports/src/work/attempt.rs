@@ -14,7 +14,10 @@ use tokio::{sync::mpsc, time::sleep};
 use tokio_util::task::TaskTracker;
 
 use super::Worker;
-use crate::{Chunk, Job, Output, Progress, Report, ReportFile, Upload, inputs, writer::Advanced};
+use crate::{
+    Chunk, ExternalQuery, Generation, Job, KnownQueries, Output, Progress, Report, ReportFile, Upload, Writer, events,
+    inputs, writer::Advanced,
+};
 
 /// Lets formatting run ahead of hashing and uploading, but not far.
 const CHUNKS_IN_FLIGHT: usize = 4;
@@ -27,20 +30,23 @@ pub(super) struct Attempt<'a> {
     time_limit: Duration,
     rows: Arc<AtomicU64>,
     bytes: AtomicU64,
+    queries: KnownQueries,
     clean_up: TaskTracker,
 }
 
 enum Stop {
     Made(ReportFile, Vec<String>),
     Failed(Failure),
+    Waiting,
     /// It was cancelled or deleted, or another attempt holds it.
     ClaimLost,
     Shutdown,
 }
 
 impl<'a> Attempt<'a> {
-    pub fn new(worker: &'a Worker, id: String, time_limit: Duration) -> Self {
-        Self { worker, id, time_limit, rows: Arc::default(), bytes: AtomicU64::new(0), clean_up: TaskTracker::new() }
+    pub fn new(worker: &'a Worker, id: String, time_limit: Duration, claimed: &Report) -> Self {
+        let (rows, bytes, clean_up) = Default::default();
+        Self { worker, id, time_limit, rows, bytes, queries: KnownQueries::new(claimed.queries.clone()), clean_up }
     }
 
     pub async fn run(self, claimed: Report) -> Result<Option<Report>, Unavailable> {
@@ -69,17 +75,41 @@ impl<'a> Attempt<'a> {
         }
         self.clean_up.close();
         self.clean_up.wait().await;
+        if let Err(error) = self.stop_unrecorded_queries(&claimed).await {
+            tracing::warn!(%error, "a query may be left to run to its end");
+        }
         recorded
+    }
+
+    /// A report's end stops the queries that its row names. One may have been started too late for that.
+    async fn stop_unrecorded_queries(&self, claimed: &Report) -> Result<(), Unavailable> {
+        let (Writer { store, outbox, .. }, mut queries) = (&self.worker.writer, self.queries.all());
+        queries.retain(|_, query| query.is_running);
+        if queries.is_empty() {
+            return Ok(());
+        }
+        if let Some(report) = store.get(claimed.hashcode).await? {
+            let is_recorded = |query: &ExternalQuery| report.queries.values().any(|stored| stored.id == query.id);
+            queries.retain(|_, query| report.status().has_ended() && !is_recorded(query));
+        }
+        for stop in events::stops(outbox, claimed, &queries) {
+            let _ = outbox.commit(Vec::new(), vec![stop]).await?;
+        }
+        Ok(())
     }
 
     async fn record(&self, latest: Report, stop: &Stop) -> Result<Option<Report>, Unavailable> {
         let (settings, id) = (&self.worker.settings, &self.id);
         let pause = self.worker.writer.world.jitter(settings.retry_backoff().pause(latest.attempts.saturating_sub(1)));
-        let step = |report: &Report, now| match stop {
-            Stop::Made(file, warnings) => report.succeed(id, file, warnings, now),
-            Stop::Failed(failure) => report.fail(id, failure, pause, settings, now),
-            Stop::Shutdown => report.release(id, now),
-            Stop::ClaimLost => None,
+        let step = |report: &Report, now| {
+            let report = report.knowing(self.queries.all());
+            match stop {
+                Stop::Made(file, warnings) => report.succeed(id, file, warnings, now),
+                Stop::Failed(failure) => report.fail(id, failure, pause, settings, now),
+                Stop::Waiting => report.wait(id, settings, now),
+                Stop::Shutdown => report.release(id, now),
+                Stop::ClaimLost => None,
+            }
         };
         Ok(self.worker.writer.advance(latest, step).await?.report())
     }
@@ -90,7 +120,9 @@ impl<'a> Attempt<'a> {
         loop {
             sleep(settings.heartbeat()).await;
             let progress = Progress { rows: self.rows.load(Relaxed), bytes: self.bytes.load(Relaxed) };
-            let beat = |report: &Report, now| report.heartbeat(&self.id, progress, now + settings.lease);
+            let beat = |report: &Report, now| {
+                report.knowing(self.queries.all()).heartbeat(&self.id, progress, now + settings.lease)
+            };
             match self.worker.writer.advance(latest.clone(), beat).await.map(Advanced::report) {
                 Ok(None) => return,
                 Ok(Some(report)) => *latest = report,
@@ -111,10 +143,12 @@ impl<'a> Attempt<'a> {
             Audience::CallerOfAllRows if is_filtered => failure.for_operators_only(),
             _ => failure,
         };
-        let output = Output { chunks, rows: self.rows.clone(), clean_up: self.clean_up.clone() };
+        let output =
+            Output { chunks, rows: self.rows.clone(), queries: self.queries.clone(), clean_up: self.clean_up.clone() };
         let generate = self.worker.generator.generate(job, output).map_err(guard_rows);
         // The copy is polled first, so that its own failure is the one told, and not the closed channel.
-        let (sha256, mut generated) = tokio::try_join!(biased; self.copy(receiver, key, upload), generate)?;
+        let (sha256, generation) = tokio::try_join!(biased; self.copy(receiver, key, upload), generate)?;
+        let Generation::Made(mut generated) = generation else { return Ok(Stop::Waiting) };
         upload.finish().await?;
         generated.warnings.truncate(MAX_WARNINGS);
         let file = ReportFile {

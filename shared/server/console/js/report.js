@@ -93,8 +93,10 @@ function panel(title, content) {
 
 /** @param {Report} report */
 function progressOf({ status, file, progress, last_error, error }) {
-  if (file) return [h("strong", {}, file.name), h("span", { class: "sub" }, amount(file))];
-  if (status === "running") return [progress.bytes || progress.rows ? `${amount(progress)} so far` : "Working…"];
+  const scanned = progress.scanned_bytes ? `, ${size(progress.scanned_bytes)} scanned` : "";
+  if (file) return [h("strong", {}, file.name), h("span", { class: "sub" }, amount(file) + scanned)];
+  if (status === "running" && (progress.bytes || progress.rows)) return [`${amount(progress)} so far${scanned}`];
+  if (status === "running") return [`Working${scanned}…`];
   if (status === "queued") return [last_error ? "Waiting to be tried again…" : "Waiting for a worker…"];
   return [error?.redrivable ? "Out of attempts. An operator can redrive it." : "No file was made."];
 }

@@ -67,7 +67,7 @@
  * @property {string} [caller]
  * @property {"queued" | "running" | "succeeded" | "failed" | "cancelled"} status
  * @property {number} attempts
- * @property {{rows: number, bytes: number}} progress
+ * @property {{rows: number, bytes: number, scanned_bytes?: number}} progress
  * @property {string} created_at
  * @property {string | null} started_at
  * @property {string | null} finished_at

@@ -1,3 +1,5 @@
+use serde_json::value::RawValue;
+
 use super::Value;
 
 /// Decimals keep every digit. What JSON has no type for is a string, with timestamps as in RFC 3339.
@@ -15,6 +17,14 @@ pub fn write_json(value: Value<'_>, out: &mut Vec<u8>) {
             quoted(out, |out| value.write(out))
         }
         _ => value.write(out),
+    }
+}
+
+/// On one line: in JSON, a line end can stand only between values. Text that is not JSON after all is a string.
+pub fn write_embedded_json(text: &str, out: &mut Vec<u8>) {
+    match serde_json::from_str::<&RawValue>(text) {
+        Ok(json) => out.extend(json.get().bytes().filter(|byte| !matches!(byte, b'\n' | b'\r'))),
+        Err(_) => write_json_string(text, out),
     }
 }
 

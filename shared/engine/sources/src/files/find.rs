@@ -39,6 +39,13 @@ impl File {
         Ok(Self { name, meta, format, is_gzip, is_local: place.is_local, store: place.store.clone() })
     }
 
+    /// One CSV file on S3, by its address.
+    pub async fn on_s3(address: &str, region: Option<&str>) -> Result<Self> {
+        let Place { store, path, is_local } = locate("", address, region).await?;
+        let meta = store.head(&path).await.map_err(|error| failure(address, &error))?;
+        Ok(Self { name: address.to_owned(), meta, format: FileFormat::Csv, is_gzip: false, is_local, store })
+    }
+
     /// Fails if the file is no longer the one that was listed, so a report never mixes two versions.
     pub async fn get(&self, range: Option<Range<u64>>) -> Result<GetResult> {
         let options =

@@ -11,15 +11,20 @@ pub(super) struct Bound {
     /// Has the lines of the query as written.
     pub text: String,
     pub values: Vec<Argument>,
+    /// Where its final semicolon stands.
+    end: Option<usize>,
 }
 
 impl Bound {
     pub fn new(written: &str, run: &Run) -> Result<Self, Located> {
-        let mut bound = Self { text: String::new(), values: Vec::new() };
+        let mut bound = Self { text: String::new(), values: Vec::new(), end: None };
         let mut rest = written;
         while !rest.is_empty() {
             let token;
             (token, rest) = rest.split_at(token_length(rest));
+            if token == ";" {
+                bound.end.get_or_insert(bound.text.len());
+            }
             let Some(name) = token.strip_prefix('$').filter(|name| !name.is_empty() && !name.contains('$')) else {
                 bound.text.push_str(token);
                 continue;
@@ -37,6 +42,15 @@ impl Bound {
             bound.text.push_str(&format!("${}", bound.values.len()));
         }
         Ok(bound)
+    }
+
+    /// The query, fit to stand inside another.
+    pub fn statement(&self) -> &str {
+        &self.text[..self.end.unwrap_or(self.text.len())]
+    }
+
+    pub fn types(&self) -> Vec<Type> {
+        self.values.iter().map(|value| value.kind.clone()).collect()
     }
 
     /// `in ($list)` would compare with the whole list as one value.
@@ -148,13 +162,16 @@ impl Argument {
             ParamType::Date => (Type::DATE, Type::DATE_ARRAY),
             ParamType::Timestamp => (Type::TIMESTAMPTZ, Type::TIMESTAMPTZ_ARRAY),
         };
-        let quoted = |item: &Value| format!("\"{}\"", item.to_string().replace('\\', "\\\\").replace('"', "\\\""));
-        let text = match value {
-            Value::Null => None,
-            Value::List(items) => Some(format!("{{{}}}", items.iter().map(quoted).collect::<Vec<_>>().join(","))),
-            single => Some(single.to_string()),
-        };
-        Self { kind: if param.list { list } else { single }, is_list: param.list, position, text }
+        Self { kind: if param.list { list } else { single }, is_list: param.list, position, text: text_form(value) }
+    }
+}
+
+pub(super) fn text_form(value: &Value) -> Option<String> {
+    let quoted = |item: &Value| format!("\"{}\"", item.to_string().replace('\\', "\\\\").replace('"', "\\\""));
+    match value {
+        Value::Null => None,
+        Value::List(items) => Some(format!("{{{}}}", items.iter().map(quoted).collect::<Vec<_>>().join(","))),
+        single => Some(single.to_string()),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use datafusion::arrow::{
-    array::{ArrayRef, AsArray, BinaryArray, BooleanArray, ListArray, PrimitiveBuilder, StringArray, StringBuilder},
+    array::{ArrayRef, AsArray, BinaryArray, BooleanArray, ListArray, StringArray},
     buffer::OffsetBuffer,
     compute::cast,
     datatypes::{
@@ -12,14 +12,17 @@ use datafusion::arrow::{
     },
 };
 use fallible_iterator::FallibleIterator;
+use uuid::Uuid;
 
-use super::{block::Cell, kind::Kind, numeric::Numeric};
+use super::{kind::Kind, numeric::Numeric};
+use crate::database::{
+    arrays::{self, Decoded, OUT_OF_RANGE},
+    block::Cell,
+};
 
 /// From 1970, where Arrow counts from, to 2000, where PostgreSQL does.
 const EPOCH_DAYS: i32 = 10_957;
 const DAY_MICROS: i64 = 86_400_000_000;
-
-type Decoded = Result<ArrayRef, String>;
 
 fn integer(bytes: &[u8]) -> Option<i64> {
     match *bytes {
@@ -52,9 +55,8 @@ pub(super) fn typed(kind: Kind, cells: &[Cell], data_type: &DataType) -> Decoded
         }
         (Kind::Integer, _) => column.read::<Int64Type>(integer),
         (Kind::Oid, _) => column.read::<Int64Type>(|bytes| Some(u32::from_be_bytes(bytes.try_into().ok()?).into())),
-        // Widened by its digits, so that 19.99 stays 19.99 in a sum.
         (Kind::Real, _) => {
-            column.read::<Float64Type>(|bytes| f32::from_be_bytes(bytes.try_into().ok()?).to_string().parse().ok())
+            column.read::<Float64Type>(|bytes| arrays::widened(f32::from_be_bytes(bytes.try_into().ok()?)))
         }
         (Kind::Double, _) => column.read::<Float64Type>(|bytes| bytes.try_into().ok().map(f64::from_be_bytes)),
         (Kind::Numeric, DataType::Decimal128(_, scale)) => {
@@ -63,7 +65,7 @@ pub(super) fn typed(kind: Kind, cells: &[Cell], data_type: &DataType) -> Decoded
         (Kind::Numeric, wide) => cast(&text(kind, cells, wide)?, wide)
             .map_err(|error| error.to_string())
             .and_then(|array| complete(array, cells)),
-        (Kind::Text | Kind::Padded | Kind::Jsonb | Kind::Uuid, _) => text(kind, cells, data_type),
+        (Kind::Text | Kind::Padded | Kind::Json | Kind::Jsonb | Kind::Uuid, _) => text(kind, cells, data_type),
         (Kind::Bytes, _) => Ok(Arc::new(cells.iter().collect::<BinaryArray>())),
         (Kind::Date, _) => column.read::<Date32Type>(|bytes| (finite(bytes)? as i32).checked_add(EPOCH_DAYS)),
         (Kind::Time, _) => column.read::<Time64MicrosecondType>(finite),
@@ -80,7 +82,7 @@ pub(super) fn typed(kind: Kind, cells: &[Cell], data_type: &DataType) -> Decoded
 /// A lenient cast leaves a null where it fails.
 fn complete(array: ArrayRef, cells: &[Cell]) -> Decoded {
     let is_complete = array.null_count() == cells.iter().filter(|cell| cell.is_none()).count();
-    if is_complete { Ok(array) } else { Err("a value that is out of range".into()) }
+    if is_complete { Ok(array) } else { Err(OUT_OF_RANGE.into()) }
 }
 
 struct Primitives<'a> {
@@ -91,34 +93,24 @@ struct Primitives<'a> {
 
 impl Primitives<'_> {
     fn read<T: ArrowPrimitiveType>(&self, read: impl Fn(&[u8]) -> Option<T::Native>) -> Decoded {
-        let misfit = |bytes| {
-            special(self.kind, bytes)
-                .map_or("a value that is out of range".into(), |word| format!("`{word}`, which only text can"))
-        };
-        let mut values = PrimitiveBuilder::<T>::with_capacity(self.cells.len()).with_data_type(self.data_type.clone());
-        for cell in self.cells {
-            values.append_option(cell.map(|bytes| read(bytes).ok_or_else(|| misfit(bytes))).transpose()?);
-        }
-        Ok(Arc::new(values.finish()))
+        arrays::primitives::<T>(self.cells, self.data_type, read).map_err(|bytes| {
+            special(self.kind, bytes).map_or(OUT_OF_RANGE.into(), |word| format!("`{word}`, which only text can"))
+        })
     }
 }
 
 /// `natural` is the type that the values would otherwise have.
 pub(super) fn text(kind: Kind, cells: &[Cell], natural: &DataType) -> Decoded {
     let spell: fn(&[u8]) -> Option<Cow<str>> = match kind {
-        Kind::Text => |bytes| str::from_utf8(bytes).ok().map(Cow::from),
+        Kind::Text | Kind::Json => arrays::utf8,
         Kind::Padded => |bytes| str::from_utf8(bytes).ok().map(|text| text.trim_end_matches(' ').into()),
-        Kind::Jsonb => |bytes| str::from_utf8(bytes.strip_prefix(&[1])?).ok().map(Cow::from),
-        Kind::Uuid => |bytes| Some(uuid(bytes.try_into().ok()?).into()),
+        Kind::Jsonb => |bytes| arrays::utf8(bytes.strip_prefix(&[1])?),
+        Kind::Uuid => |bytes| Some(Uuid::from_slice(bytes).ok()?.to_string().into()),
         Kind::Numeric => |bytes| Some(Numeric::new(bytes)?.text().into()),
         Kind::Bytes => |bytes| Some(format!("\\x{}", hex::encode(bytes)).into()),
         _ => return text_with_specials(kind, cells, natural),
     };
-    let mut texts = StringBuilder::with_capacity(cells.len(), cells.iter().flatten().map(|bytes| bytes.len()).sum());
-    for cell in cells {
-        texts.append_option(cell.map(|bytes| spell(bytes).ok_or("bytes that are not UTF-8")).transpose()?);
-    }
-    Ok(Arc::new(texts.finish()))
+    arrays::strings(cells, spell)
 }
 
 fn text_with_specials(kind: Kind, cells: &[Cell], natural: &DataType) -> Decoded {
@@ -127,12 +119,6 @@ fn text_with_specials(kind: Kind, cells: &[Cell], natural: &DataType) -> Decoded
     let merged =
         texts.as_string::<i32>().iter().zip(cells).map(|(text, cell)| text.or_else(|| special(kind, (*cell)?)));
     complete(Arc::new(merged.collect::<StringArray>()), cells)
-}
-
-fn uuid(bytes: [u8; 16]) -> String {
-    let mut text = hex::encode(bytes);
-    [20, 16, 12, 8].into_iter().for_each(|at| text.insert(at, '-'));
-    text
 }
 
 /// `None` for an array of several dimensions.

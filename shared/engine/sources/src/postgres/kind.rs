@@ -1,4 +1,4 @@
-//! The PostgreSQL types that can be read.
+//! The PostgreSQL types whose binary form can be read.
 
 use tokio_postgres::types::{self, Type};
 
@@ -13,6 +13,7 @@ pub(super) enum Kind {
     Text,
     /// `char(n)`, whose padding does not count in PostgreSQL.
     Padded,
+    Json,
     Jsonb,
     Uuid,
     Bytes,
@@ -32,15 +33,9 @@ impl Kind {
             Type::FLOAT4 => Self::Real,
             Type::FLOAT8 => Self::Double,
             Type::NUMERIC => Self::Numeric,
-            Type::TEXT
-            | Type::VARCHAR
-            | Type::NAME
-            | Type::CHAR
-            | Type::JSON
-            | Type::XML
-            | Type::UNKNOWN
-            | Type::VOID => Self::Text,
+            Type::TEXT | Type::VARCHAR | Type::NAME | Type::XML | Type::UNKNOWN | Type::VOID => Self::Text,
             Type::BPCHAR => Self::Padded,
+            Type::JSON => Self::Json,
             Type::JSONB => Self::Jsonb,
             Type::UUID => Self::Uuid,
             Type::BYTEA => Self::Bytes,

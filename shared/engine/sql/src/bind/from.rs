@@ -115,6 +115,7 @@ impl Binder<'_> {
             let is_empty = column.data_type.is_null() && column.trouble.is_none();
             let mut value = if is_empty { Value::null() } else { Value::new(ident(name), column.data_type.clone()) };
             value.notes.unordered.clone_from(&column.unordered);
+            value.notes.is_json = column.is_json;
             Output::new(&column.name, value.with_source_notes())
         };
         let columns = table.columns.iter().zip(&names).map(output).collect();

@@ -46,10 +46,7 @@ impl Binder<'_> {
             }
         }
         let refusal = |fault: Fault| {
-            Refusal::from(SourceError {
-                code: ErrorCode::BadDefinition,
-                ..SourceError::sql(definition.locate(fault).to_string())
-            })
+            Refusal::from(SourceError::new(ErrorCode::BadDefinition, definition.locate(fault).to_string()))
         };
         let headers: Vec<_> = relation.columns.iter().map(|output| output.header.as_str()).collect();
         let picked = definition.pick(&headers, selection).map_err(refusal)?;

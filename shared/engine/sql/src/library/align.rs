@@ -167,6 +167,8 @@ impl Library {
             is_whole: present().all(Value::is_whole),
             division: None,
             is_uuid: present().next().is_some() && present().all(|value| value.notes.is_uuid),
+            is_json: present().any(Value::holds_json)
+                && present().all(|value| value.holds_json() || value.constant().is_some()),
             unordered: values.iter().find_map(|value| value.notes.unordered.clone()),
         })
     }

@@ -9,7 +9,7 @@ use super::{
     Tracer,
     relation::{Column, InputId, Lineage, Relation},
 };
-use crate::parse::placeholder;
+use crate::{parse::placeholder, policy::setting_read};
 
 pub(super) fn is_total(expr: &Expr) -> bool {
     let totals = ["avg", "count", "max", "min", "sum"];
@@ -93,6 +93,14 @@ impl Reader<'_, '_> {
         self.reading.reads_callers_parameter |= param.is_some_and(|param| param.claim.is_none());
     }
 
+    /// `current_setting` reads the parameter that the table passes under that name.
+    fn read_setting(&mut self, setting: &str) {
+        let Some(session) = &mut self.tracer.session else { return };
+        let Some((_, parameter)) = session.source.bound_settings().find(|(name, _)| *name == setting) else { return };
+        session.reads_claim |= self.tracer.claim == Some(parameter);
+        self.read_parameter(parameter);
+    }
+
     fn read_column(&mut self, path: &[Ident]) {
         let path: Vec<_> = path.iter().map(|part| name_key(&part.value)).collect();
         // In `a.b.c`, the table is `a` or `b`. With neither, `a` is a column that has fields.
@@ -154,6 +162,7 @@ impl Visitor for Reader<'_, '_> {
             Expr::CompoundIdentifier(path) => self.read_column(path),
             Expr::Exists { .. } => self.is_in_exists = true,
             Expr::Case { .. } | Expr::Array(_) => self.reading.chooses = true,
+            _ if let Some(setting) = setting_read(expr) => self.read_setting(&setting),
             Expr::Function(call) => {
                 let name = call.name.to_string().to_lowercase();
                 self.reading.chooses |= ["coalesce", "ifnull", "nvl", "nvl2"].contains(&name.as_str());

@@ -296,6 +296,6 @@ fn link_sides(left: Inputs, right: Inputs, optional: Optional, key: Key, joins: 
     joins.link(right, left, leftwards, key);
 }
 
-pub(super) fn last_part(name: &ObjectName) -> String {
+pub(crate) fn last_part(name: &ObjectName) -> String {
     name.0.last().and_then(|part| part.as_ident()).map_or_else(String::new, |ident| ident.value.clone())
 }

@@ -27,7 +27,7 @@ impl Lineage {
         self.unfiltered.clear();
     }
 
-    pub(super) fn is_wholly_filtered(&self) -> bool {
+    pub(crate) fn is_wholly_filtered(&self) -> bool {
         self.is_filtered && self.unfiltered.is_empty()
     }
 }

@@ -1,0 +1,87 @@
+//! MySQL and MariaDB queries, streamed from a session that cannot write.
+
+mod bind;
+mod connect;
+mod failure;
+mod reader;
+mod session;
+mod stream;
+mod value;
+
+use std::sync::Arc;
+
+use mysql_async::{Column, Statement, prelude::Queryable};
+use reportq_catalog::table::Connection;
+use reportq_syntax::Dialect;
+use reportq_table::{Located, OpenTable, Opening, Result, SourceError};
+use tokio::sync::Mutex;
+
+use self::{bind::Bound, failure::UNKNOWN_COLUMN, reader::Reader, session::Session};
+use crate::{
+    Opened, Unopened,
+    database::{self, Turn, rows::Heading},
+};
+
+pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) -> Result<Opened, Unopened> {
+    let mut session = Session::open(connection, openings[0].run).await.map_err(Unopened::of(&openings[0]))?;
+    let mut sized = Vec::new();
+    for opening in &openings {
+        let (statement, bound) = prepare(&mut session, *opening).await.map_err(Unopened::of(opening))?;
+        let size = if openings.len() > 1 { session.expected_rows(&bound).await } else { 0.0 };
+        sized.push((size, (*opening, statement, bound)));
+    }
+    let (session, mut opened) = (Arc::new(Mutex::new(session)), Opened::default());
+    for (turn, (opening, statement, bound)) in database::largest_last(sized) {
+        let table = read(&session, opening, statement, bound, turn).await.map_err(Unopened::of(&opening))?;
+        opened.tables.push((opening.name.to_owned(), table));
+    }
+    Ok(opened)
+}
+
+async fn prepare(session: &mut Session, opening: Opening<'_>) -> Result<(Statement, Bound), Located> {
+    let query = opening.table.source.query().unwrap_or_default();
+    let draft =
+        session.conn.prep(Bound::draft(query, opening.run)?.text).await.map_err(|error| session.located(&error))?;
+    let bound = Bound::new(query, opening.run, session.flavor, draft.params())?;
+    // Unless a claim changed its text, this is the draft again, from the driver's cache.
+    let statement = session.conn.prep(&bound.text).await.map_err(|error| session.located(&error))?;
+    if statement.columns().is_empty() {
+        return Err(database::returns_no_rows().into());
+    }
+    for column in statement.columns().iter().filter(|column| reader::may_be_sent_two_ways(column)) {
+        if !session.is_stored(column).await? {
+            let name = column.name_str();
+            let why =
+                format!("column `{name}` is a computed `bit`, which is sent with two readings; write `({name}) + 0`");
+            return Err(SourceError::data(why).into());
+        }
+    }
+    if opening.run.definition.is_filtered_by_claim() {
+        for probe in reportq_syntax::column_probes(Dialect::MySql, query) {
+            if session.conn.prep(&probe).await.is_err_and(|error| failure::code(&error) == Some(UNKNOWN_COLUMN)) {
+                return Err(database::outer_column(&probe).into());
+            }
+        }
+    }
+    Ok((statement, bound))
+}
+
+async fn read(
+    session: &Arc<Mutex<Session>>,
+    opening: Opening<'_>,
+    statement: Statement,
+    bound: Bound,
+    turn: Turn,
+) -> Result<OpenTable> {
+    let heading = |columns: &[Column]| {
+        Heading::new(opening, columns.iter().map(|column| (column.name_str().into_owned(), Reader::new(column))))
+    };
+    let mut session = session.clone().lock_owned().await;
+    if opening.is_check {
+        session.finish_after(turn);
+        return heading(&statement.columns()).without_rows(opening);
+    }
+    // The types may depend on the parameters' values, so those that come with the rows count.
+    let (columns, blocks) = stream::run(session, statement, bound.values, turn).await?;
+    heading(&columns).with_rows(opening, blocks, turn).await
+}

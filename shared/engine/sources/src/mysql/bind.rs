@@ -1,0 +1,91 @@
+//! Turns each `$name` into a `?`, whose value the server binds.
+
+use mysql_async::{Column, Value as Argument};
+use reportq_catalog::{Param, ParamType, Value};
+use reportq_syntax::{Dialect, Piece, Place};
+use reportq_table::{Located, Run, SourceError};
+
+use super::session::Flavor;
+use crate::database;
+
+pub(super) struct Bound {
+    /// Has the lines of the query as written.
+    pub text: String,
+    pub values: Vec<Argument>,
+    /// For each value, the collation that it gets if it is a claim's text.
+    collations: Vec<Option<&'static str>>,
+}
+
+impl Bound {
+    /// For the server to say what each parameter is compared with.
+    pub fn draft(written: &str, run: &Run) -> Result<Self, Located> {
+        Self::with_collations(written, run, Vec::new())
+    }
+
+    /// The usual collations make 'acme' equal to 'ACME', 'acmé' and 'acme ', so a claim gets an exact one. Beside a number
+    /// it gets none, since MySQL would then compare both as floats. `drafted` are the parameters of the prepared draft.
+    pub fn new(written: &str, run: &Run, flavor: Flavor, drafted: &[Column]) -> Result<Self, Located> {
+        let exact = if flavor == Flavor::MariaDb { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" };
+        let collation = |parameter: &Column| {
+            (flavor == Flavor::MariaDb || !parameter.column_type().is_numeric_type()).then_some(exact)
+        };
+        Self::with_collations(written, run, drafted.iter().map(collation).collect())
+    }
+
+    fn with_collations(written: &str, run: &Run, collations: Vec<Option<&'static str>>) -> Result<Self, Located> {
+        let mut bound = Self { text: String::new(), values: Vec::new(), collations };
+        for piece in reportq_syntax::pieces(Dialect::MySql, written).map_err(database::unreadable_query)? {
+            let spelled = match piece {
+                Piece::Text(text) => text.to_owned(),
+                Piece::Parameter { name, line, place } => {
+                    let (param, value) = database::argument(run, &name, line)?;
+                    let misplaced = || {
+                        SourceError::sql(format!("a list stands where one value belongs; write `column in (${name})`"))
+                    };
+                    bound
+                        .parameter(param, value, place)
+                        .ok_or_else(|| Located { error: misplaced(), line: Some(line) })?
+                }
+            };
+            bound.text += &spelled;
+        }
+        Ok(bound)
+    }
+
+    /// MySQL has no arrays, so a list can stand in two places only.
+    fn parameter(&mut self, param: &Param, value: &Value, place: Place) -> Option<String> {
+        Some(match (value, place) {
+            _ if !param.list => self.single(param, value, place),
+            (Value::List(items), Place::InList) if items.is_empty() => "select null from dual where false".into(),
+            (Value::List(items), Place::InList) => {
+                Vec::from_iter(items.iter().map(|item| self.single(param, item, place))).join(", ")
+            }
+            (Value::Null, Place::InList | Place::NullTest) => "null".into(),
+            (_, Place::NullTest) => "0".into(),
+            _ => return None,
+        })
+    }
+
+    fn single(&mut self, param: &Param, value: &Value, place: Place) -> String {
+        let is_claim = param.claim.is_some();
+        let collation = self.collations.get(self.values.len()).copied().flatten().filter(|_| is_claim);
+        // Beside a text column, the number 7 would also equal '07' and '7.0'. Beside a number, '7' is that number.
+        let is_key = is_claim && matches!(place, Place::Equality | Place::InList);
+        self.values.push(match value {
+            Value::Null => Argument::NULL,
+            Value::Integer(number) if !is_key => Argument::Int(*number),
+            Value::Boolean(flag) => Argument::Int((*flag).into()),
+            Value::Timestamp(moment) => moment.format("%Y-%m-%d %H:%M:%S%.6f").to_string().into(),
+            other => other.to_string().into(),
+        });
+        match (param.kind, value) {
+            (ParamType::Text, _) if let Some(exact) = collation => {
+                format!("(convert(? using utf8mb4) collate {exact})")
+            }
+            (_, Value::Decimal(number)) => format!("cast(? as decimal(65, {}))", number.fractional_digit_count()),
+            (ParamType::Date, _) => "cast(? as date)".into(),
+            (ParamType::Timestamp, _) => "cast(? as datetime(6))".into(),
+            _ => "?".into(),
+        }
+    }
+}

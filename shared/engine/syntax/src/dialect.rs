@@ -1,0 +1,89 @@
+//! The dialects in which a table's `query` is written.
+
+use reportq_catalog::table::Source;
+use sqlparser::{
+    dialect::{self, MySqlDialect, PostgreSqlDialect},
+    tokenizer::{Token, TokenWithSpan, Word},
+};
+
+use crate::parse::{SyntaxError, tokenize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Postgres,
+    MySql,
+    Athena,
+}
+
+impl Dialect {
+    pub(crate) fn of(source: &Source) -> Option<Self> {
+        match source {
+            Source::Postgres(_) => Some(Self::Postgres),
+            Source::MySql(_) => Some(Self::MySql),
+            Source::Athena(_) => Some(Self::Athena),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn grammar(self) -> &'static dyn dialect::Dialect {
+        match self {
+            Self::Postgres => &PostgreSqlDialect {},
+            Self::MySql => &MySqlDialect {},
+            Self::Athena => &Trino,
+        }
+    }
+
+    /// With white space and comments.
+    pub(crate) fn tokens(self, query: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
+        let mut tokens = tokenize(self.grammar(), query)?;
+        for TokenWithSpan { token, .. } in tokens.iter_mut().filter(|_| self == Self::MySql) {
+            match token {
+                // To MySQL, `$name` is a name.
+                Token::Word(Word { value, quote_style: None, .. }) if value.starts_with('$') => {
+                    *token = Token::Placeholder(value.clone());
+                }
+                Token::Overlap => *token = Token::make_keyword("AND"),
+                _ => {}
+            }
+        }
+        Ok(tokens)
+    }
+}
+
+/// Athena's engine. A backslash is an ordinary character, and comments do not nest.
+#[derive(Debug)]
+struct Trino;
+
+impl dialect::Dialect for Trino {
+    fn is_identifier_start(&self, symbol: char) -> bool {
+        symbol.is_alphabetic() || symbol == '_'
+    }
+
+    fn is_identifier_part(&self, symbol: char) -> bool {
+        symbol.is_alphanumeric() || symbol == '_'
+    }
+
+    fn supports_filter_during_aggregation(&self) -> bool {
+        true
+    }
+
+    fn supports_group_by_expr(&self) -> bool {
+        true
+    }
+
+    fn supports_lambda_functions(&self) -> bool {
+        true
+    }
+
+    fn supports_match_recognize(&self) -> bool {
+        true
+    }
+
+    fn supports_values_as_table_factor(&self) -> bool {
+        true
+    }
+
+    fn supports_window_function_null_treatment_arg(&self) -> bool {
+        true
+    }
+}

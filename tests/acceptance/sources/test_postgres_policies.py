@@ -1,0 +1,179 @@
+"""`role` and `settings`, and the refusal of a claim that no policy puts to use."""
+
+import pytest
+
+from harness import Postgres, Reportq, Serve
+from harness.pgbouncer import running_pgbouncer
+from sources.policies import (
+    OWN_IDS,
+    TENANT,
+    assert_tenants_are_kept_apart,
+    create_shop,
+    joined_report,
+    table,
+)
+from sources.tables import rows
+
+ACME = ["--claim", "tenant_id=acme"]
+
+
+@pytest.fixture(autouse=True)
+def _shop(postgres: Postgres) -> None:
+    create_shop(postgres)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select id from orders",
+        "select id from as_reader",
+        "select id from filtering",
+        "select id from by_function",
+        "with o as (select * from rls.orders) select id from o join products using (sku)",
+        "select id from unguarded where tenant = current_setting('app.tenant_id')",
+        "select id from unguarded where tenant = inlined()",
+        "select id from unguarded where tenant = $tenant",
+    ],
+)
+def test_a_claim_in_settings_limits_the_rows(shop: Reportq, query: str) -> None:
+    shop.define("db", f"{TENANT}\n{table('t', query)}")
+
+    shop("check", "--catalog", shop.catalog)
+    assert [number for (number,) in rows(shop.run("db", *ACME))] == OWN_IDS["acme"]
+
+
+@pytest.mark.parametrize(
+    ("query", "role"),
+    [
+        ("select * from orders", ""),
+        ("select * from orders", "auditor"),
+        ("select * from orders", "keeper"),
+        ("select * from unguarded", "clerk"),
+        ("select * from as_owner", "clerk"),
+        ("select * from open_to_all", "clerk"),
+        ("select * from orders union all select * from unguarded", "clerk"),
+        ("select *, current_setting('app.tenant_id') from unguarded", "clerk"),
+    ],
+)
+def test_a_claim_that_no_policy_uses_is_refused(shop: Reportq, query: str, role: str) -> None:
+    shop.define("db", f"{TENANT}\n{table('t', query, role=role)}")
+
+    checked = shop("check", "--catalog", shop.catalog, check=False)
+
+    assert checked.returncode > 0
+    for message in (checked.stdout + checked.stderr, shop.refusal("db", *ACME)):
+        assert "no row-level security policy" in message
+
+
+def test_tables_are_judged_together(shop: Reportq) -> None:
+    top = f'sql = "select a.id from a join b using (id) order by 1"\n{TENANT}\n'
+    shop.define("db", top + table("a", "table unguarded") + table("b", "select * from unguarded"))
+    assert "no row-level security policy" in shop.refusal("db", *ACME)
+
+    shop.define(
+        "db", top + table("a", "select * from unguarded") + table("b", "select * from orders")
+    )
+    assert [number for (number,) in rows(shop.run("db", *ACME))] == OWN_IDS["acme"]
+
+
+def test_a_policy_that_is_turned_off_stops_the_next_run(shop: Reportq, postgres: Postgres) -> None:
+    shop.define("db", f"{TENANT}\n{table('t', 'select id from by_number')}")
+    assert rows(shop.run("db", "--claim", "tenant_id=1")) == [["1"], ["3"], ["5"]]
+
+    postgres.psql("alter table rls.by_number disable row level security")
+
+    assert "`by_number`" in shop.refusal("db", "--claim", "tenant_id=1")
+
+
+def test_a_setting_is_text_and_holds_for_its_table_alone(shop: Reportq) -> None:
+    shop.define(
+        "db",
+        """
+        sql = "select * from a, b"
+        params.note.type = "text"
+        params.ids = { type = "integer", list = true, default = [1, 2] }
+
+        [tables.a]
+        postgres.secret = "shop-db"
+        postgres.role = "clerk"
+        postgres.settings = { app.note = "$note", app.ids = "$ids" }
+        query = '''select current_user as one, current_setting('app.note'),
+          current_setting('app.ids')::int[] as ids'''
+
+        [tables.b]
+        postgres.secret = "shop-db"
+        query = "select current_user as two, current_setting('app.note', true) as unset"
+        """,
+    )
+    note = "x'; reset role; --"
+
+    assert rows(shop.run("db", "-p", f"note={note}")) == [["clerk", note, "[1,2]", "reportq", ""]]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ('role = "$tenant"', "name of one role"),
+        ('settings.role = "$tenant"', "reportq sets it"),
+        ('settings.search_path = "$tenant"', "a setting of your own"),
+        ('settings."app.id" = "$tennant"', "did you mean"),
+        ('settings."app.id" = "id-$tenant"', "the whole value"),
+        ("iam = true", "either `secret` or"),
+        ('password = "hunter2"', "Put them in a secret"),
+    ],
+)
+def test_a_mistake_in_the_keys_is_named(shop: Reportq, keys: str, cause: str) -> None:
+    query = "select * from rls.orders where tenant = $tenant"
+    shop.define(
+        "db",
+        f'{TENANT}\n[tables.t]\npostgres = {{ secret = "shop-db", {keys} }}\nquery = "{query}"',
+    )
+
+    checked = shop("check", "--catalog", shop.catalog, check=False)
+
+    assert cause.lower() in (checked.stdout + checked.stderr).lower()
+    assert "hunter2" not in checked.stdout + checked.stderr
+
+
+def test_fifty_reports_share_two_pooled_connections(
+    shop: Reportq, postgres: Postgres, serve: Serve
+) -> None:
+    shop.define("db", joined_report("shop-db"))
+    with running_pgbouncer(postgres, pool_size=2) as pooled:
+        server = serve(env={"REPORTQ_SECRET_SHOP_DB": pooled.url, "REPORTQ_WORKERS": "6"})
+        assert_tenants_are_kept_apart(server, "db", 50)
+
+
+def test_nothing_is_left_on_a_pooled_connection(shop: Reportq, postgres: Postgres) -> None:
+    postgres.psql("create type rls.size as enum ('large')")
+    lasting = "select id, 'large'::size, set_config('app.sticky', 'x', false) from orders"
+    state = """
+    select pg_backend_pid(), current_user, current_setting('app.tenant_id', true),
+      current_setting('app.sticky', true), current_setting('search_path'),
+      current_setting('timezone'),
+      current_setting('statement_timeout'), (select count(*) from pg_prepared_statements)
+    """
+    with running_pgbouncer(postgres, pool_size=1) as pooled:
+        shop.env["REPORTQ_SECRET_SHOP_DB"] = pooled.url
+        before = pooled.psql(state)
+        # As another program that uses the same driver would leave it.
+        pooled.psql("prepare s0 as select 1")
+        shop.define("db", f"{TENANT}\n{table('t', lasting)}")
+        shop.run("db", *ACME, "--timezone", "Asia/Tokyo", env={"REPORTQ_MAX_ATTEMPTS": "1"})
+        assert pooled.psql(state) == before
+
+        shop.define("db", f"{TENANT}\n{table('t', 'select 1 / (id - 4) from orders')}")
+        assert "division by zero" in shop.refusal("db", *ACME)
+        assert pooled.psql(state).split("|")[1:] == before.split("|")[1:]
+
+
+def test_a_full_pool_is_tried_again_and_a_wrong_password_is_not(
+    shop: Reportq, postgres: Postgres
+) -> None:
+    shop.define("db", 'tables.t = { postgres.secret = "shop-db", query = "select 1" }')
+    with running_pgbouncer(postgres, pool_size=1, settings="max_client_conn = 0") as pooled:
+        env = {"REPORTQ_SECRET_SHOP_DB": pooled.url, "REPORTQ_MAX_ATTEMPTS": "2"}
+        assert "(source_unavailable)" in shop.refusal("db", env=env)
+    with running_pgbouncer(postgres, pool_size=1) as pooled:
+        env = {"REPORTQ_SECRET_SHOP_DB": pooled.url.replace("@", "x@")}
+        assert "(source_refused)" in shop.refusal("db", env=env)
