@@ -93,6 +93,31 @@ Parameters:
     Default: ""
     AllowedPattern: (arn:[a-z-]+:secretsmanager:[a-z0-9*-]+:([0-9]{12}|\*):(secret:\S*(-[A-Za-z0-9?]{6}|\*)|\*))?
     ConstraintDescription: must be secrets' full ARNs, each ending in its six-character suffix or in *
+  MailIdentities:
+    Description: ARNs of the SES identities that mail may come from, and of their default configuration sets.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:ses:[a-z0-9*-]+:[0-9]{12}:(identity|configuration-set)/[^\s,]+|\*)?
+    ConstraintDescription: must be ARNs such as arn:aws:ses:eu-west-1:111122223333:identity/example.com, or * for any
+  MailSecrets:
+    Description: ARNs of the secrets that hold SMTP servers' URLs.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:secretsmanager:[a-z0-9*-]+:([0-9]{12}|\*):(secret:\S*(-[A-Za-z0-9?]{6}|\*)|\*))?
+    ConstraintDescription: must be secrets' full ARNs, each ending in its six-character suffix or in *
+  # With no wildcard, which could match the bucket that holds the catalog.
+  DeliveryBuckets:
+    Description: ARNs of the buckets, or of folders in them, that files may be delivered to without a role.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:s3:::[\w.-]+(/[\w.=-]+)*)?
+    ConstraintDescription: must be ARNs with no wildcard or final slash, such as arn:aws:s3:::drop/exports
+  DeliveryRoles:
+    Description: ARNs of the IAM roles that may be assumed to deliver a file.
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: (arn:[a-z-]+:iam::([0-9]{12}|\*):role/[\w+=.@/-]+\*?)?
+    ConstraintDescription: must be roles' ARNs, such as arn:aws:iam::111122223333:role/drop
   KmsKeys:
     Description: ARNs of any customer managed keys that encrypt those secrets, buckets and tables.
     Type: CommaDelimitedList
@@ -112,7 +137,7 @@ Parameters:
     AllowedPattern: (sg-[0-9a-z]+)?
     ConstraintDescription: must be security groups' ids, such as sg-0a1b2c3d
   WebhooksFromSubnets:
-    Description: Whether webhooks are sent from those subnets too, to reach private receivers.
+    Description: Whether webhooks and deliveries are sent from those subnets too, to reach private receivers.
     Type: String
     Default: "false"
     AllowedValues: ["false", "true"]
@@ -156,6 +181,18 @@ Parameters:
     ConstraintDescription: must be a whole number from 1 to 10
   MaxActive:
     Description: Reports that one caller may have queued or running.
+    Type: String
+    Default: "1000"
+    AllowedPattern: "[1-9][0-9]{0,8}"
+    ConstraintDescription: must be a whole number from 1 to 999999999
+  MaxSchedules:
+    Description: Schedules that one caller may have.
+    Type: String
+    Default: "1000"
+    AllowedPattern: "[1-9][0-9]{0,8}"
+    ConstraintDescription: must be a whole number from 1 to 999999999
+  MaxRecipients:
+    Description: Recipients that one caller may send mail to in a day, unless it is trusted.
     Type: String
     Default: "1000"
     AllowedPattern: "[1-9][0-9]{0,8}"
@@ -273,6 +310,22 @@ Rules:
           - !Not [{"Fn::Contains": [!Ref WebhookSecrets, ""]}]
         AssertDescription: WebhookSecrets has an empty item. Remove the extra comma.
       - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref MailIdentities, ""]
+          - !Not [{"Fn::Contains": [!Ref MailIdentities, ""]}]
+        AssertDescription: MailIdentities has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref MailSecrets, ""]
+          - !Not [{"Fn::Contains": [!Ref MailSecrets, ""]}]
+        AssertDescription: MailSecrets has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref DeliveryBuckets, ""]
+          - !Not [{"Fn::Contains": [!Ref DeliveryBuckets, ""]}]
+        AssertDescription: DeliveryBuckets has an empty item. Remove the extra comma.
+      - Assert: !Or
+          - Fn::EachMemberEquals: [!Ref DeliveryRoles, ""]
+          - !Not [{"Fn::Contains": [!Ref DeliveryRoles, ""]}]
+        AssertDescription: DeliveryRoles has an empty item. Remove the extra comma.
+      - Assert: !Or
           - Fn::EachMemberEquals: [!Ref KmsKeys, ""]
           - !Not [{"Fn::Contains": [!Ref KmsKeys, ""]}]
         AssertDescription: KmsKeys has an empty item. Remove the extra comma.
@@ -296,6 +349,11 @@ Conditions:
   HasDatabaseUsers: !Not [!Equals [!Select [0, !Ref DatabaseUsers], ""]]
   HasAthena: !Not [!Equals [!Select [0, !Ref AthenaWorkgroups], ""]]
   HasWebhookSecrets: !Not [!Equals [!Select [0, !Ref WebhookSecrets], ""]]
+  HasMailIdentities: !Not [!Equals [!Select [0, !Ref MailIdentities], ""]]
+  HasMailSecrets: !Not [!Equals [!Select [0, !Ref MailSecrets], ""]]
+  HasMail: !Or [!Condition HasMailIdentities, !Condition HasMailSecrets]
+  HasDeliveryBuckets: !Not [!Equals [!Select [0, !Ref DeliveryBuckets], ""]]
+  HasDeliveryRoles: !Not [!Equals [!Select [0, !Ref DeliveryRoles], ""]]
   HasKmsKeys: !Not [!Equals [!Select [0, !Ref KmsKeys], ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopic, ""]]
   WorkerInVpc: !Not [!Equals [!Select [0, !Ref Subnets], ""]]
@@ -317,6 +375,7 @@ Globals:
         REPORTQ_REPORTS_TABLE: !Ref ReportsTable
         REPORTQ_PENDING_TABLE: !Ref PendingTable
         REPORTQ_HISTORY_TABLE: !Ref HistoryTable
+        REPORTQ_SCHEDULES_TABLE: !Ref SchedulesTable
         REPORTQ_BUCKET: !Ref Files
         REPORTQ_QUEUE_URL: !Ref JobsQueue
         REPORTQ_DLQ_URL: !Ref DeadLetterQueue
@@ -330,6 +389,8 @@ Globals:
         REPORTQ_RETRY_BASE: !Ref RetryBase
         REPORTQ_LEASE: !Ref Lease
         REPORTQ_MAX_ACTIVE: !Ref MaxActive
+        REPORTQ_MAX_SCHEDULES: !Ref MaxSchedules
+        REPORTQ_MAX_RECIPIENTS: !Ref MaxRecipients
         REPORTQ_MAX_OUTPUT_BYTES: !Ref MaxOutputBytes
         REPORTQ_WORKERS: !Ref Workers
 
@@ -410,6 +471,33 @@ Resources:
             - {AttributeName: shard, KeyType: HASH}
             - {AttributeName: position, KeyType: RANGE}
           Projection: {ProjectionType: ALL}
+      TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+
+  SchedulesTable:
+    Type: AWS::DynamoDB::Table
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: group, AttributeType: S}
+        - {AttributeName: name, AttributeType: S}
+        - {AttributeName: shard, AttributeType: S}
+        - {AttributeName: due_at, AttributeType: "N"}
+        - {AttributeName: listed, AttributeType: S}
+      KeySchema:
+        - {AttributeName: group, KeyType: HASH}
+        - {AttributeName: name, KeyType: RANGE}
+      GlobalSecondaryIndexes:
+        - IndexName: by_due
+          KeySchema:
+            - {AttributeName: shard, KeyType: HASH}
+            - {AttributeName: due_at, KeyType: RANGE}
+          Projection: {ProjectionType: KEYS_ONLY}
+        - IndexName: by_name
+          KeySchema:
+            - {AttributeName: listed, KeyType: HASH}
+            - {AttributeName: name, KeyType: RANGE}
+          Projection: {ProjectionType: KEYS_ONLY}
       TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
 
@@ -505,7 +593,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: reportq-request}
     Properties:
-      Description: Accepts, cancels and deletes reports.
+      Description: Accepts, cancels and deletes reports, changes and runs schedules, and answers the links in mail.
       Role: !GetAtt RequestRole.Arn
       # It parses and hashes bodies of several MB.
       MemorySize: 512
@@ -521,6 +609,7 @@ Resources:
         - !Ref WriteLogsPolicy
         - !Ref ReadCatalogPolicy
         - !Ref SendEventsPolicy
+        - !Ref RunSchedulesPolicy
       Policies:
         - PolicyName: request
           PolicyDocument:
@@ -543,7 +632,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: reportq-get}
     Properties:
-      Description: Answers for reports and definitions.
+      Description: Answers for reports, schedules and definitions.
       Role: !GetAtt GetRole.Arn
 
   GetRole:
@@ -567,6 +656,9 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub "${ReportsTable.Arn}/index/by_owner"
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query]
+                Resource: !GetAtt SchedulesTable.Arn
               # A download link has the rights of the role that signed it.
               - Effect: Allow
                 Action: s3:GetObject
@@ -578,7 +670,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: reportq-ops}
     Properties:
-      Description: Lists and redrives dead letters and events.
+      Description: Lists and redrives dead letters and events, and lists and deletes schedules.
       Role: !GetAtt OpsRole.Arn
 
   OpsRole:
@@ -607,6 +699,11 @@ Resources:
                   - !Sub "${PendingTable.Arn}/index/by_position"
                   - !Sub "${PendingTable.Arn}/index/by_id"
                   - !Sub "${HistoryTable.Arn}/index/by_position"
+                  - !Sub "${SchedulesTable.Arn}/index/by_name"
+              # A redrive of a scheduled report leaves a record for its run.
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:DeleteItem]
+                Resource: !GetAtt SchedulesTable.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:DeleteItem]
                 Resource: !GetAtt HistoryTable.Arn
@@ -679,6 +776,10 @@ Resources:
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt ReportsTable.Arn
+              # Each change of a scheduled report's status leaves a record for its run.
+              - Effect: Allow
+                Action: dynamodb:PutItem
+                Resource: !GetAtt SchedulesTable.Arn
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject, s3:AbortMultipartUpload]
                 Resource: !Sub "${Files.Arn}/reports/*"
@@ -725,7 +826,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: reportq-sweeper}
     Properties:
-      Description: Resends pending events and rescues overdue reports.
+      Description: Runs schedules, resends pending events and rescues overdue reports.
       Role: !GetAtt SweeperRole.Arn
       Timeout: 55
       # The next minute's run is the retry.
@@ -745,7 +846,9 @@ Resources:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
       ManagedPolicyArns:
         - !Ref WriteLogsPolicy
+        - !Ref ReadCatalogPolicy
         - !Ref SendEventsPolicy
+        - !Ref RunSchedulesPolicy
       Policies:
         - PolicyName: sweeper
           PolicyDocument:
@@ -756,12 +859,22 @@ Resources:
                 Resource: !GetAtt ReportsTable.Arn
               - Effect: Allow
                 Action: dynamodb:Query
-                Resource: !Sub "${PendingTable.Arn}/index/by_position"
+                Resource:
+                  - !Sub "${PendingTable.Arn}/index/by_position"
+                  - !Sub "${SchedulesTable.Arn}/index/by_due"
               - Effect: Allow
                 Action: [dynamodb:Query, dynamodb:Scan]
                 Resource:
                   - !Sub "${ReportsTable.Arn}/index/by_due"
                   - !Sub "${ReportsTable.Arn}/index/by_active"
+              # The list of a for_each is a report's file.
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub "${Files.Arn}/reports/*"
+              # Parameters that are too large for a report's row.
+              - Effect: Allow
+                Action: [s3:PutObject, s3:DeleteObject]
+                Resource: !Sub "${Files.Arn}/reports/*/params*.json"
 
   RelayFunction:
     Type: AWS::Serverless::Function
@@ -769,10 +882,15 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: reportq-relay}
     Properties:
-      Description: Delivers webhooks, and stops the Athena queries of reports that have ended.
+      Description: Delivers webhooks, mail and files, and stops the Athena queries of reports that have ended.
       Role: !GetAtt RelayRole.Arn
-      # A batch is delivered at once, and a receiver has 15 seconds.
+      # A batch is sent at once: up to ten messages, each with a file of 7 MB.
+      MemorySize: 1024
+      # A webhook has 15 seconds, and a delivery 45.
       Timeout: 60
+      Environment:
+        Variables:
+          REPORTQ_PUBLIC_URL: !GetAtt Api.ApiEndpoint
       VpcConfig: !If
         - RelayInVpc
         - {SubnetIds: !Ref Subnets, SecurityGroupIds: !Ref SecurityGroups}
@@ -796,6 +914,8 @@ Resources:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
       ManagedPolicyArns:
         - !Ref WriteLogsPolicy
+        - !Ref ReadCatalogPolicy
+        - !If [HasDeliveryBuckets, !Ref WriteBucketsPolicy, !Ref AWS::NoValue]
         - !If [RelayInVpc, !Ref JoinVpcPolicy, !Ref AWS::NoValue]
         - !If [HasKmsKeys, !Ref DecryptPolicy, !Ref AWS::NoValue]
       Policies:
@@ -803,8 +923,9 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              # It sends too, since a failed delivery has webhooks of its own.
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt RelayQueue.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:DeleteItem]
@@ -812,6 +933,31 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:PutItem
                 Resource: !GetAtt HistoryTable.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Resource: [!GetAtt ReportsTable.Arn, !GetAtt SchedulesTable.Arn]
+              - Effect: Allow
+                Action: s3:GetObject
+                Resource: !Sub "${Files.Arn}/reports/*"
+              # The call is SendEmail, but SES asks for SendRawEmail when its content is raw.
+              - !If
+                - HasMailIdentities
+                - Effect: Allow
+                  Action: [ses:SendEmail, ses:SendRawEmail]
+                  Resource: !Ref MailIdentities
+                - !Ref AWS::NoValue
+              - !If
+                - HasMailSecrets
+                - Effect: Allow
+                  Action: secretsmanager:GetSecretValue
+                  Resource: !Ref MailSecrets
+                - !Ref AWS::NoValue
+              - !If
+                - HasDeliveryRoles
+                - Effect: Allow
+                  Action: sts:AssumeRole
+                  Resource: !Ref DeliveryRoles
+                - !Ref AWS::NoValue
               - !If
                 - HasWebhookSecrets
                 - Effect: Allow
@@ -934,6 +1080,36 @@ Resources:
             Action: sqs:SendMessage
             Resource: [!GetAtt JobsQueue.Arn, !GetAtt RelayQueue.Arn]
 
+  RunSchedulesPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Keep schedules and their runs, and count each caller's recipients.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+            Resource: !GetAtt SchedulesTable.Arn
+
+  WriteBucketsPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: HasDeliveryBuckets
+    Properties:
+      Description: Deliver files to DeliveryBuckets.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # GetObject is for HeadObject, which tells whether a file that is there already is the same one.
+          - Effect: Allow
+            Action: [s3:PutObject, s3:GetObject, s3:ListMultipartUploadParts, s3:AbortMultipartUpload]
+            Resource: !Split [",", !Sub ["${Arns}/*", {Arns: !Join ["/*,", !Ref DeliveryBuckets]}]]
+          - !If
+            - HasKmsKeys
+            - Effect: Allow
+              Action: kms:GenerateDataKey
+              Resource: !Ref KmsKeys
+            - !Ref AWS::NoValue
+
   # Athena reads and writes with the rights of whoever starts the query.
   QueryAthenaPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -1021,7 +1197,7 @@ Resources:
       CorsConfiguration: !If
         - HasCors
         - AllowOrigins: !Ref CorsOrigins
-          AllowMethods: [GET, POST, DELETE]
+          AllowMethods: [GET, POST, PUT, DELETE]
           AllowHeaders: [authorization, content-type, prefer, x-amz-content-sha256, x-amz-date, x-amz-security-token]
           ExposeHeaders: [location, retry-after]
           MaxAge: 3600
@@ -1154,6 +1330,76 @@ Resources:
       AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
       AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
 
+  CreateScheduleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: POST /schedules
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
+  ReplaceScheduleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: PUT /schedules/{id}
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
+  DeleteScheduleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: DELETE /schedules/{id}
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
+  RunScheduleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: POST /schedules/{id}/run
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
+  GetScheduleRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /schedules/{id}
+      Target: !Sub integrations/${GetIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
+  ListSchedulesRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /schedules
+      Target: !Sub integrations/${GetIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
+  ListRunsRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /schedules/{id}/runs
+      Target: !Sub integrations/${GetIntegration}
+      AuthorizationType: !If [Jwt, JWT, AWS_IAM]
+      AuthorizerId: !If [Jwt, !Ref JwtAuthorizer, !Ref AWS::NoValue]
+      AuthorizationScopes: !If [Jwt, [!Ref JwtScope], []]
+
   DefinitionsRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties:
@@ -1190,6 +1436,14 @@ Resources:
       Target: !Sub integrations/${OpsIntegration}
       AuthorizationType: AWS_IAM
 
+  OpsDeleteRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: DELETE /ops/{path+}
+      Target: !Sub integrations/${OpsIntegration}
+      AuthorizationType: AWS_IAM
+
   # Operators and trusted callers have no token, so a JWT stack serves them the callers' routes under /iam.
 
   IamGetRoute:
@@ -1210,6 +1464,15 @@ Resources:
       Target: !Sub integrations/${RequestIntegration}
       AuthorizationType: AWS_IAM
 
+  IamPutRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: Jwt
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: PUT /iam/{path+}
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: AWS_IAM
+
   IamDeleteRoute:
     Type: AWS::ApiGatewayV2::Route
     Condition: Jwt
@@ -1218,6 +1481,36 @@ Resources:
       RouteKey: DELETE /iam/{path+}
       Target: !Sub integrations/${RequestIntegration}
       AuthorizationType: AWS_IAM
+
+  # The links in mail. A recipient has no credentials, so the token in the path is all that is checked.
+  # The access log holds the route and not the path, and so no token.
+
+  MailFileRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasMail
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /mail/files/{token}
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: NONE
+
+  AskToUnsubscribeRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasMail
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: GET /mail/unsubscribe/{token}
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: NONE
+
+  UnsubscribeRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasMail
+    Properties:
+      ApiId: !Ref Api
+      RouteKey: POST /mail/unsubscribe/{token}
+      Target: !Sub integrations/${RequestIntegration}
+      AuthorizationType: NONE
 
   # Policies for users to attach to their own roles. They outlive the stack, because IAM will not
   # delete a policy that is attached.
@@ -1329,6 +1622,54 @@ Resources:
       MetricName: DeadEvents
       Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
       Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+
+  FailedRunsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A run of a schedule failed. The log line schedule.failed names it.
+      Namespace: reportq
+      MetricName: FailedRuns
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+
+  MissedTicksAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A schedule's tick was not run. The log line schedule.missed names it.
+      Namespace: reportq
+      MetricName: MissedTicks
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+      OKActions: !If [HasAlarmTopic, [!Ref AlarmTopic], !Ref AWS::NoValue]
+
+  FailedDeliveriesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: A mail or a file was not delivered. See reportq events dead, fix the cause, then resend it.
+      Namespace: reportq
+      MetricName: FailedDeliveries
+      Dimensions: [{Name: Stack, Value: !Ref AWS::StackName}]
+      Statistic: Sum
       Period: 300
       EvaluationPeriods: 1
       ComparisonOperator: GreaterThanThreshold
@@ -1601,6 +1942,14 @@ Resources:
             "title": "Dead events", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["reportq", "DeadEvents", "Stack", "${AWS::StackName}"]]}},
           {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Failed runs and missed ticks", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["reportq", "FailedRuns", "Stack", "${AWS::StackName}"],
+              ["reportq", "MissedTicks", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
+            "title": "Deliveries", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
+              ["reportq", "Delivered", "Stack", "${AWS::StackName}"],
+              ["reportq", "FailedDeliveries", "Stack", "${AWS::StackName}"]]}},
+          {"type": "metric", "width": 8, "height": 6, "properties": {
             "title": "API answers", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
               ["AWS/ApiGateway", "Count", "ApiId", "${Api}"],
               ["AWS/ApiGateway", "4xx", "ApiId", "${Api}"],
@@ -1644,6 +1993,9 @@ Outputs:
   WorkerRole:
     Description: The role to name in a source's own resource policy.
     Value: !GetAtt WorkerRole.Arn
+  RelayRole:
+    Description: The role to name in a delivery role's trust policy, or in a destination's bucket policy.
+    Value: !GetAtt RelayRole.Arn
   DeadLetterQueue:
     Description: Holds the messages of reports that ran out of attempts.
     Value: !Ref DeadLetterQueue

@@ -62,6 +62,11 @@ def may(function: str, action: str, resource: str) -> bool:
     )
 
 
+def who_may(action: str, resource: str) -> set[str]:
+    functions = (each.removesuffix("Role") for each in of_type("AWS::IAM::Role"))
+    return {each for each in functions if may(each, action, resource)}
+
+
 def manual(page: str) -> str:
     return " ".join((ROOT / "docs" / page).read_text().split())
 
@@ -156,14 +161,30 @@ def test_functions_are_built_for_lambda_and_the_cli_for_the_host(host: str, tmp_
     assert target_built(["infra/release-archive"], host, tmp_path) == host
 
 
-def test_no_route_is_open_and_tokens_need_a_scope() -> None:
+def test_only_the_links_in_mail_are_open_and_tokens_need_a_scope() -> None:
     assert PARAMETERS["Auth"]["Default"] == "iam"
-    for route in of_type("AWS::ApiGatewayV2::Route").values():
-        if re.search(" /(ops|iam)/", route["RouteKey"]):
+    for name, route in of_type("AWS::ApiGatewayV2::Route").items():
+        if re.fullmatch(r"\w+ /mail/\w+/\{token\}", route["RouteKey"]):
+            assert (route["AuthorizationType"], RESOURCES[name]["Condition"]) == ("NONE", "HasMail")
+        elif re.search(" /(ops|iam)/", route["RouteKey"]):
             assert route["AuthorizationType"] == "AWS_IAM"
         else:
             assert route["AuthorizationType"] == {"Fn::If": ["Jwt", "JWT", "AWS_IAM"]}
             assert route["AuthorizationScopes"]["Fn::If"][:2] == ["Jwt", [{"Ref": "JwtScope"}]]
+
+
+def test_the_access_log_holds_no_path_and_so_no_token() -> None:
+    assert "path" not in properties("Stage")["AccessLogSettings"]["Format"].lower()
+
+
+def test_every_method_of_the_callers_routes_is_open_to_browsers_and_under_iam() -> None:
+    routes = of_type("AWS::ApiGatewayV2::Route").values()
+    targets = {route["RouteKey"]: route["Target"] for route in routes}
+    cors = properties("Api")["CorsConfiguration"]["Fn::If"][1]
+    for route in (route for route in routes if "AuthorizationScopes" in route):
+        method = route["RouteKey"].split()[0]
+        assert method in cors["AllowMethods"]
+        assert targets[method + " /iam/{path+}"] == route["Target"]
 
 
 def test_a_change_of_auth_clears_scopes_and_makes_no_second_route() -> None:
@@ -188,6 +209,10 @@ def test_a_change_of_auth_clears_scopes_and_makes_no_second_route() -> None:
         "AthenaDatabases",
         "AthenaResults",
         "WebhookSecrets",
+        "MailIdentities",
+        "MailSecrets",
+        "DeliveryBuckets",
+        "DeliveryRoles",
     ],
 )
 def test_nothing_is_granted_by_default(name: str) -> None:
@@ -198,6 +223,7 @@ ROLE = "arn:aws:iam::111122223333:role"
 SECRET = "arn:aws:secretsmanager:eu-west-1:111122223333:secret"
 TABLE = "arn:aws:dynamodb:eu-west-1:111122223333:table"
 KMS = "arn:aws:kms:eu-west-1:111122223333"
+SES = "arn:aws:ses:eu-west-1:111122223333"
 TOPIC = "arn:aws:sns:eu-west-1:111122223333:alarms"
 VPC = {"Subnets": "subnet-0a1b,subnet-2c3d", "SecurityGroups": "sg-0a1b"}
 WORKGROUP = "arn:aws:athena:eu-west-1:111122223333:workgroup/reports"
@@ -254,6 +280,19 @@ VALUES = {
         ["arn:aws:s3:::results/a/b"],
         ["s3://results", "arn:aws:s3:::results/", "arn:aws:s3:::*"],
     ),
+    "MailIdentities": (
+        [f"{SES}:identity/example.com,{SES}:configuration-set/usual", "*"],
+        ["example.com", f"{SES}:example.com", f",{SES}:identity/example.com"],
+    ),
+    "MailSecrets": ([f"{SECRET}:smtp-AbC123"], [f"{SECRET}:smtp", f",{SECRET}:smtp-AbC123"]),
+    "DeliveryBuckets": (
+        ["arn:aws:s3:::drop,arn:aws:s3:::lake/exports/daily"],
+        ["s3://drop", "arn:aws:s3:::drop/", "arn:aws:s3:::*", ",arn:aws:s3:::drop"],
+    ),
+    "DeliveryRoles": (
+        [f"{ROLE}/drop,{ROLE}/partners/*", "arn:aws:iam::*:role/reportq-drop"],
+        ["drop", f"{ROLE}/*", "arn:aws:iam::111122223333:user/ana", f",{ROLE}/drop"],
+    ),
     "KmsKeys": ([f"{KMS}:key/mrk-0a1b"], [f"{KMS}:alias/lake", f",{KMS}:key/0a1b"]),
     "Subnets": (["subnet-0a1b"], ["vpc-0a1b", ",subnet-0a1b"]),
     "SecurityGroups": (["sg-0a1b,sg-2c3d"], ["default", "sg-0a1b,"]),
@@ -261,6 +300,8 @@ VALUES = {
     "MaxOutputBytes": (["1", "82999999999", "83000000000"], ["0", "5e10", "83000000001"]),
     "MaxAttempts": (["1", "10"], ["0", "2.5", "11"]),
     "MaxActive": (["1", "100000"], ["0", "1e3", "9" * 20]),
+    "MaxSchedules": (["1", "100000"], ["0", "1e3", "9" * 20]),
+    "MaxRecipients": (["1", "100000"], ["0", "1e3", "9" * 20]),
     "RetryBase": (["200ms", "999999s", "9999m", "99h"], ["5", "0s", "721h", "2592001s"]),
     "Lease": (["5s", "15m"], ["60ms", "43201m"]),
     "GetRetries": (["1", "19", "25"], ["0", "5.0", "26"]),
@@ -336,6 +377,7 @@ def test_only_the_publisher_can_change_the_catalog() -> None:
         for name, resource in RESOURCES.items()
         for grant in nested(resource)
         if {"s3:PutObject", "s3:DeleteObject"} & set(listed(grant.get("Action", [])))
+        and {"Ref": "DeliveryBuckets"} not in nested(grant)
         and not grant["Resource"]["Fn::Sub"].startswith(
             ("${Files.Arn}/reports/", "${AthenaResults}/")
         )
@@ -345,17 +387,47 @@ def test_only_the_publisher_can_change_the_catalog() -> None:
 
 def test_stored_requests_are_within_reach_and_files_are_not_for_operators() -> None:
     def allowed(action: str, name: str) -> set[str]:
-        functions = (each.removesuffix("Role") for each in of_type("AWS::IAM::Role"))
-        return {each for each in functions if may(each, action, "${Files.Arn}/reports/0a/" + name)}
+        return who_may(action, "${Files.Arn}/reports/0a/" + name)
 
-    readers = {"Request", "Get", "Ops", "Worker"}
+    readers = {"Request", "Get", "Ops", "Worker", "Sweeper", "Relay"}
     for name in ("params.json", "params-1b.json"):
         assert allowed("s3:GetObject", name) == readers
-        assert allowed("s3:PutObject", name) == readers - {"Get"}
+        assert allowed("s3:PutObject", name) == readers - {"Get", "Relay"}
     assert allowed("s3:GetObject", "data.json") == readers
     assert allowed("s3:GetObject", "attempt") == readers - {"Ops"}
+    assert allowed("s3:PutObject", "attempt") == {"Request", "Worker"}
     # Without this, a missing key is a 403.
     assert all(may(reader, "s3:ListBucket", "${Files.Arn}") for reader in readers)
+
+
+def test_each_function_has_only_its_part_of_the_schedules_table() -> None:
+    table, runners = "${SchedulesTable.Arn}", {"Request", "Sweeper"}
+    assert who_may("dynamodb:GetItem", table) == runners | {"Get", "Ops", "Relay"}
+    assert who_may("dynamodb:Query", table) == runners | {"Get"}
+    assert who_may("dynamodb:PutItem", table) == runners | {"Ops", "Worker", "Relay"}
+    assert who_may("dynamodb:UpdateItem", table) == runners
+    assert who_may("dynamodb:DeleteItem", table) == runners | {"Ops"}
+    assert who_may("dynamodb:Query", table + "/index/by_due") == {"Sweeper"}
+    assert who_may("dynamodb:Query", table + "/index/by_name") == {"Ops"}
+
+
+@pytest.mark.parametrize(
+    ("parameter", "actions"),
+    [
+        ("MailIdentities", ["ses:SendEmail", "ses:SendRawEmail"]),
+        ("MailSecrets", ["secretsmanager:GetSecretValue"]),
+        ("DeliveryRoles", ["sts:AssumeRole"]),
+    ],
+)
+def test_only_the_relay_reaches_a_destination(parameter: str, actions: list[str]) -> None:
+    [(holder, grant)] = [
+        (name, grant)
+        for name, resource in RESOURCES.items()
+        for grant in nested(resource)
+        if grant.get("Resource") == {"Ref": parameter}
+    ]
+    assert (holder, listed(grant["Action"])) == ("RelayRole", actions)
+    assert {"Fn::If": [f"Has{parameter}", grant, NO_VALUE]} in nested(RESOURCES[holder])
 
 
 def test_operators_can_page_through_pending_events_and_get_one() -> None:
@@ -388,6 +460,7 @@ def test_tables_expire_what_has_ended_and_can_be_restored() -> None:
         "ReportsTable": ttl,
         "PendingTable": None,
         "HistoryTable": ttl,
+        "SchedulesTable": ttl,
     }
     for table in tables.values():
         assert table["PointInTimeRecoverySpecification"] == {"PointInTimeRecoveryEnabled": True}
@@ -419,7 +492,7 @@ def test_a_message_outlasts_every_attempt_and_then_its_dead_letter_is_kept() -> 
     assert jobs["RedrivePolicy"]["maxReceiveCount"] > most_attempts
     assert jobs["MessageRetentionPeriod"] < dead["MessageRetentionPeriod"] == 14 * DAY
     relay_timeout = properties("RelayFunction")["Timeout"]
-    assert properties("RelayQueue")["VisibilityTimeout"] > relay_timeout > 15
+    assert properties("RelayQueue")["VisibilityTimeout"] > relay_timeout > 45
 
 
 @pytest.mark.parametrize("function", ["WorkerFunction", "RelayFunction", "ExpireFunction"])
@@ -457,7 +530,8 @@ def test_alarms_and_the_dashboard_watch_metrics_that_the_code_has() -> None:
     assert {line[1] for line in lines if line[0] == "reportq"} == recorded
     alarms = of_type("AWS::CloudWatch::Alarm").values()
     watched = {alarm["MetricName"] for alarm in alarms if alarm["Namespace"] == "reportq"}
-    assert watched == {"OldestQueuedReport", "OldestPendingEvent", "DeadEvents"} <= recorded
+    failures = {"DeadEvents", "FailedRuns", "MissedTicks", "FailedDeliveries"}
+    assert watched == {"OldestQueuedReport", "OldestPendingEvent"} | failures <= recorded
 
 
 def test_the_sweepers_silence_starts_an_alarm() -> None:
