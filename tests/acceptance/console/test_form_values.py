@@ -35,6 +35,8 @@ def define_echo(reportq: Reportq, **params: str) -> None:
 
 def edit(page: Page, server: Server, hashcode: str) -> None:
     page.goto(f"{server.url}/#/reports/{hashcode}")
+    # The last report's page, with the same button, stays until this one has loaded.
+    expect(page.get_by_text(hashcode)).to_be_visible()
     button(page, "Edit and run again").click()
 
 

@@ -34,12 +34,16 @@ def test_hostile_text_is_shown_as_text_and_fits(
     reportq.define("cast", 'sql = "select cast($text as integer) as n"\nparams.text.type = "text"')
     reportq.define("one", ONE_ROW)
     define_webhook(reportq, service.on("/hook", Reply(410)))
+    reportq.write("destinations.toml", f"[{QUOTED}]\npath = 'drop'")
     server = serve(env=ONE_ATTEMPT | WEBHOOK_KEY)
     dead = server.wait(server.request("hostile", user=MARKUP))
     failed = server.wait(server.request("cast", params={"text": MARKUP}))
     assert START in failed["error"]["detail"]
     server.request("one", user=MARKUP)
     service.wait_for("/hook")
+    fields = {"params": {"text": MARKUP}, "user": MARKUP, "deliver": [{"destination": MARKUP}]}
+    schedule = server.json("POST", "/schedules", json={"report": "cast", **fields})["id"]
+    run = server.json("POST", f"/schedules/{schedule}/run")
     page.set_viewport_size({"width": width, "height": 800})
 
     def check(selector: str) -> None:
@@ -54,6 +58,10 @@ def test_hostile_text_is_shown_as_text_and_fits(
         ("reports", "td .failure"),
         (f"reports/{dead['hashcode']}", "dd"),
         (f"reports/{failed['hashcode']}", ".callout"),
+        ("schedules", "td .sub"),
+        (f"schedules/{schedule}", "td .failure"),
+        (f"reports/{run['hashcode']}", "td strong"),
+        ("new/cast?as=schedule", ".chip"),
         ("dead-letters", "td a"),
         ("events/dead", "td pre"),
         (f"new/{START}", ".callout"),

@@ -157,7 +157,9 @@ def test_a_token_is_asked_for_and_kept_in_the_tab_only(
     assert download(page)[0] == "one.csv"
     page.reload()
     expect(rows(page)).to_have_count(1)
-    expect(page.get_by_label("Sections").get_by_role("link")).to_have_text(["New report", "Recent"])
+    expect(page.get_by_label("Sections").get_by_role("link")).to_have_text(
+        ["New report", "Recent", "Schedules"]
+    )
     assert page.context.storage_state() == {"cookies": [], "origins": []}
     page.goto(f"{callers.server.url}/#/events")
     expect_heading(page, "Not allowed")

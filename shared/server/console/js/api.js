@@ -1,6 +1,6 @@
 // Calls to the API at the page's own origin.
 
-/** @import { Catalog, FieldError, OutboxEvent, Page, Redriven, Report } from "./types.js" */
+/** @import { Catalog, FieldError, ListedSchedule, OutboxEvent, Page, Redriven, Report, Run, Schedule } from "./types.js" */
 
 import { queryString } from "./address.js";
 import { parseJson } from "./json.js";
@@ -31,13 +31,20 @@ export class Problem extends Error {
   }
 }
 
+/** @param {Parameters<typeof callForText>} request */
+async function call(...request) {
+  const text = await callForText(...request);
+  return text ? parseJson(text) : null;
+}
+
 /**
  * If the session ends first, the call is dropped and never settles.
  * @param {string} method
  * @param {string} path
  * @param {{body?: string, seconds?: number}} [options]
+ * @returns {Promise<string>}
  */
-async function call(method, path, { body, seconds = method === "GET" ? READ_SECONDS : WRITE_SECONDS } = {}) {
+async function callForText(method, path, { body, seconds = method === "GET" ? READ_SECONDS : WRITE_SECONDS } = {}) {
   const caller = session;
   const headers = new Headers(body ? { "Content-Type": "application/json" } : {});
   if (caller.token) headers.set("Authorization", `Bearer ${caller.token}`);
@@ -45,7 +52,7 @@ async function call(method, path, { body, seconds = method === "GET" ? READ_SECO
   const { response, text } = await caller.guard(exchange(path, { method, headers, body }, limit));
   if (response.status === 401) sessionEvents.dispatchEvent(new Event("refused"));
   if (!response.ok) return caller.guard(Promise.reject(problem(response, text)));
-  return text ? parseJson(text) : null;
+  return text;
 }
 
 /**
@@ -80,6 +87,8 @@ function problem(response, text) {
 const reportPath = (hashcode) => `/reports/${encodeURIComponent(hashcode)}`;
 /** @param {string} id */
 const eventPath = (id) => `/ops/events/${encodeURIComponent(id)}`;
+/** @param {string} id */
+const schedulePath = (id) => `/schedules/${encodeURIComponent(id)}`;
 
 /** An empty cursor asks for the first page. */
 export const api = {
@@ -95,6 +104,26 @@ export const api = {
   cancel: (hashcode) => call("POST", `${reportPath(hashcode)}/cancel`),
   /** @type {(hashcode: string) => Promise<null>} */
   remove: (hashcode) => call("DELETE", reportPath(hashcode)),
+  /** @type {(body: string) => Promise<Schedule>} */
+  addSchedule: (body) => call("POST", "/schedules", { body }),
+  /** @type {(cursor: string) => Promise<Page<Schedule>>} */
+  schedules: (cursor) => call("GET", `/schedules${queryString({ cursor })}`),
+  /** @type {(id: string) => Promise<Schedule>} */
+  schedule: (id) => call("GET", schedulePath(id)),
+  /** @type {(id: string) => Promise<string>} */
+  scheduleText: (id) => callForText("GET", schedulePath(id)),
+  /** @type {(id: string, body: string) => Promise<Schedule>} */
+  replaceSchedule: (id, body) => call("PUT", schedulePath(id), { body }),
+  /** @type {(id: string) => Promise<null>} */
+  removeSchedule: (id) => call("DELETE", schedulePath(id)),
+  /** @type {(id: string) => Promise<Run>} */
+  runSchedule: (id) => call("POST", `${schedulePath(id)}/run`),
+  /** @type {(id: string, cursor: string) => Promise<Page<Run>>} */
+  runs: (id, cursor) => call("GET", `${schedulePath(id)}/runs${queryString({ cursor })}`),
+  /** @type {(cursor: string) => Promise<Page<ListedSchedule>>} */
+  allSchedules: (cursor) => call("GET", `/ops/schedules${queryString({ cursor })}`),
+  /** @type {(id: string) => Promise<null>} */
+  removeAnySchedule: (id) => call("DELETE", `/ops${schedulePath(id)}`),
   /** @type {(cursor: string) => Promise<Page<Report>>} */
   deadLetters: (cursor) => call("GET", `/ops/dead-letters${queryString({ cursor })}`),
   /** @type {(hashcodes?: string[]) => Promise<Redriven>} */

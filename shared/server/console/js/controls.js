@@ -1,8 +1,8 @@
 // The control that suits a parameter's JSON Schema. What is typed is sent as a string, so no digit is lost.
 
-/** @import { ParamSchema, Scalar, Value } from "./types.js" */
+/** @import { ParamSchema, Purpose, Scalar, Value } from "./types.js" */
 
-import { h } from "./dom.js";
+import { h, newId } from "./dom.js";
 import { shown } from "./text.js";
 
 /**
@@ -11,17 +11,25 @@ import { shown } from "./text.js";
  * @property {() => Value} read Gives null when the control is blank.
  * @property {() => void} [validate] Throws if it is half filled in.
  * @property {string} [warning] What the user should know about the value that it starts with.
+ * @property {HTMLElement} [suggestions] The `datalist` that it needs beside it.
  */
 
 /** @type {Record<string, string>} */
 const EXAMPLES = { "date-time": "YYYY-MM-DD hh:mm", date: "YYYY-MM-DD" };
+const RELATIVE_DATES = [
+  ...["today", "yesterday", "7 days ago", "30 days ago"],
+  ...["week", "month", "quarter", "year"].flatMap((period) =>
+    ["start of last", "end of last", "start of this", "end of this"].map((edge) => `${edge} ${period}`),
+  ),
+];
 
 /**
  * @param {ParamSchema} schema
  * @param {Value} value
+ * @param {Purpose} purpose
  * @returns {Control}
  */
-export function controlFor(schema, value) {
+export function controlFor(schema, value, purpose) {
   const values = value === null ? [] : [value].flat();
   if (schema.items?.enum) return checkboxes(schema.items.enum, values);
   if (schema.items) return lines(schema.items, values);
@@ -31,12 +39,18 @@ export function controlFor(schema, value) {
   if (choices) return menu(choices, single, schema);
   const text = String(single ?? "");
   if (isText(schema)) return freeText(text);
+  if (purpose === "schedule" && isDate(schema)) return relativeDate(schema, text);
   return schema.format === "date" ? datePicker(schema, text) : typed(schema, text);
 }
 
 /** @param {ParamSchema} schema */
 export function isText(schema) {
   return schema.type === "string" && !schema.format;
+}
+
+/** @param {ParamSchema} schema */
+export function isDate(schema) {
+  return schema.format === "date" || schema.format === "date-time";
 }
 
 /** @param {Scalar} choice */
@@ -136,6 +150,19 @@ function typed(schema, value) {
   const placeholder = EXAMPLES[schema.format ?? ""];
   const element = h("input", { type: "text", value, inputmode, placeholder, autocomplete: "off" });
   return { element, read: () => element.value.trim() || null };
+}
+
+/**
+ * A picker has only fixed dates, which would be the same in each of a schedule's runs.
+ * @param {ParamSchema} schema
+ * @param {string} value
+ * @returns {Control}
+ */
+function relativeDate(schema, value) {
+  const control = typed(schema, value);
+  const suggestions = h("datalist", { id: newId() }, ...RELATIVE_DATES.map((date) => h("option", { value: date })));
+  control.element.setAttribute("list", suggestions.id);
+  return { ...control, suggestions };
 }
 
 /**

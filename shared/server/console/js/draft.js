@@ -1,6 +1,7 @@
 // What a form holds, whether or not it can be sent.
 
-/** @import { Definition, Report, Value } from "./types.js" */
+/** @import { Timing } from "./timing-fields.js" */
+/** @import { Definition, Deliver, Report, Value } from "./types.js" */
 
 import { asChoice } from "./choices.js";
 import { session } from "./session.js";
@@ -16,6 +17,8 @@ import { session } from "./session.js";
  * @property {string} [locale]
  * @property {string} [filename]
  * @property {string} [user]
+ * @property {Deliver[]} [deliver]
+ * @property {Timing} [timing]
  * @property {boolean} [forbidsReuse]
  * @property {boolean} [lacksRows] It is a copy of a report whose inline rows are not known.
  */

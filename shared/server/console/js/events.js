@@ -7,7 +7,7 @@ import { address } from "./address.js";
 import { api } from "./api.js";
 import { h } from "./dom.js";
 import { Listing } from "./listing.js";
-import { emptyState, heading, jsonDetails, time, titleOf } from "./parts.js";
+import { emptyState, heading, jsonDetails, tabs, time, titleOf } from "./parts.js";
 import { resend } from "./resend.js";
 import { capitalized } from "./text.js";
 
@@ -31,12 +31,13 @@ export async function events(visit) {
     empty: () => emptyState("No events", state.none),
     isChanging: (event) => event.state === "pending" && event.retry_count === 0,
   });
-  const tabs = STATES.map(({ name }) =>
-    h("a", { href: address("events", name), "aria-current": name === state.name && "page" }, capitalized(name)),
-  );
-  const lead = "The messages that start reports, and the webhooks that tell of their end.";
-  const states = h("nav", { class: "tabs", "aria-label": "States" }, ...tabs);
-  return h("section", {}, heading("Events", lead, states), await listing.start());
+  const links = STATES.map(({ name }) => ({
+    label: capitalized(name),
+    href: address("events", name),
+    isCurrent: name === state.name,
+  }));
+  const lead = "The messages that start reports, their deliveries, and the webhooks that tell of their end.";
+  return h("section", {}, heading("Events", lead, tabs("States", links)), await listing.start());
 }
 
 /**
@@ -74,10 +75,11 @@ function nameOf(catalog, { type, payload, report }) {
  */
 function summary(catalog, event) {
   const { id, type, payload, hashcode = payload.hashcode } = event;
+  const receiver = payload.url ?? payload.destination;
   return [
     h("strong", {}, nameOf(catalog, event)),
     hashcode && h("code", { class: "sub one-line whole" }, hashcode),
-    payload.url && h("span", { class: "sub one-line" }, `to ${payload.url}`),
+    receiver && h("span", { class: "sub one-line" }, `to ${receiver}`),
     jsonDetails("Payload", { id, type, payload }),
   ];
 }

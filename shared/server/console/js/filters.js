@@ -22,6 +22,8 @@ export class Filters {
       report: menu(new Map(reports.map(({ name, title }) => [name, title])), query.get("report")),
       status: menu(new Map(STATUSES.map((status) => [status, capitalized(status)])), query.get("status")),
       user: h("input", { type: "search", value: query.get("user"), placeholder: "Any", autocomplete: "off" }),
+      // A schedule's page links here.
+      ...(query.has("schedule") && { schedule: menu(new Map(), query.get("schedule")) }),
     };
     this.values = this.#read();
 

@@ -24,7 +24,7 @@ const MOST_CALLS_TO_FILL = 4;
  * @template T
  * @typedef {object} Column
  * @property {string} label
- * @property {"main" | "wide" | "number" | "buttons"} [kind]
+ * @property {"main" | "wide" | "wraps" | "number" | "buttons"} [kind]
  * @property {(item: T, action: RowAction) => Child[]} cell
  */
 
@@ -75,12 +75,7 @@ export class Listing {
     this.#rows.element.addEventListener("pointermove", ({ target }) => {
       if (target instanceof Element && target.closest(".buttons")) this.#holdStill();
     });
-    const headers = source.columns.map(({ label, kind }) =>
-      h("th", { scope: "col", class: kind }, h("span", {}, label)),
-    );
-    const head = h("thead", {}, h("tr", {}, ...headers));
-    const table = h("table", { "aria-label": source.label }, head, this.#rows.element);
-    this.#card = h("div", { class: "card table" }, table);
+    this.#card = h("div", { class: "card table" }, this.#rows.table(source.label));
   }
 
   refresh = () => {};

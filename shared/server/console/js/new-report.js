@@ -1,23 +1,26 @@
 // The screen that holds one definition's form.
 
 /** @import { Draft } from "./draft.js" */
-/** @import { Definition, Screen, Visit } from "./types.js" */
+/** @import { Definition, Purpose, Screen, Visit } from "./types.js" */
 
 import { address } from "./address.js";
 import { api, Problem } from "./api.js";
 import { fill, focusHeading, h } from "./dom.js";
 import { blankDraft, draftOf } from "./draft.js";
-import { backLink, callout, definitionOf, heading } from "./parts.js";
+import { backLink, callout, definitionOf, hasSchedules, heading, tabs } from "./parts.js";
 import { RequestForm } from "./request-form.js";
 import { session } from "./session.js";
 
 /** @type {Screen} */
 export async function newReport(visit) {
-  const { catalog, subject, state, signal } = visit;
+  const { catalog, subject, query, state, signal } = visit;
   const definition = definitionOf(catalog, subject);
   if (!definition) throw new Problem(404, `There is no report named ${subject}.`);
   const body = h("div", { class: "with-aside" });
   const { drafts } = session;
+  // A schedule has no inline rows.
+  const canSchedule = hasSchedules(catalog) && !definition.inline_tables.length;
+  const purpose = canSchedule && query.get("as") === "schedule" ? "schedule" : "report";
 
   /** @param {Draft} draft */
   const onChange = (draft) => {
@@ -29,25 +32,44 @@ export async function newReport(visit) {
     showForm(blankDraft());
     focusHeading();
   };
-  /** @param {string} hashcode */
-  const onAccepted = (hashcode) => signal.aborted || location.assign(address("reports", hashcode));
+  /** @param {string} page */
+  const onAccepted = (page) => signal.aborted || location.assign(page);
   /** @param {Draft} draft */
   const showForm = (draft) => {
     state.draft = draft;
-    const form = new RequestForm(definition, draft, { onChange, onReset, onAccepted });
+    const form = new RequestForm({ definition, destinations: catalog.destinations ?? [], purpose }, draft, {
+      onChange,
+      onReset,
+      onAccepted,
+    });
     const lead = h("p", { class: "hint" }, "The same request, as a program sends it.");
-    fill(body, form.element, h("aside", {}, h("h2", {}, "POST /reports"), lead, form.preview));
+    fill(body, form.element, h("aside", {}, h("h2", {}, `POST /${purpose}s`), lead, form.preview));
   };
+
+  const purposes = purposeTabs(subject, purpose);
+  // The other tab starts from what this one holds, even a copy of a report that has not been edited.
+  purposes.addEventListener("click", () => state.draft && drafts.set(subject, state.draft));
 
   showForm(state.draft ?? (await firstDraft(definition, visit)));
   return h(
     "section",
     {},
     backLink(address("new"), "All reports"),
-    heading(definition.title, definition.description),
+    heading(definition.title, definition.description, canSchedule && purposes),
     claimsAdvice(definition, catalog.caller),
     body,
   );
+}
+
+/**
+ * @param {string} name
+ * @param {Purpose} purpose
+ */
+function purposeTabs(name, purpose) {
+  return tabs("When", [
+    { label: "Once", href: address("new", name), isCurrent: purpose === "report" },
+    { label: "On a schedule", href: address("new", name, { as: "schedule" }), isCurrent: purpose === "schedule" },
+  ]);
 }
 
 /**

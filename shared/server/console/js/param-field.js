@@ -1,8 +1,8 @@
 // A parameter's field, and what it sends when it is empty.
 
-/** @import { ParamSchema, Value } from "./types.js" */
+/** @import { ParamSchema, Purpose, Value } from "./types.js" */
 
-import { controlFor, isText } from "./controls.js";
+import { controlFor, isDate, isText } from "./controls.js";
 import { h } from "./dom.js";
 import { Field, labelOf, required } from "./field.js";
 
@@ -11,10 +11,11 @@ import { Field, labelOf, required } from "./field.js";
  * @param {string} name
  * @param {ParamSchema} schema
  * @param {Value} value
+ * @param {Purpose} purpose
  * @returns {{field: Field<Value>, peek: () => Value}}
  */
-export function paramField(name, schema, value) {
-  const control = controlFor(schema, value);
+export function paramField(name, schema, value, purpose) {
+  const control = controlFor(schema, value, purpose);
   const isOptional = schema["x-optional"] === true;
   const blank = blankRule(schema, value);
   const peek = () => control.read() ?? blank.read();
@@ -23,9 +24,10 @@ export function paramField(name, schema, value) {
     // Null is never sent for a parameter that is not optional: the server would use the default, which is not shown.
     return isOptional ? peek() : required(peek());
   };
-  const about = { path: `params.${name}`, label: labelOf(name), hint: hintFor(schema), isOptional };
+  const about = { path: `params.${name}`, label: labelOf(name), hint: hintFor(schema, purpose), isOptional };
   const field = new Field(about, control.element, read);
   if (!isOptional && blank.read() === null && !schema.items?.enum) control.element.ariaRequired = "true";
+  if (control.suggestions) field.element.append(control.suggestions);
   if (control.warning) field.warn(control.warning);
   if (blank.choice) showWhileBlank(blank.choice, field, () => control.read() === null);
   return { field, peek };
@@ -61,14 +63,18 @@ function showWhileBlank(element, field, isBlank) {
   update();
 }
 
-/** @param {ParamSchema} schema */
-function hintFor(schema) {
+/**
+ * @param {ParamSchema} schema
+ * @param {Purpose} purpose
+ */
+function hintFor(schema, purpose) {
   const item = schema.items ?? schema;
   const sentences = [
     schema.description?.trim(),
     schema.items && !item.enum && "One on each line",
     !item.enum && rangeOf(item),
     item.format === "date-time" && "In the report's time zone, unless it has an offset",
+    purpose === "schedule" && isDate(item) && !item.enum && "A date such as “start of last week” moves with each run",
   ];
   return sentences.flatMap((text) => (text ? [/\p{STerm}$/u.test(text) ? text : `${text}.`] : [])).join(" ");
 }

@@ -1,12 +1,13 @@
 // Pieces that several screens show.
 
 /** @import { Child } from "./dom.js" */
-/** @import { Catalog, Failure, Report } from "./types.js" */
+/** @import { Catalog, Failure, Report, Value } from "./types.js" */
 
 import { h } from "./dom.js";
 import { capitalized, duration, moment, shown } from "./text.js";
 
 const SUMMARY_LENGTH = 200;
+const OWN_SCHEDULE_PREFIX = "sch_";
 
 /**
  * @param {string} title
@@ -24,6 +25,43 @@ export function heading(title, lead, ...beside) {
  */
 export function backLink(href, label) {
   return h("a", { class: "back", href }, label);
+}
+
+/**
+ * @param {string} name
+ * @param {{label: string, href: string, isCurrent: boolean}[]} links
+ */
+export function tabs(name, links) {
+  const anchors = links.map(({ label, href, isCurrent }) =>
+    h("a", { href, "aria-current": isCurrent && "page" }, label),
+  );
+  return h("nav", { class: "tabs", "aria-label": name }, ...anchors);
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement} content
+ */
+export function panel(title, content) {
+  return h("div", { class: "card" }, h("h2", {}, title), content);
+}
+
+/** @typedef {[Child, Child][]} Terms */
+
+/**
+ * The content of a `dl`, without the terms that have no value.
+ * @param {Terms} pairs
+ */
+export function terms(pairs) {
+  return pairs.flatMap(([term, value]) => (value ? [h("dt", {}, term), h("dd", {}, value)] : []));
+}
+
+/**
+ * @param {Record<string, Value>} values
+ * @returns {Terms}
+ */
+export function valueTerms(values) {
+  return Object.entries(values).map(([name, value]) => [h("code", {}, name), shown(value)]);
 }
 
 /**
@@ -74,6 +112,14 @@ export function definitionOf(catalog, name) {
 }
 
 /**
+ * An older server has neither destinations nor schedules.
+ * @param {Catalog} catalog
+ */
+export function hasSchedules(catalog) {
+  return catalog.destinations !== undefined;
+}
+
+/**
  * A report outlives its definition, and then goes by its name.
  * @param {Catalog} catalog
  * @param {string} name
@@ -82,16 +128,24 @@ export function titleOf(catalog, name) {
   return definitionOf(catalog, name)?.title ?? name;
 }
 
-/** @param {Report} report */
-export function paramsSummary(report) {
-  const given = Object.entries(report.params).filter(([, value]) => value !== null);
+/** @param {{params: Record<string, Value>}} request */
+export function paramsSummary({ params }) {
+  const given = Object.entries(params).filter(([, value]) => value !== null);
   const text = given.map(([name, value]) => `${name}: ${shown(value)}`).join(" · ");
   return text && h("span", { class: "sub one-line" }, text.slice(0, SUMMARY_LENGTH));
 }
 
-/** @param {Report} report */
-export function isActive(report) {
-  return report.status === "queued" || report.status === "running";
+/** @param {{status: string}} reportOrRun */
+export function isActive({ status }) {
+  return status === "queued" || status === "running";
+}
+
+/**
+ * An operator sees the reports of the catalog's schedules, but cannot cancel or delete them.
+ * @param {Report} report
+ */
+export function isOwn({ schedule }) {
+  return !schedule || schedule.startsWith(OWN_SCHEDULE_PREFIX);
 }
 
 /** @param {Report} report */

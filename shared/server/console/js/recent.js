@@ -16,6 +16,7 @@ import {
   failureText,
   heading,
   isActive,
+  isOwn,
   paramsSummary,
   runTime,
   time,
@@ -68,11 +69,13 @@ function columns(catalog) {
  */
 function summary(catalog, report) {
   const failure = report.error ?? report.last_error;
+  const undelivered = report.deliveries?.filter(({ status }) => status === "failed").length ?? 0;
   return [
     h("a", { href: address("reports", report.hashcode) }, titleOf(catalog, report.report)),
     report.user && h("span", { class: "sub one-line" }, `for ${report.user}`),
     paramsSummary(report),
     failure && h("span", { class: "sub two-lines" }, failureText(failure)),
+    undelivered > 0 && h("span", { class: "sub bad" }, `Not delivered to ${count(undelivered, "receiver")}`),
     report.warnings.length > 0 && h("span", { class: "sub warn" }, count(report.warnings.length, "warning")),
   ];
 }
@@ -103,6 +106,6 @@ function sizeOf(report) {
  * @param {RowAction} action
  */
 function button(report, action) {
-  if (isActive(report)) return action("Cancel", () => cancel(report));
+  if (isActive(report)) return isOwn(report) && action("Cancel", () => cancel(report));
   return report.file && action("Download", () => download(report));
 }

@@ -1,11 +1,12 @@
-// One report: its progress, then its file or its error.
+// One report: its progress, then its file and its deliveries, or its error.
 
-/** @import { Child } from "./dom.js" */
+/** @import { Terms } from "./parts.js" */
 /** @import { Catalog, Report, Screen } from "./types.js" */
 
 import { actionButton, cancel, download } from "./actions.js";
 import { address, currentAddress } from "./address.js";
 import { api, Problem } from "./api.js";
+import { deliveriesTable, isBeingSent } from "./deliveries.js";
 import { h, refill } from "./dom.js";
 import { confirmed, notify } from "./notices.js";
 import {
@@ -16,19 +17,24 @@ import {
   failureText,
   heading,
   isActive,
+  isOwn,
+  panel,
   runTime,
+  terms,
   time,
   titleOf,
+  valueTerms,
 } from "./parts.js";
 import { poll } from "./poll.js";
 import { redrive } from "./redrive.js";
 import { session } from "./session.js";
-import { count, shown, size } from "./text.js";
+import { count, size } from "./text.js";
 
 /** The get waits on the server, and answers the moment that the report ends. */
 const WAIT_SECONDS = 1;
 /** A report that has ended can still expire, or be deleted or redriven by someone else. */
 const ENDED_PAUSE = 5000;
+const SENDING_PAUSE = 1000;
 
 /** @type {Record<number, {state: string, words: string}>} */
 const GONE = {
@@ -43,6 +49,7 @@ export async function oneReport({ catalog, subject, signal }) {
   const [progress, buttons] = [h("div", { class: "progress" }), h("div", { class: "actions" })];
   const [notes, facts] = [h("div", { class: "notes" }), h("dl")];
   const params = h("dl");
+  const deliveries = deliveriesTable(catalog, () => refresh());
   let wait = 0;
 
   /** @param {Report} report */
@@ -53,8 +60,10 @@ export async function oneReport({ catalog, subject, signal }) {
     refill(notes, ...notesOn(report));
     refill(facts, ...terms(factsOf(report)));
     refill(params, ...terms(paramsOf(report)));
+    deliveries.show(report.deliveries ?? []);
     wait = isActive(report) ? WAIT_SECONDS : 0;
-    return isActive(report) ? 0 : ENDED_PAUSE;
+    if (isActive(report)) return 0;
+    return report.deliveries?.some(isBeingSent) ? SENDING_PAUSE : ENDED_PAUSE;
   };
   /** @param {unknown} error */
   const showGone = (error) => {
@@ -64,6 +73,7 @@ export async function oneReport({ catalog, subject, signal }) {
     refill(progress, gone.words);
     refill(buttons, definitionOf(catalog, first.report) && h("a", { href: address("new", first.report) }, "Ask again"));
     refill(notes);
+    deliveries.show([]);
     return Infinity;
   };
   const refresh = () => {
@@ -79,22 +89,16 @@ export async function oneReport({ catalog, subject, signal }) {
     heading(titleOf(catalog, first.report), definitionOf(catalog, first.report)?.description),
     watcher.trouble,
     h("div", { class: "card outcome" }, h("div", { class: "state" }, status, progress), buttons, notes),
+    deliveries.element,
     h("div", { class: "halves" }, panel("Request", params), panel("Run", facts)),
   );
-}
-
-/**
- * @param {string} title
- * @param {HTMLElement} content
- */
-function panel(title, content) {
-  return h("div", { class: "card" }, h("h2", {}, title), content);
 }
 
 /** @param {Report} report */
 function progressOf({ status, file, progress, last_error, error }) {
   const scanned = progress.scanned_bytes ? `, ${size(progress.scanned_bytes)} scanned` : "";
   if (file) return [h("strong", {}, file.name), h("span", { class: "sub" }, amount(file) + scanned)];
+  if (status === "succeeded") return ["The file was made, but you may not fetch it."];
   if (status === "running" && (progress.bytes || progress.rows)) return [`${amount(progress)} so far${scanned}`];
   if (status === "running") return [`Working${scanned}…`];
   if (status === "queued") return [last_error ? "Waiting to be tried again…" : "Waiting for a worker…"];
@@ -112,14 +116,14 @@ function amount({ rows, bytes }) {
  * @param {() => void} refresh
  */
 function buttonsFor(catalog, report, refresh) {
-  if (isActive(report)) return [actionButton("Cancel", () => cancel(report).finally(refresh))];
+  if (isActive(report)) return [isOwn(report) && actionButton("Cancel", () => cancel(report).finally(refresh))];
   const canRedrive = catalog.operator && report.error?.redrivable;
   const edit = () => location.assign(address("new", report.report, { from: report.hashcode }));
   return [
     report.file && actionButton("Download", () => download(report).finally(refresh), { class: "primary" }),
     canRedrive && actionButton("Redrive", () => redrive(report).finally(refresh), { class: "primary" }),
     definitionOf(catalog, report.report) && h("button", { onclick: edit }, "Edit and run again"),
-    actionButton("Delete", () => removeIfSure(report), { class: "danger" }),
+    isOwn(report) && actionButton("Delete", () => removeIfSure(report), { class: "danger" }),
   ];
 }
 
@@ -145,19 +149,15 @@ function notesOn(report) {
   ];
 }
 
-/** @typedef {[Child, Child][]} Terms */
-
 /**
  * @param {Report} report
  * @returns {Terms}
  */
 function paramsOf(report) {
-  /** @type {Terms} */
-  const params = Object.entries(report.params).map(([name, value]) => [h("code", {}, name), shown(value)]);
   const hashcode = h("code", { class: "whole" }, report.hashcode);
   return [
     ["Report", report.report],
-    ...params,
+    ...valueTerms(report.params),
     ["Time zone", report.timezone],
     ["Columns", report.columns?.join(", ")],
     ["Sorted by", report.sort?.join(", ")],
@@ -173,6 +173,7 @@ function paramsOf(report) {
  */
 function factsOf(report) {
   return [
+    ["Schedule", report.schedule && h("a", { href: address("schedules", report.schedule) }, report.schedule)],
     ["Requested", time(report.created_at)],
     ["Started", time(report.started_at)],
     ["Duration", runTime(report)],
@@ -180,9 +181,4 @@ function factsOf(report) {
     ["Expires", time(report.expires_at)],
     ["SHA-256", report.file && h("code", { class: "whole" }, report.file.sha256)],
   ];
-}
-
-/** @param {Terms} pairs */
-function terms(pairs) {
-  return pairs.flatMap(([term, value]) => (value ? [h("dt", {}, term), h("dd", {}, value)] : []));
 }

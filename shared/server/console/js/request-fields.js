@@ -1,14 +1,18 @@
-// All the fields of one request, and the JSON that they make.
+// All the fields of one request or schedule, and the JSON that they make.
 
 /** @import { Draft } from "./draft.js" */
 /** @import { Field } from "./field.js" */
-/** @import { Definition } from "./types.js" */
+/** @import { Definition, Destination, Purpose } from "./types.js" */
 
 import { columnFields } from "./columns-field.js";
+import { DeliverFields } from "./deliver-fields.js";
 import { h } from "./dom.js";
 import { filenameField, formatField, localeField, timezoneField, userField } from "./option-fields.js";
 import { paramField } from "./param-field.js";
 import { tableFields } from "./table-fields.js";
+import { timingFields } from "./timing-fields.js";
+
+/** @typedef {{definition: Definition, destinations: Destination[], purpose: Purpose}} Subject */
 
 export class RequestFields {
   #report;
@@ -21,12 +25,14 @@ export class RequestFields {
   #filename;
   #grid;
   #user;
+  #deliver;
+  #timing;
 
   /**
-   * @param {Definition} definition
+   * @param {Subject} subject
    * @param {Draft} draft
    */
-  constructor(definition, draft) {
+  constructor({ definition, destinations, purpose }, draft) {
     const { name, params, formats } = definition;
     this.#report = name;
     this.#start = draft;
@@ -34,7 +40,7 @@ export class RequestFields {
       const value = draft.params.has(key) ? draft.params.get(key) : schema.default;
       // An older server does not mark a parameter as optional.
       const isOptional = schema.default === undefined && !params.required.includes(key);
-      return { key, ...paramField(key, { "x-optional": isOptional, ...schema }, value ?? null) };
+      return { key, ...paramField(key, { "x-optional": isOptional, ...schema }, value ?? null, purpose) };
     });
     this.#tables = tableFields(definition, draft);
     this.#format = formats.length ? formatField(formats, draft.format) : undefined;
@@ -44,11 +50,13 @@ export class RequestFields {
     this.#grid = columnFields(definition.columns ?? [], draft);
     // Only a backend sets `user`, so the field is there just for a copy of its report.
     this.#user = draft.user ? userField(draft.user) : undefined;
+    this.#deliver = new DeliverFields(destinations, draft.deliver ?? []);
+    this.#timing = purpose === "schedule" ? timingFields(draft.timing) : undefined;
     this.forbidReuse = h("input", { type: "checkbox", checked: draft.forbidsReuse });
     /** @type {Field<unknown>[]} */
-    this.inputs = [...this.#params, ...this.#tables].map(({ field }) => field);
+    const inputs = [...this.#params, ...this.#tables].map(({ field }) => field);
     /** @type {Field<unknown>[]} */
-    this.options = [
+    const options = [
       this.#format,
       this.#grid?.columns.field,
       this.#grid?.sort,
@@ -57,7 +65,12 @@ export class RequestFields {
       this.#filename,
       this.#user,
     ].filter((field) => field !== undefined);
-    this.all = [...this.inputs, ...this.options];
+    this.groups = [this.#timing?.fields ?? [], inputs, options, this.#deliver.all].filter((group) => group.length);
+  }
+
+  /** Those that are shown. */
+  get all() {
+    return this.groups.flat().filter((field) => !field.element.hidden);
   }
 
   /** @returns {Draft} */
@@ -72,6 +85,8 @@ export class RequestFields {
       locale: this.#locale.read(),
       filename: this.#filename.read(),
       user: this.#user?.read(),
+      deliver: this.#deliver.read(),
+      timing: this.#timing?.read() ?? this.#start.timing,
       forbidsReuse: this.forbidReuse.checked,
       lacksRows: this.#start.lacksRows && this.#tables.some(({ area }) => !area.value),
     };
@@ -83,6 +98,7 @@ export class RequestFields {
    */
   body(extraParams) {
     const params = Object.fromEntries(this.#params.map(({ key, field }) => [key, field.tryRead().value]));
+    const deliver = this.#deliver.read();
     const request = {
       report: this.#report,
       params: { ...params, ...extraParams },
@@ -93,7 +109,8 @@ export class RequestFields {
       locale: this.#locale.read(),
       filename: this.#filename.read(),
       user: this.#user?.read(),
-      max_age: this.forbidReuse.checked ? 0 : undefined,
+      deliver: deliver.length ? deliver : undefined,
+      ...(this.#timing?.read() ?? { max_age: this.forbidReuse.checked ? 0 : undefined }),
     };
     const json = JSON.stringify(request, null, 2);
     const tables = this.#tables.flatMap(({ name, field }) => {

@@ -1,9 +1,11 @@
-// The form that asks for a report: it previews the request, sends it, and shows a refusal.
+// The form that asks for a report or saves a schedule: it previews the request, sends it, and shows a refusal.
 
 /** @import { Draft } from "./draft.js" */
 /** @import { Field } from "./field.js" */
-/** @import { Definition, FieldError } from "./types.js" */
+/** @import { Subject } from "./request-fields.js" */
+/** @import { FieldError } from "./types.js" */
 
+import { address } from "./address.js";
 import { api, Problem } from "./api.js";
 import { fill, h, refill } from "./dom.js";
 import { callout } from "./parts.js";
@@ -15,35 +17,38 @@ const PREVIEW_LENGTH = 4000;
 /** No parameter can have this name, so the server checks a request that has it, refuses it and stores nothing. */
 const CHECK_ONLY = { "(check only)": "" };
 
-/** @typedef {{onChange: (draft: Draft) => void, onReset: () => void, onAccepted: (hashcode: string) => void}} Listeners */
+/** @typedef {{onChange: (draft: Draft) => void, onReset: () => void, onAccepted: (page: string) => void}} Listeners */
 
 export class RequestForm {
   #json = h("pre");
   #gaps = h("p", { class: "hint" });
   preview = h("div", {}, this.#json, this.#gaps);
   #refusal = h("div", { role: "alert", class: "refusal" });
-  #submit = h("button", { class: "primary" }, "Run report");
+  #submit = h("button", { class: "primary" });
   #edits = 0;
   #fields;
   #listeners;
+  #isSchedule;
 
   /**
-   * @param {Definition} definition
+   * @param {Subject} subject
    * @param {Draft} draft
    * @param {Listeners} listeners
    */
-  constructor(definition, draft, listeners) {
-    this.#fields = new RequestFields(definition, draft);
+  constructor(subject, draft, listeners) {
+    this.#fields = new RequestFields(subject, draft);
     this.#listeners = listeners;
-    this.#submit.disabled = Boolean(definition.missing_claims?.length);
+    this.#isSchedule = subject.purpose === "schedule";
+    this.#submit.textContent = this.#isSchedule ? "Save schedule" : "Run report";
+    this.#submit.disabled = Boolean(subject.definition.missing_claims?.length);
     this.element = this.#draw();
     this.#showPreview();
   }
 
   #draw() {
-    const { inputs, options, forbidReuse } = this.#fields;
+    const { groups, forbidReuse } = this.#fields;
     /** @param {Field<unknown>[]} fields */
-    const group = (fields) => fields.length > 0 && h("div", { class: "fields" }, ...fields.map((each) => each.element));
+    const group = (fields) => h("div", { class: "fields" }, ...fields.map((each) => each.element));
     const onsubmit = (/** @type {Event} */ event) => {
       event.preventDefault();
       this.#send();
@@ -54,10 +59,9 @@ export class RequestForm {
     return h(
       "form",
       { class: "card", novalidate: true, autocomplete: "off", onsubmit, oninput: () => this.#onEdit() },
-      group(inputs),
-      group(options),
+      ...groups.map(group),
       this.#refusal,
-      h("div", { class: "actions" }, this.#submit, reuse, reset),
+      h("div", { class: "actions" }, this.#submit, !this.#isSchedule && reuse, reset),
     );
   }
 
@@ -79,16 +83,25 @@ export class RequestForm {
     fill(this.#refusal);
     const faulty = this.#fields.all.filter((field) => !field.check());
     if (faulty.length) return this.#checkTheRest(faulty);
-    const { data } = this.#fields.draft();
     this.#submit.ariaBusy = "true";
     try {
-      const { hashcode } = await api.request(this.#fields.body());
-      if (data.size) session.sentRows.set(hashcode, data);
-      this.#listeners.onAccepted(hashcode);
+      this.#listeners.onAccepted(await this.#post(this.#fields.body()));
     } catch (error) {
       this.#showRefusal(error);
     }
     this.#submit.ariaBusy = null;
+  }
+
+  /**
+   * Gives the address of what was made.
+   * @param {string} body
+   */
+  async #post(body) {
+    if (this.#isSchedule) return address("schedules", (await api.addSchedule(body)).id);
+    const { data } = this.#fields.draft();
+    const { hashcode } = await api.request(body);
+    if (data.size) session.sentRows.set(hashcode, data);
+    return address("reports", hashcode);
   }
 
   /**
@@ -98,7 +111,7 @@ export class RequestForm {
   async #checkTheRest(faulty) {
     faulty[0]?.focus();
     const edits = this.#edits;
-    const refusal = await api.request(this.#fields.body(CHECK_ONLY)).catch((error) => error);
+    const refusal = await this.#post(this.#fields.body(CHECK_ONLY)).catch((error) => error);
     if (!(refusal instanceof Problem) || edits !== this.#edits) return;
     const others = this.#fields.all.filter((field) => !faulty.includes(field));
     complainAt(others, refusal.errors);

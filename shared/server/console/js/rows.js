@@ -21,6 +21,14 @@ export class Rows {
     return this.#rows.size;
   }
 
+  /** @param {string} name */
+  table(name) {
+    const headers = this.#headers.map(({ label, kind }) =>
+      h("th", { scope: "col", class: kind }, h("span", {}, label)),
+    );
+    return h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, ...headers)), this.element);
+  }
+
   /**
    * Shows these items, in this order.
    * @param {Map<string, Child[][]>} items Each item's cells, by its key.

@@ -11,19 +11,25 @@ import { byId, fill, focusHeading, h } from "./dom.js";
 import { events } from "./events.js";
 import { newReport } from "./new-report.js";
 import { clearNotices, closeDialogs } from "./notices.js";
-import { callout, heading } from "./parts.js";
+import { callout, hasSchedules, heading } from "./parts.js";
 import { recent } from "./recent.js";
 import { oneReport } from "./report.js";
+import { oneSchedule } from "./schedule.js";
+import { schedules } from "./schedules.js";
 import { checkCaller, session, signOut } from "./session.js";
 import { signInScreen } from "./sign-in.js";
 import { reason } from "./text.js";
 
-/** @type {{name: string, label: string, index: Screen, one: Screen, forOperators?: boolean}[]} */
+/** @param {Catalog} catalog */
+const isOperator = (catalog) => catalog.operator;
+
+/** @type {{name: string, label: string, index: Screen, one: Screen, isOffered?: (catalog: Catalog) => boolean}[]} */
 const SECTIONS = [
   { name: "new", label: "New report", index: pickReport, one: newReport },
   { name: "reports", label: "Recent", index: recent, one: oneReport },
-  { name: "dead-letters", label: "Dead letters", index: deadLetters, one: deadLetters, forOperators: true },
-  { name: "events", label: "Events", index: events, one: events, forOperators: true },
+  { name: "schedules", label: "Schedules", index: schedules, one: oneSchedule, isOffered: hasSchedules },
+  { name: "dead-letters", label: "Dead letters", index: deadLetters, one: deadLetters, isOffered: isOperator },
+  { name: "events", label: "Events", index: events, one: events, isOffered: isOperator },
 ];
 
 /** @type {Record<number, string>} */
@@ -109,8 +115,9 @@ function show(screen) {
  * @param {Catalog} catalog
  * @param {string} [current]
  */
-function showFrame({ caller, operator }, current) {
-  const links = SECTIONS.filter(({ forOperators }) => operator || !forOperators).map(({ name, label }) =>
+function showFrame(catalog, current) {
+  const { caller, operator } = catalog;
+  const links = SECTIONS.filter(({ isOffered }) => isOffered?.(catalog) ?? true).map(({ name, label }) =>
     h("a", { href: address(name), "aria-current": name === current && "page", onclick: restartIfCurrent }, label),
   );
   fill(byId("sections"), ...links);

@@ -3,6 +3,16 @@
 /** @import { Value } from "./types.js" */
 
 const SIZE_UNITS = ["B", "kB", "MB", "GB", "TB"];
+/** @type {Intl.DateTimeFormatOptions} */
+const TICK_STYLE = {
+  weekday: "short",
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+  timeZoneName: "short",
+};
 
 /**
  * @param {number} number
@@ -33,6 +43,19 @@ export function moment(timestamp) {
   const date = new Date(timestamp);
   const isToday = date.toDateString() === new Date().toDateString();
   return date.toLocaleString([], isToday ? { timeStyle: "medium" } : { dateStyle: "medium", timeStyle: "short" });
+}
+
+/**
+ * With its weekday and its zone's short name. In a zone that the browser does not know, it is shown in UTC.
+ * @param {string} timestamp
+ * @param {string} timeZone
+ */
+export function momentIn(timestamp, timeZone) {
+  try {
+    return new Date(timestamp).toLocaleString([], { ...TICK_STYLE, timeZone });
+  } catch {
+    return new Date(timestamp).toLocaleString([], { ...TICK_STYLE, timeZone: "UTC" });
+  }
 }
 
 /**

@@ -43,8 +43,10 @@
  */
 
 /**
- * @typedef {{items: Definition[], caller: string, operator: boolean}} Catalog
- * @typedef {{code: string, detail: string, redrivable: boolean}} Failure
+ * @typedef {{items: Definition[], caller: string, operator: boolean, destinations?: Destination[]}} Catalog
+ * @typedef {{name: string, kind: "mail" | "path"}} Destination
+ * @typedef {{destination: string, to?: string[], subject?: string, message?: string}} Deliver
+ * @typedef {{code: string, detail: string, redrivable?: boolean}} Failure
  * @typedef {{url: string, name: string, bytes: number, rows: number | null, sha256: string}} ReportFile
  * @typedef {{redriven: string[], skipped: string[], reasons?: Record<string, string>, more: boolean}} Redriven
  * @typedef {{name: string, type: string}} InlineColumn
@@ -76,6 +78,66 @@
  * @property {Failure} [error]
  * @property {Failure} [last_error]
  * @property {string[]} warnings
+ * @property {Delivery[]} [deliveries]
+ * @property {string} [schedule]
+ */
+
+/**
+ * @typedef {object} Delivery
+ * @property {string} [id] Its event's, once the file is made.
+ * @property {string} destination
+ * @property {string | null} [to]
+ * @property {"pending" | "sent" | "skipped" | "failed"} status
+ * @property {string | null} [error]
+ */
+
+/**
+ * @typedef {object} Schedule
+ * @property {string} id
+ * @property {string} report
+ * @property {Record<string, Value>} params
+ * @property {string} format
+ * @property {string} timezone
+ * @property {string[]} [columns]
+ * @property {string[]} [sort]
+ * @property {string} [locale]
+ * @property {string} [filename]
+ * @property {string} [user]
+ * @property {Record<string, string[]>} [claims]
+ * @property {Deliver[]} deliver
+ * @property {string | null} cron
+ * @property {string | null} starts_at
+ * @property {string | null} ends_at
+ * @property {boolean} paused
+ * @property {"all" | "latest"} catch_up
+ * @property {"send" | "skip"} if_empty
+ * @property {{report: string}} [for_each]
+ * @property {string[]} next_runs
+ * @property {string | null} lapses_at
+ * @property {boolean} in_catalog
+ */
+
+/**
+ * The operator's list has each one's `caller`, and leaves out what is private.
+ * @typedef {"id" | "report" | "timezone" | "cron" | "paused" | "next_runs"} AlwaysListed
+ * @typedef {Pick<Schedule, AlwaysListed> & Partial<Schedule> & {caller?: string}} ListedSchedule
+ */
+
+/**
+ * @typedef {Record<Report["status"], number>} Counts
+ * @typedef {{row: number, hashcode: string, error: Failure}} FailedRow
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {string} tick
+ * @property {number} [ticks] How many a missed run stands for.
+ * @property {boolean} by_hand
+ * @property {Report["status"] | "missed"} status
+ * @property {string | null} [hashcode]
+ * @property {Failure | null} [error]
+ * @property {Counts | null} [counts]
+ * @property {FailedRow[]} [failures]
  */
 
 /**
@@ -84,7 +146,7 @@
  * @property {string} type
  * @property {string | null} [hashcode]
  * @property {string | null} [report]
- * @property {{url?: string, hashcode?: string, body?: {type?: string}}} payload
+ * @property {{url?: string, destination?: string, hashcode?: string, body?: {type?: string}}} payload
  * @property {"pending" | "history" | "dead"} state
  * @property {number} retry_count
  * @property {string | null} last_error
@@ -96,6 +158,11 @@
 /**
  * @template T
  * @typedef {{items: T[], next: string | null}} Page
+ */
+
+/**
+ * What a form makes.
+ * @typedef {"report" | "schedule"} Purpose
  */
 
 /**
