@@ -9,6 +9,7 @@ from pathlib import Path
 import databases
 import jobs
 from cold_start import cold_starts
+from harness import tool
 
 
 def sizes(binaries: Path) -> Iterator[str]:
@@ -20,6 +21,12 @@ def served(reportq: Path, *runs: list[str]) -> Iterator[str]:
     for options in runs:
         command = [sys.executable, str(jobs.HERE / "load.py"), str(reportq), *options]
         yield subprocess.check_output(command, text=True).strip()
+
+
+def statements(reportq: Path) -> Iterator[str]:
+    # The mail server is among the tests' packages.
+    command = [tool("tests") / "bin/python", jobs.HERE / "statements.py", reportq]
+    yield subprocess.check_output(command, text=True).strip()
 
 
 def main() -> None:
@@ -43,6 +50,7 @@ def main() -> None:
     known["start"] = lambda _: cold_starts(binaries)
     known["serve"] = lambda _: served(reportq, [], ["--latency"], ["--after-cancels"])
     known["age"] = lambda _: served(reportq, ["--requests", "100000"])
+    known["statements"] = lambda _: statements(reportq)
     if unknown := set(sys.argv[2:]) - set(known):
         sys.exit(f"no job {', '.join(unknown)}; choose from {', '.join(known)}")
     for name in sys.argv[2:] or known:

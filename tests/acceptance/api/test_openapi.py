@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import pytest
@@ -20,7 +21,8 @@ from api.support import (
     serve_callers,
     token,
 )
-from harness import ROOT, Reply, Reportq, Serve, Service, eventually
+from harness import ROOT, Reply, Reportq, Serve, Server, Service, eventually
+from schedules.support import delivered, path, run_now, write_catalog
 
 GOLDEN = ROOT / "tests/openapi.json"
 CHECKS = [
@@ -35,6 +37,23 @@ SALES = """
     sql = "select $since as since"
     params.since = { type = "date", default = "2026-01-01" }
 """
+
+
+def checked_calls(server: Server) -> Callable[..., Any]:
+    """Makes calls that must succeed, with answers that the document describes."""
+    schema = schemathesis.openapi.from_path(GOLDEN)
+
+    def call(method: str, route: str, key: str = "", **options: Any) -> Any:
+        answer = server.call(method, route.format(hashcode=key, id=key), **options)
+        assert answer.ok, answer.text
+        assert (
+            str(answer.status_code)
+            in schema.raw_schema["paths"][route][method.lower()]["responses"]
+        )
+        schema[route][method].validate_response(answer)
+        return answer.json() if answer.content else None
+
+    return call
 
 
 def test_the_document_is_the_golden_file(serve: Serve) -> None:
@@ -79,17 +98,7 @@ def test_reports_and_events_in_every_state_fit_the_schema(
     define_webhook(reportq, service.on("/hook", Reply(410), Reply(500)))
     reportq.define("lines", LINES)
     server = serve(env=ONE_ATTEMPT | WEBHOOK_KEY)
-    schema = schemathesis.openapi.from_path(GOLDEN)
-
-    def call(method: str, route: str, key: str = "", **options: Any) -> Any:
-        answer = server.call(method, route.format(hashcode=key, id=key), **options)
-        assert answer.ok, answer.text
-        assert (
-            str(answer.status_code)
-            in schema.raw_schema["paths"][route][method.lower()]["responses"]
-        )
-        schema[route][method].validate_response(answer)
-        return answer.json()
+    call = checked_calls(server)
 
     def ended(**body: Any) -> str:
         hashcode = call("POST", "/reports", json=body)["hashcode"]
@@ -115,3 +124,27 @@ def test_reports_and_events_in_every_state_fit_the_schema(
 
     for event in [first_event(state) for state in ("pending", "history", "dead")]:
         assert call("POST", "/ops/events/{id}/resend", event["id"])["id"] == event["id"]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_schedules_runs_and_deliveries_fit_the_schema(reportq: Reportq, serve: Serve) -> None:
+    write_catalog(reportq)
+    reportq.define("list", 'sql = "select null::text as text"')
+    reportq.write("schedules/each.toml", 'report = "note"\nfor_each.report = "list"')
+    server = serve()
+    call = checked_calls(server)
+    fields = {"report": "note", "cron": "0 8 29 2 *", "locale": "de", "deliver": [path()]}
+    saved = call("POST", "/schedules", json=fields | {"claims": {"a": "b"}})
+    own = saved["id"]
+    assert call("PUT", "/schedules/{id}", own, json=saved) == call("GET", "/schedules/{id}", own)
+    assert len(call("GET", "/schedules")["items"]) == 2
+    assert len(call("GET", "/ops/schedules")["items"]) == 1
+    assert len(call("GET", "/definitions")["destinations"]) == 2
+
+    hashcode = call("POST", "/schedules/{id}/run", own)["hashcode"]
+    delivered(server, hashcode)
+    assert call("GET", "/reports/{hashcode}", hashcode)["schedule"] == own
+    run_now(server, "each")
+    assert len(call("GET", "/schedules/{id}/runs", "each")["items"][0]["failures"]) == 1
+    assert len(call("GET", "/reports", params={"schedule": "each"})["items"]) == 2
+    assert call("DELETE", "/schedules/{id}", own) is None
