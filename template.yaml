@@ -890,7 +890,8 @@ Resources:
       Timeout: 60
       Environment:
         Variables:
-          REPORTQ_PUBLIC_URL: !GetAtt Api.ApiEndpoint
+          # The API's endpoint, spelled out because MiniStack's ApiEndpoint is not a valid URL.
+          REPORTQ_PUBLIC_URL: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}
       VpcConfig: !If
         - RelayInVpc
         - {SubnetIds: !Ref Subnets, SecurityGroupIds: !Ref SecurityGroups}

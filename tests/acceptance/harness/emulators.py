@@ -39,6 +39,12 @@ class Emulator:
         assert answer.ok, answer.text
         return answer.json()
 
+    def mail_to(self, address: str) -> list[dict[str, Any]]:
+        """What MiniStack's SES has taken for an address: its text, but no attachment or header."""
+        answer = requests.get(f"{self.url}/_ministack/ses/messages", timeout=60)
+        accounts = answer.json()["messages"].values()
+        return [each for sent in accounts for each in sent if address in " ".join(each["To"])]
+
 
 @contextmanager
 def running_emulator(name: str, folder: Path) -> Iterator[Emulator]:

@@ -123,11 +123,51 @@ class Grants:
         }
 
 
+class Destinations:
+    """A mail domain, the user's bucket and a partner's, and the parameters that grant them."""
+
+    def __init__(self, emulator: Emulator) -> None:
+        self._emulator = emulator
+        self.domain = unique("shop") + ".example"
+        self.own_bucket, self.partner_bucket = unique("exports"), unique("drop")
+        self.partner_role = f"arn:aws:iam::000000000000:role/{self.partner_bucket}"
+        self.external_id, self.smtp_secret = unique("id"), unique("smtp")
+        emulator.client("sesv2").create_email_identity(EmailIdentity=self.domain)
+        for bucket in (self.own_bucket, self.partner_bucket):
+            emulator.client("s3").create_bucket(Bucket=bucket)
+        create = emulator.client("secretsmanager").create_secret
+        self.parameters = {
+            # MiniStack does not match a message to its identity, and so refuses any ARN here.
+            "MailIdentities": "*",
+            "MailSecrets": create(Name=self.smtp_secret, SecretString="unset")["ARN"],
+            "DeliveryBuckets": f"arn:aws:s3:::{self.own_bucket}/daily",
+            "DeliveryRoles": self.partner_role,
+        }
+
+    def trust(self, relay_role: str) -> None:
+        """Makes the partner's role, as docs/deploy.md tells a partner to."""
+
+        def allow(**statement: object) -> str:
+            statements = [{"Effect": "Allow", **statement}]
+            return json.dumps({"Version": "2012-10-17", "Statement": statements})
+
+        iam, name = self._emulator.client("iam"), self.partner_role.split("/")[-1]
+        condition = {"StringEquals": {"sts:ExternalId": self.external_id}}
+        trust = allow(Action="sts:AssumeRole", Principal={"AWS": relay_role}, Condition=condition)
+        iam.create_role(RoleName=name, AssumeRolePolicyDocument=trust)
+        actions = ["PutObject", "GetObject", "ListMultipartUploadParts", "AbortMultipartUpload"]
+        objects = f"arn:aws:s3:::{self.partner_bucket}/*"
+        rights = allow(Action=[f"s3:{action}" for action in actions], Resource=objects)
+        iam.put_role_policy(RoleName=name, PolicyName="drop", PolicyDocument=rights)
+
+
 class Stack:
     """A deployed stack, and its operator, trusted caller and publisher, with its own policies."""
 
     def __init__(self, emulator: Emulator, folder: Path, **parameters: str) -> None:
         self.emulator, self.name = emulator, unique("reportq")
+        # The ids of events that a test has had IAM refuse on purpose.
+        self.meant_to_fail: set[str] = set()
         operator = self._create_role("operator")
         backend = self._create_role("trusted")
         self._deploy(folder, {"Operators": operator, "TrustedCallers": backend, **parameters})

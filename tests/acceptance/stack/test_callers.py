@@ -153,6 +153,25 @@ def test_only_operators_get_through_the_iam_routes(jwt_stack: Stack, issuer: Iss
         assert jwt_stack.api().call("GET", path).status_code == 200
 
 
+def test_schedules_are_reached_with_a_token_and_under_iam(jwt_stack: Stack, issuer: Issuer) -> None:
+    customer = Api(jwt_stack.url, issuer.token("app"))
+    backend = Api(f"{jwt_stack.url}/iam", auth=jwt_stack.trusted)
+    for api, other in ((customer, backend), (backend, customer)):
+        saved = api.json("POST", "/schedules", json={"report": "plain"})
+        path = f"/schedules/{saved['id']}"
+        assert api.json("PUT", path, json=saved | {"paused": True})["paused"]
+        assert api.json("POST", f"{path}/run")["by_hand"]
+        assert len(api.json("GET", f"{path}/runs")["items"]) == 1
+        assert other.call("GET", path).status_code == 404
+        assert api.call("DELETE", path).ok
+    assert Api(jwt_stack.url).call("GET", "/schedules").status_code == 401
+
+
+def test_a_stack_without_mail_has_no_open_route(jwt_stack: Stack) -> None:
+    routes = jwt_stack.emulator.client("apigatewayv2").get_routes(ApiId=jwt_stack.ids["Api"])
+    assert {route["AuthorizationType"] for route in routes["Items"]} == {"JWT", "AWS_IAM"}
+
+
 def test_the_cli_works_for_an_operator_and_with_a_token(
     jwt_stack: Stack, issuer: Issuer, reportq: Reportq
 ) -> None:
