@@ -181,6 +181,31 @@ def test_parameters_go_in_as_typed_literals(lake: Reportq) -> None:
     ]
 
 
+def test_an_integer_has_64_bits_wherever_athena_takes_that(lake: Reportq) -> None:
+    query = """
+    select $n * 86400000, round(coalesce($n, 1) * 86400000 / 7e0, $n - 28), round(1234, $less)
+    from nation where nationkey < $n and $n in (0, $n) offset $one fetch first $one rows only
+    """
+    top = "params = { n.type = 'integer', less.type = 'integer', one.type = 'integer' }"
+    define(lake, query, top)
+
+    found = rows(lake.run("db", "-pn=30", "-pless=-2", "-pone=1"))
+
+    assert found == [["2592000000", "370285714.29", "1200"]]
+
+
+def test_a_uuid_matches_in_either_case_with_or_without_hyphens(lake: Reportq) -> None:
+    one = "0b9f6c1e-7d2a-4c58-9e31-5a8d4f6b2c70"
+    bare = one.replace("-", "")
+    query = f"""
+    select count_if(v = $id), count_if($id = t.v), count_if(v <> $id), count_if(v in ($ids)), $id
+    from (values '{one}', '{one.upper()}', '{bare}', '{bare.upper()}', 'other') as t(v)
+    """
+    define(lake, query, "params = { id.type = 'uuid', ids = { type = 'uuid', list = true } }")
+
+    assert rows(lake.run("db", f"-pid={one}", f"-pids={one}")) == [["4", "4", "1", "4", one]]
+
+
 def test_lists_stand_in_in_or_are_arrays(lake: Reportq) -> None:
     top = "params.l = { type = 'text', list = true, optional = true }"
     query = """

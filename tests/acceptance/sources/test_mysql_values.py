@@ -277,3 +277,49 @@ def test_check_lists_the_columns_and_places_a_mistake(legacy: Reportq) -> None:
         done = legacy("check", "--catalog", legacy.catalog, check=False)
         assert done.returncode > 0
         assert cause in done.stdout + done.stderr
+
+
+def test_a_uuid_matches_however_the_column_holds_it(legacy: Reportq, mysql: MySql) -> None:
+    one, other = "0b9f6c1e-7d2a-4c58-9e31-5a8d4f6b2c70", "ffffffff-7d2a-4c58-9e31-5a8d4f6b2c70"
+    columns = {
+        "char(36) collate utf8mb4_bin": "upper(id)",
+        "char(32)": "replace(id, '-', '')",
+        "binary(16)": "unhex(replace(id, '-', ''))",
+        "varbinary(36)": "id",
+        "uuid" if mysql.is_mariadb else "text": "id",
+    }
+    kinds = ", ".join(
+        f"c{n} {kind}, key (c{n}{'(9)' * (kind == 'text')})" for n, kind in enumerate(columns)
+    )
+    mysql.sql(
+        f"create table ids (n int, {kinds}); insert ids select n, {', '.join(columns.values())} "
+        f"from (select 1 as n, '{one}' as id union select 2, '{other}') two"
+    )
+    tests = ["{} = $id", "$id =\n ids.`{}`", "not ({} <> $id)", "{} in ($ids)", "{} in ($id, null)"]
+    counts = [
+        f"(select sum(n) from ids where {t.format(f'c{n}')})" for t in tests for n in range(5)
+    ]
+    top = "params = { id.type = 'uuid', ids = { type = 'uuid', list = true } }"
+    define_mysql(legacy, f"select {', '.join(counts)}", top)
+
+    assert rows(legacy.run("db", f"-pid={one}", f"-pids={one}")) == [["1"] * len(counts)]
+
+
+def test_a_float_has_its_declared_scale(legacy: Reportq, mysql: MySql) -> None:
+    mysql.sql(
+        "create table prices (f float(9,2), d double(12,2)); "
+        "insert prices values (1234567.89, 0.1), (0, 0.2)"
+    )
+    define_mysql(legacy, "select max(f), sum(d) from prices")
+
+    assert rows(legacy.run("db")) == [["1234567.88", "0.3"]]
+
+
+def test_a_letter_that_the_column_cannot_hold_gets_advice(legacy: Reportq, mysql: MySql) -> None:
+    mysql.sql("create table names (name varchar(9) character set latin1) select 'Zoë' as name")
+    top = "params.name.type = 'text'"
+    define_mysql(legacy, "select * from names where name = $name", top)
+    assert "convert(COLUMN using utf8mb4)" in legacy.refusal("db", "-pname=日本")
+
+    define_mysql(legacy, "select * from names where convert(name using utf8mb4) = $name", top)
+    assert rows(legacy.run("db", "-pname=日本")) == []

@@ -39,23 +39,25 @@ def test_a_claim_in_settings_limits_the_rows(shop: Reportq, query: str) -> None:
     shop.define("db", f"{TENANT}\n{table('t', query)}")
 
     shop("check", "--catalog", shop.catalog)
-    assert [number for (number,) in rows(shop.run("db", *ACME))] == OWN_IDS["acme"]
+    assert sorted(number for (number,) in rows(shop.run("db", *ACME))) == OWN_IDS["acme"]
 
 
 @pytest.mark.parametrize(
-    ("query", "role"),
+    ("query", "role", "cause"),
     [
-        ("select * from orders", ""),
-        ("select * from orders", "auditor"),
-        ("select * from orders", "keeper"),
-        ("select * from unguarded", "clerk"),
-        ("select * from as_owner", "clerk"),
-        ("select * from open_to_all", "clerk"),
-        ("select * from orders union all select * from unguarded", "clerk"),
-        ("select *, current_setting('app.tenant_id') from unguarded", "clerk"),
+        ("select * from orders", "", "is a superuser"),
+        ("select * from orders", "auditor", "has BYPASSRLS"),
+        ("select * from orders", "keeper", "`keeper` owns `orders`"),
+        ("select * from unguarded", "clerk", "is off for `unguarded`"),
+        ("select * from as_owner", "clerk", "security_invoker"),
+        ("select * from open_to_all", "clerk", "using (true)"),
+        ("select * from orders union all select * from unguarded", "clerk", "is off"),
+        ("select *, current_setting('app.tenant_id') from unguarded", "clerk", "is off"),
     ],
 )
-def test_a_claim_that_no_policy_uses_is_refused(shop: Reportq, query: str, role: str) -> None:
+def test_a_claim_that_no_policy_uses_is_refused(
+    shop: Reportq, query: str, role: str, cause: str
+) -> None:
     shop.define("db", f"{TENANT}\n{table('t', query, role=role)}")
 
     checked = shop("check", "--catalog", shop.catalog, check=False)
@@ -63,6 +65,7 @@ def test_a_claim_that_no_policy_uses_is_refused(shop: Reportq, query: str, role:
     assert checked.returncode > 0
     for message in (checked.stdout + checked.stderr, shop.refusal("db", *ACME)):
         assert "no row-level security policy" in message
+        assert cause in message
 
 
 def test_tables_are_judged_together(shop: Reportq) -> None:

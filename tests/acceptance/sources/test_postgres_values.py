@@ -252,3 +252,15 @@ def test_a_uuid_parameter_is_a_uuid(shop: Reportq) -> None:
     shop.define("db", f"{params}\ntables.t = {{ postgres.secret = 'shop-db', query = '{query}' }}")
     found = rows(shop.run("db", "-p", f"id={one.hex.upper()}", "-p", f"ids={one}"))
     assert found == [[str(one), "uuid", "true"]]
+    assert rows(shop.run("db", f"-pid={{{one.hex}}}", f"-pids={one}")) == found
+
+    define_query(shop, f"select 1 where '{one}'::text = $id", 'params.id.type = "uuid"')
+    assert "`COLUMN::uuid`" in shop.refusal("db", f"-pid={one}")
+
+
+def test_an_array_of_json_is_nested_too(shop: Reportq) -> None:
+    define_query(shop, """select array['{"a": 1}', '"b"', null]::jsonb[] as v, null::json[] as n""")
+
+    found = json.loads(shop.run("db", format="jsonl").read_text())
+
+    assert found == {"v": [{"a": 1}, "b", None], "n": None}

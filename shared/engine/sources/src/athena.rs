@@ -44,12 +44,17 @@ fn with_values(opening: &Opening, source: &AthenaSource) -> Result<AthenaQuery, 
 }
 
 fn spelled(query: &str, run: &Run) -> Result<String, Located> {
+    let query = reportq_syntax::with_uuids_in_lists(Dialect::Athena, query, &run.definition);
     let spell = |piece| match piece {
         Piece::Text(text) => Ok(text.to_owned()),
-        Piece::Parameter { name, line, place } => database::argument(run, &name, line)
+        Piece::Parameter { name, line, place, .. } => database::argument(run, &name, line)
             .map(|(param, value)| literal::encode(param.kind, param.list, value, place)),
     };
-    reportq_syntax::pieces(Dialect::Athena, query).map_err(database::unreadable_query)?.into_iter().map(spell).collect()
+    reportq_syntax::pieces(Dialect::Athena, &query)
+        .map_err(database::unreadable_query)?
+        .into_iter()
+        .map(spell)
+        .collect()
 }
 
 pub(crate) async fn open(opening: Opening<'_>, source: &AthenaSource) -> Result<OpenTable, Located> {

@@ -1,9 +1,11 @@
 //! MySQL and MariaDB queries, streamed from a session that cannot write.
 
 mod bind;
+mod collation;
 mod connect;
 mod failure;
 mod reader;
+mod schema;
 mod session;
 mod stream;
 mod value;
@@ -11,12 +13,12 @@ mod value;
 use std::sync::Arc;
 
 use mysql_async::{Column, Statement, prelude::Queryable};
-use reportq_catalog::table::Connection;
+use reportq_catalog::{ParamType, table::Connection};
 use reportq_syntax::Dialect;
 use reportq_table::{Located, OpenTable, Opening, Result, SourceError};
 use tokio::sync::Mutex;
 
-use self::{bind::Bound, failure::UNKNOWN_COLUMN, reader::Reader, session::Session};
+use self::{bind::Bound, failure::UNKNOWN_COLUMN, reader::Reader, schema::Schema, session::Session};
 use crate::{
     Opened, Unopened,
     database::{self, Turn, rows::Heading},
@@ -40,9 +42,12 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
 
 async fn prepare(session: &mut Session, opening: Opening<'_>) -> Result<(Statement, Bound), Located> {
     let query = opening.table.source.query().unwrap_or_default();
-    let draft =
-        session.conn.prep(Bound::draft(query, opening.run)?.text).await.map_err(|error| session.located(&error))?;
-    let bound = Bound::new(query, opening.run, session.flavor, draft.params())?;
+    let has_claim = opening.run.definition.is_filtered_by_claim();
+    let needs_schema = has_claim || opening.run.definition.params.values().any(|param| param.kind == ParamType::Uuid);
+    let schema = if needs_schema { Schema::of(session, query).await? } else { Schema::default() };
+    let draft = Bound::draft(query, opening.run, &schema)?;
+    let draft = session.conn.prep(draft.text).await.map_err(|error| session.located(&error))?;
+    let bound = Bound::new(query, opening.run, &schema, session.flavor, draft.params())?;
     // Unless a claim changed its text, this is the draft again, from the driver's cache.
     let statement = session.conn.prep(&bound.text).await.map_err(|error| session.located(&error))?;
     if statement.columns().is_empty() {
@@ -56,7 +61,8 @@ async fn prepare(session: &mut Session, opening: Opening<'_>) -> Result<(Stateme
             return Err(SourceError::data(why).into());
         }
     }
-    if opening.run.definition.is_filtered_by_claim() {
+    if has_claim {
+        collation::refuse_mixing(session, opening, &schema, &statement.columns()).await?;
         for probe in reportq_syntax::column_probes(Dialect::MySql, query) {
             if session.conn.prep(&probe).await.is_err_and(|error| failure::code(&error) == Some(UNKNOWN_COLUMN)) {
                 return Err(database::outer_column(&probe).into());

@@ -68,8 +68,8 @@ async fn prepare<'a>(
     }
     let statement = session.prepare(&mut bound).await?;
     for question in reportq_syntax::policy_questions(definition, opening.name) {
-        let protected = policy::answer(session, &question, &bound, opening.is_check).await?;
-        policies.insert((opening.name.to_owned(), question.parameter), protected);
+        let answer = policy::answer(session, &question, &bound, opening).await?;
+        policies.insert((opening.name.to_owned(), question.parameter), answer);
     }
     Ok(Prepared { opening, source, bound, statement })
 }

@@ -3,7 +3,8 @@
 use reportq_catalog::table::Source;
 use sqlparser::{
     dialect::{self, MySqlDialect, PostgreSqlDialect},
-    tokenizer::{Token, TokenWithSpan, Word},
+    keywords::Keyword,
+    tokenizer::{Token, TokenWithSpan, Whitespace, Word},
 };
 
 use crate::parse::{SyntaxError, tokenize};
@@ -36,17 +37,38 @@ impl Dialect {
     /// With white space and comments.
     pub(crate) fn tokens(self, query: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
         let mut tokens = tokenize(self.grammar(), query)?;
-        for TokenWithSpan { token, .. } in tokens.iter_mut().filter(|_| self == Self::MySql) {
+        for at in (0..tokens.len()).filter(|_| self == Self::MySql) {
+            let is_name = tokens.get(at + 1).is_some_and(|next| next.token == Token::LParen)
+                || (at > 0 && tokens[at - 1].token == Token::Period);
+            let token = &mut tokens[at].token;
             match token {
                 // To MySQL, `$name` is a name.
                 Token::Word(Word { value, quote_style: None, .. }) if value.starts_with('$') => {
                     *token = Token::Placeholder(value.clone());
                 }
+                Token::Word(Word { value, quote_style: None, .. }) if value.eq_ignore_ascii_case("mod") && !is_name => {
+                    *token = Token::Mod;
+                }
                 Token::Overlap => *token = Token::make_keyword("AND"),
                 _ => {}
             }
         }
+        if self == Self::MySql {
+            blank_charsets(&mut tokens);
+        }
         Ok(tokens)
+    }
+}
+
+/// The parser does not know `cast(x as char charset utf8mb4)`, which is how the server writes such a cast in a view.
+fn blank_charsets(tokens: &mut [TokenWithSpan]) {
+    for at in 1..tokens.len().saturating_sub(3) {
+        let [before, word, _, name, after] = [at - 1, at, at + 1, at + 2, at + 3].map(|at| &tokens[at].token);
+        let is_charset =
+            matches!(word, Token::Word(word) if word.quote_style.is_none() && word.keyword == Keyword::CHARSET);
+        if is_charset && matches!((before, name, after), (Token::Whitespace(_), Token::Word(_), Token::RParen)) {
+            tokens[at..at + 3].iter_mut().for_each(|blanked| blanked.token = Token::Whitespace(Whitespace::Space));
+        }
     }
 }
 

@@ -1,16 +1,19 @@
 //! Cuts a MySQL or Athena query at its parameters, by token, so that a `$name` in a string or a comment stays text.
 
-use sqlparser::{
-    keywords::Keyword,
-    tokenizer::{Location, Token},
-};
+use sqlparser::tokenizer::{Location, Token};
 
 use crate::{Dialect, SyntaxError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
     Text(&'a str),
-    Parameter { name: String, line: usize, place: Place },
+    Parameter {
+        name: String,
+        line: usize,
+        place: Place,
+        /// The word before the `in` whose list it stands in.
+        column: Option<String>,
+    },
 }
 
 /// What stands around a parameter.
@@ -18,11 +21,25 @@ pub enum Piece<'a> {
 pub enum Place {
     /// `in ($name)`
     InList,
+    /// `in ($name, …)`
+    ListItem,
     /// `$name is null`
     NullTest,
     /// `column = $name`, or the other way round.
     Equality,
+    /// `limit $name` or `round(x, $name)`, where Athena takes no `bigint`.
+    Count,
     Other,
+}
+
+/// The starts of the names of Athena's functions that take an `integer` after their first argument.
+const TAKE_A_COUNT: [&str; 9] =
+    ["bing_tile", "bitwise_", "combinations", "ngrams", "regexp_position", "repeat", "round", "trim_array", "truncate"];
+
+/// A bracket that is still open.
+struct Bracket {
+    at: usize,
+    is_past_first_item: bool,
 }
 
 /// A final semicolon, and what follows it, is left out.
@@ -30,11 +47,23 @@ pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxErr
     let mut tokens = dialect.tokens(query)?;
     tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
     let around = |at: usize, step: isize| tokens.get(at.checked_add_signed(step)?).map(|token| &token.token);
-    let is_word = |token: Option<&Token>, keyword| matches!(token, Some(Token::Word(word)) if word.keyword == keyword);
+    let word = |at: usize, step: isize| match around(at, step) {
+        Some(Token::Word(word)) => word.value.to_lowercase(),
+        _ => String::new(),
+    };
+    let takes_a_count = |bracket: &Bracket| {
+        bracket.is_past_first_item && TAKE_A_COUNT.iter().any(|start| word(bracket.at, -1).starts_with(start))
+    };
 
-    let (mut pieces, mut cursor, mut done) = (Vec::new(), Cursor::new(query), 0);
+    let (mut pieces, mut brackets, mut cursor, mut done) = (Vec::new(), Vec::new(), Cursor::new(query), 0);
     for (at, token) in tokens.iter().enumerate() {
         let (start, line) = (cursor.offset_of(token.span.start), token.span.start.line as usize);
+        match token.token {
+            Token::LParen | Token::LBracket => brackets.push(Bracket { at, is_past_first_item: false }),
+            Token::RParen | Token::RBracket => _ = brackets.pop(),
+            Token::Comma => brackets.last_mut().into_iter().for_each(|bracket| bracket.is_past_first_item = true),
+            _ => {}
+        }
         let written = match &token.token {
             Token::SemiColon if at + 1 == tokens.len() => {
                 pieces.push(Piece::Text(&query[done..start]));
@@ -47,13 +76,22 @@ pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxErr
             let message = "`?` is a position; name the parameter, as in `$since` with a [params.since] section";
             return Err(SyntaxError { message: message.into(), line: Some(line) });
         };
+        let is_listing = |bracket: &&Bracket| word(bracket.at, -1) == "in" && word(bracket.at, 1) != "select";
+        let list = brackets.last().filter(is_listing).map(|bracket| bracket.at);
         let place = match (around(at, -1), around(at, 1)) {
-            (Some(Token::LParen), Some(Token::RParen)) if is_word(around(at, -2), Keyword::IN) => Place::InList,
+            (Some(Token::LParen), Some(Token::RParen)) if list.is_some() => Place::InList,
+            (Some(Token::LParen | Token::Comma), Some(Token::RParen | Token::Comma)) if list.is_some() => {
+                Place::ListItem
+            }
             (Some(Token::Eq), _) | (_, Some(Token::Eq)) => Place::Equality,
-            (_, next) if is_word(next, Keyword::IS) => Place::NullTest,
+            _ if word(at, 1) == "is" => Place::NullTest,
+            _ if ["first", "limit", "next", "offset"].contains(&word(at, -1).as_str()) => Place::Count,
+            _ if brackets.iter().any(takes_a_count) => Place::Count,
             _ => Place::Other,
         };
-        pieces.extend([Piece::Text(&query[done..start]), Piece::Parameter { name: name.to_owned(), line, place }]);
+        let column = list.map(|at| word(at, if word(at, -2) == "not" { -3 } else { -2 }));
+        let parameter = Piece::Parameter { name: name.to_owned(), line, place, column };
+        pieces.extend([Piece::Text(&query[done..start]), parameter]);
         done = start + written.len();
     }
     pieces.push(Piece::Text(&query[done..]));
@@ -61,18 +99,18 @@ pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxErr
 }
 
 /// Turns the tokenizer's lines and columns into offsets, going forwards.
-struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     text: &'a str,
     offset: usize,
     location: Location,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a str) -> Self {
         Self { text, offset: 0, location: Location::new(1, 1) }
     }
 
-    fn offset_of(&mut self, wanted: Location) -> usize {
+    pub fn offset_of(&mut self, wanted: Location) -> usize {
         while self.location < wanted
             && let Some(symbol) = self.text[self.offset..].chars().next()
         {

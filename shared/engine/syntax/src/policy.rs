@@ -1,18 +1,16 @@
 //! A claim in a PostgreSQL table's `settings` limits rows only where the database makes it do so. Only the database
 //! can say where that is, so the rule on claims is applied again once it has.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::ControlFlow,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use reportq_catalog::{Definition, Fault, Mistake, name_key, table::Source};
-use sqlparser::ast::{Expr, TableFactor, Value, Visit, Visitor};
+use sqlparser::ast::{Expr, Value};
 
 use crate::{
     misuse::arguments,
     parse::{contains, parse_sql},
     queries::TableQuery,
+    table_names::{Named, TableName},
     trace::{Lineage, last_part, trace},
 };
 
@@ -24,18 +22,38 @@ pub enum Protected {
     Relations(BTreeSet<String>),
 }
 
+#[derive(Clone, Debug)]
+pub struct PolicyAnswer {
+    pub protected: Protected,
+    /// For the others, by folded name: sentences that say why, and what to do.
+    pub causes: BTreeMap<String, BTreeSet<String>>,
+    /// The `security definer` functions that give the query values, and do not read the claim's setting.
+    pub definers: BTreeSet<String>,
+}
+
 /// By the table's name and the parameter's. Where the database has not been asked, everything counts as protected.
-pub type Policies = BTreeMap<(String, String), Protected>;
+pub type Policies = BTreeMap<(String, String), PolicyAnswer>;
 
 /// What to ask the database about one claim.
 #[derive(Debug)]
 pub struct PolicyQuestion {
     pub parameter: String,
     pub settings: Vec<String>,
-    /// By folded name, each way in which the query writes a table or a view.
-    pub relations: BTreeMap<String, BTreeSet<String>>,
+    /// Those of every claim, this one included.
+    pub settings_of_caller: Vec<String>,
+    /// What the query names in a `from`.
+    pub relations: BTreeSet<TableName>,
+    pub functions: BTreeSet<String>,
+    /// The parameter's `shared_tables`, folded and without their schemas.
+    pub shared: BTreeSet<String>,
     /// The query's own text reads one of the settings, so its plan does too, wherever that stands.
     pub names_a_setting: bool,
+}
+
+impl From<Protected> for PolicyAnswer {
+    fn from(protected: Protected) -> Self {
+        Self { protected, causes: BTreeMap::new(), definers: BTreeSet::new() }
+    }
 }
 
 impl Protected {
@@ -50,19 +68,25 @@ impl Protected {
 /// None is asked about a claim that the queries filter by anyway.
 pub fn policy_questions(definition: &Definition, table: &str) -> Vec<PolicyQuestion> {
     let Source::Postgres(source) = &definition.tables[table].source else { return Vec::new() };
-    let nothing = settings_of_claims(definition).map(|key| (key, Protected::Relations(BTreeSet::new()))).collect();
+    let nothing =
+        settings_of_claims(definition).map(|key| (key, Protected::Relations(BTreeSet::new()).into())).collect();
     let question = |parameter: String| {
         let bound = source.bound_settings().filter(|(_, name)| **name == parameter);
         let settings: Vec<_> = bound.map(|(setting, _)| setting.clone()).collect();
-        let (mut relations, mut names_a_setting) = (Relations::default(), false);
+        let of_claims = source.bound_settings().filter(|(_, name)| definition.params[*name].claim.is_some());
+        let shared = definition.params[&parameter].shared_tables.iter();
+        let (mut named, mut names_a_setting) = (Named::default(), false);
         if let TableQuery::Parsed(query) = TableQuery::of(&definition.tables[table]) {
-            let _ = query.visit(&mut relations);
+            named = Named::in_query(&query);
             names_a_setting = contains(&query, |expr| setting_read(expr).is_some_and(|name| settings.contains(&name)));
         }
         (!settings.is_empty()).then_some(PolicyQuestion {
+            settings_of_caller: of_claims.map(|(setting, _)| setting.clone()).collect(),
+            shared: shared.map(|name| name_key(name.rsplit('.').next().unwrap_or(name))).collect(),
             parameter,
             settings,
-            relations: relations.0,
+            relations: named.tables,
+            functions: named.functions,
             names_a_setting,
         })
     };
@@ -73,19 +97,46 @@ pub fn policy_mistakes(definition: &Definition, policies: &Policies) -> Vec<Mist
     if policies.is_empty() {
         return Vec::new();
     }
-    let mistake = |(name, result): (String, Lineage)| {
-        let tables = Vec::from_iter(result.unfiltered.iter().map(|table| format!("`{table}`"))).join(", ");
-        let tables = if tables.is_empty() { "the query" } else { &tables };
-        let why = format!(
-            "`${name}` comes from a claim and is passed in `settings`, but no row-level security policy that reads \
-             that setting applies to {tables}, so callers would get rows that are not theirs. A policy does not apply \
-             to a superuser, a role with BYPASSRLS or the table's owner, nor through a view that runs as that owner. \
-             Set `role` to one that the policy binds, or filter by `${name}` in the query. List a table that is the \
-             same for every caller in the parameter's `shared_tables`"
+    let leaks = leaks(definition, policies).into_iter().map(|(name, result)| (leak(&name, &result, policies), name));
+    let definers = policies.iter().flat_map(|((_, name), answer)| {
+        answer.definers.iter().map(move |function| (unlimited_function(name, function), name.clone()))
+    });
+    leaks.chain(definers).map(|(why, name)| definition.locate(Fault::at(&["params", &name, "claim"], why))).collect()
+}
+
+fn leak(name: &str, result: &Lineage, policies: &Policies) -> String {
+    let start =
+        format!("`${name}` comes from a claim and is passed in `settings`, but no row-level security policy limits");
+    if result.unfiltered.is_empty() {
+        return format!(
+            "{start} the query by it, since all that it reads is in `shared_tables`. Filter by `${name}` in the query, \
+             or set `filters = false` on it if the report is the same for every caller"
         );
-        definition.locate(Fault::at(&["params", &name, "claim"], why))
+    }
+    let tables = Vec::from_iter(result.unfiltered.iter().map(|table| format!("`{table}`"))).join(", ");
+    let answers = policies.iter().filter(|((_, parameter), _)| parameter == name).map(|(_, answer)| answer);
+    let causes =
+        answers.flat_map(|answer| result.unfiltered.iter().filter_map(|table| answer.causes.get(&name_key(table))));
+    let causes = String::from_iter(BTreeSet::from_iter(causes.flatten()).into_iter().map(|cause| format!("{cause}. ")));
+    // With nothing else filtered, `shared_tables` would only lead to the refusal above.
+    let shared = match result.is_filtered {
+        true => {
+            ", join a table to a filtered one by a key, or list it in `shared_tables` if it is the same for every caller"
+        }
+        false => "",
     };
-    leaks(definition, policies).into_iter().map(mistake).collect()
+    format!(
+        "{start} {tables} by it, so callers would get rows that are not theirs. {causes}You can also filter by \
+         `${name}` in the query{shared}"
+    )
+}
+
+fn unlimited_function(name: &str, function: &str) -> String {
+    format!(
+        "`${name}` comes from a claim and is passed in `settings`, but `{function}()` runs code that is `security \
+         definer` and does not read that setting, so it may give the values of other callers' rows. Make it `security \
+         invoker`, or list it in the parameter's `shared_tables` if what it gives is safe for every caller"
+    )
 }
 
 /// Each table with a claim that it passes in `settings`.
@@ -112,18 +163,4 @@ pub(crate) fn setting_read(expr: &Expr) -> Option<String> {
     let Expr::Value(name) = arguments(call).next()? else { return None };
     let Value::SingleQuotedString(name) = &name.value else { return None };
     last_part(&call.name).eq_ignore_ascii_case("current_setting").then(|| name.to_lowercase())
-}
-
-#[derive(Default)]
-struct Relations(BTreeMap<String, BTreeSet<String>>);
-
-impl Visitor for Relations {
-    type Break = ();
-
-    fn pre_visit_table_factor(&mut self, factor: &TableFactor) -> ControlFlow<()> {
-        if let TableFactor::Table { name, args: None, .. } = factor {
-            self.0.entry(name_key(&last_part(name))).or_default().insert(name.to_string());
-        }
-        ControlFlow::Continue(())
-    }
 }

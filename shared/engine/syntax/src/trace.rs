@@ -8,19 +8,20 @@ mod condition;
 mod expression;
 mod from;
 mod joins;
+mod merges;
 mod relation;
 mod select;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use reportq_catalog::{
-    Definition, name_key,
+    Definition, Param, name_key,
     table::{PostgresSource, Source},
 };
-use sqlparser::ast::{Query, SetExpr, SetOperator, SetQuantifier};
+use sqlparser::ast::{ObjectName, Query, SetExpr, SetOperator, SetQuantifier};
 
 use self::relation::{Column, Input, InputId, Relation};
-pub(crate) use self::{from::last_part, relation::Lineage};
+pub(crate) use self::{from::last_part, merges::Comparisons, relation::Lineage};
 use crate::{Policies, Protected, parse::parameters_in, queries::TableQuery};
 
 /// The lineage of the whole result. `claim` is the parameter that should filter it.
@@ -31,8 +32,34 @@ pub(crate) fn trace(
     claim: Option<&str>,
     policies: &Policies,
 ) -> Lineage {
+    follow(definition, sql, tables, claim, policies, &BTreeMap::new()).0
+}
+
+/// `views` are MySQL's, by their names as written.
+pub(crate) fn comparisons(
+    definition: &Definition,
+    sql: &Query,
+    tables: &[(&str, TableQuery)],
+    claim: &str,
+    views: &BTreeMap<&str, &Query>,
+) -> Comparisons {
+    follow(definition, sql, tables, Some(claim), &Policies::new(), views).1
+}
+
+pub(crate) fn is_shared(claim: &Param, table: &str) -> bool {
+    claim.shared_tables.iter().any(|name| name_key(name.rsplit('.').next().unwrap_or(name)) == name_key(table))
+}
+
+fn follow(
+    definition: &Definition,
+    sql: &Query,
+    tables: &[(&str, TableQuery)],
+    claim: Option<&str>,
+    policies: &Policies,
+    views: &BTreeMap<&str, &Query>,
+) -> (Lineage, Comparisons) {
     let pass = |known| {
-        let (named, inputs, scopes, subqueries, found) = Default::default();
+        let (named, inputs, scopes, subqueries, found, comparisons) = Default::default();
         let mut tracer = Tracer {
             definition,
             claim,
@@ -40,6 +67,10 @@ pub(crate) fn trace(
             found,
             is_recursing: false,
             session: None,
+            mysql_table: None,
+            views,
+            view: None,
+            comparisons,
             named,
             inputs,
             scopes,
@@ -47,11 +78,11 @@ pub(crate) fn trace(
         };
         tracer.named =
             tables.iter().map(|(name, query)| (name_key(name), tracer.table(name, query, policies))).collect();
-        (tracer.query(sql).whole(), tracer.found)
+        ((tracer.query(sql).whole(), tracer.comparisons), tracer.found)
     };
     // A filter anywhere in the query tells how its table must be filtered everywhere else.
-    let (lineage, found) = pass(ClaimColumns::default());
-    if found.columns.is_empty() { lineage } else { pass(found).0 }
+    let (first, found) = pass(ClaimColumns::default());
+    if found.columns.is_empty() { first } else { pass(found).0 }
 }
 
 /// The columns that some condition compares with the claim itself, and the tables known to have one. Names are folded.
@@ -79,6 +110,12 @@ struct Tracer<'a> {
     /// In a recursive query, a table is joined to its own filtered rows.
     is_recursing: bool,
     session: Option<Session<'a>>,
+    /// The table whose query this is, if MySQL runs it.
+    mysql_table: Option<String>,
+    views: &'a BTreeMap<&'a str, &'a Query>,
+    /// The view whose definition this is.
+    view: Option<String>,
+    comparisons: Comparisons,
     /// The definition's tables and the `with` queries in reach, by folded name. A later one hides an earlier one.
     named: Vec<(String, Relation)>,
     /// Every item of every `from` so far.
@@ -93,15 +130,18 @@ impl Tracer<'_> {
     fn table(&mut self, name: &str, query: &TableQuery, policies: &Policies) -> Relation {
         if let Source::Postgres(source) = &self.definition.tables[name].source {
             let claim = self.claim.filter(|claim| source.bound_settings().any(|(_, parameter)| parameter == claim));
-            let answer = |claim: &str| policies.get(&(name.to_owned(), claim.to_owned())).cloned();
+            let answer =
+                |claim: &str| policies.get(&(name.to_owned(), claim.to_owned())).map(|answer| answer.protected.clone());
             let protected = claim.map(|claim| answer(claim).unwrap_or(Protected::Everything));
             self.session = Some(Session { source, protected, reads_claim: false });
         }
+        self.mysql_table = matches!(self.definition.tables[name].source, Source::MySql(_)).then(|| name.to_owned());
         let mut relation = match query {
             TableQuery::Parsed(query) => self.query(query),
             TableQuery::Inline => Relation::of_unknown_columns(),
             _ => self.stored(name),
         };
+        self.mysql_table = None;
         match query {
             TableQuery::KeyCondition(parameters) => {
                 relation.rows.parameters.clone_from(parameters);
@@ -140,8 +180,7 @@ impl Tracer<'_> {
     }
 
     fn is_shared(&self, table: &str) -> bool {
-        let mut shared = self.claim.iter().flat_map(|claim| &self.definition.params[*claim].shared_tables);
-        shared.any(|name| name_key(name.rsplit('.').next().unwrap_or(name)) == name_key(table))
+        self.claim.is_some_and(|claim| is_shared(&self.definition.params[claim], table))
     }
 
     fn query(&mut self, query: &Query) -> Relation {
@@ -205,8 +244,28 @@ impl Tracer<'_> {
             relation = relation.followed_by(self.body(arm, None));
             if (operator, quantifier) != (&SetOperator::Union, &SetQuantifier::All) {
                 relation.depend_on_every_column();
+                let clause = match operator {
+                    SetOperator::Union => "union",
+                    SetOperator::Intersect => "intersect",
+                    SetOperator::Except | SetOperator::Minus => "except",
+                };
+                self.note_merge(clause, relation.source_columns(), &relation.rows.unfiltered);
             }
         }
+        relation
+    }
+
+    /// A view whose definition is known is followed as a subquery is.
+    fn table_or_view(&mut self, written: &ObjectName) -> Relation {
+        let (name, has_schema) = (last_part(written), written.0.len() > 1);
+        let is_hidden = !has_schema && self.named.iter().any(|(known, _)| *known == name_key(&name));
+        let is_followed = self.mysql_table.is_some() && !is_hidden && !self.is_shared(&name);
+        let Some(view) = self.views.get(written.to_string().as_str()).copied().filter(|_| is_followed) else {
+            return self.by_name(&name, has_schema);
+        };
+        let outside = (std::mem::take(&mut self.named), std::mem::take(&mut self.scopes), self.view.replace(name));
+        let relation = self.query(view);
+        (self.named, self.scopes, self.view) = outside;
         relation
     }
 

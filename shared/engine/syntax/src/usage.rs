@@ -30,10 +30,7 @@ pub fn usage(definition: &Definition) -> Usage {
     for (name, table) in &tables {
         let keys = vec!["tables", name, "query"];
         if let Source::MySql(source) = &definition.tables[*name].source {
-            let mut pitfalls = mysql::misleading_syntax(&source.query, definition);
-            if let TableQuery::Parsed(query) = table {
-                pitfalls.extend(mysql::loose_joins(query, definition));
-            }
+            let pitfalls = mysql::misleading_syntax(&source.query, definition);
             usage.mistakes.extend(pitfalls.into_iter().map(|(line, why)| definition.locate_in_sql(&keys, line, why)));
         }
         match table {

@@ -1,12 +1,12 @@
 //! Athena binds no values, so a parameter goes into the query as a typed literal. This is the only place that writes one.
 
 use reportq_catalog::{ParamType, Value};
-use reportq_syntax::Place;
+use reportq_syntax::{Place, uuid_spellings};
 
 /// It has spaces around it, so that it never joins the token beside it.
 pub(super) fn encode(kind: ParamType, is_list: bool, value: &Value, place: Place) -> String {
     let type_name = type_name(kind);
-    let listed = |items: &[Value]| Vec::from_iter(items.iter().map(|item| single(type_name, item))).join(", ");
+    let listed = |items: &[Value]| Vec::from_iter(items.iter().map(|item| single(kind, item, place))).join(", ");
     let literal = match (value, place) {
         // `in ()` is a syntax error.
         (Value::List(items), Place::InList) if items.is_empty() => {
@@ -16,7 +16,7 @@ pub(super) fn encode(kind: ParamType, is_list: bool, value: &Value, place: Place
         (Value::List(items), _) if items.is_empty() => format!("cast(array[] as array({type_name}))"),
         (Value::List(items), _) => format!("array[{}]", listed(items)),
         (Value::Null, _) if is_list && place != Place::InList => format!("cast(null as array({type_name}))"),
-        _ => single(type_name, value),
+        _ => single(kind, value, place),
     };
     format!(" {literal} ")
 }
@@ -33,12 +33,18 @@ fn type_name(kind: ParamType) -> &'static str {
     }
 }
 
-fn single(type_name: &str, value: &Value) -> String {
+fn single(kind: ParamType, value: &Value, place: Place) -> String {
+    let is_listed = matches!(place, Place::InList | Place::ListItem);
     match value {
-        Value::Null | Value::List(_) => format!("cast(null as {type_name})"),
+        Value::Null | Value::List(_) => format!("cast(null as {})", type_name(kind)),
+        Value::Text(id) if kind == ParamType::Uuid && is_listed => {
+            uuid_spellings(id).map(|spelled| single(ParamType::Text, &Value::Text(spelled), place)).join(", ")
+        }
         Value::Text(text) => format!("'{}'", text.replace('\'', "''")),
-        // `limit` takes only bare digits.
-        Value::Integer(0..) | Value::Boolean(_) => value.to_string(),
+        Value::Boolean(_) => value.to_string(),
+        // Bare digits have 32 bits, and overflow in a product.
+        Value::Integer(0..) if is_listed || place == Place::Count => value.to_string(),
+        Value::Integer(-0x8000_0000..0) if place == Place::Count => format!("integer '{value}'"),
         Value::Integer(_) => format!("bigint '{value}'"),
         Value::Decimal(_) => format!("decimal '{value}'"),
         Value::Date(_) => format!("date '{value}'"),

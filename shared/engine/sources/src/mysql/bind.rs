@@ -2,10 +2,10 @@
 
 use mysql_async::{Column, Value as Argument};
 use reportq_catalog::{Param, ParamType, Value};
-use reportq_syntax::{Dialect, Piece, Place};
+use reportq_syntax::{Dialect, Piece, Place, uuid_spellings};
 use reportq_table::{Located, Run, SourceError};
 
-use super::session::Flavor;
+use super::{schema::Schema, session::Flavor};
 use crate::database;
 
 pub(super) struct Bound {
@@ -16,34 +16,70 @@ pub(super) struct Bound {
     collations: Vec<Option<&'static str>>,
 }
 
+/// How the column that a UUID is compared with may hold one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum UuidForm {
+    Text,
+    Bytes,
+    Either,
+}
+
+impl UuidForm {
+    fn of(column: &str, schema: &Schema) -> Result<Self, SourceError> {
+        let columns = schema.columns_called(column);
+        let binary = Vec::from_iter(
+            columns.iter().filter(|column| column.kind.ends_with("binary") || column.kind.ends_with("blob")),
+        );
+        if binary.is_empty() {
+            return Ok(Self::Text);
+        }
+        if columns.iter().any(|column| column.kind == "uuid" || column.collation.is_some()) {
+            return Err(SourceError::sql(format!(
+                "`{column}` is bytes in one table and text in another; say which the UUID is to be, with \
+                 `unhex(replace($NAME, '-', ''))` or `lower($NAME)`"
+            )));
+        }
+        Ok(if binary.iter().all(|column| column.length == Some(16)) { Self::Bytes } else { Self::Either })
+    }
+}
+
 impl Bound {
     /// For the server to say what each parameter is compared with.
-    pub fn draft(written: &str, run: &Run) -> Result<Self, Located> {
-        Self::with_collations(written, run, Vec::new())
+    pub fn draft(written: &str, run: &Run, schema: &Schema) -> Result<Self, Located> {
+        Self::with_collations(written, run, schema, Vec::new())
     }
 
     /// The usual collations make 'acme' equal to 'ACME', 'acmé' and 'acme ', so a claim gets an exact one. Beside a number
     /// it gets none, since MySQL would then compare both as floats. `drafted` are the parameters of the prepared draft.
-    pub fn new(written: &str, run: &Run, flavor: Flavor, drafted: &[Column]) -> Result<Self, Located> {
-        let exact = if flavor == Flavor::MariaDb { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" };
+    pub fn new(written: &str, run: &Run, schema: &Schema, flavor: Flavor, drafted: &[Column]) -> Result<Self, Located> {
+        let exact = flavor.exact_collation();
         let collation = |parameter: &Column| {
             (flavor == Flavor::MariaDb || !parameter.column_type().is_numeric_type()).then_some(exact)
         };
-        Self::with_collations(written, run, drafted.iter().map(collation).collect())
+        Self::with_collations(written, run, schema, drafted.iter().map(collation).collect())
     }
 
-    fn with_collations(written: &str, run: &Run, collations: Vec<Option<&'static str>>) -> Result<Self, Located> {
+    fn with_collations(
+        written: &str,
+        run: &Run,
+        schema: &Schema,
+        collations: Vec<Option<&'static str>>,
+    ) -> Result<Self, Located> {
         let mut bound = Self { text: String::new(), values: Vec::new(), collations };
-        for piece in reportq_syntax::pieces(Dialect::MySql, written).map_err(database::unreadable_query)? {
+        let written = reportq_syntax::with_uuids_in_lists(Dialect::MySql, written, &run.definition);
+        for piece in reportq_syntax::pieces(Dialect::MySql, &written).map_err(database::unreadable_query)? {
             let spelled = match piece {
                 Piece::Text(text) => text.to_owned(),
-                Piece::Parameter { name, line, place } => {
+                Piece::Parameter { name, line, place, column } => {
                     let (param, value) = database::argument(run, &name, line)?;
+                    let is_uuid = param.kind == ParamType::Uuid && matches!(place, Place::InList | Place::ListItem);
+                    let form = column.filter(|_| is_uuid).map(|column| UuidForm::of(&column, schema)).transpose();
+                    let form = form.map_err(|error| Located { error, line: Some(line) })?;
                     let misplaced = || {
                         SourceError::sql(format!("a list stands where one value belongs; write `column in (${name})`"))
                     };
                     bound
-                        .parameter(param, value, place)
+                        .parameter(param, value, place, form)
                         .ok_or_else(|| Located { error: misplaced(), line: Some(line) })?
                 }
             };
@@ -53,24 +89,35 @@ impl Bound {
     }
 
     /// MySQL has no arrays, so a list can stand in two places only.
-    fn parameter(&mut self, param: &Param, value: &Value, place: Place) -> Option<String> {
+    fn parameter(&mut self, param: &Param, value: &Value, place: Place, form: Option<UuidForm>) -> Option<String> {
+        let mut single = |value: &Value| match (value, form) {
+            (Value::Text(id), Some(form)) => self.uuid(id, form),
+            _ => self.single(param, value, place),
+        };
         Some(match (value, place) {
-            _ if !param.list => self.single(param, value, place),
+            _ if !param.list => single(value),
             (Value::List(items), Place::InList) if items.is_empty() => "select null from dual where false".into(),
-            (Value::List(items), Place::InList) => {
-                Vec::from_iter(items.iter().map(|item| self.single(param, item, place))).join(", ")
-            }
+            (Value::List(items), Place::InList) => Vec::from_iter(items.iter().map(single)).join(", "),
             (Value::Null, Place::InList | Place::NullTest) => "null".into(),
             (_, Place::NullTest) => "0".into(),
             _ => return None,
         })
     }
 
+    /// The items of a list that has it in every way that the column may.
+    fn uuid(&mut self, id: &str, form: UuidForm) -> String {
+        let bytes = (form != UuidForm::Text).then(|| ("unhex(?)", id.replace('-', "")));
+        let texts = uuid_spellings(id).into_iter().filter(|_| form != UuidForm::Bytes).map(|text| ("?", text));
+        let (items, values): (Vec<_>, Vec<_>) = bytes.into_iter().chain(texts).unzip();
+        self.values.extend(values.into_iter().map(Argument::from));
+        items.join(", ")
+    }
+
     fn single(&mut self, param: &Param, value: &Value, place: Place) -> String {
         let is_claim = param.claim.is_some();
         let collation = self.collations.get(self.values.len()).copied().flatten().filter(|_| is_claim);
         // Beside a text column, the number 7 would also equal '07' and '7.0'. Beside a number, '7' is that number.
-        let is_key = is_claim && matches!(place, Place::Equality | Place::InList);
+        let is_key = is_claim && matches!(place, Place::Equality | Place::InList | Place::ListItem);
         self.values.push(match value {
             Value::Null => Argument::NULL,
             Value::Integer(number) if !is_key => Argument::Int(*number),

@@ -14,6 +14,7 @@ const TRANSIENT: [u16; 24] = [
     1021, 1037, 1040, 1041, 1047, 1053, 1114, 1129, 1135, 1152, 1184, 1203, 1205, 1213, 1226, 1317, 1412, 1461, 1615,
     1927, 1969, 3024, 3032, 4031,
 ];
+const MIXED_COLLATIONS: [u16; 4] = [1267, 1270, 1271, 3988];
 const GROUP_CONCAT_WAS_CUT: u16 = 1260;
 const DIVISION_BY_ZERO: u16 = 1365;
 
@@ -45,6 +46,10 @@ fn servers_refusal(address: &Address, ServerError { code, message, state }: &Ser
         _ if WRONG_PASSWORD.contains(code) => address.password_refused(detail),
         _ if NO_ACCESS.contains(code) => SourceError::refused(address.hide(detail)),
         _ if TRANSIENT.contains(code) || state.starts_with("08") => SourceError::unavailable(detail),
+        _ if MIXED_COLLATIONS.contains(code) => SourceError::sql(format!(
+            "{detail}; if a parameter has a letter that the column's character set lacks, compare it with \
+             `convert(COLUMN using utf8mb4)`"
+        )),
         _ => SourceError::sql(detail),
     }
 }

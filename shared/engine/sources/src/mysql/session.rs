@@ -22,6 +22,8 @@ const SERVER_IDENTITY: &str = "concat_ws(':', @@hostname, @@port, @@server_id)";
 /// Modes that would have the server read a query otherwise than we have, or change a value on its way out.
 const UNWANTED_MODES: [&str; 5] =
     ["EMPTY_STRING_IS_NULL", "HIGH_NOT_PRECEDENCE", "NO_BACKSLASH_ESCAPES", "ORACLE", "PAD_CHAR_TO_FULL_LENGTH"];
+/// Where MariaDB moves `having tenant = $tenant` into the `where`, it also reads the text as a number, and warns of that.
+const SOUND_OPTIMIZER: &str = "replace(@@optimizer_switch, 'pushdown_from_having=on', 'pushdown_from_having=off')";
 /// Deprecated syntax, unused indexes and ignored hints, none of which changes a value.
 const HARMLESS_WARNINGS: [u16; 11] = [1287, 1681, 1739, 3126, 3127, 3128, 3170, 3719, 3720, 3778, 4095];
 
@@ -29,6 +31,13 @@ const HARMLESS_WARNINGS: [u16; 11] = [1287, 1681, 1739, 3126, 3127, 3128, 3170, 
 pub(super) enum Flavor {
     MySql,
     MariaDb,
+}
+
+impl Flavor {
+    /// It tells 'acme' from 'ACME', 'acmé' and 'acme ', as the usual ones do not.
+    pub fn exact_collation(self) -> &'static str {
+        if self == Self::MariaDb { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" }
+    }
 }
 
 pub(super) struct Session {
@@ -65,14 +74,14 @@ impl Session {
         let modes = modes.split(',').filter(|mode| !mode.is_empty() && !UNWANTED_MODES.contains(mode));
         let modes = Vec::from_iter(modes.chain(["ERROR_FOR_DIVISION_BY_ZERO"])).join(",");
         let seconds = run.time_limit.as_secs().clamp(1, 2_000_000);
-        let time_limit = match self.flavor {
+        let of_flavor = match self.flavor {
             Flavor::MySql => format!("max_execution_time = {seconds}000"),
-            Flavor::MariaDb => format!("max_statement_time = {seconds}"),
+            Flavor::MariaDb => format!("max_statement_time = {seconds}, optimizer_switch = {SOUND_OPTIMIZER}"),
         };
         // In UTC, a `timestamp` has one reading even in a repeated hour, and the server needs no zone tables. The
         // timeouts let a slow upload hold up the rows for as long as the report may take.
         let settings = format!(
-            "set session time_zone = '+00:00', sql_mode = '{modes}', {time_limit}, net_write_timeout = {seconds}, \
+            "set session time_zone = '+00:00', sql_mode = '{modes}', {of_flavor}, net_write_timeout = {seconds}, \
              wait_timeout = {seconds}, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, sql_notes = 0, \
              character_set_results = utf8mb4"
         );

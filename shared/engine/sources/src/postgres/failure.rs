@@ -39,6 +39,15 @@ fn servers_refusal(address: &Address, error: &DbError) -> SourceError {
         }
         ("08" | "40" | "53" | "57" | "58", _) | (_, "55P03" | "42P05" | "26000") => SourceError::unavailable(detail),
         ("28" | "3D", _) | (_, "42501") => SourceError::refused(address.hide(detail)),
+        (_, "42883") if compares_uuid_with_text(message) => SourceError::sql(format!(
+            "PostgreSQL says: {message}; to compare text with a `uuid` in any spelling, write `COLUMN::uuid`"
+        )),
         _ => SourceError::sql(detail),
     }
+}
+
+/// As in `operator does not exist: text = uuid`.
+fn compares_uuid_with_text(message: &str) -> bool {
+    let has = |word| message.split(' ').any(|part| part == word);
+    has("operator") && has("uuid") && (has("text") || has("character"))
 }

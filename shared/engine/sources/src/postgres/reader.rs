@@ -38,7 +38,9 @@ impl Reader {
             types::Kind::Array(item) => (item.clone(), true),
             _ => (column.type_().clone(), false),
         };
-        let (kind, modifier) = (Kind::of(&stored), column.type_modifier() - 4);
+        // An array of JSON is one JSON value, so that its items are nested too.
+        let kind = Kind::of(&stored).filter(|kind| !(is_array && matches!(kind, Kind::Json | Kind::Jsonb)));
+        let modifier = column.type_modifier() - 4;
         let (digits, scale) = ((modifier >> 16) as usize, (modifier & 0xffff) as usize);
         let is_scale_declared = kind == Some(Kind::Numeric) && modifier >= 0 && scale <= digits && digits <= 38;
         let (whole, scale) = if is_scale_declared { (digits - scale, scale) } else { (0, 0) };
@@ -57,6 +59,7 @@ impl Reader {
         match &self.stored {
             _ if !self.needs_conversion() => column.to_owned(),
             _ if self.has_several_dimensions => text,
+            item if matches!(Kind::of(item), Some(Kind::Json | Kind::Jsonb)) => format!("to_json({column})"),
             &Type::MONEY => format!("{column}::numeric(19, {money_scale}){brackets}"),
             _ => format!("({text})::text{brackets}"),
         }
@@ -120,7 +123,7 @@ impl ColumnReader for Reader {
                 text_because_of("numbers of over 76 digits", name, whole_type(DataType::Utf8))
             }
             None => Column {
-                is_json: !self.is_array && matches!(self.kind, Some(Kind::Json | Kind::Jsonb)),
+                is_json: matches!(self.kind, Some(Kind::Json | Kind::Jsonb)),
                 ..Column::new(name, whole_type(self.data_type(zone)))
             },
         }

@@ -10,11 +10,12 @@ use std::{
 use async_trait::async_trait;
 use reportq_catalog::table::{Connection, PostgresSource, Setting};
 use reportq_table::{Located, Result, Run, SourceError};
+use serde_json::Value as Json;
 use tokio::{sync::oneshot, time::timeout};
 use tokio_postgres::{
-    CancelToken, Client, Error, SimpleQueryMessage, Statement,
+    CancelToken, Client, Error, Row, SimpleQueryMessage, Statement,
     error::{ErrorPosition, SqlState},
-    types::{ToSql, Type},
+    types::{FromSql, ToSql, Type},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -126,20 +127,28 @@ impl Session {
         }
     }
 
-    /// The plan of a query whose parameters are those of `bound`, as text.
-    pub async fn explain(&self, query: &str, bound: Option<&Bound>) -> Result<String, Error> {
+    /// The top node of the plan of a query whose parameters are those of `bound`.
+    pub async fn explain(&self, query: &str, bound: Option<&Bound>) -> Result<Json, Error> {
         let (types, values) = bound.map_or((Vec::new(), &[][..]), |bound| (bound.types(), &bound.values[..]));
-        let statement = self.client.prepare_typed(&format!("explain (verbose) {query}"), &types).await?;
+        let statement = self.client.prepare_typed(&format!("explain (verbose, format json) {query}"), &types).await?;
         let values = Vec::from_iter(values.iter().map(|value| value as &(dyn ToSql + Sync)));
-        let lines = self.client.query(&statement, &values).await?;
-        lines.iter().map(|line| Ok(line.try_get::<_, String>(0)? + "\n")).collect()
+        let Plan(plan) = self.client.query_one(&statement, &values).await?.try_get(0)?;
+        Ok(plan)
     }
 
     /// The planner's guess at the size of a result.
     pub async fn expected_bytes(&self, bound: &Bound) -> Result<f64> {
         let plan = self.try_out(self.explain(&bound.text, Some(bound))).await?.unwrap_or_default();
-        let figure = |label: &str| plan.split_once(label)?.1.split([' ', ')']).next()?.parse::<f64>().ok();
-        Ok(figure(" rows=").zip(figure(" width=")).map_or(0.0, |(rows, width)| rows * width.max(1.0)))
+        Ok(plan["Plan Rows"]
+            .as_f64()
+            .zip(plan["Plan Width"].as_f64())
+            .map_or(0.0, |(rows, width)| rows * width.max(1.0)))
+    }
+
+    /// For a query of our own about the catalog, whose parameters are text.
+    pub async fn rows(&self, query: &str, values: &[&str]) -> Result<Vec<Row>> {
+        let values = Vec::from_iter(values.iter().map(|value| (value as &(dyn ToSql + Sync), Type::TEXT)));
+        self.client.query_typed(query, &values).await.map_err(|error| self.failure(&error))
     }
 
     pub async fn finish_after(&self, turn: Turn) -> Result<()> {
@@ -172,6 +181,20 @@ impl Session {
 
     pub fn failure(&self, error: &Error) -> SourceError {
         failure(&self.address, error)
+    }
+}
+
+/// Null if it is nested too deeply to read.
+struct Plan(Json);
+
+impl FromSql<'_> for Plan {
+    fn from_sql(_: &Type, text: &[u8]) -> Result<Self, Box<dyn std::error::Error + Sync + Send>> {
+        let mut plans: Json = serde_json::from_slice(text).unwrap_or_default();
+        Ok(Self(plans.pointer_mut("/0/Plan").map(Json::take).unwrap_or_default()))
+    }
+
+    fn accepts(kind: &Type) -> bool {
+        *kind == Type::JSON
     }
 }
 

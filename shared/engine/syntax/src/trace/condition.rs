@@ -6,7 +6,10 @@ use reportq_catalog::ParamType;
 use sqlparser::ast::{BinaryOperator, Expr, Value};
 
 use super::{Tracer, expression::Reading, relation::InputId};
-use crate::parse::{parameters_in, placeholder};
+use crate::{
+    keys::joins_by_key,
+    parse::{parameters_in, placeholder},
+};
 
 /// What a condition filters by the claim.
 #[derive(Debug, Default)]
@@ -96,6 +99,11 @@ impl Tracer<'_> {
                 claim.has_claim() && claim.names.is_empty() && !(claim.has_subquery && (claim.is_no_key || is_range));
             let is_constant = !(other.has_claim() || other.has_subquery || claim.has_subquery);
             let owners: BTreeSet<_> = other.owners().into_iter().chain(claim.owners()).collect();
+            if is_claim && claim.lineage.columns.is_empty() {
+                self.comparisons.with_claim.extend(other.lineage.columns.iter().cloned());
+            } else if is_claim {
+                self.note_equated(&claim.lineage.columns | &other.lineage.columns);
+            }
             (is_claim && (is_constant || !owners.is_empty())).then(|| Filter {
                 owners,
                 columns: other.names.clone(),
@@ -108,6 +116,9 @@ impl Tracer<'_> {
     /// For an expression that has both the claim and the column in it, such as `starts_with(path, $tenant)`.
     fn filter_of_test(&mut self, test: &Expr) -> Option<Filter> {
         let reading = self.read(test);
+        if reading.has_claim() && !reading.has_subquery {
+            self.comparisons.with_claim.extend(reading.lineage.columns.iter().cloned());
+        }
         (reading.has_claim() && !reading.chooses && !reading.owners().is_empty()).then(|| Filter {
             owners: reading.owners(),
             is_through_subquery: reading.has_subquery,
@@ -138,11 +149,13 @@ impl Tracer<'_> {
                         .filter(|(left, right)| left != right)
                         .map(|(left, right)| [self.read(left), self.read(right)])?,
                 };
-                sides.iter().all(|side| !side.columns.is_empty() && !side.is_no_key).then_some(sides)
+                let are_keys = sides.iter().all(|side| !side.columns.is_empty() && !side.is_no_key);
+                (are_keys && joins_by_key(&sides[0].names, &sides[1].names)).then_some(sides)
             });
             for side in key? {
                 joined.columns.extend(side.columns);
                 joined.names.extend(side.names);
+                joined.lineage.columns.extend(side.lineage.columns);
             }
         }
         Some(joined)

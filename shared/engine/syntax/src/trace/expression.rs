@@ -9,17 +9,18 @@ use super::{
     Tracer,
     relation::{Column, InputId, Lineage, Relation},
 };
-use crate::{parse::placeholder, policy::setting_read};
+use crate::{
+    keys::{is_total_function, names_a_time},
+    parse::placeholder,
+    policy::setting_read,
+};
+
+/// The starts of the names of MySQL's.
+const OTHER_AGGREGATES: [&str; 8] =
+    ["bit_and", "bit_or", "bit_xor", "group_concat", "json_arrayagg", "json_objectagg", "std", "var"];
 
 pub(super) fn is_total(expr: &Expr) -> bool {
-    let totals = ["avg", "count", "max", "min", "sum"];
-    matches!(expr, Expr::Function(call) if totals.contains(&call.name.to_string().to_lowercase().as_str()))
-}
-
-/// Types are not known here, so the name has to tell.
-pub(super) fn names_a_time(name: &str) -> bool {
-    let words = ["at", "date", "day", "hour", "month", "quarter", "time", "timestamp", "week", "year"];
-    name.rsplit('_').next().is_some_and(|last| words.contains(&last))
+    matches!(expr, Expr::Function(call) if is_total_function(&call.name.to_string().to_lowercase()))
 }
 
 #[derive(Debug, Default)]
@@ -30,6 +31,8 @@ pub(super) struct Reading {
     /// The names of those columns, folded.
     pub names: Vec<String>,
     pub has_subquery: bool,
+    /// It makes one value of many rows, and not in a subquery or over a window.
+    pub has_aggregate: bool,
     /// It reads a total or a time, which many callers' rows can match.
     pub is_no_key: bool,
     /// It reads the claim, or a subquery that the claim filters.
@@ -113,6 +116,12 @@ impl Reader<'_, '_> {
         if !columns.is_empty() && columns.iter().all(|column| column.holds_claim) {
             self.reading.reads_claim = true;
         } else {
+            // In a union with `select *`, the name may stand for any column of the other arm.
+            let relations = owners.iter().map(|id| &self.tracer.inputs[*id].relation);
+            let others =
+                relations.filter(|relation| relation.has_unknown_columns).flat_map(|relation| &relation.columns);
+            let unnamed = others.filter(|column| column.name.is_none()).flat_map(|column| &column.lineage.columns);
+            self.reading.lineage.columns.extend(unnamed.chain([&name]).cloned());
             self.reading.columns.push(owners.into_iter().collect());
             self.reading.names.push(name);
         }
@@ -167,6 +176,8 @@ impl Visitor for Reader<'_, '_> {
                 let name = call.name.to_string().to_lowercase();
                 self.reading.chooses |= ["coalesce", "ifnull", "nvl", "nvl2"].contains(&name.as_str());
                 self.reading.is_no_key |= is_total(expr);
+                let is_aggregate = is_total(expr) || OTHER_AGGREGATES.iter().any(|start| name.starts_with(start));
+                self.reading.has_aggregate |= is_aggregate && call.over.is_none();
             }
             _ => placeholder(expr).into_iter().for_each(|(name, _)| self.read_parameter(name)),
         }

@@ -10,11 +10,14 @@ use sqlparser::ast::{
 use super::{
     Tracer,
     condition::{Filter, operands},
-    expression::{Reading, names_a_time},
+    expression::Reading,
     joins::{Inputs, Joins, Key, Level},
     relation::{Input, InputId, Relation},
 };
-use crate::parse::parameters_in;
+use crate::{
+    keys::{names_a_state, names_a_time},
+    parse::parameters_in,
+};
 
 /// The starts of the names of built-in functions that make rows from their arguments, and read no table.
 const ROW_MAKERS: [&str; 7] = ["generate_", "json", "range", "regexp_", "set_config", "string_to_table", "unnest"];
@@ -99,6 +102,7 @@ impl Tracer<'_> {
         let parts = operands(condition, &BinaryOperator::And);
         let comparisons = Vec::from_iter(parts.into_iter().filter_map(|part| self.joined_columns(part)));
         for joined in &comparisons {
+            self.note_equated(joined.lineage.columns.clone());
             clauses.compared.extend(joined.owners());
             clauses.is_correlated_by_claim_column |=
                 !joined.owners().is_subset(&self.scope()) && self.key_of(&joined.names) == Key::ClaimColumn;
@@ -109,7 +113,9 @@ impl Tracer<'_> {
     fn join(&mut self, left: &Inputs, right: &Inputs, operator: &JoinOperator, clauses: &mut Clauses) {
         use JoinOperator::*;
         let (optional, constraint) = match operator {
-            Join(on) | Inner(on) | CrossJoin(on) | Semi(on) | LeftSemi(on) | RightSemi(on) => (Optional::Neither, on),
+            Join(on) | Inner(on) | CrossJoin(on) | StraightJoin(on) | Semi(on) | LeftSemi(on) | RightSemi(on) => {
+                (Optional::Neither, on)
+            }
             Left(on) | LeftOuter(on) | Anti(on) | LeftAnti(on) => (Optional::Right, on),
             Right(on) | RightOuter(on) | RightAnti(on) => (Optional::Left, on),
             FullOuter(on) => (Optional::Both, on),
@@ -173,7 +179,7 @@ impl Tracer<'_> {
             JoinConstraint::Using(keys) => Vec::from_iter(keys.iter().map(|key| name_key(&last_part(key)))),
             _ => Vec::new(),
         };
-        if keys.is_empty() || !keys.iter().all(|key| names_a_time(key)) {
+        if keys.is_empty() || !keys.iter().all(|key| names_a_time(key) || names_a_state(key)) {
             link_sides(left.clone(), right.clone(), optional, self.key_of(&keys), &mut clauses.joins);
         }
         let is_key = |name: &str| keys.is_empty() || keys.iter().any(|key| key == name);
@@ -184,6 +190,8 @@ impl Tracer<'_> {
             let columns = side.iter().flat_map(|id| &self.inputs[*id].relation.columns);
             for key in columns.filter(|column| column.name.as_deref().is_some_and(is_key)) {
                 clauses.parameters.extend(key.lineage.parameters.iter().cloned());
+                self.comparisons.equated.insert(key.lineage.columns.iter().chain(&key.name).cloned().collect());
+                self.comparisons.with_claim.extend(key.name.clone().filter(|_| key.holds_claim));
                 if key.holds_claim && !keeps_other && !keys.is_empty() {
                     let level =
                         if matches!(optional, Optional::Neither) { Level::FiltersRows } else { Level::FiltersItself };
@@ -221,7 +229,7 @@ impl Tracer<'_> {
             }
             TableFactor::Table { name, alias, args: None, sample, .. } => {
                 clauses.parameters.extend(parameters_in(sample));
-                (last_part(name), alias, self.by_name(&last_part(name), name.0.len() > 1))
+                (last_part(name), alias, self.table_or_view(name))
             }
             TableFactor::Table { name, alias, args: Some(arguments), .. } => {
                 (last_part(name), alias, self.function(&last_part(name), arguments, alias.as_ref()))

@@ -13,6 +13,8 @@ pub(crate) struct Lineage {
     pub is_filtered: bool,
     /// The tables that reach it without being filtered by the claim.
     pub unfiltered: BTreeSet<String>,
+    /// The columns that its values are made from, by every folded name that they have had.
+    pub columns: BTreeSet<String>,
 }
 
 impl Lineage {
@@ -20,6 +22,7 @@ impl Lineage {
         self.parameters.extend(other.parameters.iter().cloned());
         self.is_filtered |= other.is_filtered;
         self.unfiltered.extend(other.unfiltered.iter().cloned());
+        self.columns.extend(other.columns.iter().cloned());
     }
 
     pub(super) fn filter(&mut self) {
@@ -70,6 +73,12 @@ impl Relation {
         let mut whole = Lineage::default();
         self.lineages().for_each(|lineage| whole.add(lineage));
         whole
+    }
+
+    /// Those that its own are made from. `None` where some are unknown.
+    pub fn source_columns(&self) -> Option<BTreeSet<String>> {
+        let known = self.columns.iter().flat_map(|column| column.lineage.columns.iter().cloned());
+        (!self.has_unknown_columns).then(|| known.collect())
     }
 
     /// For `distinct` and its like, where a column that nobody reads still decides the rows.

@@ -1,6 +1,6 @@
 //! One select: which rows it keeps, and what each of its columns is made from.
 
-use std::ops::ControlFlow;
+use std::{collections::BTreeSet, ops::ControlFlow};
 
 use reportq_catalog::name_key;
 use sqlparser::ast::{
@@ -21,7 +21,7 @@ use crate::parse::{contains, parameters_in};
 impl Tracer<'_> {
     pub(super) fn select(&mut self, select: &Select, order: Option<&OrderBy>) -> Relation {
         self.scopes.push(Vec::new());
-        let mut relation = self.rows(select);
+        let (mut relation, before_having) = self.rows(select);
         if select.flavor == SelectFlavor::FromFirstNoSelect {
             self.add_all_columns(None, &mut relation);
         }
@@ -29,19 +29,25 @@ impl Tracer<'_> {
             self.add_item(item, select, &mut relation);
         }
         self.add_keys(select, order, &mut relation);
+        self.note_merges(select, &relation, &before_having);
         self.scopes.pop();
         relation
     }
 
-    fn rows(&mut self, select: &Select) -> Relation {
+    /// Also gives the tables that are still unfiltered when the rows are grouped.
+    fn rows(&mut self, select: &Select) -> (Relation, BTreeSet<String>) {
         let mut clauses = Clauses::default();
         for tree in &select.from {
             self.add_joined(tree, &mut clauses);
         }
+        if let Some(condition) = &select.selection {
+            self.apply_condition(condition, &mut clauses);
+        }
+        let unfiltered = self.scope().into_iter().filter(|id| clauses.joins.is_unfiltered(*id));
+        let before_having = unfiltered.flat_map(|id| self.inputs[id].relation.rows.unfiltered.clone()).collect();
         // A condition on an aggregate comes too late: other callers' rows are in the group already.
         let on_groups = select.having.iter().flat_map(|having| operands(having, &BinaryOperator::And));
-        let on_keys = on_groups.filter(|part| !contains(*part, is_total));
-        for condition in select.selection.iter().chain(on_keys) {
+        for condition in on_groups.filter(|part| !contains(*part, is_total)) {
             self.apply_condition(condition, &mut clauses);
         }
 
@@ -54,7 +60,8 @@ impl Tracer<'_> {
             }
             rows.add(&input);
         }
-        Relation { rows, correlated_with: &compared - &scope, is_correlated_by_claim_column, ..Relation::default() }
+        let correlated_with = &compared - &scope;
+        (Relation { rows, correlated_with, is_correlated_by_claim_column, ..Relation::default() }, before_having)
     }
 
     fn add_item(&mut self, item: &SelectItem, select: &Select, relation: &mut Relation) {
@@ -127,21 +134,21 @@ impl Tracer<'_> {
             None => {}
         }
         for key in keys {
-            let is_named = |(column, position): &(&Column, usize)| match key {
-                Expr::Value(value) => {
-                    matches!(&value.value, Value::Number(digits, _) if digits.parse() == Ok(*position))
-                }
-                _ => contains(
-                    key,
-                    |part| matches!(part, Expr::Identifier(name) if column.name == Some(name_key(&name.value))),
-                ),
-            };
-            let named = relation.columns.iter().zip(1..).filter(is_named);
-            relation.rows.parameters.extend(named.flat_map(|(column, _)| column.lineage.parameters.iter().cloned()));
+            let named = columns_named_by(key, relation).flat_map(|column| column.lineage.parameters.iter().cloned());
+            relation.rows.parameters.extend(Vec::from_iter(named));
             relation.rows.parameters.extend(self.read(key).lineage.parameters);
         }
         relation.rows.parameters.extend(self.read(&select.named_window).lineage.parameters);
     }
+}
+
+/// The select's own columns that a key names, by their positions or their aliases.
+pub(super) fn columns_named_by<'a>(key: &'a Expr, relation: &'a Relation) -> impl Iterator<Item = &'a Column> {
+    let is_named = move |(column, position): &(&Column, usize)| match key {
+        Expr::Value(value) => matches!(&value.value, Value::Number(digits, _) if digits.parse() == Ok(*position)),
+        _ => contains(key, |part| matches!(part, Expr::Identifier(name) if column.name == Some(name_key(&name.value)))),
+    };
+    relation.columns.iter().zip(1..).filter(is_named).map(|(column, _)| column)
 }
 
 fn reads_unfiltered_rows(column: &Column) -> bool {
@@ -159,7 +166,7 @@ fn own_name(expr: &Expr) -> Option<&Ident> {
     }
 }
 
-fn partition<'a>(window: &'a WindowType, select: &'a Select) -> &'a [Expr] {
+pub(super) fn partition<'a>(window: &'a WindowType, select: &'a Select) -> &'a [Expr] {
     let base = match window {
         WindowType::WindowSpec(window) if !window.partition_by.is_empty() => return &window.partition_by,
         WindowType::WindowSpec(window) => window.window_name.as_ref(),

@@ -1,0 +1,81 @@
+//! What can be told from the text of the functions that a plan calls, and of those that they call.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use reportq_catalog::name_key;
+use reportq_table::Result;
+
+use crate::postgres::session::Session;
+
+const DEFINITIONS: &str = "select proname::text, prosecdef, lower(pg_get_functiondef(oid)) from pg_proc \
+    where lower(proname) = any(string_to_array($1, ',')) and prokind = 'f' and pronamespace <> 'pg_catalog'::regnamespace";
+
+/// By folded name. Functions that share one count as one, and a name that no user's function has is empty.
+#[derive(Default)]
+pub(super) struct Functions(BTreeMap<String, Function>);
+
+#[derive(Default)]
+struct Function {
+    is_definer: bool,
+    /// In lower case.
+    text: String,
+    calls: BTreeSet<String>,
+}
+
+impl Functions {
+    pub async fn load(&mut self, session: &Session, mut names: BTreeSet<String>) -> Result<()> {
+        loop {
+            names.retain(|name| !self.0.contains_key(name));
+            if names.is_empty() {
+                return Ok(());
+            }
+            let listed = Vec::from_iter(names.iter().cloned()).join(",");
+            self.0.extend(std::mem::take(&mut names).into_iter().map(|name| (name, Function::default())));
+            for row in session.rows(DEFINITIONS, &[&listed]).await? {
+                let (function, text) = (self.0.entry(name_key(row.get(0))).or_default(), row.get::<_, &str>(2));
+                function.is_definer |= row.get::<_, bool>(1);
+                function.text += text;
+                function.calls.extend(calls_in(text));
+                names.extend(function.calls.iter().cloned());
+            }
+        }
+    }
+
+    /// Those that may read one of the settings.
+    pub fn readers(&self, settings: &[String]) -> BTreeSet<String> {
+        let names = |text: &str| settings.iter().any(|name| text.contains(&format!("'{name}'")));
+        self.with_callers(|_, function| names(&function.text) || computes_a_settings_name(&function.text))
+    }
+
+    /// Those that run with their owner's rights, or call one that does, and read none of the settings.
+    pub fn definers(&self, settings: &[String]) -> BTreeSet<String> {
+        let readers = self.readers(settings);
+        &self.with_callers(|name, function| function.is_definer && !readers.contains(name)) - &readers
+    }
+
+    fn with_callers(&self, is_sought: impl Fn(&str, &Function) -> bool) -> BTreeSet<String> {
+        let mut found = BTreeSet::new();
+        while let Some((name, _)) = self.0.iter().find(|(name, function)| {
+            !found.contains(*name) && (is_sought(name, function) || !function.calls.is_disjoint(&found))
+        }) {
+            found.insert(name.clone());
+        }
+        found
+    }
+}
+
+/// Every word before a bracket, since the text may be in any language.
+fn calls_in(text: &str) -> impl Iterator<Item = String> {
+    let before = text.split('(').map(|part| part.trim_end().trim_end_matches('"'));
+    before
+        .filter_map(|part| part.rsplit(|symbol: char| !(symbol.is_alphanumeric() || symbol == '_')).next())
+        .map(name_key)
+}
+
+/// As in `current_setting('app.' || key)`.
+fn computes_a_settings_name(text: &str) -> bool {
+    text.split("current_setting(").skip(1).any(|arguments| {
+        let after_name = arguments.trim_start().strip_prefix('\'').and_then(|rest| rest.split_once('\''));
+        !after_name.is_some_and(|(_, rest)| rest.trim_start_matches("::text").trim_start().starts_with([',', ')']))
+    })
+}
