@@ -6,7 +6,7 @@ use reportq_dynamo::{KeyAttribute, TableSchema};
 use reportq_embedded::Database;
 use reportq_failure::ErrorCode;
 use reportq_outbox::Tables;
-use reportq_reports::{Expiry, Store};
+use reportq_reports::{Expiry, ScheduleTable, Store};
 use serde_yaml::Value;
 use strum::VariantArray;
 
@@ -40,8 +40,9 @@ fn the_template_declares_the_tables_that_the_code_makes() {
     let template: Value = serde_yaml::from_str(include_str!("../../template.yaml")).unwrap();
     let client = Database::memory().unwrap().client();
     let store = Store { client: client.clone(), table: "ReportsTable".into(), expiry: Expiry::Ttl };
+    let schedules = ScheduleTable { client: client.clone(), name: "SchedulesTable".into() };
     let tables = Tables { client, pending: "PendingTable".into(), history: "HistoryTable".into() };
-    for schema in tables.schemas().into_iter().chain([store.schema()]) {
+    for schema in tables.schemas().into_iter().chain([store.schema(), schedules.schema()]) {
         assert_eq!(in_template(&template["Resources"][schema.name]["Properties"]), in_code(&schema), "{}", schema.name);
     }
 }

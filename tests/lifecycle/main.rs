@@ -7,3 +7,4 @@ mod retries;
 mod simulation;
 mod stored;
 mod support;
+mod ticks;

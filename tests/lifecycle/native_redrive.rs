@@ -10,7 +10,7 @@ use reportq_aws::SqsQueue;
 use reportq_embedded::Database;
 use reportq_outbox::{Outbox, Tables};
 use reportq_reports::{
-    Adapters, Delivery, Disposition, Expiry, Lifecycle, NoMeter, Queue, Settings, Status, Store, Worker,
+    Adapters, Disposition, Expiry, Lifecycle, NoMeter, Queue, Receipt, Settings, Status, Store, Worker,
 };
 use reportq_tests::request;
 use reportq_world::RealWorld;
@@ -24,7 +24,7 @@ async fn drain(queue: &SqsQueue, worker: &Worker) {
             DateTime::from_timestamp_millis(message.attributes().unwrap()[&name.into()].parse().unwrap()).unwrap()
         };
         let (enqueued_at, first_received_at) = (time("SentTimestamp"), time("ApproximateFirstReceiveTimestamp"));
-        let delivery = Delivery { body: message.body().unwrap().into(), enqueued_at, first_received_at };
+        let delivery = Receipt { body: message.body().unwrap().into(), enqueued_at, first_received_at };
         let receipt = message.receipt_handle().unwrap();
         match worker.work(&delivery, Duration::from_secs(60)).await {
             Disposition::Delete => {
@@ -47,6 +47,7 @@ async fn both_redrives_bring_a_dead_letter_to_success_and_empty_the_dlq() {
     let settings = Settings { max_attempts: 2, retry_base: Duration::from_millis(1), ..Settings::default() };
     let adapters = Adapters {
         store,
+        schedules: stand_ins.lifecycle.writer.schedules.clone(),
         outbox: Outbox::new(tables, settings.outbox_policy(), world.clone()).with_handler(stand_ins.receiver.clone()),
         queue: queue.clone(),
         files: Arc::new(stand_ins.bucket.clone()),

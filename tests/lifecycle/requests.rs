@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::atomic::Ordering::Relaxed, time::Duration
 
 use futures::future::join_all;
 use reportq_catalog::Format;
-use reportq_reports::{Delivery, Found, Message, Options, Refusal, Request, Status};
+use reportq_reports::{Found, Message, Options, Receipt, Refusal, Request, Status};
 use reportq_tests::{LEASE, caller, request};
 use reportq_world::World;
 use serde_json::value::RawValue;
@@ -208,7 +208,7 @@ async fn a_quick_report_costs_its_worker_one_read_and_two_writes() {
     rig.queue.loses_everything.store(true, Relaxed);
     let message = Message::new(ask(&rig, &request("plain", "quick", "")).await, rig.faults.now());
     rig.faults.take_calls();
-    let delivery = Delivery { body: message.body(), enqueued_at: message.sent_at, first_received_at: message.sent_at };
+    let delivery = Receipt { body: message.body(), enqueued_at: message.sent_at, first_received_at: message.sent_at };
     rig.lifecycle.worker.work(&delivery, LEASE).await;
     let mut calls = rig.faults.take_calls();
     calls.retain(|call| !call.contains("Upload"));

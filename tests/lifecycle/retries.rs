@@ -2,7 +2,7 @@
 
 use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
-use reportq_reports::{Caller, Delivery, Disposition, Hashcode, Message, Report, Request, Status, StoredParams};
+use reportq_reports::{Caller, Disposition, Hashcode, Message, Receipt, Report, Request, Status, StoredParams};
 use reportq_tests::{LEASE, Rig, request};
 use reportq_world::World;
 
@@ -166,7 +166,7 @@ async fn sqs_redrive_reopens_a_report_and_a_late_message_of_ours_does_not() {
     assert_eq!((rig.row(hashcode).is_dead_letter(), rig.queue.dead_bodies().len()), (true, 2));
     let stale = Message::new(hashcode, rig.row(hashcode).created_at);
     let (enqueued_at, first_received_at) = (stale.sent_at, rig.faults.now());
-    let duplicate = Delivery { body: stale.body(), enqueued_at, first_received_at };
+    let duplicate = Receipt { body: stale.body(), enqueued_at, first_received_at };
     assert_eq!(rig.lifecycle.worker.work(&duplicate, LEASE).await, Disposition::DeadLetter);
     rig.queue.move_back_from_dlq();
     pass(5).await;
@@ -207,7 +207,7 @@ async fn a_message_that_sqs_stamps_a_moment_after_our_clock_is_no_redrive() {
     let ended_at = rig.row(hashcode).finished_at().unwrap();
     let stamped = ended_at + Duration::from_millis(1500);
     let late =
-        Delivery { body: Message::new(hashcode, ended_at).body(), enqueued_at: stamped, first_received_at: stamped };
+        Receipt { body: Message::new(hashcode, ended_at).body(), enqueued_at: stamped, first_received_at: stamped };
     assert_eq!(rig.lifecycle.worker.work(&late, LEASE).await, Disposition::DeadLetter);
 }
 

@@ -4,8 +4,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use reportq_catalog::{Catalog, Manifest};
 use reportq_outbox::State;
-use reportq_reports::{Files, Message, Status, StoredParams};
-use reportq_tests::request;
+use reportq_reports::{Caller, Files, Message, Status, StoredParams};
+use reportq_tests::{PARAMS, request};
 use serde_json::json;
 
 use crate::support::*;
@@ -44,6 +44,36 @@ async fn a_row_of_format_2_opens_with_its_parameters() {
     rig.bucket.put(&format!("{}params-{digest}.json", report.hashcode.folder()), params.into()).await.unwrap();
     assert_eq!(report.status(), Status::Succeeded);
     assert_eq!(rig.lifecycle.reader.params_json(report).await.unwrap().unwrap(), params);
+}
+
+#[tokio::test(start_paused = true)]
+async fn schedules_runs_and_deliveries_of_format_3_open_and_go_on() {
+    let (rig, operator) = (rig().await, Caller { operator: true, ..me() });
+    rig.catalogs.publish_with(PARAMS, &[("statements", include_str!("../stored/format-3/statements.toml").into())]);
+    for put in include_str!("../stored/format-3/items.jsonl").lines() {
+        assert_eq!(rig.table.database.answer("PutItem", put.as_bytes()).status, 200);
+    }
+    pass(150).await;
+    let own = rig.lifecycle.book.list(&me(), None, 10).await.unwrap().items.remove(0);
+    assert_eq!(own.schedule.deliver[0].subject.as_deref(), Some("Für {q}"));
+    let statuses = async |id: &str| {
+        let runs = rig.lifecycle.book.runs(&operator, id, None, 3).await.unwrap().items;
+        Vec::from_iter(runs.iter().map(|run| (run.status().name(), run.counts.map(|counts| counts.succeeded))))
+    };
+    assert_eq!(statuses(&own.id).await, [("queued", None), ("succeeded", None), ("missed", None)]);
+    assert_eq!(statuses("statements").await, [("queued", Some(0)), ("failed", Some(2))]);
+    let reports = rig.lifecycle.reader.list(&me(), &Default::default(), None, 10).await.unwrap().items;
+    let deliveries = reports.iter().flat_map(|report| &report.deliveries).map(|delivery| delivery.status.name());
+    assert_eq!(Vec::from_iter(deliveries), ["pending", "pending", "sent", "failed"]);
+
+    for _ in 0..4 {
+        pass(600).await;
+        rig.lifecycle.sweeper.sweep().await;
+        assert_eq!(rig.scheduler.sweep().await.errors, 0);
+    }
+    assert_eq!(statuses(&own.id).await, [("succeeded", None), ("missed", None), ("missed", None)]);
+    assert_eq!(statuses("statements").await, [("failed", Some(2)); 2]);
+    assert_eq!(rig.post.arrivals.lock().unwrap().len(), 6);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    ops::Range,
     sync::{Arc, Mutex},
 };
 
@@ -41,6 +42,10 @@ impl Files for Bucket {
 
     async fn read(&self, key: &str) -> Result<Option<Bytes>, Unavailable> {
         self.faults.around("GetObject", || self.content(key)).await
+    }
+
+    async fn read_range(&self, key: &str, range: Range<u64>) -> Result<Option<Bytes>, Unavailable> {
+        Ok(self.read(key).await?.map(|content| content.slice(range.start as usize..range.end as usize)))
     }
 
     async fn delete_folder(&self, folder: &str) -> Result<(), Unavailable> {

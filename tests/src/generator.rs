@@ -18,6 +18,11 @@ use tokio::time::sleep;
 use crate::{Faults, LEASE, lock, process::Process};
 
 const END: &str = "end";
+/// The file of the report `list`. Its second row is bad.
+pub const LIST: &str = r#"{"q":"ann","to":"ann@customer.example"}
+{"q":"bo","to":null}
+{"q":"cy","to":"cy@customer.example"}
+"#;
 
 pub struct Source {
     pub faults: Arc<Faults>,
@@ -28,7 +33,8 @@ pub struct Source {
 
 /// Whether `content` is all there, and is of the request with these `params`.
 pub fn content_is_whole(content: &[u8], params: &[u8]) -> bool {
-    !params.is_empty() && content.starts_with(params) && content.ends_with(END.as_bytes())
+    content == LIST.as_bytes()
+        || (!params.is_empty() && content.starts_with(params) && content.ends_with(END.as_bytes()))
 }
 
 #[async_trait]
@@ -43,7 +49,10 @@ impl Generator for Source {
                 .await
                 .map_err(|_| Failure::new(ErrorCode::StorageUnavailable, "the upload stopped"))
         };
-        send(format!("{}\n{}\n{}\n", json!(job.params), json!(job.data), self.faults.random())).await?;
+        let is_list = job.spec.report == "list";
+        if !is_list {
+            send(format!("{}\n{}\n{}\n", json!(job.params), json!(job.data), self.faults.random())).await?;
+        }
         match job.params["how"].to_string().as_str() {
             "slow" => sleep(LEASE * 2).await,
             "hang" => std::future::pending().await,
@@ -60,7 +69,7 @@ impl Generator for Source {
         if self.is_down.load(Relaxed) || self.faults.strikes("source cut off", 5.0) {
             return Err(Failure::new(ErrorCode::SourceUnavailable, "the source stopped mid-body"));
         }
-        send(END.into()).await?;
+        send(if is_list { LIST } else { END }.into()).await?;
         let (content_type, extension) = ("text/csv".into(), "csv".into());
         Ok(Generation::Made(Generated { content_type, extension, rows: Some(2), warnings: Vec::new() }))
     }

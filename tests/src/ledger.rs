@@ -6,7 +6,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use reportq_reports::{Hashcode, Report, State, StoredParams, decode_removed_row};
+use reportq_reports::{Delivery, DeliveryStatus, Hashcode, Report, State, StoredParams, decode_removed_row};
 use reportq_world::World;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -66,8 +66,8 @@ impl Ledger {
         if delete["TableName"] == "reports"
             && let Some(row) = seen.rows.remove(&row_key(&delete["Key"]))
         {
-            if !row.status().has_ended() {
-                seen.broken.push(format!("a report was removed before it ended: {row:?}"));
+            if !row.status().has_ended() || row.has_pending_deliveries() {
+                seen.broken.push(format!("a report was removed before it and its deliveries ended: {row:?}"));
             }
             let _ = self.removals.send(row);
         }
@@ -85,8 +85,8 @@ impl Ledger {
 
 impl Seen {
     fn objection(&self, before: Option<&Report>, after: &Report, has_ttl: bool) -> Option<&'static str> {
-        if has_ttl != after.status().has_ended() {
-            return Some("a row has its TTL when it has ended, and only then");
+        if has_ttl != (after.status().has_ended() && !after.has_pending_deliveries()) {
+            return Some("a row has its TTL when it and its deliveries have ended, and only then");
         }
         let Some(before) = before else {
             return self.last.contains_key(&after.hashcode).then_some("a hashcode was given to a later run");
@@ -95,7 +95,13 @@ impl Seen {
             return Some("a run took the row of another");
         }
         if before.status().has_ended() && !before.is_dead_letter() {
-            return Some("a report changed after its end");
+            let is_the_same =
+                (before.status(), before.file(), before.attempts) == (after.status(), after.file(), after.attempts);
+            let was_final = |was: &Delivery| matches!(was.status, DeliveryStatus::Sent | DeliveryStatus::Skipped);
+            let is_undone =
+                before.deliveries.iter().zip(&after.deliveries).any(|(was, is)| was_final(was) && was != is);
+            return (!is_the_same || is_undone || before.deliveries.is_empty())
+                .then_some("a report changed after its end");
         }
         if let (State::Running { attempt: held, .. }, State::Running { attempt, .. }) = (&before.state, &after.state)
             && held != attempt

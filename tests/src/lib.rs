@@ -5,6 +5,7 @@ mod catalogs;
 mod faults;
 mod generator;
 mod ledger;
+mod post;
 mod process;
 mod queue;
 mod rig;
@@ -14,8 +15,9 @@ mod webhooks;
 
 use std::sync::{Mutex, MutexGuard};
 
+pub use catalogs::PARAMS;
 pub use faults::Faults;
-pub use rig::{LEASE, Rig, caller, request};
+pub use rig::{LEASE, Rig, caller, request, schedule};
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().expect("no task has panicked")

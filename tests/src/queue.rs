@@ -11,7 +11,7 @@ use std::{
 
 use async_trait::async_trait;
 use reportq_failure::Unavailable;
-use reportq_reports::{DeadMessage, Delivery, Disposition, Message, Queue, Worker};
+use reportq_reports::{DeadMessage, Disposition, Message, Queue, Receipt, Worker};
 use reportq_world::World;
 use tokio::{
     sync::mpsc,
@@ -26,7 +26,7 @@ const MAX_RECEIVES: usize = 8;
 
 pub struct Sqs {
     pub faults: Arc<Faults>,
-    pub arrivals: mpsc::UnboundedSender<Delivery>,
+    pub arrivals: mpsc::UnboundedSender<Receipt>,
     /// Each dead message's body and when it is next visible, by its receipt.
     pub dlq: Mutex<BTreeMap<String, (String, Instant)>>,
     pub loses_everything: AtomicBool,
@@ -35,7 +35,7 @@ pub struct Sqs {
 impl Sqs {
     pub fn enqueue(&self, body: String) {
         let now = self.faults.now();
-        let _ = self.arrivals.send(Delivery { body, enqueued_at: now, first_received_at: now });
+        let _ = self.arrivals.send(Receipt { body, enqueued_at: now, first_received_at: now });
     }
 
     /// `StartMessageMoveTask`.
@@ -48,7 +48,7 @@ impl Sqs {
     }
 
     /// The whole life of one message.
-    pub async fn deliver(&self, delivery: Delivery, worker: &Worker) {
+    pub async fn deliver(&self, delivery: Receipt, worker: &Worker) {
         if self.loses_everything.load(Relaxed) || self.faults.strikes("dropped message", 3.0) {
             return;
         }
@@ -58,7 +58,7 @@ impl Sqs {
         if self.faults.strikes("late message", 3.0) {
             sleep(self.faults.up_to(Duration::from_secs(600))).await;
         }
-        let delivery = Delivery { first_received_at: self.faults.now(), ..delivery };
+        let delivery = Receipt { first_received_at: self.faults.now(), ..delivery };
         for _ in 0..MAX_RECEIVES {
             let invocation = async {
                 let disposition = worker.work(&delivery, FUNCTION_TIMEOUT).await;

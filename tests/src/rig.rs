@@ -1,9 +1,15 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use reportq_catalog::Literal;
+use reportq_catalog::{
+    JsonLiteral, Literal,
+    schedule::{Schedule, ScheduleKeys},
+};
 use reportq_embedded::Database;
 use reportq_outbox::{Outbox, Tables};
-use reportq_reports::{Adapters, Caller, Expiry, Hashcode, Lifecycle, NoMeter, Report, Request, Settings, Store};
+use reportq_reports::{
+    Adapters, Author, Caller, Deliverer, Directory, Expiry, Hashcode, Lifecycle, NoMeter, PublicUrl, Report, Request,
+    ScheduleTable, Scheduler, Settings, Store,
+};
 use reportq_world::World;
 use serde_json::json;
 use tokio::{sync::mpsc, time::sleep};
@@ -15,6 +21,7 @@ use crate::{
     generator::Source,
     ledger::Ledger,
     lock,
+    post::Post,
     process::Process,
     queue::Sqs,
     table::Table,
@@ -33,6 +40,10 @@ pub struct Rig {
     pub catalogs: Arc<Published>,
     pub source: Arc<Source>,
     pub receiver: Arc<Receiver>,
+    pub scheduler: Scheduler,
+    pub post: Arc<Post>,
+    /// The relay function's.
+    relay: Outbox,
 }
 
 pub fn caller(id: &str) -> Caller {
@@ -43,10 +54,20 @@ pub fn request(report: &str, how: &str, q: &str) -> Request {
     Request {
         report: report.into(),
         params: [("how", how), ("q", q)].map(|(name, value)| (name.into(), Literal::Text(value.into()))).into(),
-        options: Default::default(),
-        max_age: None,
-        claims: None,
-        data: BTreeMap::new(),
+        ..Request::default()
+    }
+}
+
+pub fn schedule(fields: &serde_json::Value) -> Schedule {
+    let keys: ScheduleKeys<JsonLiteral> = serde_json::from_str(&fields.to_string()).expect("they are a schedule's");
+    keys.check().expect("they are right")
+}
+
+struct Anyone;
+
+impl Directory for Anyone {
+    fn find(&self, author: &Author) -> Option<Caller> {
+        Some(caller(&author.id))
     }
 }
 
@@ -61,19 +82,30 @@ impl Rig {
         let table = Table { database, faults: faults.clone(), ledger: ledger.clone(), earlier: Arc::default() };
         let client = reportq_embedded::client(table.clone());
         let store = Store { client: client.clone(), table: "reports".into(), expiry };
+        let schedules = ScheduleTable { client: client.clone(), name: "schedules".into() };
         let tables = Tables { client, pending: "pending".into(), history: "history".into() };
-        store.create().await.and(tables.create().await).expect("the tables are made");
+        store.create().await.and(schedules.create().await).and(tables.create().await).expect("the tables are made");
 
         let queue =
             Arc::new(Sqs { faults: faults.clone(), arrivals, dlq: Default::default(), loses_everything: false.into() });
         let bucket = Bucket { faults: faults.clone(), ledger, unfinished: Arc::default() };
-        let catalogs = Arc::new(Published { faults: faults.clone(), versions: Default::default() });
+        let catalogs = Arc::new(Published {
+            faults: faults.clone(),
+            versions: Default::default(),
+            published_at: Default::default(),
+        });
         let source = Arc::new(Source { faults: faults.clone(), is_down: false.into(), attempts: Default::default() });
-        let receiver = Arc::new(Receiver { faults: faults.clone(), tickets, told: Default::default() });
+        let receiver = Arc::new(Receiver {
+            faults: faults.clone(),
+            tickets,
+            told: Default::default(),
+            notices: Default::default(),
+        });
         let settings = Settings { lease: LEASE, max_attempts: 3, max_active: 60, ..Settings::default() };
         let outbox = Outbox::new(tables, settings.outbox_policy(), faults.clone());
         let adapters = Adapters {
             store,
+            schedules,
             outbox: outbox.with_handler(receiver.clone()).with_relay(receiver.clone()),
             queue: queue.clone(),
             files: Arc::new(bucket.clone()),
@@ -84,12 +116,31 @@ impl Rig {
         };
         catalogs.publish(PARAMS);
         let lifecycle = Lifecycle::new(adapters, settings);
-        let rig = Arc::new(Self { lifecycle, faults, table, queue, bucket, catalogs, source, receiver });
+        let scheduler = Scheduler::new(lifecycle.requester.clone(), Arc::new(Anyone));
+        let post = Arc::new(Post { faults: faults.clone(), arrivals: Default::default() });
+        let relay = lifecycle.writer.outbox.clone().with_handler(Arc::new(Deliverer {
+            writer: lifecycle.writer.clone(),
+            catalogs: catalogs.clone(),
+            files: Arc::new(bucket.clone()),
+            courier: post.clone(),
+            public_url: PublicUrl::Set("https://reports.example".into()),
+        }));
+        let rig = Arc::new(Self {
+            lifecycle,
+            faults,
+            table,
+            queue,
+            bucket,
+            catalogs,
+            source,
+            receiver,
+            scheduler,
+            post,
+            relay,
+        });
 
         rig.trigger(messages, |rig, delivery| async move { rig.queue.deliver(delivery, &rig.lifecycle.worker).await });
-        rig.trigger(relayed, |rig, ticket| async move {
-            _ = Process::run(rig.lifecycle.writer.outbox.deliver(&ticket)).await
-        });
+        rig.trigger(relayed, |rig, ticket| async move { _ = Process::run(rig.relay.deliver(&ticket)).await });
         rig.trigger(stream, |rig, removed| async move {
             while !matches!(Process::run(rig.lifecycle.cleaner.clean_up(&removed)).await, Some(Ok(()))) {
                 sleep(Duration::from_secs(5)).await;

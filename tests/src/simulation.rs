@@ -1,5 +1,8 @@
 //! Callers and operators use a stack while faults strike. Then the faults stop, and every promise is checked.
 
+mod deliveries;
+mod schedules;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
@@ -12,7 +15,7 @@ use reportq_world::World;
 use serde_json::{json, value::to_raw_value};
 use tokio::time::sleep;
 
-use crate::{Rig, caller, catalogs::PARAMS, lock, process::Process, request};
+use crate::{Rig, caller, lock, process::Process, request};
 
 const REQUESTS: usize = 8;
 const STORM: Duration = Duration::from_secs(90);
@@ -23,6 +26,8 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 pub struct Tally {
     pub faults: BTreeMap<&'static str, u64>,
     pub endings: BTreeMap<String, usize>,
+    /// Of runs and deliveries.
+    pub outcomes: BTreeMap<String, usize>,
     pub failures: Vec<(u64, String)>,
 }
 
@@ -43,8 +48,10 @@ fn run_seed(seed: u64, tally: &Mutex<Tally>) {
         tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().expect("it starts");
     runtime.block_on(async {
         let rig = Rig::start(seed, if seed.is_multiple_of(4) { Expiry::Sweeper } else { Expiry::Ttl }).await;
-        let verdict = simulate(&rig).await;
+        let mut outcomes = BTreeMap::new();
+        let verdict = simulate(&rig, &mut outcomes).await;
         let mut tally = lock(tally);
+        outcomes.into_iter().for_each(|(kind, count)| *tally.outcomes.entry(kind).or_default() += count);
         rig.faults.struck().into_iter().for_each(|(kind, count)| *tally.faults.entry(kind).or_default() += count);
         for ((_, status), count) in &lock(&rig.table.ledger.seen).endings {
             *tally.endings.entry(status.clone()).or_default() += count;
@@ -53,8 +60,9 @@ fn run_seed(seed: u64, tally: &Mutex<Tally>) {
     });
 }
 
-async fn simulate(rig: &Arc<Rig>) -> Result<(), String> {
-    let accepted = storm(rig).await;
+async fn simulate(rig: &Arc<Rig>, outcomes: &mut BTreeMap<String, usize>) -> Result<(), String> {
+    let schedule = schedules::set_up(rig).await;
+    let accepted = storm(rig, &schedule).await;
     settle(rig).await?;
     let seen_ended = |hashcode: &&Hashcode| {
         lock(&rig.table.ledger.seen).last.get(hashcode).is_some_and(|row| row.status().has_ended())
@@ -62,14 +70,16 @@ async fn simulate(rig: &Arc<Rig>) -> Result<(), String> {
     if let Some(lost) = lock(&accepted).iter().find(|hashcode| !seen_ended(hashcode)) {
         return Err(format!("{lost} was accepted and never ended"));
     }
-    sleep(15 * DAY).await;
+    schedules::check(rig, &schedule, outcomes).await?;
+    deliveries::check(rig, outcomes)?;
+    sleep(31 * DAY).await;
     settle(rig).await?;
     check_webhooks(rig)?;
     check_leftovers(rig)
 }
 
 /// Gives the hashcodes that callers were told.
-async fn storm(rig: &Arc<Rig>) -> Arc<Mutex<BTreeSet<Hashcode>>> {
+async fn storm(rig: &Arc<Rig>, schedule: &str) -> Arc<Mutex<BTreeSet<Hashcode>>> {
     let (faults, accepted) = (&rig.faults, Arc::<Mutex<BTreeSet<_>>>::default());
     faults.set_rate([0.005, 0.02, 0.04, 0.08][faults.below(4) as usize]);
     for _ in 0..REQUESTS {
@@ -87,6 +97,8 @@ async fn storm(rig: &Arc<Rig>) -> Arc<Mutex<BTreeSet<Hashcode>>> {
         sleep(STORM / 6).await;
         let (sweeper_rig, operator_rig) = (rig.clone(), rig.clone());
         rig.spawn(async move { _ = Process::run(sweeper_rig.lifecycle.sweeper.sweep()).await });
+        let (ticking_rig, schedule) = (rig.clone(), schedule.to_owned());
+        rig.spawn(async move { schedules::act(&ticking_rig, &schedule).await });
         rig.spawn(async move { act_as_operator(&operator_rig).await });
     }
     faults.set_rate(0.0);
@@ -99,11 +111,12 @@ fn random_request(rig: &Rig) -> Request {
     let how = pick(&[
         "quick", "quick", "quick", "quick", "quick", "quick", "quick", "slow", "slow", "wrong", "killer", "busy",
     ]);
-    let how = if rig.faults.below(40) == 0 { "hang" } else { how };
+    let how = if rig.faults.below(200) == 0 { "hang" } else { how };
     // A long parameter is kept in a file.
     let q = pick(&["a", "b"]).repeat(if rig.faults.below(6) == 0 { 5000 } else { 1 });
     let mut request = request(pick(&["plain", "plain", "reused", "brief", "inline"]), how, &q);
     request.max_age = (rig.faults.below(8) == 0).then_some(Duration::ZERO);
+    request.options.deliver = deliveries::random_deliver(rig);
     if request.report == "inline" {
         let rows = json!([{ "text": "x".repeat([10, 17_000][rig.faults.below(2) as usize]) }]);
         request.data.insert("lines".into(), to_raw_value(&rows).expect("it is JSON"));
@@ -134,7 +147,7 @@ async fn act_as_operator(rig: &Rig) {
     match rig.faults.below(8) {
         0 => _ = Process::run(rig.lifecycle.redriver.redrive(None)).await,
         1 => rig.queue.move_back_from_dlq(),
-        2 => rig.catalogs.publish(PARAMS),
+        2 | 5 => schedules::publish(rig),
         3 => _ = rig.source.is_down.fetch_not(Relaxed),
         4 => rig.queue.enqueue("not a message".into()),
         _ => rig.run_ttl(),
@@ -144,19 +157,22 @@ async fn act_as_operator(rig: &Rig) {
 /// Sweeps, ever more rarely, until nothing is left to do.
 async fn settle(rig: &Rig) -> Result<(), String> {
     let mut left = String::new();
-    for round in 0..12 {
+    for round in 0..16 {
         if rig.lifecycle.writer.store.expiry == Expiry::Ttl {
             rig.run_ttl();
         }
         rig.lifecycle.sweeper.sweep().await;
+        rig.scheduler.sweep().await;
         // Longer than any late message or frozen process, so none is still to come when all looks done.
         sleep(Duration::from_secs(900 << round.min(5))).await;
         let active = lock(&rig.table.ledger.seen).rows.values().find(|row| !row.status().has_ended()).cloned();
         let pending = rig.table.scan("pending").into_iter().find(|event| event["state"]["S"] != "dead");
-        left = match (active, pending) {
-            (None, None) => return Ok(()),
-            (Some(report), _) => format!("a report never ended: {report:?}"),
-            (_, Some(event)) => format!("an event is neither in history nor dead: {event}"),
+        let due = rig.table.scan("schedules").into_iter().find(|record| !record["due_at"].is_null());
+        left = match (active, pending, due) {
+            (None, None, None) => return Ok(()),
+            (Some(report), ..) => format!("a report never ended: {report:?}"),
+            (_, Some(event), _) => format!("an event is neither in history nor dead: {event}"),
+            (.., Some(record)) => format!("a schedule's work was never done: {record}"),
         };
     }
     Err(left)

@@ -8,6 +8,7 @@ use std::{
 use async_trait::async_trait;
 use reportq_outbox::{Event, Handler, Relay, SendError, Ticket};
 use reportq_reports::{Hashcode, WEBHOOK, relay_lane};
+use serde_json::Value;
 use tokio::sync::mpsc;
 
 use crate::{Faults, lock};
@@ -17,6 +18,8 @@ pub struct Receiver {
     pub tickets: mpsc::UnboundedSender<Ticket>,
     /// The report and status that each event id told of.
     pub told: Mutex<BTreeMap<String, (Hashcode, String)>>,
+    /// The body of each event id that told of a run or a delivery.
+    pub notices: Mutex<BTreeMap<String, Value>>,
 }
 
 #[async_trait]
@@ -42,7 +45,12 @@ impl Handler for Receiver {
     }
 
     async fn send(&self, event: &Event) -> Result<(), SendError> {
-        let field = |name: &str| event.payload["body"]["data"][name].as_str().expect("the body has it");
+        let body = &event.payload["body"];
+        if !body["type"].as_str().expect("the body has it").starts_with("report.") {
+            let note = || _ = lock(&self.notices).insert(event.id.clone(), body.clone());
+            return self.faults.around("Webhook", note).await.map_err(SendError::transient);
+        }
+        let field = |name: &str| body["data"][name].as_str().expect("the body has it");
         let told = (field("hashcode").parse().expect("it is a hashcode"), field("status").to_owned());
         self.faults
             .around("Webhook", || _ = lock(&self.told).insert(event.id.clone(), told))

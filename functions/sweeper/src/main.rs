@@ -2,5 +2,6 @@ use reportq_aws::lambda;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), lambda::Error> {
-    lambda::serve_sweeps(lambda::start().await?.sweeper()?).await
+    let stack = lambda::start().await?;
+    lambda::serve_sweeps(stack.sweeper()?, stack.scheduler()?).await
 }

@@ -6,19 +6,18 @@ use axum::{
     http::{StatusCode, header::CONTENT_LENGTH},
 };
 use chrono_tz::Tz;
-use reportq_catalog::{Claims, Format, InvalidField, Literal, did_you_mean};
+use reportq_catalog::{Deliver, InvalidField, JsonLiteral, fields};
 use reportq_reports::{InlineData, Options, Request};
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::ToSchema;
 
-use crate::{Problem, view::FormatName};
+use crate::{
+    Problem,
+    view::{DeliverFields, FormatName},
+};
 
 /// Lambda takes 6 MB, and a body grows when it is quoted into the event.
 pub const MAX_BODY_BYTES: usize = 4 * 1024 * 1024;
-const MAX_USER_CHARS: usize = 256;
-/// They are kept in the report's row, which every heartbeat writes again.
-const MAX_CLAIMS_BYTES: usize = 16 * 1024;
 
 /// A JSON object, whatever `Content-Type` says, whose mistakes are told by field.
 pub(crate) struct JsonObject<T>(pub T);
@@ -68,7 +67,7 @@ pub(crate) struct RequestBody {
     report: String,
     /// `GET /definitions` has each report's schema for these.
     #[schema(value_type = Option<HashMap<String, Value>>)]
-    params: Option<BTreeMap<String, Box<RawValue>>>,
+    params: Option<BTreeMap<String, JsonLiteral>>,
     /// The default is `csv`.
     #[schema(value_type = Option<FormatName>)]
     format: Option<String>,
@@ -94,85 +93,41 @@ pub(crate) struct RequestBody {
     filename: Option<String>,
     /// From a trusted caller only: the claims to act under, in place of its own. Each is a value or a list of them.
     #[schema(value_type = Option<HashMap<String, Value>>, nullable = false)]
-    #[serde(default, deserialize_with = "not_null")]
-    claims: Option<BTreeMap<String, Box<RawValue>>>,
-}
-
-/// A backend that failed to find its user must not run under its own claims.
-fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
+    #[serde(default, deserialize_with = "fields::not_null")]
+    claims: Option<BTreeMap<String, JsonLiteral>>,
+    /// Where the file is sent once it is made.
+    #[schema(value_type = Option<Vec<DeliverFields>>)]
+    deliver: Option<Vec<Deliver>>,
 }
 
 impl RequestBody {
     /// The request, with a default in place of each field that is wrong, and those fields.
     pub fn into_request(self) -> (Request, Vec<InvalidField>) {
         let mut invalid = Vec::new();
-        if self.user.as_ref().is_some_and(|user| user.chars().count() > MAX_USER_CHARS) {
-            invalid
-                .push(InvalidField::new("user", format!("it is longer than the limit of {MAX_USER_CHARS} characters")));
-        }
-        let mut params = BTreeMap::new();
-        for (name, raw) in self.params.into_iter().flatten() {
-            match Literal::from_json(&raw) {
-                Ok(literal) => _ = params.insert(name, literal),
-                Err(why) => invalid.push(InvalidField::new(format!("params.{name:.100}"), why)),
-            }
-        }
-        let format = self.format.map_or(Ok(Format::default()), |name| name.parse());
-        let timezone = self.timezone.as_deref().map_or(Ok(Tz::UTC), zone);
-        invalid.extend(format.as_ref().err().map(|why| InvalidField::new("format", why)));
-        invalid.extend(timezone.as_ref().err().map(|why| InvalidField::new("timezone", why)));
-        let locale =
-            self.locale.and_then(|tag| tag.parse().map_err(|why| invalid.push(InvalidField::new("locale", why))).ok());
-        let claims = self.claims.map(|given| claims(given).map_err(|why| invalid.push(why)).unwrap_or_default());
+        let literals =
+            |given: BTreeMap<String, JsonLiteral>| given.into_iter().map(|(name, value)| (name, value.0)).collect();
+        let options = Options {
+            user: fields::read(&mut invalid, "user", self.user, fields::user),
+            format: fields::read(&mut invalid, "format", self.format, |name| name.parse()).unwrap_or_default(),
+            timezone: fields::read(&mut invalid, "timezone", self.timezone, |name| fields::zone(&name))
+                .unwrap_or(Tz::UTC),
+            columns: self.columns,
+            sort: self.sort.into_iter().flatten().map(Into::into).collect(),
+            locale: fields::read(&mut invalid, "locale", self.locale, |tag| tag.parse()),
+            filename: self.filename,
+            deliver: self.deliver.unwrap_or_default(),
+        };
         let request = Request {
             report: self.report,
-            params,
-            options: Options {
-                format: format.unwrap_or_default(),
-                timezone: timezone.unwrap_or(Tz::UTC),
-                user: self.user,
-                columns: self.columns,
-                sort: self.sort.into_iter().flatten().map(Into::into).collect(),
-                locale,
-                filename: self.filename,
-            },
-            claims,
+            params: self.params.map(literals).unwrap_or_default(),
+            options,
+            claims: self
+                .claims
+                .map(|given| fields::claims(literals(given)).map_err(|why| invalid.push(why)).unwrap_or_default()),
             max_age: self.max_age.map(Duration::from_secs),
             data: self.data.unwrap_or_default(),
+            ..Request::default()
         };
         (request, invalid)
     }
-}
-
-/// A number keeps its digits, as it does in a token.
-fn claims(given: BTreeMap<String, Box<RawValue>>) -> Result<Claims, InvalidField> {
-    fn values(literal: Literal) -> Option<Vec<String>> {
-        match literal {
-            Literal::Null => Some(Vec::new()),
-            Literal::Boolean(flag) => Some(vec![flag.to_string()]),
-            Literal::Number(text) | Literal::Text(text) => Some(vec![text]),
-            Literal::List(items) => Some(items.into_iter().map(values).collect::<Option<Vec<_>>>()?.concat()),
-            Literal::Nested => None,
-        }
-    }
-    if given.iter().map(|(name, raw)| name.len() + raw.get().len()).sum::<usize>() > MAX_CLAIMS_BYTES {
-        return Err(InvalidField::new("claims", format!("they are over the limit of {} KiB", MAX_CLAIMS_BYTES / 1024)));
-    }
-    let read = |(name, raw): (String, Box<RawValue>)| match Literal::from_json(&raw).ok().and_then(values) {
-        _ if name.is_empty() => Err(InvalidField::new("claims", "a claim needs a name")),
-        Some(values) => Ok((name, values)),
-        None => Err(InvalidField::new(
-            format!("claims.{name:.100}"),
-            "it must be a string, a number, a boolean or a list of them",
-        )),
-    };
-    given.into_iter().map(read).collect()
-}
-
-fn zone(name: &str) -> Result<Tz, String> {
-    Tz::find(name).ok_or_else(|| {
-        let hint = did_you_mean(name, Tz::all().map(Tz::name));
-        format!("`{name:.60}` is not an IANA time zone such as Europe/Paris{hint}")
-    })
 }

@@ -6,7 +6,7 @@ use reportq_catalog::{Claims, Definition, Format, Locale, presentation::Column};
 use crate::{
     GetApi, Problem,
     extract::{Authenticated, QueryString},
-    view::{ChoiceView, ColumnView, DefinitionView, Definitions},
+    view::{ChoiceView, ColumnView, DefinitionView, Definitions, DestinationView},
 };
 
 /// List what this caller can ask for
@@ -21,13 +21,19 @@ pub(crate) async fn definitions(
     query: QueryString,
 ) -> Result<Json<Definitions>, Problem> {
     let locale = query.text("locale").map(str::parse).transpose().map_err(|why| Problem::invalid("locale", why))?;
-    let (catalog, caller) = (app.catalogs.current().await?, who.caller);
+    let (catalog, caller) = (app.book.catalogs.current().await?, who.caller);
     let all = catalog.iter().flat_map(|catalog| catalog.definitions());
     let items = all
         .filter(|definition| definition.require.unmet(&caller.claims).is_none())
         .map(|each| view(each, &caller.claims, locale.as_ref()))
         .collect();
-    Ok(Json(Definitions { items, caller: caller.id, operator: caller.operator, trusted: caller.trusted }))
+    let sender = reportq_reports::sender(&caller.id, caller.trusted, &caller.claims);
+    let destinations = catalog.iter().filter_map(|catalog| catalog.destinations().ok()).flat_map(|all| &all.by_name);
+    let destinations = destinations
+        .filter(|(_, destination)| destination.admits(sender, None).is_ok())
+        .map(DestinationView::new)
+        .collect();
+    Ok(Json(Definitions { items, destinations, caller: caller.id, operator: caller.operator, trusted: caller.trusted }))
 }
 
 fn view(definition: &Definition, claims: &Claims, locale: Option<&Locale>) -> DefinitionView {

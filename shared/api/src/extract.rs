@@ -52,15 +52,16 @@ impl<S: Send + Sync> FromRequestParts<S> for HashcodeInPath {
     }
 }
 
-pub(crate) struct EventIdInPath(pub String);
+/// An event's or a schedule's id, or a link's token.
+pub(crate) struct IdInPath(pub String);
 
-impl<S: Send + Sync> FromRequestParts<S> for EventIdInPath {
+impl<S: Send + Sync> FromRequestParts<S> for IdInPath {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         match Path::<String>::from_request_parts(parts, state).await {
             Ok(Path(id)) if is_token(&id) && !id.is_empty() => Ok(Self(id)),
-            _ => Err(Problem::not_found("event")),
+            _ => Err(Problem::not_found("id")),
         }
     }
 }
@@ -92,8 +93,10 @@ impl QueryString {
 
     pub fn filter(&self) -> Result<Filter, Problem> {
         // A backend whose variable is unset must not be given everyone's reports.
-        if self.query.get("user").is_some_and(String::is_empty) {
-            return Err(Problem::invalid("user", "it is empty; leave it out to list the reports of every user"));
+        if let Some(key) =
+            ["user", "schedule"].into_iter().find(|key| self.query.get(*key).is_some_and(String::is_empty))
+        {
+            return Err(Problem::invalid(key, format!("it is empty; leave it out to list the reports of every {key}")));
         }
         let status = |name: &str| {
             let known = Status::all().find(|status| status.name().eq_ignore_ascii_case(name));
@@ -104,6 +107,7 @@ impl QueryString {
             report: self.text("report").map(str::to_owned),
             status: self.text("status").map(status).transpose()?,
             user: self.text("user").map(str::to_owned),
+            schedule: self.text("schedule").map(str::to_owned),
         })
     }
 

@@ -3,12 +3,15 @@
 mod body;
 mod definitions;
 mod extract;
+mod mail_links;
 mod openapi;
 mod ops;
+mod privacy;
 mod problem;
 mod query_keys;
 mod reports;
 mod routes;
+mod schedules;
 mod state;
 mod typed;
 pub mod view;
@@ -18,26 +21,31 @@ use std::sync::Arc;
 use axum::{
     Router,
     extract::DefaultBodyLimit,
-    http::{HeaderValue, StatusCode, header},
+    http::StatusCode,
     middleware::{map_request_with_state, map_response},
-    response::Response,
 };
 use reportq_reports::Lifecycle;
 
-use crate::query_keys::QueryKeys;
 pub use crate::{
     body::MAX_BODY_BYTES,
+    mail_links::mail_links,
     problem::Problem,
     routes::{Routes, get_routes, openapi, ops_routes, request_routes},
     state::{GetApi, OpsApi, RequestApi},
     typed::openapi_for,
 };
+use crate::{privacy::keep_private, query_keys::QueryKeys};
 
 pub fn all_routes(lifecycle: &Lifecycle) -> Routes {
-    let Lifecycle { requester, canceller, reader, redriver, .. } = lifecycle;
-    request_routes(RequestApi { requester: requester.clone(), canceller: canceller.clone(), reader: reader.clone() })
-        .merge(get_routes(GetApi { reader: reader.clone(), catalogs: requester.catalogs.clone() }))
-        .merge(ops_routes(OpsApi { redriver: redriver.clone(), reader: reader.clone() }))
+    let Lifecycle { requester, canceller, reader, redriver, book, .. } = lifecycle;
+    request_routes(RequestApi {
+        requester: requester.clone(),
+        canceller: canceller.clone(),
+        reader: reader.clone(),
+        book: book.clone(),
+    })
+    .merge(get_routes(GetApi { reader: reader.clone(), book: book.clone() }))
+    .merge(ops_routes(OpsApi { redriver: redriver.clone(), reader: reader.clone(), book: book.clone() }))
 }
 
 pub fn router(routes: Routes) -> Router {
@@ -50,11 +58,4 @@ pub fn router(routes: Routes) -> Router {
         })
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(map_response(keep_private))
-}
-
-/// An answer is one caller's, and may hold a signed link.
-async fn keep_private(mut response: Response) -> Response {
-    response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("no-store"));
-    response.headers_mut().insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
-    response
 }

@@ -3,13 +3,13 @@ use std::{collections::BTreeSet, sync::Arc};
 use axum::{Json, extract::State};
 use reportq_outbox::{Event, State as EventState};
 use reportq_reports::Hashcode;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::{
     OpsApi, Problem,
     body::JsonObject,
-    extract::{EventIdInPath, Operator, QueryString},
+    extract::{IdInPath, Operator, QueryString},
     reports::params,
     view::{EventStateName, EventView, Page, Redriven, ReportView, Viewer},
 };
@@ -44,14 +44,10 @@ pub(crate) async fn dead_letters(
 #[serde(deny_unknown_fields)]
 pub(crate) struct RedriveRequest {
     /// Leave it out to redrive every dead letter.
-    #[serde(default, deserialize_with = "not_null")]
+    // A null is more likely a caller's slip than a wish to redrive everything.
+    #[serde(default, deserialize_with = "reportq_catalog::fields::not_null")]
     #[schema(nullable = false, max_items = 1000)]
     hashcodes: Option<Vec<String>>,
-}
-
-/// A null is more likely a caller's slip than a wish to redrive everything.
-fn not_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
-    Vec::deserialize(deserializer).map(Some)
 }
 
 /// Run dead letters again, under their hashcodes
@@ -114,7 +110,7 @@ pub(crate) async fn events(State(app): App, _: Operator, query: QueryString) -> 
     (status = 403, description = "The caller is not an operator"),
     (status = 404, description = "There is no such event"),
 ))]
-pub(crate) async fn resend(State(app): App, _: Operator, path: EventIdInPath) -> Result<Json<EventView>, Problem> {
+pub(crate) async fn resend(State(app): App, _: Operator, path: IdInPath) -> Result<Json<EventView>, Problem> {
     existing(app.redriver.writer.outbox.resend(&path.0).await?)
 }
 
@@ -124,7 +120,7 @@ pub(crate) async fn resend(State(app): App, _: Operator, path: EventIdInPath) ->
     (status = 403, description = "The caller is not an operator"),
     (status = 404, description = "There is no such event"),
 ))]
-pub(crate) async fn event(State(app): App, _: Operator, path: EventIdInPath) -> Result<Json<EventView>, Problem> {
+pub(crate) async fn event(State(app): App, _: Operator, path: IdInPath) -> Result<Json<EventView>, Problem> {
     existing(app.redriver.writer.outbox.find(&path.0).await?)
 }
 

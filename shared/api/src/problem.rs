@@ -6,7 +6,7 @@ use axum::{
 use reportq_catalog::InvalidField;
 use reportq_dynamo::StoreError;
 use reportq_failure::Unavailable;
-use reportq_reports::Refusal;
+use reportq_reports::{Refusal, ScheduleError};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -106,7 +106,22 @@ impl From<Refusal> for Problem {
             Refusal::TooManyActive(_) => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_active", refusal.to_string())
             }
+            Refusal::TooManyRecipients(_) => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_recipients", refusal.to_string())
+            }
             Refusal::Unavailable(cause) => cause.into(),
+        }
+    }
+}
+
+impl From<ScheduleError> for Problem {
+    fn from(error: ScheduleError) -> Self {
+        match error {
+            ScheduleError::NotFound => Self::not_found("schedule"),
+            ScheduleError::TooMany(_) => {
+                Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_schedules", error.to_string())
+            }
+            ScheduleError::Refused(refusal) => refusal.into(),
         }
     }
 }
@@ -114,10 +129,12 @@ impl From<Refusal> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        // The other limits are not lifted by a short wait.
+        let passes_soon = &*self.code == "too_many_active";
         let mut response = (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response();
         let advice = match status {
             StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
-            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "5")),
+            StatusCode::TOO_MANY_REQUESTS if passes_soon => Some((header::RETRY_AFTER, "5")),
             StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "1")),
             _ => None,
         };

@@ -23,11 +23,11 @@ use crate::{
     (status = 202, description = "Queued or running", body = ReportView, headers(("Location" = String), ("Retry-After" = u32))),
     (status = 200, description = "A finished report is reused", body = ReportView, headers(("Location" = String))),
     (status = 400, description = "A field is wrong"),
-    (status = 403, description = "The caller lacks a claim or scope, or passes `claims` and is not trusted"),
+    (status = 403, description = "The caller lacks a claim or scope, passes `claims` and is not trusted, or may not send where `deliver` says"),
     (status = 404, description = "There is no such definition"),
     (status = 413, description = "The body is too large"),
     (status = 422, description = "The definition has a mistake"),
-    (status = 429, description = "The caller has too many active reports", headers(("Retry-After" = u32))),
+    (status = 429, description = "The caller has too many active reports, or has had its recipients for the day", headers(("Retry-After" = u32))),
 ))]
 pub(crate) async fn request(
     State(app): State<Arc<RequestApi>>,
@@ -54,6 +54,7 @@ pub(crate) async fn request(
     (status = 200, description = "Succeeded, failed or cancelled", body = ReportView),
     (status = 202, description = "Queued or running", body = ReportView, headers(("Retry-After" = u32))),
     (status = 400, description = "`wait` is wrong"),
+    (status = 403, description = "A schedule made it, under claims that the caller no longer has"),
     (status = 404, description = "Unknown, or another caller's"),
     (status = 410, description = "Expired"),
 ))]
@@ -64,6 +65,9 @@ pub(crate) async fn get(
     query: QueryString,
 ) -> Result<Response, Problem> {
     let report = existing(app.reader.get(&who.caller, path.0, query.wait()?).await?)?;
+    if !report.is_the_catalogs() {
+        report.may_be_fetched_by(&who.caller).map_err(Problem::forbidden)?;
+    }
     answer(&app.reader, &who, report).await
 }
 
@@ -72,6 +76,7 @@ pub(crate) async fn get(
     ("report" = Option<String>, Query, description = "Only the reports of this definition"),
     ("status" = Option<StatusName>, Query),
     ("user" = Option<String>, Query, min_length = 1, description = "Only the reports that were asked with this label"),
+    ("schedule" = Option<String>, Query, min_length = 1, description = "Only the reports that this schedule made"),
     ("cursor" = Option<String>, Query, description = "The `next` of the page before"),
     ("limit" = Option<u32>, Query, minimum = 1, maximum = 100),
 ), responses(
@@ -136,7 +141,8 @@ async fn answer(reader: &Reader, who: &Authenticated, report: Report) -> Result<
 async fn view(reader: &Reader, who: &Authenticated, report: Report) -> Result<ReportView, Problem> {
     // A local server's link is a path, since only the request knows the name that the server goes by.
     let absolute = |link: String| if link.starts_with('/') { format!("{}{link}", who.origin) } else { link };
-    let url = reader.link(&report).await?.map(absolute);
+    let url =
+        if report.may_be_fetched_by(&who.caller).is_ok() { reader.link(&report).await?.map(absolute) } else { None };
     Ok(ReportView::new(params(reader, &report).await?, report, url, Viewer::of(&who.caller)))
 }
 

@@ -4,7 +4,7 @@ use axum::Json;
 use serde_json::Value;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{GetApi, OpsApi, RequestApi, definitions, extract::Authenticated, ops, reports};
+use crate::{GetApi, OpsApi, RequestApi, definitions, extract::Authenticated, ops, reports, schedules};
 
 pub type Routes = OpenApiRouter;
 
@@ -30,12 +30,19 @@ fn request_paths() -> OpenApiRouter<Arc<RequestApi>> {
         .routes(routes!(reports::request))
         .routes(routes!(reports::cancel))
         .routes(routes!(reports::delete))
+        .routes(routes!(schedules::create))
+        .routes(routes!(schedules::replace))
+        .routes(routes!(schedules::delete))
+        .routes(routes!(schedules::run))
 }
 
 fn get_paths() -> OpenApiRouter<Arc<GetApi>> {
     OpenApiRouter::new()
         .routes(routes!(reports::get))
         .routes(routes!(reports::list))
+        .routes(routes!(schedules::list))
+        .routes(routes!(schedules::get))
+        .routes(routes!(schedules::runs))
         .routes(routes!(definitions::definitions))
         .routes(routes!(document))
 }
@@ -47,6 +54,8 @@ fn ops_paths() -> OpenApiRouter<Arc<OpsApi>> {
         .routes(routes!(ops::events))
         .routes(routes!(ops::event))
         .routes(routes!(ops::resend))
+        .routes(routes!(schedules::list_all))
+        .routes(routes!(schedules::delete_any))
 }
 
 /// This document

@@ -1,16 +1,28 @@
 //! The JSON that callers see.
 
+mod delivery;
+mod schedule;
+
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
 use reportq_catalog::Format;
 use reportq_outbox::{Event, State as EventState};
-use reportq_reports::{Caller, Reason, Report, Status, subject_of};
+use reportq_reports::{Caller, DeliveryStatus, Reason, Report, RunStatus, Status, subject_of};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{
     PartialSchema, ToSchema,
     openapi::{ObjectBuilder, RefOr, Schema, Type},
+};
+
+pub(crate) use self::{
+    delivery::DeliverFields,
+    schedule::{ScheduleFields, ScheduleSchema, ScheduleSummary, ScheduleView},
+};
+pub use self::{
+    delivery::{DeliveryView, DestinationKind, DestinationView},
+    schedule::{CountsView, FailedRowView, RunError, RunView, Standing},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -39,6 +51,12 @@ pub struct ReportView {
     /// Shown to operators, among dead letters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caller: Option<String>,
+    /// The id of the schedule that made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<String>,
+    /// The nominal time of that schedule's run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tick: Option<DateTime<Utc>>,
     #[schema(value_type = StatusName)]
     pub status: Status,
     pub attempts: u32,
@@ -56,6 +74,9 @@ pub struct ReportView {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_error: Option<ErrorView>,
     pub warnings: Vec<String>,
+    /// One for each recipient and each path in the request's `deliver`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deliveries: Vec<DeliveryView>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -116,6 +137,7 @@ impl ReportView {
         });
         Self {
             hashcode: report.hashcode.to_string(),
+            deliveries: DeliveryView::all_of(&report),
             finished_at: report.finished_at(),
             expires_at: report.expires_at(),
             report: report.spec.report,
@@ -128,6 +150,8 @@ impl ReportView {
             locale: report.spec.options.locale.map(String::from),
             filename: report.spec.options.filename,
             caller: None,
+            tick: report.spec.scheduled.as_ref().map(|scheduled| scheduled.tick),
+            schedule: report.spec.scheduled.map(|scheduled| scheduled.schedule),
             status,
             attempts: report.attempts,
             progress: ProgressView { rows: report.progress.rows, bytes: report.progress.bytes, scanned_bytes },
@@ -257,6 +281,9 @@ pub struct Definitions {
     /// It may pass `claims`.
     #[serde(default)]
     pub trusted: bool,
+    /// Those that it may name in `deliver`.
+    #[serde(default)]
+    pub destinations: Vec<DestinationView>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -296,4 +323,10 @@ macro_rules! string_enum {
 
 string_enum!(FormatName, "Format", Format::all());
 string_enum!(StatusName, "Status", Status::all());
+string_enum!(
+    RunStatusName,
+    "RunStatus",
+    Status::all().map(RunStatus::Of).chain([RunStatus::Missed]).map(RunStatus::name)
+);
+string_enum!(DeliveryStatusName, "DeliveryStatus", DeliveryStatus::all());
 string_enum!(EventStateName, "EventState", [EventState::Pending, EventState::History, EventState::Dead]);

@@ -9,10 +9,12 @@ use std::{
 use async_trait::async_trait;
 use aws_sdk_s3::Client;
 use bytes::BytesMut;
+use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
 use reportq_catalog::{Catalog, FileEntry, Manifest};
 use reportq_failure::Unavailable;
 use reportq_reports::{CatalogCache, Catalogs, Files, Upload};
+use reportq_world::{RealWorld, World};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
@@ -26,6 +28,8 @@ const FILES_AT_ONCE: usize = 4;
 struct Pointer {
     format: u32,
     version: String,
+    #[serde(default)]
+    published_at: Option<DateTime<Utc>>,
 }
 
 pub struct S3Catalogs {
@@ -75,9 +79,15 @@ impl S3Catalogs {
             stream::iter(sources).map(upload).buffer_unordered(FILES_AT_ONCE).try_collect::<()>().await?;
             self.files.put(&manifest_key(&version), manifest.to_json().map_err(damaged)?.into()).await?;
         }
-        let pointer = serde_json::to_vec(&Pointer { format: 1, version: version.clone() }).map_err(damaged)?;
+        let pointer =
+            serde_json::to_vec(&Pointer { format: 1, version: version.clone(), published_at: Some(RealWorld.now()) })
+                .map_err(damaged)?;
         self.files.put(CURRENT, pointer.into()).await?;
         Ok(Published { version, uploaded })
+    }
+
+    async fn pointer(&self) -> Result<Option<Pointer>, Unavailable> {
+        self.files.read(CURRENT).await?.map(|json| serde_json::from_slice(&json).map_err(damaged)).transpose()
     }
 
     async fn upload(&self, key: String, source: &Path, expected: &FileEntry) -> Result<(), Unavailable> {
@@ -115,9 +125,12 @@ async fn copy(source: &Path, mut upload: Option<&mut dyn Upload>) -> Result<File
 impl Catalogs for S3Catalogs {
     /// Reads the pointer every time, so that the first request after a publish gets the new catalog.
     async fn current(&self) -> Result<Option<Arc<Catalog>>, Unavailable> {
-        let Some(json) = self.files.read(CURRENT).await? else { return Ok(None) };
-        let pointer: Pointer = serde_json::from_slice(&json).map_err(damaged)?;
+        let Some(pointer) = self.pointer().await? else { return Ok(None) };
         self.version(&pointer.version).await.map(Some)
+    }
+
+    async fn changed_at(&self, _: &str) -> Result<Option<DateTime<Utc>>, Unavailable> {
+        Ok(self.pointer().await?.and_then(|pointer| pointer.published_at))
     }
 
     async fn version(&self, version: &str) -> Result<Arc<Catalog>, Unavailable> {

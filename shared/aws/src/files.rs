@@ -1,5 +1,7 @@
 mod upload;
 
+use std::ops::Range;
+
 use async_trait::async_trait;
 use aws_sdk_s3::{Client, presigning::PresigningConfig};
 use bytes::Bytes;
@@ -16,6 +18,16 @@ pub struct S3Files {
 }
 
 impl S3Files {
+    async fn get(&self, key: &str, range: Option<String>) -> Result<Option<Bytes>, Unavailable> {
+        match self.client.get_object().bucket(&self.bucket).key(key).set_range(range).send().await {
+            Err(error) if error.as_service_error().is_some_and(|error| error.is_no_such_key()) => Ok(None),
+            got => {
+                let body = got.map_err(failed("S3 GetObject"))?.body.collect().await;
+                Ok(Some(body.map_err(failed("S3 GetObject"))?.into_bytes()))
+            }
+        }
+    }
+
     pub(crate) async fn delete(&self, key: &str) -> Result<(), Unavailable> {
         self.client
             .delete_object()
@@ -35,13 +47,11 @@ impl Files for S3Files {
     }
 
     async fn read(&self, key: &str) -> Result<Option<Bytes>, Unavailable> {
-        match self.client.get_object().bucket(&self.bucket).key(key).send().await {
-            Err(error) if error.as_service_error().is_some_and(|error| error.is_no_such_key()) => Ok(None),
-            got => {
-                let body = got.map_err(failed("S3 GetObject"))?.body.collect().await;
-                Ok(Some(body.map_err(failed("S3 GetObject"))?.into_bytes()))
-            }
-        }
+        self.get(key, None).await
+    }
+
+    async fn read_range(&self, key: &str, range: Range<u64>) -> Result<Option<Bytes>, Unavailable> {
+        self.get(key, Some(format!("bytes={}-{}", range.start, range.end - 1))).await
     }
 
     async fn delete_folder(&self, folder: &str) -> Result<(), Unavailable> {

@@ -8,7 +8,7 @@ use lambda_http::aws_lambda_events::apigw::{
     ApiGatewayRequestAuthorizerJwtDescription as Jwt,
 };
 use reportq_catalog::Claims;
-use reportq_reports::{Caller, setting};
+use reportq_reports::{Author, Caller, Directory, setting};
 use serde_json::value::RawValue;
 
 /// Who may call this stack.
@@ -34,6 +34,10 @@ struct Principal {
 }
 
 impl Principal {
+    fn caller_id(&self) -> String {
+        format!("iam:{}:{}/{}", self.account, self.kind, self.name)
+    }
+
     fn parse(arn: &str) -> Option<Self> {
         let [_, _, _, _, account, resource] = arn.trim().splitn(6, ':').collect::<Vec<_>>()[..] else { return None };
         let (kind, name) = match resource.split('/').collect::<Vec<_>>()[..] {
@@ -89,13 +93,26 @@ impl Access {
     }
 }
 
+/// IAM and the tokens' issuer cannot be asked, so only the stack's own lists can have changed.
+impl Directory for Access {
+    fn find(&self, author: &Author) -> Option<Caller> {
+        let is_among = |principals: &[Principal]| principals.iter().any(|principal| principal.caller_id() == author.id);
+        let (operator, trusted) = (is_among(&self.operators), is_among(&self.trusted));
+        let may_call = match self.auth {
+            Auth::Iam => author.id.starts_with("iam:"),
+            Auth::Jwt => author.id.starts_with("jwt:") || operator || trusted,
+        };
+        may_call.then(|| Caller { id: author.id.clone(), claims: author.claims.clone(), operator, trusted })
+    }
+}
+
 fn from_iam(iam: &Iam, access: &Access) -> Option<Caller> {
     let principal = Principal::parse(iam.user_arn.as_deref()?)?;
     let mut claims = Claims::from([("account".into(), vec![principal.account.clone()])]);
     if principal.kind == "role" {
         claims.insert("role".into(), vec![principal.name.clone()]);
     }
-    let id = format!("iam:{}:{}/{}", principal.account, principal.kind, principal.name);
+    let id = principal.caller_id();
     // Everyone in a Cognito identity pool shares one role.
     match iam.cognito_identity.as_ref().and_then(|cognito| cognito.identity_id.clone()).filter(|id| !id.is_empty()) {
         Some(identity) => {

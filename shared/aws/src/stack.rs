@@ -4,12 +4,14 @@ use aws_config::SdkConfig;
 use reportq_api::{GetApi, OpsApi, RequestApi};
 use reportq_outbox::{Outbox, Tables};
 use reportq_reports::{
-    Canceller, Cleaner, Endings, Enqueuer, Expiry, Generator, Reader, Redriver, Requester, Settings, Store, Sweeper,
-    Worker, Writer, setting,
+    Canceller, Cleaner, Courier, Deliverer, Endings, Enqueuer, Expiry, Generator, MailLinks, PublicUrl, Reader,
+    Redriver, Requester, ScheduleBook, ScheduleTable, Scheduler, Settings, Store, Sweeper, Worker, Writer, setting,
 };
 use reportq_world::RealWorld;
 
-use crate::{S3Catalogs, S3Files, SqsQueue, metrics::EmbeddedMetrics, queue::SqsRelay, s3_client, sdk_config};
+use crate::{
+    S3Catalogs, S3Files, SqsQueue, identity::Access, metrics::EmbeddedMetrics, queue::SqsRelay, s3_client, sdk_config,
+};
 
 /// The deployed resources, as the template names them to each function. A function builds only those that it uses.
 pub struct Stack {
@@ -35,20 +37,22 @@ impl Stack {
     }
 
     pub fn request_api(&self) -> Built<RequestApi> {
-        let (writer, files, max_active) = (self.writer()?, self.files()?, self.settings.max_active);
-        let requester =
-            Requester { writer: writer.clone(), catalogs: self.catalogs()?, files: files.clone(), max_active };
-        Ok(RequestApi { requester, canceller: Canceller { writer, files }, reader: self.reader()? })
+        let canceller = Canceller { writer: self.writer()?, files: self.files()? };
+        Ok(RequestApi { requester: self.requester()?, canceller, reader: self.reader()?, book: self.book()? })
+    }
+
+    pub fn mail_links(&self) -> Built<MailLinks> {
+        Ok(MailLinks { writer: self.writer()?, files: self.files()? })
     }
 
     pub fn get_api(&self) -> Built<GetApi> {
-        Ok(GetApi { reader: self.reader()?, catalogs: self.catalogs()? })
+        Ok(GetApi { reader: self.reader()?, book: self.book()? })
     }
 
     pub fn ops_api(&self) -> Built<OpsApi> {
         let redriver =
             Redriver { writer: self.writer()?, catalogs: self.catalogs()?, files: self.files()?, queue: self.jobs()? };
-        Ok(OpsApi { redriver, reader: self.reader()? })
+        Ok(OpsApi { redriver, reader: self.reader()?, book: self.book()? })
     }
 
     pub fn worker(&self, generator: Arc<dyn Generator>) -> Built<Worker> {
@@ -57,6 +61,15 @@ impl Stack {
 
     pub fn sweeper(&self) -> Built<Sweeper> {
         Ok(Sweeper { writer: self.writer()?, cleaner: None, settings: self.settings })
+    }
+
+    pub fn scheduler(&self) -> Built<Scheduler> {
+        Ok(Scheduler::new(self.requester()?, Arc::new(Access::from_env()?)))
+    }
+
+    pub fn deliverer(&self, courier: Arc<dyn Courier>) -> Built<Deliverer> {
+        let public_url = PublicUrl::from_env()?.ok_or("REPORTQ_PUBLIC_URL is not set")?;
+        Ok(Deliverer { writer: self.writer()?, catalogs: self.catalogs()?, files: self.files()?, courier, public_url })
     }
 
     pub fn cleaner(&self) -> Built<Cleaner> {
@@ -81,7 +94,36 @@ impl Stack {
         let enqueuer = Arc::new(Enqueuer { queue: self.jobs()?, world: world.clone() });
         let outbox = self.outbox()?.with_relay(relay).with_handler(enqueuer);
         let meter = Arc::new(EmbeddedMetrics { stack: required("REPORTQ_STACK")? });
-        Ok(Writer { store: self.store()?, outbox, world, meter, endings: Endings::default() })
+        Ok(Writer {
+            store: self.store()?,
+            schedules: self.schedules()?,
+            outbox,
+            world,
+            meter,
+            endings: Endings::default(),
+        })
+    }
+
+    fn requester(&self) -> Built<Requester> {
+        Ok(Requester {
+            writer: self.writer()?,
+            catalogs: self.catalogs()?,
+            files: self.files()?,
+            settings: self.settings,
+        })
+    }
+
+    fn book(&self) -> Built<ScheduleBook> {
+        Ok(ScheduleBook {
+            table: self.schedules()?,
+            store: self.store()?,
+            catalogs: self.catalogs()?,
+            world: Arc::new(RealWorld),
+        })
+    }
+
+    fn schedules(&self) -> Built<ScheduleTable> {
+        Ok(ScheduleTable { client: self.dynamodb(), name: required("REPORTQ_SCHEDULES_TABLE")? })
     }
 
     fn reader(&self) -> Built<Reader> {

@@ -10,6 +10,7 @@ use crate::{Claims, Clock, Definition, Literal, Param, ParamType, Value, did_you
 pub const MAX_PARAMS_BYTES: usize = 256 * 1024;
 /// Keeps the refusal of a request with thousands of unknown names short.
 const MAX_UNKNOWN_NAMED: usize = 20;
+const SET_BY_A_CLAIM: &str = "it comes from the caller's identity, and cannot be set";
 
 /// Every parameter of a definition with its value, in the order declared.
 pub type Params = IndexMap<String, Value>;
@@ -49,15 +50,12 @@ impl Definition {
             return Err(BindError::Forbidden(format!("this report requires {unmet}")));
         }
         let unknown = given.keys().filter(|name| !self.params.contains_key(*name)).take(MAX_UNKNOWN_NAMED);
-        let mut invalid = Vec::from_iter(unknown.map(|name| {
-            let hint = did_you_mean(name, self.open_params().map(|(name, _)| name));
-            InvalidField::param(name, format!("`{}` has no such parameter{hint}", self.name))
-        }));
+        let mut invalid = Vec::from_iter(unknown.map(|name| self.no_such_param(name)));
         let mut params = Params::new();
         for (name, param) in &self.params {
             let value = match (&param.claim, given.get(name)) {
                 (Some(claim), None) => Ok(from_claim(param, claim, claims, clock.zone).map_err(BindError::Forbidden)?),
-                (Some(_), Some(_)) => Err("it comes from the caller's identity, and cannot be set".into()),
+                (Some(_), Some(_)) => Err(SET_BY_A_CLAIM.into()),
                 (None, literal) => from_caller(param, literal, clock),
             };
             match value {
@@ -70,6 +68,21 @@ impl Definition {
             invalid.push(InvalidField::new("params", detail));
         }
         if invalid.is_empty() { Ok(params) } else { Err(BindError::Invalid(invalid)) }
+    }
+
+    /// What is wrong with `given`, where the rest of the parameters will come later.
+    pub fn check_given(&self, given: &BTreeMap<String, Literal>, clock: Clock) -> Vec<InvalidField> {
+        let fault = |(name, literal): (&String, &Literal)| match self.params.get(name) {
+            None => Some(self.no_such_param(name)),
+            Some(param) if param.claim.is_some() => Some(InvalidField::param(name, SET_BY_A_CLAIM)),
+            Some(param) => from_caller(param, Some(literal), clock).err().map(|why| InvalidField::param(name, why)),
+        };
+        given.iter().filter_map(fault).take(MAX_UNKNOWN_NAMED).collect()
+    }
+
+    fn no_such_param(&self, name: &str) -> InvalidField {
+        let hint = did_you_mean(name, self.open_params().map(|(name, _)| name));
+        InvalidField::param(name, format!("`{}` has no such parameter{hint}", self.name))
     }
 
     /// Types again the values that [`Self::bind`] gave, after they were stored as JSON.
@@ -98,7 +111,8 @@ impl Definition {
         json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
     }
 
-    fn open_params(&self) -> impl Iterator<Item = (&String, &Param)> {
+    /// Those that a caller sets.
+    pub fn open_params(&self) -> impl Iterator<Item = (&String, &Param)> {
         self.params.iter().filter(|(_, param)| param.claim.is_none())
     }
 }

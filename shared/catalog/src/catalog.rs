@@ -1,9 +1,10 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    Definition, Manifest, Mistake, Webhook, Words,
-    manifest::{UNREADABLE, WEBHOOKS, WORDS},
+    Definition, Destinations, Manifest, Mistake, Webhook, Words,
+    manifest::{DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
+    schedule::ScheduleFile,
     webhook,
 };
 
@@ -16,6 +17,8 @@ pub struct Catalog {
     reports: BTreeMap<String, Result<Arc<Definition>, Vec<Mistake>>>,
     webhooks: Result<Vec<Webhook>, Mistake>,
     words: Result<Words, Mistake>,
+    destinations: Result<Destinations, Mistake>,
+    pub schedules: BTreeMap<String, ScheduleFile>,
 }
 
 pub enum Lookup<'a> {
@@ -32,15 +35,32 @@ impl Catalog {
                 readable(path, text).map_err(|mistake| vec![mistake]).and_then(|()| Definition::parse(name, text));
             Some((name.to_owned(), parsed.map(Arc::new)))
         });
-        let webhooks = manifest.documents.get(WEBHOOKS).map_or(Ok(Vec::new()), |text| {
-            readable(WEBHOOKS, text)?;
-            webhook::parse(&TomlFile { file: WEBHOOKS.into(), text: text.clone() })
+        let document = |path: &str, text: &String| {
+            readable(path, text).map(|()| TomlFile { file: path.into(), text: text.clone() })
+        };
+        let webhooks =
+            manifest.documents.get(WEBHOOKS).map_or(Ok(Vec::new()), |text| webhook::parse(&document(WEBHOOKS, text)?));
+        let words =
+            manifest.documents.get(WORDS).map_or(Ok(Words::default()), |text| Words::parse(&document(WORDS, text)?));
+        let destinations = manifest
+            .documents
+            .get(DESTINATIONS)
+            .map_or(Ok(Destinations::default()), |text| Destinations::parse(document(DESTINATIONS, text)?));
+        let schedules = manifest.documents.iter().filter_map(|(path, text)| {
+            let (name, _extension) = path.strip_prefix("schedules/")?.rsplit_once('.')?;
+            let file =
+                document(path, text).map_or_else(ScheduleFile::unreadable, |file| ScheduleFile::parse(name, file));
+            Some((name.to_owned(), file))
         });
-        let words = manifest.documents.get(WORDS).map_or(Ok(Words::default()), |text| {
-            readable(WORDS, text)?;
-            Words::parse(&TomlFile { file: WORDS.into(), text: text.clone() })
-        });
-        Self { version, root, reports: reports.collect(), webhooks, words }
+        Self {
+            version,
+            root,
+            reports: reports.collect(),
+            webhooks,
+            words,
+            destinations,
+            schedules: schedules.collect(),
+        }
     }
 
     pub fn lookup(&self, name: &str) -> Lookup<'_> {
@@ -63,9 +83,18 @@ impl Catalog {
         self.words.as_ref()
     }
 
+    pub fn destinations(&self) -> Result<&Destinations, &Mistake> {
+        self.destinations.as_ref()
+    }
+
     pub fn mistakes(&self) -> impl Iterator<Item = &Mistake> {
         let of_reports = self.reports.values().filter_map(|parsed| parsed.as_ref().err()).flatten();
-        of_reports.chain(self.webhooks().err()).chain(self.words().err())
+        let of_schedules = self.schedules.values().filter_map(|file| file.schedule.as_ref().err()).flatten();
+        of_reports
+            .chain(of_schedules)
+            .chain(self.webhooks().err())
+            .chain(self.words().err())
+            .chain(self.destinations().err())
     }
 }
 

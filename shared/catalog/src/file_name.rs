@@ -2,7 +2,7 @@
 
 use crate::{Clock, Definition, Params, Value, placeholders};
 
-pub const MAX_FILENAME_CHARS: usize = 200;
+const MAX_FILENAME_CHARS: usize = 200;
 /// With an extension, this fits the 255 bytes that file systems allow.
 const MAX_SAVED_BYTES: usize = 230;
 
@@ -29,17 +29,30 @@ impl Definition {
         if name.chars().all(is_edge) {
             return Err("a name needs more than spaces and dots".into());
         }
-        let known: Vec<_> = self.params.keys().map(String::as_str).chain(["report", "date"]).collect();
-        placeholders::check(name, &known)
+        placeholders::check(name, &self.placeholder_names())
+    }
+
+    pub(crate) fn placeholder_names(&self) -> Vec<&str> {
+        self.params.keys().map(String::as_str).chain(["report", "date"]).collect()
+    }
+
+    pub(crate) fn fill_placeholders(
+        &self,
+        text: &str,
+        params: &Params,
+        clock: Clock,
+        spell: impl Fn(&Value) -> String,
+    ) -> String {
+        placeholders::fill(text, |key| match (params.get(key), key) {
+            (Some(value), _) => spell(value),
+            (None, "date") => clock.today().to_string(),
+            _ => self.name.clone(),
+        })
     }
 
     /// Fills in the placeholders of a checked name. Doing so again changes nothing.
     pub fn fill_filename(&self, name: &str, params: &Params, clock: Clock) -> String {
-        let filled = placeholders::fill(name, |key| match (params.get(key), key) {
-            (Some(value), _) => in_name(value, clock),
-            (None, "date") => clock.today().to_string(),
-            _ => self.name.clone(),
-        });
+        let filled = self.fill_placeholders(name, params, clock, |value| in_name(value, clock));
         // Windows forbids the first nine.
         let safe = filled.replace(|c| is_unseen(c) || r#"/\:*?"<>|{}"#.contains(c), "_");
         let start = safe.trim_start_matches(is_edge);

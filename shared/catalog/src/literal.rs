@@ -1,7 +1,7 @@
 use std::{borrow::Cow, fmt};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error, ser};
 use serde_json::value::RawValue;
 
 /// A value as it was written, before a parameter's type is applied. A number keeps its digits.
@@ -34,6 +34,17 @@ impl Literal {
             text if text.starts_with(['[', '{']) => Self::Nested,
             number => Self::Number(number.to_owned()),
         })
+    }
+
+    /// Each value as text, with a number's digits as they were. `None` for a nested value.
+    pub fn into_texts(self) -> Option<Vec<String>> {
+        match self {
+            Self::Null => Some(Vec::new()),
+            Self::Boolean(flag) => Some(vec![flag.to_string()]),
+            Self::Number(text) | Self::Text(text) => Some(vec![text]),
+            Self::List(items) => Some(items.into_iter().map(Self::into_texts).collect::<Option<Vec<_>>>()?.concat()),
+            Self::Nested => None,
+        }
     }
 
     fn from_toml(value: toml::Value) -> Result<Self, String> {
@@ -72,6 +83,40 @@ impl fmt::Display for Literal {
 impl<'de> Deserialize<'de> for Literal {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::from_toml(toml::Value::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
+}
+
+/// As JSON.
+impl Serialize for Literal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Null => serializer.serialize_none(),
+            Self::Boolean(flag) => serializer.serialize_bool(*flag),
+            Self::Number(digits) => match RawValue::from_string(digits.clone()) {
+                Ok(number) => number.serialize(serializer),
+                // TOML's `inf` and `nan`.
+                Err(_) => serializer.serialize_str(digits),
+            },
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Nested => ser::SerializeMap::end(serializer.serialize_map(Some(0))?),
+        }
+    }
+}
+
+/// Reads a `Literal` from JSON, where a `Literal` itself is read from TOML.
+#[derive(Clone, Debug)]
+pub struct JsonLiteral(pub Literal);
+
+impl<'de> Deserialize<'de> for JsonLiteral {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Literal::from_json(&Box::<RawValue>::deserialize(deserializer)?).map(Self).map_err(D::Error::custom)
+    }
+}
+
+impl From<JsonLiteral> for Literal {
+    fn from(JsonLiteral(literal): JsonLiteral) -> Self {
+        literal
     }
 }
 

@@ -9,13 +9,14 @@ use sha2::{Digest, Sha256};
 
 const FORMAT: u32 = 1;
 pub(crate) const WEBHOOKS: &str = "webhooks.toml";
+pub(crate) const DESTINATIONS: &str = "destinations.toml";
 pub(crate) const WORDS: &str = "words.toml";
 
 /// The stored form of one version of a catalog.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     format: u32,
-    /// The text of each definition, of `webhooks.toml` and of `words.toml`, by path.
+    /// The text of each definition and schedule, and of the TOML files at the root, by path.
     pub documents: BTreeMap<String, String>,
     /// Every file that was published. Empty for a local one, whose files are read live.
     pub files: BTreeMap<String, FileEntry>,
@@ -51,17 +52,20 @@ impl Manifest {
     }
 
     pub fn read_folder(folder: &Path) -> Result<Self, ManifestError> {
-        let reports = folder.join("reports");
-        if !reports.is_dir() {
+        if !folder.join("reports").is_dir() {
             return Err(ManifestError::NotACatalog(folder.to_owned()));
         }
-        let mut paths =
-            Vec::from_iter([WEBHOOKS, WORDS].into_iter().filter(|name| folder.join(name).exists()).map(str::to_owned));
-        for entry in fs::read_dir(&reports).map_err(unreadable(&reports))? {
-            let name = entry.map_err(unreadable(&reports))?.file_name();
-            let name = name.to_string_lossy();
-            if name.to_lowercase().ends_with(".toml") && !name.starts_with('.') {
-                paths.push(format!("reports/{name}"));
+        let at_root = [DESTINATIONS, WEBHOOKS, WORDS].into_iter().filter(|name| folder.join(name).exists());
+        let mut paths = Vec::from_iter(at_root.map(str::to_owned));
+        for (kind, place) in
+            ["reports", "schedules"].map(|kind| (kind, folder.join(kind))).iter().filter(|(_, place)| place.is_dir())
+        {
+            for entry in fs::read_dir(place).map_err(unreadable(place))? {
+                let name = entry.map_err(unreadable(place))?.file_name();
+                let name = name.to_string_lossy();
+                if name.to_lowercase().ends_with(".toml") && !name.starts_with('.') {
+                    paths.push(format!("{kind}/{name}"));
+                }
             }
         }
         let documents = paths.into_iter().map(|path| (path.clone(), read_text(&folder.join(path)))).collect();

@@ -124,7 +124,7 @@ impl Param {
         matches!(self.kind, ParamType::Date | ParamType::Timestamp) && self.default.as_ref().is_some_and(is_relative)
     }
 
-    pub(crate) fn is_required(&self) -> bool {
+    pub fn is_required(&self) -> bool {
         self.default.is_none() && !self.optional
     }
 

@@ -58,7 +58,8 @@ impl ParamType {
             (Self::Date, Literal::Text(text)) => date(text.trim()).map(Value::Date),
             (Self::Timestamp, Literal::Text(text)) => timestamp(text.trim(), zone)?.map(Value::Timestamp),
             (Self::Uuid, Literal::Text(text)) => {
-                Uuid::try_parse(text.trim()).ok().map(|id| Value::Text(id.to_string()))
+                let bare = text.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+                Uuid::try_parse(bare.unwrap_or(text.trim())).ok().map(|id| Value::Text(id.to_string()))
             }
             _ => None,
         };

@@ -25,17 +25,24 @@ pub enum WebhookEvent {
     Cancelled,
     #[serde(rename = "report.expired")]
     Expired,
+    #[serde(rename = "schedule.failed")]
+    RunFailed,
+    #[serde(rename = "schedule.missed")]
+    TickMissed,
+    #[serde(rename = "delivery.failed")]
+    DeliveryFailed,
 }
 
 impl WebhookEvent {
-    pub const ALL: [Self; 4] = [Self::Succeeded, Self::Failed, Self::Cancelled, Self::Expired];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Succeeded => "report.succeeded",
             Self::Failed => "report.failed",
             Self::Cancelled => "report.cancelled",
             Self::Expired => "report.expired",
+            Self::RunFailed => "schedule.failed",
+            Self::TickMissed => "schedule.missed",
+            Self::DeliveryFailed => "delivery.failed",
         }
     }
 }

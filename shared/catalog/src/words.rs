@@ -1,4 +1,4 @@
-//! The few words that reportq itself puts in a file, and a catalog's `words.toml`, which overrides them.
+//! The few words that reportq itself puts in a file or a mail, and a catalog's `words.toml`, which overrides them.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -35,6 +35,9 @@ pub enum Word {
     Blank,
     Others,
     LeftOut,
+    TooLarge,
+    Unsubscribe,
+    Unsubscribed,
 }
 
 impl Word {
@@ -126,7 +129,7 @@ mod tests {
     fn every_built_in_language_has_every_word() {
         assert!(BUILT_IN.0.len() >= 12);
         for (tag, phrases) in &BUILT_IN.0 {
-            assert_eq!(phrases.len(), Word::LeftOut as usize + 1, "{tag}");
+            assert_eq!(phrases.len(), Word::Unsubscribed as usize + 1, "{tag}");
         }
     }
 }

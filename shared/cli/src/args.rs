@@ -1,11 +1,13 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use reportq_catalog::{Claims, Format};
+use reportq_catalog::{Claims, Deliver, Format};
 use reportq_client::{Endpoint, server_address};
 use reportq_reports::Hashcode;
 use reportq_server::Origin;
 use url::Url;
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
 
 static VERSION: std::sync::LazyLock<String> =
     std::sync::LazyLock::new(|| format!("{} (time zones {})", env!("CARGO_PKG_VERSION"), chrono_tz::IANA_TZDB_VERSION));
@@ -40,7 +42,7 @@ pub enum Command {
         #[command(flatten)]
         folders: Folders,
         /// Any address but loopback needs --callers
-        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = socket_address)]
+        #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS, value_parser = socket_address)]
         listen: SocketAddr,
         /// A TOML file of callers and their bearer tokens
         #[arg(long, value_name = "FILE")]
@@ -73,6 +75,9 @@ pub enum Command {
         /// List the dead letters of every caller instead
         #[arg(long)]
         dead_letters: bool,
+        /// Only the reports that this schedule made
+        #[arg(long, value_name = "ID", conflicts_with = "dead_letters", value_parser = schedule_id)]
+        schedule: Option<String>,
         #[command(flatten)]
         limit: Limit,
         #[command(flatten)]
@@ -90,6 +95,9 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// List, show, run and delete schedules
+    #[command(subcommand)]
+    Schedules(Schedules),
     /// Run dead letters again: the ones named, or all
     Redrive {
         hashcodes: Vec<Hashcode>,
@@ -110,7 +118,7 @@ pub enum Command {
     },
     /// Serve the web console on loopback, for a stack, a server or a local catalog
     Console {
-        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", value_parser = socket_address)]
+        #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS, value_parser = socket_address)]
         listen: SocketAddr,
         #[command(flatten)]
         target: Target,
@@ -125,6 +133,46 @@ pub enum Command {
     Schema,
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Schedules {
+    /// List your schedules, and for an operator the catalog's
+    List {
+        /// List every caller's instead
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        limit: Limit,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Show a schedule, with its next and past runs
+    Show {
+        #[arg(value_parser = schedule_id)]
+        id: String,
+        #[command(flatten)]
+        limit: Limit,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Run a schedule now, and wait for its reports and their deliveries
+    Run {
+        #[arg(value_parser = schedule_id)]
+        id: String,
+        /// Print the run and stop
+        #[arg(long)]
+        no_wait: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Remove a schedule of yours, or as an operator any caller's
+    Delete {
+        #[arg(value_parser = schedule_id)]
+        id: String,
+        #[command(flatten)]
+        target: Target,
+    },
 }
 
 #[derive(Args)]
@@ -163,6 +211,9 @@ pub struct Run {
     /// A label for the person that the report is for
     #[arg(long)]
     pub user: Option<String>,
+    /// Send the file too, as in '{"destination": "mail", "to": ["jo@example.com"]}'; repeat it for each destination
+    #[arg(long, value_name = "JSON", value_parser = deliver, conflicts_with = "watch")]
+    pub deliver: Vec<Deliver>,
     /// Print the hashcode and stop
     #[arg(long, conflicts_with = "output")]
     pub no_wait: bool,
@@ -278,6 +329,17 @@ impl Target {
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("write it as NAME=VALUE")
+}
+
+fn deliver(text: &str) -> serde_json::Result<Deliver> {
+    serde_json::from_str(text)
+}
+
+fn schedule_id(text: &str) -> Result<String, &'static str> {
+    let is_id = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    is_id
+        .then(|| text.to_owned())
+        .ok_or("write an id from `reportq schedules list`; a catalog's is its file's name without .toml")
 }
 
 fn socket_address(text: &str) -> Result<SocketAddr, &'static str> {

@@ -13,7 +13,7 @@ pub use download::{Destination, download};
 use http::{Method, Request, Response, StatusCode};
 use reportq_api::{Problem, view::Page};
 use reportq_client::Connection;
-use reportq_local::{LinkKind, Node};
+use reportq_local::Node;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
 
@@ -31,7 +31,7 @@ impl Client {
         if !target.is_local() {
             return Ok(Self::Remote(Connection::open(&target.endpoint()).await?.into()));
         }
-        let node = local::open(&target.folders, LinkKind::Paths).await?;
+        let node = local::open(&target.folders, None).await?;
         let router = reportq_api::router(reportq_api::all_routes(&node.lifecycle));
         Ok(Self::Local { router: router.layer(Extension(local::caller(&target.claims))), node })
     }
@@ -76,6 +76,17 @@ impl Client {
                 self.get(&format!("{path}limit={}&cursor={cursor}", (limit - all.items.len()).min(100))).await?;
             all.items.extend(page.items);
             all.next = page.next;
+        }
+        Ok(all)
+    }
+
+    /// The items of such a list, up to the first that is not `wanted`.
+    pub async fn list_while<T: DeserializeOwned>(&self, path: &str, wanted: impl Fn(&T) -> bool) -> Result<Vec<T>> {
+        let (mut all, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(cursor) = next {
+            let page: Page<T> = self.get(&format!("{path}limit=100&cursor={cursor}")).await?;
+            next = page.next.filter(|_| page.items.iter().all(&wanted));
+            all.extend(page.items.into_iter().take_while(&wanted));
         }
         Ok(all)
     }

@@ -1,4 +1,5 @@
 mod check;
+mod deliveries;
 mod file_name;
 mod init;
 mod inspect;
@@ -6,6 +7,7 @@ mod openapi;
 mod operate;
 mod publish;
 mod run;
+mod schedules;
 mod serve;
 mod wait;
 mod watch;
@@ -15,7 +17,7 @@ use clap::CommandFactory;
 use reportq_catalog::Definition;
 
 use crate::{
-    args::{Cli, Command, Target},
+    args::{Cli, Command, Schedules, Target},
     client::{Client, Destination},
     local, output,
 };
@@ -47,8 +49,11 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
         Command::Get { hashcode, output: None, target } => {
             against(&target, async |client| inspect::get(client, hashcode, json).await).await
         }
-        Command::List { dead_letters, limit, target } => {
-            against(&target, async |client| inspect::list(client, dead_letters, limit.limit, json).await).await
+        Command::List { dead_letters, schedule, limit, target } => {
+            against(&target, async |client| {
+                inspect::list(client, dead_letters, schedule.as_deref(), limit.limit, json).await
+            })
+            .await
         }
         Command::Events { resend: Some(id), target, .. } => {
             against(&target, async |client| operate::resend(client, &id, json).await).await
@@ -64,6 +69,18 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
         }
         Command::Redrive { hashcodes, target } => {
             against(&target, async |client| operate::redrive(client, &hashcodes, json).await).await
+        }
+        Command::Schedules(Schedules::List { all, limit, target }) => {
+            against(&target, async |client| schedules::list(client, all, limit.limit, json).await).await
+        }
+        Command::Schedules(Schedules::Show { id, limit, target }) => {
+            against(&target, async |client| schedules::show(client, &id, limit.limit, json).await).await
+        }
+        Command::Schedules(Schedules::Run { id, no_wait, target }) => {
+            against(&target, async |client| schedules::run(client, &target, &id, no_wait, json).await).await
+        }
+        Command::Schedules(Schedules::Delete { id, target }) => {
+            against(&target, async |client| schedules::delete(client, &id, json).await).await
         }
         Command::Openapi { catalog } => openapi::openapi(&catalog),
         Command::Schema => output::print_json(&Definition::json_schema()),

@@ -1,17 +1,18 @@
 //! Wires local mode together.
 
-use std::{fs, sync::Arc};
+use std::{fs, net::SocketAddr, sync::Arc};
 
 use anyhow::{Result, anyhow};
 use reportq_aws::QueryStopper;
 use reportq_catalog::ManifestError;
+use reportq_delivery::Post;
 use reportq_engine::Engine;
 use reportq_local::{EnvSecrets, LinkKind, Node, NodeOptions};
-use reportq_reports::{Caller, Settings};
+use reportq_reports::{Caller, PublicUrl, Settings};
 use reportq_webhooks::Webhooks;
 use reportq_world::RealWorld;
 
-use crate::args::{Folders, GivenClaims};
+use crate::args::{DEFAULT_ADDRESS, Folders, GivenClaims};
 
 pub fn require_catalog(folders: &Folders) -> Result<()> {
     if folders.catalog().join("reports").is_dir() {
@@ -21,20 +22,26 @@ pub fn require_catalog(folders: &Folders) -> Result<()> {
     }
 }
 
-pub async fn open(folders: &Folders, link_kind: LinkKind) -> Result<Arc<Node>> {
+/// `listening` is this process's address, if it is a server.
+pub async fn open(folders: &Folders, listening: Option<SocketAddr>) -> Result<Arc<Node>> {
     let state = folders.state();
     let is_new = !state.exists();
     if is_new {
         // A mistyped folder must not get a state folder of its own.
         require_catalog(folders)?;
     }
+    let address = listening.map_or(DEFAULT_ADDRESS.to_owned(), |address| address.to_string());
     let secrets = Arc::new(EnvSecrets);
     let node = Node::open(NodeOptions {
         catalog: folders.catalog(),
         state: state.clone(),
         settings: Settings::from_env().map_err(|why| anyhow!(why))?,
-        link_kind,
+        link_kind: if listening.is_some() { LinkKind::Signed } else { LinkKind::Paths },
         generator: Arc::new(Engine::from_env(secrets.clone()).map_err(|why| anyhow!(why))?),
+        courier: Arc::new(Post::new(secrets.clone())),
+        public_url: PublicUrl::from_env()
+            .map_err(|why| anyhow!(why))?
+            .unwrap_or(PublicUrl::Local(format!("http://{address}"))),
         handlers: vec![Arc::new(Webhooks::new(secrets, Arc::new(RealWorld))), Arc::new(QueryStopper)],
     })
     .await?;

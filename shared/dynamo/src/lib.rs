@@ -10,6 +10,6 @@ mod write;
 
 pub use error::StoreError;
 pub use item::{Item, number, text};
-pub use read::{Page, count, decode, get, query};
+pub use read::{Page, by_key, count, decode, get, query};
 pub use schema::{IndexSchema, KeyAttribute, TableSchema};
 pub use write::{Expect, Written, delete, put, write};

@@ -1,8 +1,12 @@
-use aws_sdk_dynamodb::{Client, operation::query::builders::QueryFluentBuilder, types::Select};
+use aws_sdk_dynamodb::{
+    Client,
+    operation::query::builders::QueryFluentBuilder,
+    types::{AttributeValue, Select},
+};
 use futures::FutureExt;
 use serde::de::DeserializeOwned;
 
-use crate::{Item, StoreError, number};
+use crate::{Item, StoreError, number, text};
 
 #[derive(Clone, Debug)]
 pub struct Page<T> {
@@ -14,6 +18,25 @@ pub struct Page<T> {
 pub async fn get(client: &Client, table: &str, key: Item) -> Result<Option<Item>, StoreError> {
     let request = client.get_item().table_name(table).set_key(Some(key)).consistent_read(true);
     Ok(request.send().boxed().await.map_err(StoreError::caused_by)?.item)
+}
+
+/// A query for the items whose `attribute` is `value`. `bound` is a sort key, a comparison and a value.
+pub fn by_key(
+    client: &Client,
+    table: &str,
+    attribute: &str,
+    value: &str,
+    bound: Option<(&str, &str, AttributeValue)>,
+) -> QueryFluentBuilder {
+    let request = client.query().table_name(table);
+    let request = request.expression_attribute_names("#k", attribute).expression_attribute_values(":k", text(value));
+    match bound {
+        None => request.key_condition_expression("#k = :k"),
+        Some((attribute, comparison, value)) => request
+            .key_condition_expression(format!("#k = :k AND #r {comparison} :r"))
+            .expression_attribute_names("#r", attribute)
+            .expression_attribute_values(":r", value),
+    }
 }
 
 pub async fn query(request: QueryFluentBuilder, limit: usize) -> Result<Vec<Item>, StoreError> {

@@ -18,6 +18,8 @@ pub struct Findings {
     /// The result's columns, where they can be known without a request.
     #[serde(skip)]
     pub schema: Option<SchemaRef>,
+    /// Their names, for another process.
+    pub columns: Option<Vec<String>>,
     pub mistakes: Vec<Mistake>,
     /// Why each table that could not be reached was not checked.
     pub unreached: Vec<String>,
@@ -27,6 +29,8 @@ pub struct Findings {
 
 pub(crate) async fn examine(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
     let mut findings = check_query(definition.clone(), root.clone(), secrets).await;
+    findings.columns =
+        findings.schema.as_ref().map(|schema| schema.fields().iter().map(|field| field.name().clone()).collect());
     let assets = CatalogAssets::at(&root);
     let unreadable = |cause: io::Error| vec![definition.locate(Fault::at(&["template"], cause.to_string()))];
     findings.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));

@@ -119,7 +119,7 @@ impl Engine {
             options: job.spec.options.clone(),
             // With a mistake in them, only the formats that have no words are admitted.
             words: job.catalog.words().cloned().unwrap_or_default(),
-            started_at: job.started_at,
+            as_of: job.as_of,
             time_limit: job.time_limit,
             memory_budget: self.pool.memory.budget,
             learned,

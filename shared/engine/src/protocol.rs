@@ -48,7 +48,7 @@ pub(crate) struct Rendering {
     pub data: InlineData,
     pub options: Options,
     pub words: Words,
-    pub started_at: DateTime<Utc>,
+    pub as_of: DateTime<Utc>,
     pub time_limit: Duration,
     pub memory_budget: usize,
     pub learned: Learned,

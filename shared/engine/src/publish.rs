@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use reportq_catalog::{Catalog, Fault, Manifest, Mistake, table::Source};
+use reportq_catalog::{Catalog, Destinations, Fault, Manifest, Mistake, table::Source};
 use reportq_formats::{fonts_to_publish, is_font};
 use walkdir::{DirEntry, WalkDir};
 
@@ -16,7 +16,7 @@ const CERTIFICATE_EXTENSIONS: [&str; 5] = [".pem", ".crt", ".cer", ".cert", ".ca
 pub struct Publication {
     /// Each file on this machine, by its path in the catalog.
     pub files: BTreeMap<String, PathBuf>,
-    /// The tables whose files cannot be published.
+    /// The tables and destinations that a stack could not use.
     pub mistakes: Vec<Mistake>,
 }
 
@@ -34,6 +34,7 @@ pub async fn publication(catalog: &Catalog, manifest: &Manifest) -> io::Result<P
             }
         }
     }
+    publication.mistakes.extend(catalog.destinations().into_iter().flat_map(Destinations::mistakes_on_a_stack));
     let has_template = catalog.definitions().any(|definition| definition.template.is_some());
     for path in visible_files(root)? {
         let is_needed = (has_template && path.starts_with("templates/"))

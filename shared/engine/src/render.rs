@@ -34,15 +34,16 @@ pub(crate) async fn render(
 ) -> Result<Outcome, Failure> {
     parameters::refuse_mistakes(&definition, &root).await?;
     let params = typed_params(&definition, &rendering)?;
-    let Rendering { data, started_at, time_limit, memory_budget, learned, scratch, words, options, .. } = *rendering;
+    let Rendering { data, as_of, time_limit, memory_budget, learned, scratch, words, options, .. } = *rendering;
     let Options { format, timezone, columns, sort, locale, .. } = options;
     let reader = Reader { format, timezone, locale: locale.clone(), words };
-    let info = DocumentInfo::new(&definition, reader, params.clone(), started_at, CatalogAssets::at(&root));
+    let info = DocumentInfo::new(&definition, reader, params.clone(), as_of, CatalogAssets::at(&root));
     let joins = learned.joins;
     let run = Run {
         definition: definition.clone(),
         params,
         timezone,
+        now: as_of,
         locale,
         selection: Some(Selection { columns: columns.clone(), sort, shows_currencies: format.is_for_people() }),
         root,

@@ -1,6 +1,7 @@
-use std::{path::PathBuf, sync::Arc};
+use std::{fs::Metadata, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
+use chrono::{DateTime, Utc};
 use reportq_catalog::{Catalog, Manifest};
 use reportq_failure::Unavailable;
 use reportq_reports::{CatalogCache, Catalogs};
@@ -19,6 +20,17 @@ pub(crate) struct FolderCatalogs {
 
 fn failed(cause: impl std::fmt::Display) -> Unavailable {
     Unavailable::new("the catalog", cause)
+}
+
+/// A file that is moved or copied into place may keep its time of modification, but not this one.
+#[cfg(unix)]
+fn last_change(file: &Metadata) -> Option<DateTime<Utc>> {
+    DateTime::from_timestamp(std::os::unix::fs::MetadataExt::ctime(file), 0)
+}
+
+#[cfg(not(unix))]
+fn last_change(file: &Metadata) -> Option<DateTime<Utc>> {
+    file.modified().ok().map(Into::into)
 }
 
 fn copy_name(version: &str) -> String {
@@ -63,6 +75,11 @@ impl Catalogs for FolderCatalogs {
         let json = manifest.to_json().map_err(failed)?;
         self.state.write_once(&copy_name(&version), || json).map_err(failed)?;
         Ok(Some(self.parse(&version, &manifest)))
+    }
+
+    async fn changed_at(&self, schedule: &str) -> Result<Option<DateTime<Utc>>, Unavailable> {
+        let file = tokio::fs::metadata(self.folder.join(format!("schedules/{schedule}.toml"))).await;
+        Ok(file.ok().as_ref().and_then(last_change))
     }
 
     async fn version(&self, version: &str) -> Result<Arc<Catalog>, Unavailable> {

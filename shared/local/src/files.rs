@@ -1,6 +1,7 @@
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -70,6 +71,16 @@ impl Files for DirFiles {
 
     async fn read(&self, key: &str) -> Result<Option<Bytes>, Unavailable> {
         unless_missing(tokio::fs::read(self.root.join(key)).await.map(Bytes::from))
+    }
+
+    async fn read_range(&self, key: &str, range: Range<u64>) -> Result<Option<Bytes>, Unavailable> {
+        let (path, length) = (self.root.join(key), range.end - range.start);
+        let read = move || {
+            let (mut file, mut bytes) = (File::open(path)?, Vec::with_capacity(length as usize));
+            file.seek(SeekFrom::Start(range.start))?;
+            file.take(length).read_to_end(&mut bytes).map(|_| bytes.into())
+        };
+        unless_missing(spawn_blocking(read).await.map_err(io::Error::from).flatten())
     }
 
     async fn delete_folder(&self, folder: &str) -> Result<(), Unavailable> {

@@ -5,12 +5,13 @@ use std::{
     time::Duration,
 };
 
+use futures::StreamExt;
 use reportq_embedded::Database;
 use reportq_failure::Unavailable;
 use reportq_outbox::{Handler, Outbox, Tables};
 use reportq_reports::{
-    Adapters, Delivery, Disposition, Expiry, FILES_PREFIX, Generator, Hashcode, Lifecycle, Message, NoMeter, Settings,
-    Store, message_group,
+    Adapters, Courier, Deliverer, Directory, Disposition, Expiry, FILES_PREFIX, Generator, Hashcode, Lifecycle,
+    MailLinks, Message, NoMeter, PublicUrl, Receipt, Run, ScheduleTable, Scheduler, Settings, Store, message_group,
 };
 use reportq_world::RealWorld;
 use tokio::time::{sleep, timeout};
@@ -27,7 +28,7 @@ use crate::{
 const HOUSEKEEPING_EVERY: Duration = Duration::from_secs(3600);
 /// How often a command looks at a report that another process is making.
 const WATCH_EVERY: Duration = Duration::from_millis(250);
-const WAIT_FOR_WEBHOOKS: Duration = Duration::from_secs(3);
+const WAIT_FOR_RELAYED: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy)]
 pub enum LinkKind {
@@ -45,6 +46,8 @@ pub struct NodeOptions {
     pub generator: Arc<dyn Generator>,
     /// For the events that go to other services, as the relay function's do on a stack.
     pub handlers: Vec<Arc<dyn Handler>>,
+    pub courier: Arc<dyn Courier>,
+    pub public_url: PublicUrl,
 }
 
 /// All of reportq in one process. Any number of them may share a state folder.
@@ -55,7 +58,8 @@ pub struct Node {
     queue: Arc<LocalQueue>,
     database: Database,
     state: StateDir,
-    webhooks_in_flight: TaskTracker,
+    relay: Arc<LocalRelay>,
+    relayed: TaskTracker,
 }
 
 impl Node {
@@ -70,8 +74,10 @@ impl Node {
         let client = reportq_embedded::client(WithReserve(database.clone(), Reserve::in_folder(&root)));
         let world = Arc::new(RealWorld);
         let store = Store { client: client.clone(), table: "reports".into(), expiry: Expiry::Sweeper };
+        let schedules = ScheduleTable { client: client.clone(), name: "schedules".into() };
         let tables = Tables { client, pending: "pending".into(), history: "history".into() };
         store.create().await?;
+        schedules.create().await?;
         tables.create().await?;
         drop(first_use);
 
@@ -81,16 +87,13 @@ impl Node {
         };
         let (files, queue) = (DirFiles { root, links }, Arc::new(LocalQueue::default()));
         files.remove_abandoned_drafts();
-        let (policy, webhooks_in_flight) = (settings.outbox_policy(), TaskTracker::new());
+        let (policy, relayed) = (settings.outbox_policy(), TaskTracker::new());
         let outbox = Outbox::new(tables, policy, world.clone());
-        let relay = LocalRelay::new(
-            options.handlers.into_iter().fold(outbox.clone(), Outbox::with_handler),
-            policy.concurrency,
-            webhooks_in_flight.clone(),
-        );
+        let relay = Arc::new(LocalRelay::new(policy.concurrency, relayed.clone()));
         let adapters = Adapters {
             store,
-            outbox: outbox.with_relay(Arc::new(relay)),
+            schedules,
+            outbox: outbox.clone().with_relay(relay.clone()),
             queue: queue.clone(),
             files: Arc::new(files.clone()),
             catalogs: Arc::new(FolderCatalogs { folder: catalog, state: state.clone(), cache: Default::default() }),
@@ -99,11 +102,25 @@ impl Node {
             world,
         };
         let lifecycle = Lifecycle::new(adapters, settings);
-        Ok(Arc::new(Self { lifecycle, files, settings, queue, database, state, webhooks_in_flight }))
+        let deliverer = Deliverer {
+            writer: lifecycle.writer.clone(),
+            catalogs: lifecycle.requester.catalogs.clone(),
+            files: Arc::new(files.clone()),
+            courier: options.courier,
+            public_url: options.public_url,
+        };
+        relay.send_with(Some(
+            options.handlers.into_iter().fold(outbox.with_handler(Arc::new(deliverer)), Outbox::with_handler),
+        ));
+        Ok(Arc::new(Self { lifecycle, files, settings, queue, database, state, relay, relayed }))
     }
 
-    /// Makes reports and sweeps until [`Self::stop`].
-    pub async fn run(self: Arc<Self>) {
+    pub fn mail_links(&self) -> MailLinks {
+        MailLinks { writer: self.lifecycle.writer.clone(), files: Arc::new(self.files.clone()) }
+    }
+
+    /// Makes reports, sweeps, and runs the schedules of the catalog and of `callers`, until [`Self::stop`].
+    pub async fn run(self: Arc<Self>, callers: Arc<dyn Directory>) {
         let workers = TaskTracker::new();
         for _ in 0..self.settings.workers {
             workers.spawn(self.clone().work());
@@ -116,7 +133,15 @@ impl Node {
                 sleep(self.settings.sweep_every).await;
             }
         };
-        self.lifecycle.worker.shutdown.run_until_cancelled(sweeping).await;
+        let scheduler = Scheduler::new(self.lifecycle.requester.clone(), callers);
+        let ticking = async {
+            loop {
+                let is_busy = scheduler.sweep().await.is_busy;
+                sleep(if is_busy { WATCH_EVERY.min(self.settings.sweep_every) } else { self.settings.sweep_every })
+                    .await;
+            }
+        };
+        self.lifecycle.worker.shutdown.run_until_cancelled(async { tokio::join!(sweeping, ticking) }).await;
         workers.wait().await;
     }
 
@@ -138,6 +163,28 @@ impl Node {
         }
     }
 
+    /// Sees one run to its end, or to [`Self::stop`]. It starts no other, and makes no report but that run's.
+    pub async fn drive_run(&self, caller: Arc<dyn Directory>, schedule: &str, run: &str) -> Result<(), Unavailable> {
+        let (scheduler, shutdown) =
+            (Scheduler::new(self.lifecycle.requester.clone(), caller), &self.lifecycle.worker.shutdown);
+        let is_under_way = |run: Run| !run.status().has_ended();
+        while !shutdown.is_cancelled() && scheduler.advance(schedule, run).await?.is_some_and(is_under_way) {
+            let mut own = Vec::new();
+            for (hashcode, _) in self.lifecycle.writer.store.all_active().await? {
+                let scheduled =
+                    self.lifecycle.writer.store.get(hashcode).await?.and_then(|report| report.spec.scheduled);
+                own.extend(scheduled.filter(|made| made.schedule == schedule && made.run == run).map(|_| hashcode));
+            }
+            if own.is_empty() {
+                sleep(WATCH_EVERY).await;
+            }
+            futures::stream::iter(own)
+                .for_each_concurrent(self.settings.workers, |hashcode| self.drive(hashcode))
+                .await;
+        }
+        Ok(())
+    }
+
     pub async fn sweep(&self) {
         while self.lifecycle.sweeper.sweep().await.more {}
         if let Err(error) = self.keep_house().await {
@@ -145,10 +192,10 @@ impl Node {
         }
     }
 
-    /// Gives webhooks a moment before the process ends. One that needs longer stays pending, for a later command.
+    /// Gives webhooks and deliveries a moment before the process ends. One that needs longer stays pending, for a later command.
     pub async fn close(&self) {
-        self.webhooks_in_flight.close();
-        let _ = timeout(WAIT_FOR_WEBHOOKS, self.webhooks_in_flight.wait()).await;
+        self.relayed.close();
+        let _ = timeout(WAIT_FOR_RELAYED, self.relayed.wait()).await;
     }
 
     async fn work(self: Arc<Self>) {
@@ -163,9 +210,9 @@ impl Node {
     }
 
     async fn handle(&self, message: &Message) -> Disposition {
-        let delivery =
-            Delivery { body: message.body(), enqueued_at: message.sent_at, first_received_at: message.sent_at };
-        self.lifecycle.worker.work(&delivery, Duration::MAX).await
+        let receipt =
+            Receipt { body: message.body(), enqueued_at: message.sent_at, first_received_at: message.sent_at };
+        self.lifecycle.worker.work(&receipt, Duration::MAX).await
     }
 
     async fn is_over(&self, hashcode: Hashcode) -> bool {
@@ -209,6 +256,12 @@ impl Node {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.relay.send_with(None);
     }
 }
 

@@ -9,10 +9,10 @@ use reportq_reports::relay_lane;
 use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
-/// Sends webhooks on tasks of their own, a few at a time for each receiver.
+/// Sends webhooks and deliveries on tasks of their own, a few at a time for each receiver or destination.
 pub(crate) struct LocalRelay {
-    /// The one that has the webhook handler.
-    outbox: Outbox,
+    /// The one that has their handlers. It comes later, since a delivery commits events that are relayed in turn.
+    outbox: Mutex<Option<Outbox>>,
     at_once: usize,
     tasks: TaskTracker,
     lanes: Mutex<HashMap<String, Arc<Semaphore>>>,
@@ -21,8 +21,13 @@ pub(crate) struct LocalRelay {
 }
 
 impl LocalRelay {
-    pub fn new(outbox: Outbox, at_once: usize, tasks: TaskTracker) -> Self {
-        Self { outbox, at_once, tasks, lanes: Mutex::default(), waiting: Arc::default() }
+    pub fn new(at_once: usize, tasks: TaskTracker) -> Self {
+        Self { outbox: Mutex::default(), at_once, tasks, lanes: Mutex::default(), waiting: Arc::default() }
+    }
+
+    /// The outbox holds this relay in turn, so neither is dropped until it is taken away.
+    pub fn send_with(&self, outbox: Option<Outbox>) {
+        *self.outbox.lock().unwrap_or_else(PoisonError::into_inner) = outbox;
     }
 }
 
@@ -33,12 +38,14 @@ impl Relay for LocalRelay {
     }
 
     async fn hand_over(&self, lane: &str, ticket: Ticket) -> Result<(), SendError> {
+        let outbox = self.outbox.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let outbox = outbox.ok_or_else(|| SendError::transient("the relay has stopped"))?;
         if !self.waiting.lock().unwrap_or_else(PoisonError::into_inner).insert(ticket.clone()) {
             return Ok(());
         }
         let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
         let lane = lanes.entry(lane.to_owned()).or_insert_with(|| Semaphore::new(self.at_once).into()).clone();
-        let (outbox, waiting) = (self.outbox.clone(), self.waiting.clone());
+        let waiting = self.waiting.clone();
         self.tasks.spawn(async move {
             let _turn = lane.acquire().await;
             if let Err(error) = outbox.deliver(&ticket).await {

@@ -25,6 +25,9 @@ pub struct Event {
     pub ended_at: Option<DateTime<Utc>>,
     /// When a sweeper next takes it, while it is pending.
     pub due_at: DateTime<Utc>,
+    /// Until then a relay's sender has it, and a second ticket does nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) sending_until: Option<DateTime<Utc>>,
     /// When it was committed or last resent by hand, and its `retry_count` then: pauses and patience start there.
     pub(crate) round: (DateTime<Utc>, u32),
     /// Counts writes; each is conditional on the one before.
@@ -73,6 +76,7 @@ impl Event {
             started_at: now,
             ended_at: None,
             due_at: now,
+            sending_until: None,
             round: (now, 0),
             revision: 0,
         })

@@ -11,6 +11,16 @@ pub trait Handler: Send + Sync {
     fn supports(&self, kind: &str) -> bool;
 
     async fn send(&self, event: &Event) -> Result<(), SendError>;
+
+    /// For sends that need longer than the policy allows.
+    fn send_timeout(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Called before an event becomes dead. If this fails, the event stays pending.
+    async fn give_up(&self, _event: &Event, _reason: &str) -> Result<(), SendError> {
+        Ok(())
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -21,6 +31,9 @@ pub enum SendError {
     /// No later try can succeed, so the event is dead at once.
     #[error("{0}")]
     Final(String),
+    /// It got somewhere, and has more to do. The next sweep goes on, and this counts as no failure.
+    #[error("it is not finished yet")]
+    Unfinished,
 }
 
 impl SendError {

@@ -1,4 +1,4 @@
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use aws_sdk_dynamodb::types::TransactWriteItem;
 use futures::{StreamExt, stream};
@@ -25,10 +25,17 @@ pub struct Outbox {
 pub enum Sent {
     Delivered,
     HandedOver,
+    Unfinished,
     Failed,
     Dead,
     /// Someone else has it, or has sent it.
     Skipped,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    TryAgain,
+    GiveUp,
 }
 
 impl Outbox {
@@ -80,9 +87,13 @@ impl Outbox {
     /// Sends an event that a [`Relay`] was handed.
     pub async fn deliver(&self, ticket: &Ticket) -> Result<Sent, StoreError> {
         let event = self.tables.get(State::Pending, &ticket.id).await?;
-        let wanted = event.filter(|event| event.state == State::Pending && event.retry_count == ticket.retry_count);
-        let Some(event) = wanted else { return Ok(Sent::Skipped) };
-        match self.hold(event).await? {
+        let now = self.world.now();
+        let is_free =
+            |event: &Event| event.state == State::Pending && event.sending_until.is_none_or(|until| until <= now);
+        let Some(event) = event.filter(|event| is_free(event) && event.retry_count == ticket.retry_count) else {
+            return Ok(Sent::Skipped);
+        };
+        match self.hold(Event { sending_until: Some(now + self.send_timeout(&event)), ..event }).await? {
             Some(held) => self.send(held).await,
             None => Ok(Sent::Skipped),
         }
@@ -96,6 +107,7 @@ impl Outbox {
             state: State::Pending,
             ended_at: None,
             due_at: now + self.policy.backoff.base,
+            sending_until: None,
             round: (now, event.retry_count),
             revision: event.revision + 1,
             ..event
@@ -119,7 +131,8 @@ impl Outbox {
 
     /// Keeps sweepers off `event` for the length of one send. `None` if it has changed since it was read.
     pub(crate) async fn hold(&self, event: Event) -> Result<Option<Event>, StoreError> {
-        let held = Event { due_at: self.world.now() + self.policy.send_timeout, revision: event.revision + 1, ..event };
+        let held =
+            Event { due_at: self.world.now() + self.send_timeout(&event), revision: event.revision + 1, ..event };
         Ok((self.write(vec![self.tables.replace(&held)]).await? == Written::Applied).then_some(held))
     }
 
@@ -129,41 +142,53 @@ impl Outbox {
         };
         match relay.hand_over(&lane, Ticket { id: event.id.clone(), retry_count: event.retry_count }).await {
             Ok(()) => Ok(Sent::HandedOver),
-            Err(error) => self.record_failure(event, error).await,
+            // Only its handler may give up on it.
+            Err(error) => self.record_failure(event, error, Verdict::TryAgain).await,
         }
+    }
+
+    fn handler(&self, event: &Event) -> Option<&dyn Handler> {
+        self.handlers.iter().find(|handler| handler.supports(&event.kind)).map(Arc::as_ref)
+    }
+
+    fn send_timeout(&self, event: &Event) -> Duration {
+        self.handler(event).and_then(Handler::send_timeout).unwrap_or(self.policy.send_timeout)
     }
 
     async fn send(&self, event: Event) -> Result<Sent, StoreError> {
-        let outcome = match self.handlers.iter().find(|handler| handler.supports(&event.kind)) {
-            None => Err(SendError::Final(format!("no handler supports the type `{}`", event.kind))),
-            Some(handler) => tokio::time::timeout(self.policy.send_timeout, handler.send(&event))
-                .await
-                .unwrap_or_else(|_| Err(SendError::transient("the handler took too long"))),
+        let Some(handler) = self.handler(&event) else {
+            let unsupported = SendError::Final(format!("no handler supports the type `{}`", event.kind));
+            return self.record_failure(event, unsupported, Verdict::GiveUp).await;
         };
-        if let Err(error) = outcome {
-            return self.record_failure(event, error).await;
+        let sent = tokio::time::timeout(self.send_timeout(&event), handler.send(&event)).await;
+        let (now, event) = (self.world.now(), Event { sending_until: None, ..event });
+        match sent.unwrap_or_else(|_| Err(SendError::transient("the handler took too long"))) {
+            Ok(()) => {
+                let sent = Event { state: State::History, ended_at: Some(now), ..event };
+                // A refusal means that another sender has moved it already.
+                let _ = self.write(self.tables.move_to_history(&sent, self.policy.keep_history_for)).await?;
+                Ok(Sent::Delivered)
+            }
+            Err(SendError::Unfinished) => {
+                let due = Event { due_at: now, round: (now, event.retry_count), revision: event.revision + 1, ..event };
+                self.write(vec![self.tables.replace(&due)]).await.map(|_| Sent::Unfinished)
+            }
+            Err(error) => {
+                let is_hopeless =
+                    matches!(error, SendError::Final(_)) || now >= event.round.0 + self.policy.give_up_after;
+                let has_given_up = is_hopeless && handler.give_up(&event, &error.to_string()).await.is_ok();
+                self.record_failure(event, error, if has_given_up { Verdict::GiveUp } else { Verdict::TryAgain }).await
+            }
         }
-        let sent = Event { state: State::History, ended_at: Some(self.world.now()), ..event };
-        // A refusal means that another sender has moved it already.
-        let _ = self.write(self.tables.move_to_history(&sent, self.policy.keep_history_for)).await?;
-        Ok(Sent::Delivered)
     }
 
-    async fn record_failure(&self, event: Event, error: SendError) -> Result<Sent, StoreError> {
+    async fn record_failure(&self, event: Event, error: SendError, verdict: Verdict) -> Result<Sent, StoreError> {
         tracing::warn!(event = event.id, r#type = event.kind, %error, "an event was not sent");
-        let (now, (round_start, earlier_failures)) = (self.world.now(), event.round);
-        let pause = match &error {
-            SendError::Transient { after, .. } if now < round_start + self.policy.give_up_after => {
-                let backoff = self.policy.backoff;
-                Some(
-                    self.world
-                        .jitter(backoff.pause(event.retry_count - earlier_failures))
-                        .max(*after)
-                        .min(backoff.longest),
-                )
-            }
-            _ => None,
-        };
+        let (now, backoff) = (self.world.now(), self.policy.backoff);
+        let asked = if let SendError::Transient { after, .. } = error { after } else { Duration::ZERO };
+        let pause = (verdict == Verdict::TryAgain).then(|| {
+            self.world.jitter(backoff.pause(event.retry_count - event.round.1)).max(asked).min(backoff.longest)
+        });
         let failed = Event {
             state: if pause.is_some() { State::Pending } else { State::Dead },
             retry_count: event.retry_count + 1,

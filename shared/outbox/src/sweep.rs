@@ -30,7 +30,7 @@ impl Outbox {
             stream::iter(due).map(|event| self.send_due(event)).buffer_unordered(self.policy.concurrency);
         while let Some(outcome) = outcomes.next().await {
             match outcome {
-                Ok(Sent::Delivered | Sent::HandedOver) => swept.sent += 1,
+                Ok(Sent::Delivered | Sent::HandedOver | Sent::Unfinished) => swept.sent += 1,
                 Ok(Sent::Failed) => swept.failed += 1,
                 Ok(Sent::Dead) => swept.dead += 1,
                 Ok(Sent::Skipped) => {}

@@ -1,5 +1,7 @@
 //! Checks a request against a catalog. A new request and a redrive go through the same checks.
 
+mod deliveries;
+
 use std::{collections::BTreeMap, slice, sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
@@ -10,23 +12,16 @@ use reportq_catalog::{
 use reportq_failure::Unavailable;
 use serde_json::json;
 
+use self::deliveries::Recipients;
 use crate::{
-    InlineData, Options, Spec, inline,
+    Binding, Caller, Delivery, InlineData, Options, Scheduled, Spec, inline,
     report::Receiver,
+    report::Sending,
+    sender,
     spec::{StoredParams, digest},
 };
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Caller {
-    /// Owns the caller's reports.
-    pub id: String,
-    pub claims: Claims,
-    pub operator: bool,
-    /// A backend that acts for its users, and so may pass their claims in place of its own.
-    pub trusted: bool,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Request {
     pub report: String,
     pub params: BTreeMap<String, Literal>,
@@ -34,6 +29,9 @@ pub struct Request {
     pub options: Options,
     pub max_age: Option<Duration>,
     pub claims: Option<Claims>,
+    /// These two come only from a schedule.
+    pub scheduled: Option<Scheduled>,
+    pub skips_if_empty: bool,
 }
 
 impl Request {
@@ -56,16 +54,37 @@ pub enum Refusal {
     Forbidden(String),
     #[error("this caller has {0} reports queued or running, which is the limit")]
     TooManyActive(usize),
+    #[error("this would pass the limit of {0} recipients in a day for one caller")]
+    TooManyRecipients(usize),
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
 }
 
+impl Refusal {
+    pub(crate) fn unpublished() -> Self {
+        Self::UnknownReport("no catalog has been published; run `reportq publish`".into())
+    }
+}
+
+/// The refusal as faults of a request's fields.
+pub(crate) fn invalid_fields(refusal: Refusal) -> Vec<InvalidField> {
+    match refusal {
+        Refusal::Invalid(fields) => fields,
+        other => vec![InvalidField::new("report", other)],
+    }
+}
+
 /// A request that the catalog allows.
+#[derive(Clone)]
 pub(crate) struct Admitted {
     pub spec: Spec,
     pub definition: Arc<Definition>,
     /// The JSON that `spec.params` holds or stands for.
     pub params_json: String,
+    pub keep_for: Duration,
+    pub deliveries: Vec<Delivery>,
+    pub sending: Option<Sending>,
+    pub binding: Option<Binding>,
 }
 
 pub(crate) fn admit(
@@ -86,9 +105,17 @@ pub(crate) fn admit(
     };
     let options = settle(&request.options, &definition, &params, clock, &mut invalid);
     let data_digest = inline::check(&definition, &request.data).map_err(|fields| invalid.extend(fields)).ok();
+    let sender = sender(&caller.id, caller.trusted, claims);
+    let deliveries = deliveries::plan(catalog, &definition, &options.deliver, sender, Recipients::Given, &mut invalid)?;
     if !invalid.is_empty() {
         return Err(Refusal::Invalid(invalid));
     }
+    let wording = |deliver| definition.wording(deliver, &params, clock, options.locale.as_ref());
+    let sending = (!deliveries.is_empty()).then(|| Sending {
+        is_trusted: caller.trusted,
+        skips_if_empty: request.skips_if_empty,
+        wordings: options.deliver.iter().map(wording).collect(),
+    });
     let params_json = json!(params).to_string();
     let spec = Spec {
         owner: caller.id.clone(),
@@ -98,8 +125,26 @@ pub(crate) fn admit(
         data_digest: data_digest.filter(|_| !request.data.is_empty()),
         claims_digest: request.claims.as_ref().map(|claims| digest(&json!(claims).to_string())),
         options,
+        scheduled: request.scheduled.clone(),
     };
-    Ok(Admitted { spec, definition, params_json })
+    let binding = request.scheduled.as_ref().map(|_| Binding::of(&definition, caller, request.claims.is_some()));
+    Ok(Admitted { spec, keep_for: definition.ttl, definition, params_json, deliveries, sending, binding })
+}
+
+/// Checks a request whose parameters, claims and recipients are yet to be completed, as by the rows of a `for_each`.
+pub(crate) fn check_without_values(
+    catalog: &Catalog,
+    caller: &Caller,
+    request: &Request,
+    now: DateTime<Utc>,
+) -> Result<Arc<Definition>, Refusal> {
+    let (definition, clock) = (find(catalog, request, caller)?, Clock { now, zone: request.options.timezone });
+    let mut invalid = definition.check_given(&request.params, clock);
+    settle(&request.options, &definition, &Params::new(), clock, &mut invalid);
+    invalid.extend(inline::check(&definition, &request.data).err().into_iter().flatten());
+    let sender = sender(&caller.id, caller.trusted, request.claims_of(caller));
+    deliveries::plan(catalog, &definition, &request.options.deliver, sender, Recipients::MayFollow, &mut invalid)?;
+    if invalid.is_empty() { Ok(definition) } else { Err(Refusal::Invalid(invalid)) }
 }
 
 /// The options as the `Spec` holds them. Those that are wrong go to `invalid`.

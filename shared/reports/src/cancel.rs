@@ -31,7 +31,7 @@ impl Canceller {
         let mut removed = None;
         for _ in 0..WRITE_TRIES {
             let ended = match self.writer.store.get(hashcode).await?.filter(|report| report.spec.owner == caller.id) {
-                Some(report) => self.writer.advance(report, Report::cancel).await?.report(),
+                Some(report) => self.writer.advance(report, Report::withdraw).await?.report(),
                 None => None,
             };
             let report = match (ended, removed) {

@@ -7,11 +7,12 @@ use reportq_world::World;
 
 use crate::{
     Canceller, Catalogs, Cleaner, Endings, Enqueuer, Files, Generator, Meter, Queue, Reader, Redriver, Requester,
-    Settings, Store, Sweeper, Worker, Writer,
+    ScheduleBook, ScheduleTable, Settings, Store, Sweeper, Worker, Writer,
 };
 
 pub struct Adapters {
     pub store: Store,
+    pub schedules: ScheduleTable,
     /// With whatever sends or relays webhooks. The handler for `queue` is added here.
     pub outbox: Outbox,
     pub queue: Arc<dyn Queue>,
@@ -31,11 +32,12 @@ pub struct Lifecycle {
     pub sweeper: Sweeper,
     pub redriver: Redriver,
     pub cleaner: Cleaner,
+    pub book: ScheduleBook,
 }
 
 impl Lifecycle {
     pub fn new(adapters: Adapters, settings: Settings) -> Self {
-        let Adapters { store, outbox, queue, files, catalogs, generator, world, meter } = adapters;
+        let Adapters { store, schedules, outbox, queue, files, catalogs, generator, world, meter } = adapters;
         let outbox = outbox.with_handler(Arc::new(Enqueuer { queue: queue.clone(), world: world.clone() }));
         let endings = Endings::default();
         let reader = Reader {
@@ -45,15 +47,16 @@ impl Lifecycle {
             endings: endings.clone(),
             settings,
         };
-        let writer = Writer { store, outbox, world, meter, endings };
+        let book = ScheduleBook {
+            table: schedules.clone(),
+            store: store.clone(),
+            catalogs: catalogs.clone(),
+            world: world.clone(),
+        };
+        let writer = Writer { store, schedules, outbox, world, meter, endings };
         let cleaner = Cleaner { writer: writer.clone(), files: files.clone() };
         Self {
-            requester: Requester {
-                writer: writer.clone(),
-                catalogs: catalogs.clone(),
-                files: files.clone(),
-                max_active: settings.max_active,
-            },
+            requester: Requester { writer: writer.clone(), catalogs: catalogs.clone(), files: files.clone(), settings },
             canceller: Canceller { writer: writer.clone(), files: files.clone() },
             worker: Worker::new(writer.clone(), catalogs.clone(), files.clone(), generator, settings),
             sweeper: Sweeper { writer: writer.clone(), cleaner: Some(cleaner.clone()), settings },
@@ -61,6 +64,7 @@ impl Lifecycle {
             writer,
             reader,
             cleaner,
+            book,
         }
     }
 }

@@ -32,7 +32,7 @@ impl Message {
 
 /// One receipt of a message.
 #[derive(Clone, Debug)]
-pub struct Delivery {
+pub struct Receipt {
     pub body: String,
     pub enqueued_at: DateTime<Utc>,
     pub first_received_at: DateTime<Utc>,

@@ -1,6 +1,7 @@
 //! What the lifecycle needs from outside. AWS and local mode each supply these.
 
 use std::{
+    ops::Range,
     sync::{Arc, atomic::AtomicU64},
     time::Duration,
 };
@@ -49,6 +50,9 @@ pub trait Files: Send + Sync {
 
     async fn read(&self, key: &str) -> Result<Option<Bytes>, Unavailable>;
 
+    /// `range` lies within the file, and is not empty.
+    async fn read_range(&self, key: &str, range: Range<u64>) -> Result<Option<Bytes>, Unavailable>;
+
     /// Deletes every file whose key starts with `folder`, which ends in `/`.
     async fn delete_folder(&self, folder: &str) -> Result<(), Unavailable>;
 
@@ -91,6 +95,11 @@ pub trait Catalogs: Send + Sync {
     async fn current(&self) -> Result<Option<Arc<Catalog>>, Unavailable>;
 
     async fn version(&self, version: &str) -> Result<Arc<Catalog>, Unavailable>;
+
+    /// When this schedule of the current one came to be as it is, or later, where that is known.
+    async fn changed_at(&self, _schedule: &str) -> Result<Option<DateTime<Utc>>, Unavailable> {
+        Ok(None)
+    }
 }
 
 #[async_trait]
@@ -124,7 +133,8 @@ pub struct Job {
     pub definition: Arc<Definition>,
     pub params: Params,
     pub data: InlineData,
-    pub started_at: DateTime<Utc>,
+    /// The report's own "now": when the attempt began, or its schedule's tick.
+    pub as_of: DateTime<Utc>,
     pub time_limit: Duration,
 }
 

@@ -3,6 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use reportq_catalog::schedule::ID_PREFIX;
 use reportq_dynamo::{Page, StoreError};
 use reportq_failure::Unavailable;
 use reportq_world::{Backoff, World};
@@ -11,7 +13,10 @@ use tokio::{
     time::{Instant, timeout_at},
 };
 
-use crate::{Caller, Download, Files, Hashcode, Report, Settings, Status, Store, inputs, paging::page, store::Entry};
+use crate::{
+    Caller, Download, Files, Hashcode, Report, Settings, Status, Store, inputs, paging::page,
+    spec::CATALOG_OWNER_PREFIX, store::Entry,
+};
 
 /// API Gateway gives up at 30 seconds.
 pub const MAX_WAIT: Duration = Duration::from_secs(25);
@@ -35,6 +40,7 @@ pub struct Filter {
     pub report: Option<String>,
     pub status: Option<Status>,
     pub user: Option<String>,
+    pub schedule: Option<String>,
 }
 
 impl Filter {
@@ -42,6 +48,10 @@ impl Filter {
         self.report.as_ref().is_none_or(|name| *name == report.spec.report)
             && self.status.is_none_or(|status| status == report.status())
             && (self.user.is_none() || self.user == report.spec.options.user)
+            && self
+                .schedule
+                .as_ref()
+                .is_none_or(|id| report.spec.scheduled.as_ref().is_some_and(|made| made.schedule == *id))
     }
 }
 
@@ -79,7 +89,7 @@ impl Reader {
         let mut endings = self.endings.0.subscribe();
         let (mut unfinished, mut reads) = (None, 0);
         loop {
-            let read = timeout_at(deadline + LAST_READ, find(&self.store, &*self.world, caller, hashcode)).await;
+            let read = timeout_at(deadline + LAST_READ, self.find_shown(caller, hashcode)).await;
             let read = read.unwrap_or_else(|_| Err(StoreError::new("no answer in time")));
             reads += 1;
             let is_last = Instant::now() >= deadline || (wait.is_none() && reads >= self.settings.get_retries);
@@ -94,6 +104,13 @@ impl Reader {
         }
     }
 
+    /// An operator also sees the reports of the catalog's schedules.
+    async fn find_shown(&self, caller: &Caller, hashcode: Hashcode) -> Result<Found, StoreError> {
+        let is_shown =
+            |report: &Report| report.spec.owner == caller.id || (caller.operator && report.is_the_catalogs());
+        found(&self.store, &*self.world, caller, hashcode, is_shown).await
+    }
+
     /// The report's parameters as a JSON object. `None` if their file has gone, as it does when the report is deleted.
     pub async fn params_json(&self, report: &Report) -> Result<Option<Bytes>, Unavailable> {
         inputs::params_json(&*self.files, report).await
@@ -101,11 +118,7 @@ impl Reader {
 
     /// A freshly signed link to the report's file, if it has one.
     pub async fn link(&self, report: &Report) -> Result<Option<String>, Unavailable> {
-        let Some(file) = report.file().cloned() else { return Ok(None) };
-        // The report was served a moment ago, so at worst its last second has just begun.
-        let valid_for = report.link_life(self.world.now()).unwrap_or(Duration::from_secs(1));
-        let download = Download { key: file.key, name: file.name, content_type: file.content_type, valid_for };
-        self.files.link(&download).await.map(Some)
+        link(&*self.files, report, self.world.now()).await
     }
 
     /// The caller's reports that match, newest first. Rows that have expired or do not match can make a page short.
@@ -117,10 +130,45 @@ impl Reader {
         limit: usize,
     ) -> Result<Page<Report>, Unavailable> {
         let rows_to_read = if *filter == Filter::default() { limit } else { ROWS_SEARCHED.max(limit) };
-        let entries = self.store.owned(&caller.id, cursor, rows_to_read + 1).await?;
+        let owner = match &filter.schedule {
+            Some(name) if caller.operator && !name.starts_with(ID_PREFIX) => {
+                format!("{CATALOG_OWNER_PREFIX}{name:.100}")
+            }
+            _ => caller.id.clone(),
+        };
+        let entries = self.store.owned(&owner, cursor, rows_to_read + 1).await?;
         let now = self.world.now();
-        let keep = |report: &Report| report.spec.owner == caller.id && report.is_served(now) && filter.matches(report);
+        let keep = |report: &Report| report.spec.owner == owner && report.is_served(now) && filter.matches(report);
         Ok(page(&self.store, entries, rows_to_read, limit, Entry::position, keep).await?)
+    }
+}
+
+pub(crate) async fn link(
+    files: &dyn Files,
+    report: &Report,
+    now: DateTime<Utc>,
+) -> Result<Option<String>, Unavailable> {
+    let Some(file) = report.file().cloned() else { return Ok(None) };
+    // The report was served a moment ago, so at worst its last second has just begun.
+    let valid_for = report.link_life(now).unwrap_or(Duration::from_secs(1));
+    let download = Download { key: file.key, name: file.name, content_type: file.content_type, valid_for };
+    files.link(&download).await.map(Some)
+}
+
+impl Report {
+    pub fn is_the_catalogs(&self) -> bool {
+        self.spec.owner.starts_with(CATALOG_OWNER_PREFIX)
+    }
+
+    /// Whether a caller who may see this report may have its file too. The error says why not.
+    pub fn may_be_fetched_by(&self, caller: &Caller) -> Result<(), String> {
+        match &self.submission.binding {
+            _ if self.is_the_catalogs() && !caller.trusted => {
+                Err("only a trusted operator gets the files of the catalog's schedules".into())
+            }
+            Some(binding) if !self.is_the_catalogs() => binding.check(caller),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -130,7 +178,17 @@ pub(crate) async fn find(
     caller: &Caller,
     hashcode: Hashcode,
 ) -> Result<Found, StoreError> {
-    Ok(match store.get(hashcode).await?.filter(|report| report.spec.owner == caller.id) {
+    found(store, world, caller, hashcode, |report| report.spec.owner == caller.id).await
+}
+
+async fn found(
+    store: &Store,
+    world: &dyn World,
+    caller: &Caller,
+    hashcode: Hashcode,
+    is_shown: impl Fn(&Report) -> bool,
+) -> Result<Found, StoreError> {
+    Ok(match store.get(hashcode).await?.filter(is_shown) {
         Some(report) if report.is_served(world.now()) => Found::Report(report.into()),
         Some(_) => Found::Expired,
         None if store.has_tombstone(hashcode, &caller.id).await? => Found::Expired,

@@ -58,14 +58,19 @@ async fn admit_again(
     });
     let data = inputs::load_data(files, report).await?;
     let claims = spec.claims_digest.as_ref().map(|_| submission.claims.clone());
+    let (options, scheduled) = (spec.options.clone(), spec.scheduled.clone());
     let request =
-        Request { report: spec.report.clone(), params, data, options: spec.options.clone(), max_age: None, claims };
+        Request { report: spec.report.clone(), params, data, options, claims, scheduled, ..Request::default() };
     // The reason is for an operator, who may see a definition's mistakes.
-    let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true, trusted: true };
-    let admitted = admit(catalog, &caller, &request, report.created_at).map_err(|why| refused(why.to_string()))?;
+    let trusted = request.claims.is_some() || report.sender().is_trusted;
+    let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true, trusted };
+    let admitted = admit(catalog, &caller, &request, report.asked_at()).map_err(|why| refused(why.to_string()))?;
     if admitted.spec.params != spec.params {
         inputs::store_params(files, report.hashcode, &admitted.spec.params, &admitted.params_json).await?;
     }
     let receivers = receivers(catalog).unwrap_or_else(|| submission.receivers.clone());
-    Ok((admitted.spec, Submission { keep_for: admitted.definition.ttl, receivers, ..submission.clone() }))
+    // The list of a `for_each` is kept for longer than its definition says.
+    let keep_for =
+        if spec.scheduled.is_some() { admitted.keep_for.max(submission.keep_for) } else { admitted.keep_for };
+    Ok((admitted.spec, Submission { keep_for, receivers, binding: admitted.binding, ..submission.clone() }))
 }

@@ -1,3 +1,5 @@
+mod deliveries;
+
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
@@ -7,7 +9,9 @@ use reportq_failure::{Audience, Failure};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use crate::{ExternalQueries, Hashcode, Spec};
+pub(crate) use self::deliveries::Sending;
+pub use self::deliveries::{Delivery, DeliveryStatus};
+use crate::{Binding, ExternalQueries, Hashcode, Spec};
 
 const LINKS_LAST: Duration = Duration::from_secs(10 * 60);
 
@@ -28,12 +32,13 @@ pub struct Report {
     pub last_failure: Option<Reason>,
     pub warnings: Vec<String>,
     pub queries: ExternalQueries,
+    pub deliveries: Vec<Delivery>,
     /// What a newer release put in the row, which every write must keep.
     pub(crate) unknown: Item,
 }
 
 /// What is kept of a request beside its `Spec`, and is not hashed. It is stored as it is: see `row` before changing it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Submission {
     /// The parameters that the caller set, and the claims that it had or passed. A redrive checks them against the current catalog.
     pub given: Vec<String>,
@@ -42,6 +47,11 @@ pub struct Submission {
     /// With these two, a report can be ended even when its catalog cannot be read.
     pub keep_for: Duration,
     pub receivers: Vec<Receiver>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sending: Option<Sending>,
+    /// For a report that a schedule made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub binding: Option<Binding>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,8 +176,12 @@ impl Report {
         if let State::Ended { at, .. } = self.state { Some(at) } else { None }
     }
 
+    /// A file outlives its pending deliveries.
     pub fn expires_at(&self) -> Option<DateTime<Utc>> {
-        if let State::Ended { expires_at, .. } = self.state { Some(expires_at) } else { None }
+        match self.state {
+            State::Ended { expires_at, .. } if !self.has_pending_deliveries() => Some(expires_at),
+            _ => None,
+        }
     }
 
     pub fn has_expired(&self, now: DateTime<Utc>) -> bool {
@@ -176,6 +190,11 @@ impl Report {
 
     pub fn file(&self) -> Option<&ReportFile> {
         if let State::Ended { outcome: Outcome::Succeeded(file), .. } = &self.state { Some(file) } else { None }
+    }
+
+    /// The moment that relative dates are worked out from.
+    pub(crate) fn asked_at(&self) -> DateTime<Utc> {
+        self.spec.scheduled.as_ref().map_or(self.created_at, |scheduled| scheduled.tick)
     }
 
     /// `None` unless a query has run elsewhere.
@@ -198,7 +217,8 @@ impl Report {
 
     /// How long a link made now may last, in the whole seconds that S3 counts. `None` if that is no time at all.
     pub(crate) fn link_life(&self, now: DateTime<Utc>) -> Option<Duration> {
-        let left = u64::try_from((self.expires_at()? - now).num_seconds()).ok()?;
+        let Some(expires_at) = self.expires_at() else { return self.file().map(|_| LINKS_LAST) };
+        let left = u64::try_from((expires_at - now).num_seconds()).ok()?;
         (left > 0).then(|| Duration::from_secs(left).min(LINKS_LAST))
     }
 

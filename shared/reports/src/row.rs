@@ -9,13 +9,15 @@ use reportq_dynamo::{self as dynamo, Item, StoreError, number};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ExternalQueries, Hashcode, Outcome, Progress, Reason, Report, ReportFile, Spec, State, report::Submission,
-    spec::StoredParams,
+    Delivery, ExternalQueries, Hashcode, Outcome, Progress, Reason, Report, ReportFile, Spec, State,
+    report::Submission, spec::StoredParams,
 };
 
 pub(crate) const FORMAT: u32 = 1;
 /// Only for a row whose parameters are in a file, so that every other row stays readable to the first release.
 const FORMAT_WITH_PARAMS_FILE: u32 = 2;
+/// For a row that a schedule made or that has deliveries, and for all of the schedules table.
+pub(crate) const FORMAT_WITH_SCHEDULES: u32 = 3;
 /// The store works these out again at every write.
 const DERIVED: [&str; 9] =
     ["fingerprint", "generation", "active_owner", "shard", "due_at", "ttl", "stamp", "status", "position"];
@@ -39,6 +41,8 @@ struct Row {
     warnings: Vec<String>,
     #[serde(default, skip_serializing_if = "ExternalQueries::is_empty")]
     queries: ExternalQueries,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    deliveries: Vec<Delivery>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,9 +116,14 @@ pub(crate) fn encode(report: &Report) -> Item {
         last_failure,
         warnings,
         queries,
+        deliveries,
         unknown,
     } = report.clone();
-    let format = if matches!(spec.params, StoredParams::InFile { .. }) { FORMAT_WITH_PARAMS_FILE } else { FORMAT };
+    let format = match spec.params {
+        _ if spec.scheduled.is_some() || !deliveries.is_empty() => FORMAT_WITH_SCHEDULES,
+        StoredParams::InFile { .. } => FORMAT_WITH_PARAMS_FILE,
+        StoredParams::InRow(_) => FORMAT,
+    };
     let (owner, request) = (spec.owner.clone(), RequestRow { spec, submission });
     let row = Row {
         hashcode,
@@ -129,6 +138,7 @@ pub(crate) fn encode(report: &Report) -> Item {
         last_failure,
         warnings,
         queries,
+        deliveries,
     };
     let mut item: Item = serde_dynamo::to_item(row).expect("a row is a struct of plain values");
     item.insert("format_version".into(), number(format));
@@ -150,7 +160,8 @@ pub(crate) fn decode(mut item: Item) -> Result<Report, StoreError> {
         last_failure,
         warnings,
         queries,
-    } = dynamo::decode(item.clone(), FORMAT_WITH_PARAMS_FILE)?;
+        deliveries,
+    } = dynamo::decode(item.clone(), FORMAT_WITH_SCHEDULES)?;
     let (spec, submission, unknown) = (Spec { owner, ..request.spec }, request.submission, Item::new());
     let known = Report {
         hashcode,
@@ -165,6 +176,7 @@ pub(crate) fn decode(mut item: Item) -> Result<Report, StoreError> {
         last_failure,
         warnings,
         queries,
+        deliveries,
         unknown,
     };
     item.retain(|name, _| !DERIVED.contains(&name.as_str()));

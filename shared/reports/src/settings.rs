@@ -12,6 +12,9 @@ pub struct Settings {
     pub retry_base: Duration,
     pub lease: Duration,
     pub max_active: usize,
+    pub max_schedules: usize,
+    /// In a day, for a caller that is not trusted.
+    pub max_recipients: usize,
     pub max_output_bytes: u64,
     pub max_run_time: Duration,
     pub sweep_every: Duration,
@@ -27,6 +30,8 @@ impl Default for Settings {
             retry_base: Duration::from_secs(5),
             lease: Duration::from_secs(60),
             max_active: 1000,
+            max_schedules: 1000,
+            max_recipients: 1000,
             max_output_bytes: 50_000_000_000,
             max_run_time: Duration::from_secs(900),
             sweep_every: Duration::from_secs(1),
@@ -45,6 +50,8 @@ impl Settings {
             retry_base: duration_setting("REPORTQ_RETRY_BASE", default.retry_base)?,
             lease: duration_setting("REPORTQ_LEASE", default.lease)?,
             max_active: setting("REPORTQ_MAX_ACTIVE")?.map_or(default.max_active, NonZero::<usize>::get),
+            max_schedules: setting("REPORTQ_MAX_SCHEDULES")?.unwrap_or(default.max_schedules),
+            max_recipients: setting("REPORTQ_MAX_RECIPIENTS")?.unwrap_or(default.max_recipients),
             max_output_bytes: setting("REPORTQ_MAX_OUTPUT_BYTES")?
                 .map_or(default.max_output_bytes, NonZero::<u64>::get),
             max_run_time: duration_setting("REPORTQ_MAX_RUN_TIME", default.max_run_time)?,

@@ -1,11 +1,12 @@
 //! What makes two requests equal. These types are stored as they are: see `row` before changing one.
 
 use chrono_tz::Tz;
-use reportq_catalog::{Format, Locale, SortKey};
+use reportq_catalog::{Deliver, Format, Locale, SortKey};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::hashcode::Fingerprint;
+use chrono::{DateTime, Utc};
 
 /// Every heartbeat writes the whole row again, and DynamoDB bills a write by its size. So larger inputs go to files.
 pub(crate) const MAX_BYTES_IN_ROW: usize = 4 * 1024;
@@ -29,6 +30,8 @@ pub struct Spec {
     pub claims_digest: Option<String>,
     #[serde(flatten)]
     pub options: Options,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scheduled: Option<Scheduled>,
 }
 
 /// The fields of a request that go into its `Spec`. There they have the definition's defaults and spelling.
@@ -46,6 +49,8 @@ pub struct Options {
     /// Without its extension.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub filename: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deliver: Vec<Deliver>,
 }
 
 /// A JSON object of every parameter, with defaults and claims filled in.
@@ -90,6 +95,21 @@ impl StoredParams {
 
 pub(crate) fn digest(json: &str) -> String {
     hex::encode(&Sha256::digest(json)[..16])
+}
+
+/// Starts the owner of the reports that a catalog's schedule makes. No caller's id does.
+pub(crate) const CATALOG_OWNER_PREFIX: &str = "schedule:";
+
+/// Marks a request as one that a run makes, which it can do only once. It is part of the `Spec`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scheduled {
+    pub schedule: String,
+    /// The run's name among those of its schedule.
+    pub run: String,
+    /// Relative dates and the SQL's `now()` come from this, however late the report is made.
+    pub tick: DateTime<Utc>,
+    /// Of a `for_each`, counted from 1.
+    pub row: Option<u64>,
 }
 
 #[cfg(test)]

@@ -146,16 +146,7 @@ impl Store {
     }
 
     fn query(&self, attribute: &str, value: &str, bound: Option<(&str, &str, AttributeValue)>) -> QueryFluentBuilder {
-        let request = self.client.query().table_name(&self.table);
-        let request =
-            request.expression_attribute_names("#k", attribute).expression_attribute_values(":k", text(value));
-        match bound {
-            None => request.key_condition_expression("#k = :k"),
-            Some((attribute, comparison, value)) => request
-                .key_condition_expression(format!("#k = :k AND #r {comparison} :r"))
-                .expression_attribute_names("#r", attribute)
-                .expression_attribute_values(":r", value),
-        }
+        dynamo::by_key(&self.client, &self.table, attribute, value, bound)
     }
 
     pub(crate) fn insert(&self, report: &Report) -> TransactWriteItem {
@@ -178,6 +169,7 @@ impl Store {
             State::Queued { resend_at: at, .. } | State::Running { lease_until: at, .. } => {
                 [("active_owner".into(), text(&report.spec.owner))].into_iter().chain(due(active_shard, at)).collect()
             }
+            State::Ended { .. } if report.has_pending_deliveries() => Item::new(),
             State::Ended { expires_at, .. } if report.is_dead_letter() => self.expiring(DEAD_SHARD, expires_at),
             State::Ended { expires_at, .. } => self.expiring(ENDED_SHARD, expires_at),
         });

@@ -1,12 +1,15 @@
 //! Every change that a report can undergo. Each is a pure function that gives `None` where it does not apply, so
 //! repeating one, or running one late, is harmless. `docs/lifecycle.md` has the diagram.
 
+mod deliveries;
+
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use reportq_failure::{ErrorCode, Failure, RAISE_MEMORY};
 use reportq_world::Backoff;
 
+pub(crate) use self::deliveries::Try;
 use crate::{ExternalQueries, Outcome, Progress, Report, ReportFile, Settings, Spec, State, report::Submission};
 
 /// As long as the DLQ keeps a message.
@@ -50,10 +53,13 @@ impl Report {
         Self { state, ..self.clone() }
     }
 
-    fn ended(&self, outcome: Outcome, now: DateTime<Utc>) -> Self {
+    pub(crate) fn ended(&self, outcome: Outcome, now: DateTime<Utc>) -> Self {
         let lasts =
             if matches!(outcome, Outcome::DeadLetter { .. }) { DEAD_LETTERS_LAST } else { self.submission.keep_for };
-        self.with(State::Ended { at: now, expires_at: now + lasts, outcome })
+        Self {
+            deliveries: self.deliveries_after(&outcome),
+            ..self.with(State::Ended { at: now, expires_at: now + lasts, outcome })
+        }
     }
 
     fn after_failure(&self, failure: &Failure, pause: Duration, settings: &Settings, now: DateTime<Utc>) -> Self {
@@ -199,6 +205,7 @@ impl Report {
                 attempts: 0,
                 started_at: None,
                 last_failure: None,
+                deliveries: self.deliveries_anew(),
                 queries: self.queries.iter().map(|(table, query)| (table.clone(), query.anew())).collect(),
                 ..self.with(queued(now))
             },

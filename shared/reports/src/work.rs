@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::{
-    Catalogs, Delivery, Disposition, Files, Generator, Message, Outcome, Report, Settings, State, Writer,
+    Catalogs, Disposition, Files, Generator, Message, Outcome, Receipt, Report, Settings, State, Writer,
     reopen::{Reopening, reopen},
     transitions::Wakeup,
 };
@@ -40,13 +40,13 @@ impl Worker {
     }
 
     /// Handles one message. An attempt is stopped after `time_left`, and then takes a moment more to clean up.
-    pub async fn work(&self, delivery: &Delivery, time_left: Duration) -> Disposition {
-        let Some(message) = Message::parse(&delivery.body) else {
-            tracing::error!(body = format!("{:.200}", delivery.body), "a malformed message goes to the DLQ");
+    pub async fn work(&self, receipt: &Receipt, time_left: Duration) -> Disposition {
+        let Some(message) = Message::parse(&receipt.body) else {
+            tracing::error!(body = format!("{:.200}", receipt.body), "a malformed message goes to the DLQ");
             return Disposition::DeadLetter;
         };
         let span = tracing::info_span!("work", hashcode = %message.hashcode);
-        match self.handle(&message, delivery, time_left).instrument(span).await {
+        match self.handle(&message, receipt, time_left).instrument(span).await {
             Ok(report) => self.disposition(report.as_ref()),
             Err(error) => {
                 tracing::warn!(hashcode = %message.hashcode, %error, "the message will come again");
@@ -59,7 +59,7 @@ impl Worker {
     async fn handle(
         &self,
         message: &Message,
-        delivery: &Delivery,
+        receipt: &Receipt,
         time_left: Duration,
     ) -> Result<Option<Report>, Unavailable> {
         let writer = &self.writer;
@@ -67,7 +67,7 @@ impl Worker {
         if report.needs_newer_release() && !report.status().has_ended() {
             return Err(Unavailable::new("the report", "a newer release stored its request, and must make it"));
         }
-        if was_redriven(&report, message, delivery) {
+        if was_redriven(&report, message, receipt) {
             let catalog = self.catalogs.current().await?;
             match reopen(writer, &*self.files, report, catalog.as_deref(), Wakeup::NotNeeded).await? {
                 Reopening::Reopened(reopened) => report = *reopened,
@@ -106,9 +106,9 @@ impl Worker {
 
 /// SQS's redrive makes a new message of an old body, which tells it from a stale duplicate in two ways. AWS documents
 /// a new enqueue time, but not which attribute shows it, and LocalStack renews only the time of first receipt.
-fn was_redriven(report: &Report, message: &Message, delivery: &Delivery) -> bool {
+fn was_redriven(report: &Report, message: &Message, receipt: &Receipt) -> bool {
     let State::Ended { outcome: Outcome::DeadLetter { bounced_at, bounced }, .. } = report.state else { return false };
-    let was_enqueued_anew = message.sent_at <= bounced_at && bounced_at + CLOCK_MARGIN < delivery.enqueued_at;
-    let was_received_anew = bounced == Some(message.sent_at) && bounced_at + CLOCK_MARGIN < delivery.first_received_at;
+    let was_enqueued_anew = message.sent_at <= bounced_at && bounced_at + CLOCK_MARGIN < receipt.enqueued_at;
+    let was_received_anew = bounced == Some(message.sent_at) && bounced_at + CLOCK_MARGIN < receipt.first_received_at;
     was_enqueued_anew || was_received_anew
 }

@@ -1,5 +1,7 @@
 //! The one way that a report's row changes.
 
+pub(crate) mod changes;
+
 use std::{sync::Arc, time::Duration};
 
 use chrono::{DateTime, Utc};
@@ -8,7 +10,7 @@ use reportq_outbox::{Event, Outbox};
 use reportq_world::{Backoff, World};
 
 use crate::{
-    Endings, Meter, Report, Status, Store, events, metrics,
+    DeliveryStatus, Endings, Meter, Metric, Report, ScheduleTable, Status, Store, events, metrics,
     transitions::{Step, Wakeup},
 };
 
@@ -19,6 +21,7 @@ const WRITE_BACKOFF: Backoff = Backoff { base: Duration::from_millis(20), longes
 #[derive(Clone)]
 pub struct Writer {
     pub store: Store,
+    pub schedules: ScheduleTable,
     /// With an `Enqueuer`, and with whatever sends or relays webhooks.
     pub outbox: Outbox,
     pub world: Arc<dyn World>,
@@ -59,7 +62,8 @@ impl Writer {
             };
             let next = Report { revision: seen.revision + 1, ..next };
             let events = self.events_of(&seen, &next, wakeup, now);
-            match self.outbox.commit(vec![self.store.replace(&seen, &next)], events).await {
+            let writes = [self.store.replace(&seen, &next)].into_iter().chain(changes::write(self, &seen, &next));
+            match self.outbox.commit(writes.collect(), events).await {
                 Ok(Written::Applied) => return Ok(self.announce(&seen, next)),
                 Ok(Written::Refused) => {}
                 Err(error) => trouble = self.pause_after(error, tries).await,
@@ -85,11 +89,16 @@ impl Writer {
         let ending = events::webhook_for(after.status()).filter(|_| !before.status().has_ended());
         let webhooks = ending.into_iter().flat_map(|what| events::webhooks(&self.outbox, after, what, now));
         let stops = ending.into_iter().flat_map(|_| events::stops(&self.outbox, after, &after.queries));
+        let deliveries = ending.into_iter().flat_map(|_| events::deliveries(&self.outbox, after));
+        let failures = became(DeliveryStatus::Failed, before, after)
+            .flat_map(|index| events::delivery_failed(&self.outbox, after, index, now));
         (wakeup == Wakeup::SendMessage)
             .then(|| events::enqueue(&self.outbox, after))
             .into_iter()
             .chain(webhooks)
             .chain(stops)
+            .chain(deliveries)
+            .chain(failures)
             .collect()
     }
 
@@ -104,6 +113,20 @@ impl Writer {
                 self.endings.announce(hashcode);
             }
         }
+        for (status, metric) in
+            [(DeliveryStatus::Sent, Metric::Delivered), (DeliveryStatus::Failed, Metric::FailedDeliveries)]
+        {
+            for delivery in became(status, before, &after).map(|index| &after.deliveries[index]) {
+                tracing::info!(hashcode = %after.hashcode, destination = delivery.destination, "delivery {}", status.name());
+                self.meter.record(&[(metric, 1)]);
+            }
+        }
         Advanced::Moved(after)
     }
+}
+
+/// The indexes of the deliveries that have just come to `status`.
+fn became(status: DeliveryStatus, before: &Report, after: &Report) -> impl Iterator<Item = usize> {
+    let pairs = before.deliveries.iter().zip(&after.deliveries).enumerate();
+    pairs.filter(move |(_, (was, is))| was.status != status && is.status == status).map(|(index, _)| index)
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::extract::{Request, State};
 use http::header::AUTHORIZATION;
-use reportq_reports::Caller;
+use reportq_reports::{Author, Caller, Directory};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
@@ -54,7 +54,11 @@ impl Callers {
                 "{}: off loopback, the token of `{name}` needs {MIN_EXPOSED_TOKEN} characters or more; `openssl rand -hex 32` makes one",
                 path.display()
             );
-            ensure!(callers.find(token).is_none(), "{}: `{name}` has the token of another caller", path.display());
+            ensure!(
+                callers.with_token(token).is_none(),
+                "{}: `{name}` has the token of another caller",
+                path.display()
+            );
             let claims = claims.into_iter().map(|(claim, value)| (claim, values(value))).collect();
             callers.0.push((
                 Sha256::digest(token).into(),
@@ -64,11 +68,17 @@ impl Callers {
         Ok(callers)
     }
 
-    fn find(&self, token: &str) -> Option<&Caller> {
+    fn with_token(&self, token: &str) -> Option<&Caller> {
         let offered = Sha256::digest(token);
         self.0
             .iter()
             .fold(None, |found, (known, caller)| if known.ct_eq(&offered).into() { Some(caller) } else { found })
+    }
+}
+
+impl Directory for Callers {
+    fn find(&self, author: &Author) -> Option<Caller> {
+        self.0.iter().map(|(_, caller)| caller).find(|caller| caller.id == author.id).cloned()
     }
 }
 
@@ -84,7 +94,7 @@ fn values(claim: toml::Value) -> Vec<String> {
 pub async fn identify(State(callers): State<Arc<Callers>>, mut request: Request) -> Request {
     let credentials = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    if let Some(caller) = token.and_then(|token| callers.find(token)).cloned() {
+    if let Some(caller) = token.and_then(|token| callers.with_token(token)).cloned() {
         request.extensions_mut().insert(caller);
     }
     request

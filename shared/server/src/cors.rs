@@ -44,7 +44,7 @@ pub(crate) fn layer(origins: Arc<[Origin]>) -> CorsLayer {
     };
     CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(is_listed))
-        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::DELETE])
         .allow_headers([header::AUTHORIZATION, header::CONTENT_TYPE, header::RANGE, HeaderName::from_static("prefer")])
         .expose_headers([header::LOCATION, header::RETRY_AFTER, header::CONTENT_DISPOSITION])
         .max_age(PREFLIGHT_LASTS)

@@ -13,7 +13,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use axum::{Extension, Json, Router, middleware, routing::get};
 use reportq_client::Connection;
 use reportq_local::Node;
-use reportq_reports::Caller;
+use reportq_reports::{Caller, Directory};
 
 pub use crate::{
     callers::Callers,
@@ -23,9 +23,18 @@ pub use crate::{
 
 /// Who may call a local server.
 pub enum Access {
-    Tokens(Callers),
+    Tokens(Arc<Callers>),
     /// Whoever is on this machine, as this one caller.
     ThisMachine(Caller),
+}
+
+impl Access {
+    pub fn directory(&self) -> Arc<dyn Directory> {
+        match self {
+            Self::Tokens(callers) => callers.clone(),
+            Self::ThisMachine(caller) => Arc::new(caller.clone()),
+        }
+    }
 }
 
 /// The API, the console and the downloads of a local node.
@@ -33,11 +42,13 @@ pub fn local_app(node: &Node, access: Access, origins: &[Origin]) -> Router {
     let api = reportq_api::router(reportq_api::all_routes(&node.lifecycle));
     let app = api.merge(console::router()).merge(downloads::router(node.files.clone()));
     let app = match access {
-        Access::Tokens(callers) => app.layer(middleware::map_request_with_state(Arc::new(callers), callers::identify)),
+        Access::Tokens(callers) => app.layer(middleware::map_request_with_state(callers, callers::identify)),
         Access::ThisMachine(caller) => {
             app.layer(Extension(caller)).layer(middleware::from_fn_with_state(origins.into(), guard::only_this_machine))
         }
     };
+    // A mail's reader comes from anywhere, with the link's token alone.
+    let app = app.merge(reportq_api::mail_links(node.mail_links()));
     // A load balancer has no token, and names the server by its address.
     let app = app.route("/health", get(async || Json(BTreeMap::from([("status", "ok")]))));
     if origins.is_empty() { app } else { app.layer(cors::layer(origins.into())) }

@@ -14,11 +14,19 @@ use reportq_api::{MAX_BODY_BYTES, Problem};
 use reportq_client::Connection;
 
 pub fn router(remote: Connection) -> Router {
-    ["/reports", "/reports/{*rest}", "/ops/{*rest}", "/definitions", "/openapi.json"]
-        .into_iter()
-        .fold(Router::new(), |router, path| router.route(path, any(forward)))
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .with_state(Arc::new(remote))
+    [
+        "/reports",
+        "/reports/{*rest}",
+        "/schedules",
+        "/schedules/{*rest}",
+        "/ops/{*rest}",
+        "/definitions",
+        "/openapi.json",
+    ]
+    .into_iter()
+    .fold(Router::new(), |router, path| router.route(path, any(forward)))
+    .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+    .with_state(Arc::new(remote))
 }
 
 async fn forward(

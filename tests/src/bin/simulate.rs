@@ -9,7 +9,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     for (seed, why) in &tally.failures {
         println!("seed {seed}: {why}");
     }
-    println!("faults: {:?}\nendings: {:?}", tally.faults, tally.endings);
+    println!("faults: {:?}\nendings: {:?}\noutcomes: {:?}", tally.faults, tally.endings, tally.outcomes);
     println!("{count} seeds, {} broke a promise", tally.failures.len());
     Ok(if tally.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -1,6 +1,6 @@
-use axum::{http::header::AUTHORIZATION, response::IntoResponse};
+use axum::{Router, http::header::AUTHORIZATION, response::IntoResponse};
 use lambda_http::{Request, RequestExt, request::RequestContext, service_fn};
-use reportq_api::{Problem, Routes};
+use reportq_api::Problem;
 use reportq_reports::Caller;
 use tower::ServiceExt;
 
@@ -10,9 +10,8 @@ use crate::identity::Access;
 /// On a JWT stack, operators and trusted callers reach the callers' routes under this prefix, with their IAM credentials.
 const IAM_PREFIX: &str = "/iam/";
 
-pub async fn serve_http(routes: Routes) -> Result<(), Error> {
-    let access = &Access::from_env()?;
-    let router = &reportq_api::router(routes);
+pub async fn serve_http(router: Router) -> Result<(), Error> {
+    let (access, router) = (&Access::from_env()?, &router);
     lambda_http::run(service_fn(|mut request: Request| async move {
         match caller_of(&request, access) {
             Ok(Some(caller)) => _ = request.extensions_mut().insert(caller),

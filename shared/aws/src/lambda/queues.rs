@@ -5,7 +5,7 @@ use chrono::DateTime;
 use futures::future::join_all;
 use lambda_runtime::{Context, LambdaEvent, service_fn};
 use reportq_outbox::{Outbox, Ticket};
-use reportq_reports::{Delivery, Disposition, Generator, Worker};
+use reportq_reports::{Disposition, Generator, Receipt, Worker};
 
 use super::{Error, failures, time_left};
 use crate::{SqsQueue, Stack};
@@ -31,12 +31,12 @@ pub async fn serve_jobs(stack: Stack, generator: Arc<dyn Generator>) -> Result<(
 /// Gives whether the message is done with.
 async fn work(worker: &Worker, queue: &SqsQueue, record: &SqsMessage, context: &Context) -> bool {
     let time = |name: &str| DateTime::from_timestamp_millis(record.attributes.get(name)?.parse().ok()?);
-    let delivery = Delivery {
+    let receipt = Receipt {
         body: record.body.clone().unwrap_or_default(),
         enqueued_at: time("SentTimestamp").unwrap_or_default(),
         first_received_at: time("ApproximateFirstReceiveTimestamp").unwrap_or_default(),
     };
-    let pause = match worker.work(&delivery, time_left(context, CLEAN_UP)).await {
+    let pause = match worker.work(&receipt, time_left(context, CLEAN_UP)).await {
         Disposition::Delete => return true,
         Disposition::RetryAfter(pause) => pause,
         Disposition::DeadLetter => BOUNCE_AFTER,

@@ -1,10 +1,11 @@
 use std::{path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow, ensure};
-use reportq_catalog::{Catalog, Manifest, Mistake};
+use reportq_catalog::{Catalog, Claims, Lookup, Manifest, Mistake, name_key};
 use reportq_engine::{Engine, Findings};
 use reportq_local::EnvSecrets;
-use reportq_reports::Settings;
+use reportq_reports::{Settings, check_columns, check_schedule};
+use reportq_world::{RealWorld, World};
 use serde_json::json;
 
 use crate::output;
@@ -25,7 +26,27 @@ pub async fn examine(folder: &Path, manifest: &Manifest) -> Result<CatalogFindin
         mistakes.extend(checked.mistakes.iter().cloned());
         reports.push((definition.name.clone(), checked));
     }
+    mistakes.extend(schedule_mistakes(&catalog, &reports));
     Ok(CatalogFindings { catalog, reports, mistakes })
+}
+
+/// What would refuse a run. A `for_each` is judged by its list's columns too, where `reports` has them.
+pub fn schedule_mistakes(catalog: &Catalog, reports: &[(String, Findings)]) -> Vec<Mistake> {
+    let columns_of = |list: &str| {
+        let Lookup::Found(definition) = catalog.lookup(list) else { return None };
+        let (all, hidden) =
+            (reports.iter().find(|(name, _)| name == list)?.1.columns.clone()?, definition.hidden_keys());
+        Some(Vec::from_iter(all.into_iter().filter(|column| !hidden.contains(&name_key(column)))))
+    };
+    let mut mistakes = Vec::new();
+    for (file, schedule) in catalog.schedules.values().filter_map(|file| Some((file, file.schedule.as_ref().ok()?))) {
+        let mut invalid = check_schedule(catalog, schedule, RealWorld.now());
+        if let Some(columns) = schedule.for_each.as_ref().and_then(|list| columns_of(&list.report)) {
+            invalid.extend(check_columns(catalog, schedule, &columns, &Claims::new()));
+        }
+        mistakes.extend(invalid.iter().map(|field| file.locate(field)));
+    }
+    mistakes
 }
 
 impl CatalogFindings {
@@ -44,6 +65,7 @@ pub async fn check(folder: &Path, offline: bool, json: bool) -> Result<()> {
         output::print_json(&json!({ "reports": reports, "mistakes": findings.mistakes }))?;
     } else {
         findings.reports.iter().try_for_each(|(name, checked)| print(name, checked))?;
+        print_schedules(&findings.catalog)?;
     }
     findings.refuse_mistakes("")?;
     let unchecked = findings.reports.iter().filter(|(_, checked)| !checked.unreached.is_empty());
@@ -70,6 +92,21 @@ fn print(name: &str, checked: &Findings) -> Result<()> {
         columns.iter().try_for_each(|(column, kind)| output::print(format!("    {column:width$}  {kind}")))?;
     }
     checked.notes.iter().try_for_each(|note| output::print(format!("  note: {note}")))
+}
+
+fn print_schedules(catalog: &Catalog) -> Result<()> {
+    catalog.schedules.iter().filter_map(|(id, file)| Some((id, file.schedule.as_ref().ok()?))).try_for_each(
+        |(id, schedule)| {
+            let timing = match schedule.ticks_after(RealWorld.now()).next() {
+                Some(tick) => {
+                    format!("next at {}", tick.with_timezone(&schedule.timezone).format("%a %Y-%m-%d %H:%M %:z"))
+                }
+                None if schedule.paused => "paused".into(),
+                None => "no tick to come, so it runs only by hand".into(),
+            };
+            output::print(format!("schedule {id}: {timing}"))
+        },
+    )
 }
 
 fn as_json(name: &str, checked: &Findings, offline: bool) -> serde_json::Value {

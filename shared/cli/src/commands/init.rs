@@ -8,11 +8,13 @@ use serde_json::json;
 use crate::output;
 
 /// Its folders one by one, since running the sample leaves state and files beside them.
-static SAMPLE: [(&str, Dir); 3] = [
+static SAMPLE: [(&str, Dir); 4] = [
     ("data", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/data")),
     ("reports", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/reports")),
+    ("schedules", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/schedules")),
     ("templates", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/templates")),
 ];
+const DESTINATIONS: &[u8] = include_bytes!("../../../../examples/shop/destinations.toml");
 const SCHEMA: &str = "definition.schema.json";
 
 pub fn init(dir: &Path, json: bool) -> Result<()> {
@@ -20,7 +22,7 @@ pub fn init(dir: &Path, json: bool) -> Result<()> {
     let sample = SAMPLE.iter().flat_map(|(name, folder)| {
         folder.files().map(move |file| (Path::new(name).join(file.path()), file.contents()))
     });
-    let files: Vec<_> = sample.chain([(SCHEMA.into(), &*schema)]).collect();
+    let files: Vec<_> = sample.chain([("destinations.toml".into(), DESTINATIONS), (SCHEMA.into(), &*schema)]).collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| dir.join(path).exists()) {
         bail!("{} exists, and nothing was written; choose another folder", dir.join(path).display());
     }

@@ -5,10 +5,10 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use reportq_api::view::{EventView, ReportView};
 use reportq_reports::Hashcode;
 
-use super::wait::size;
+use super::{deliveries, wait::size};
 use crate::{args::Events, client::Client, output};
 
-fn time(moment: DateTime<Utc>) -> String {
+pub fn time(moment: DateTime<Utc>) -> String {
     moment.to_rfc3339_opts(SecondsFormat::Secs, true)
 }
 
@@ -22,6 +22,7 @@ pub async fn get(client: &Client, hashcode: Hashcode, json: bool) -> Result<()> 
         ("hashcode", Some(report.hashcode.clone())),
         ("report", Some(format!("{} ({})", report.report, report.format))),
         ("params", Some(report.params.to_string())),
+        ("schedule", report.schedule.clone()),
         ("status", Some(report.status.name().to_owned())),
         ("attempts", Some(report.attempts.to_string())),
         ("created", Some(time(report.created_at))),
@@ -33,12 +34,22 @@ pub async fn get(client: &Client, hashcode: Hashcode, json: bool) -> Result<()> 
         ("url", report.file.as_ref().map(|file| file.url.clone())),
     ];
     let warnings = report.warnings.iter().map(|warning| ("warning", Some(warning.clone())));
-    let mut lines = fields.into_iter().chain(warnings).filter_map(|(name, value)| Some(format!("{name:9} {}", value?)));
+    let deliveries = report.deliveries.iter().map(|delivery| ("delivery", Some(deliveries::describe(delivery))));
+    let mut lines = fields
+        .into_iter()
+        .chain(deliveries)
+        .chain(warnings)
+        .filter_map(|(name, value)| Some(format!("{name:9} {}", value?)));
     lines.try_for_each(output::print)
 }
 
-pub async fn list(client: &Client, dead_letters: bool, limit: usize, json: bool) -> Result<()> {
-    let page = client.list::<ReportView>(if dead_letters { "/ops/dead-letters?" } else { "/reports?" }, limit).await?;
+pub async fn list(client: &Client, dead_letters: bool, schedule: Option<&str>, limit: usize, json: bool) -> Result<()> {
+    let path = match schedule {
+        Some(id) => format!("/reports?schedule={id}&"),
+        None if dead_letters => "/ops/dead-letters?".into(),
+        None => "/reports?".into(),
+    };
+    let page = client.list::<ReportView>(&path, limit).await?;
     if json {
         return output::print_json(&page);
     }
@@ -82,7 +93,7 @@ pub async fn events(client: &Client, which: Events, limit: usize, json: bool) ->
     mention_more(page.next)
 }
 
-fn mention_more(next: Option<String>) -> Result<()> {
+pub fn mention_more(next: Option<String>) -> Result<()> {
     if next.is_some() {
         output::tell("There may be more; raise --limit.");
     }

@@ -5,7 +5,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use reportq_api::view::{Definitions, ReportView};
-use reportq_catalog::{Claims, Format};
+use reportq_catalog::{Claims, Deliver, Format};
 use serde::Serialize;
 use serde_json::{Map, Value, value::RawValue};
 
@@ -35,6 +35,8 @@ struct Body<'a> {
     filename: &'a Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     claims: Option<Claims>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    deliver: &'a [Deliver],
 }
 
 /// Gives the file that was written.
@@ -56,6 +58,7 @@ pub async fn run(client: &Client, args: &Run, json: bool) -> Result<Option<PathB
         sort: trimmed(&args.sort),
         locale: &args.locale,
         filename: &args.filename,
+        deliver: &args.deliver,
         // Locally they are the caller's own already.
         claims: Some(args.target.claims.by_name()).filter(|claims| !claims.is_empty() && !args.target.is_local()),
     };

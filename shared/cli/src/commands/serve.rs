@@ -4,10 +4,10 @@ use std::{net::SocketAddr, path::Path};
 
 use anyhow::{Result, ensure};
 use reportq_client::Connection;
-use reportq_local::LinkKind;
 use reportq_server::{Access, Callers, Origin, answer, bind, console_app, local_app};
 use tokio::net::TcpListener;
 
+use super::check::schedule_mistakes;
 use crate::{
     args::{Folders, GivenClaims, Target},
     local, output,
@@ -34,15 +34,21 @@ pub async fn serve(
         "with no --callers, a wildcard in --cors would make every web page that you visit an operator; name the origin"
     );
     local::require_catalog(folders)?;
-    let node = local::open(folders, LinkKind::Signed).await?;
-    for mistake in node.lifecycle.requester.catalogs.current().await?.iter().flat_map(|catalog| catalog.mistakes()) {
-        tracing::warn!("{mistake}");
+    let listener = bind(address).await?;
+    let node = local::open(folders, Some(listener.local_addr()?)).await?;
+    if let Some(catalog) = node.lifecycle.requester.catalogs.current().await? {
+        catalog
+            .mistakes()
+            .cloned()
+            .chain(schedule_mistakes(&catalog, &[]))
+            .for_each(|mistake| tracing::warn!("{mistake}"));
     }
 
-    let app =
-        local_app(&node, callers.map_or_else(|| Access::ThisMachine(local::caller(claims)), Access::Tokens), cors);
-    let listener = listen(address).await?;
-    let working = tokio::spawn(node.clone().run());
+    let access =
+        callers.map_or_else(|| Access::ThisMachine(local::caller(claims)), |callers| Access::Tokens(callers.into()));
+    announce(&listener)?;
+    let working = tokio::spawn(node.clone().run(access.directory()));
+    let app = local_app(&node, access, cors);
     let served = answer(listener, app).await;
     node.stop();
     working.await?;
@@ -61,11 +67,11 @@ pub async fn console(target: &Target, address: SocketAddr) -> Result<()> {
     target.refuse_remote_claims()?;
     let connection = Connection::open(&target.endpoint()).await?;
     connection.confirm_it_is_reportq().await?;
-    answer(listen(address).await?, console_app(connection)).await
+    let listener = bind(address).await?;
+    announce(&listener)?;
+    answer(listener, console_app(connection)).await
 }
 
-async fn listen(address: SocketAddr) -> Result<TcpListener> {
-    let listener = bind(address).await?;
-    output::print(format!("listening on http://{}", listener.local_addr()?))?;
-    Ok(listener)
+fn announce(listener: &TcpListener) -> Result<()> {
+    output::print(format!("listening on http://{}", listener.local_addr()?))
 }

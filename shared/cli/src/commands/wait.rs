@@ -5,8 +5,9 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::{Result, bail};
 use indicatif::{DecimalBytes, HumanCount, ProgressBar, ProgressStyle};
 use reportq_api::view::{FileView, ReportView};
-use reportq_reports::Hashcode;
+use reportq_reports::{Hashcode, Status};
 
+use super::deliveries;
 use crate::{
     args::Target,
     client::{Client, Destination, download},
@@ -63,6 +64,9 @@ async fn wait_and_download(
         }
         match &report.error {
             Some(error) => bail!("{} failed ({}): {}\nhashcode: {hashcode}", report.report, error.code, error.detail),
+            None if report.status == Status::Succeeded => {
+                bail!("only a trusted operator gets the files of the catalog's schedules")
+            }
             None => bail!("{} was {}", report.report, report.status.name()),
         }
     };
@@ -71,6 +75,10 @@ async fn wait_and_download(
         bar.finish_and_clear();
     }
     let written = download(file, client.node().is_some(), destination).await?;
+    bar.set_message("delivering");
+    // A schedule's deliveries are not this command's business.
+    let (is_asked_for, size) = (report.schedule.is_none(), size(file));
+    let report = if is_asked_for { deliveries::settled(client, report, bar).await? } else { report };
     bar.finish_and_clear();
     report.warnings.iter().for_each(|warning| output::tell(format!("warning: {warning}")));
     match &written {
@@ -79,8 +87,11 @@ async fn wait_and_download(
             shown["output"] = path.to_string_lossy().into();
             output::print_json(&shown)?;
         }
-        Some(path) => output::print(format!("{}: {}", path.display(), size(file)))?,
+        Some(path) => output::print(format!("{}: {}", path.display(), size))?,
         None => {}
+    }
+    if is_asked_for {
+        deliveries::tell(&report.deliveries)?;
     }
     Ok(written)
 }

@@ -4,6 +4,7 @@ mod bind;
 mod collation;
 mod connect;
 mod failure;
+mod flavor;
 mod reader;
 mod schema;
 mod session;
@@ -29,7 +30,7 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     let mut sized = Vec::new();
     for opening in &openings {
         let (statement, bound) = prepare(&mut session, *opening).await.map_err(Unopened::of(opening))?;
-        let size = if openings.len() > 1 { session.expected_rows(&bound).await } else { 0.0 };
+        let size = if openings.len() > 1 { session.expected_rows(&bound.text, &bound.values).await } else { 0.0 };
         sized.push((size, (*opening, statement, bound)));
     }
     let (session, mut opened) = (Arc::new(Mutex::new(session)), Opened::default());

@@ -22,7 +22,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use datafusion::execution::SessionState;
-use reportq_catalog::Locale;
+use reportq_table::Run;
 
 pub(crate) use self::{
     aggregate::{Aggregation, Collector, Primitive, without_subtracting},
@@ -91,8 +91,8 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub fn new(session: Arc<SessionState>, timezone: Tz, locale: Option<&Locale>) -> Self {
-        let now = session.execution_props().query_execution_start_time.unwrap_or_default();
+    pub fn new(session: Arc<SessionState>, run: &Run) -> Self {
+        let (timezone, now, locale) = (run.timezone, run.now, run.locale.as_ref());
         let mut library = Self {
             timezone,
             zone: Zone::Named(timezone),

@@ -61,7 +61,7 @@ fn bind(
     guessing: Guessing,
     planner: &Arc<Planner>,
 ) -> Result<Relation, Refusal> {
-    let library = Library::new(planner.session.clone(), run.timezone, run.locale.as_ref());
+    let library = Library::new(planner.session.clone(), run);
     loop {
         let mut binder = Binder::new(run, tables, &library, planner);
         let (outcome, missing) = (binder.result(statement), binder.missing);
@@ -133,7 +133,7 @@ fn explain(Refusal(mut located): Refusal, statement: &Statement, tables: &Tables
 /// The name of every function that a query can call.
 pub fn function_names(run: &Run) -> Result<Vec<String>, SourceError> {
     let session = Arc::new(session::new(run, 0)?);
-    let library = Library::new(session.clone(), run.timezone, run.locale.as_ref());
+    let library = Library::new(session.clone(), run);
     let mut names: Vec<_> =
         library.names().map(str::to_owned).chain(session.window_functions().keys().cloned()).collect();
     names.sort();

@@ -17,6 +17,8 @@ use reportq_table::{
     name::{self, Wanted},
 };
 
+use reportq_world::{RealWorld, World};
+
 use super::Findings;
 
 const MEMORY_BUDGET: usize = 2 << 30;
@@ -32,6 +34,7 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
         selection: None,
         definition,
         timezone: Tz::UTC,
+        now: RealWorld.now(),
         root,
         inline: BTreeMap::new(),
         secrets,

@@ -2,7 +2,7 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 
 use reportq_catalog::Definition;
 use sqlparser::{
-    ast::{Expr, Ident, Query, Statement, Value, Visit, visit_expressions},
+    ast::{Expr, Ident, ObjectName, Query, Statement, Value, Visit, visit_expressions},
     dialect::Dialect,
     parser::{Parser, ParserError},
     tokenizer::{Token, TokenWithSpan, Tokenizer},
@@ -90,4 +90,8 @@ pub(crate) fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
 pub(crate) fn contains(node: &impl Visit, is_sought: impl Fn(&Expr) -> bool) -> bool {
     visit_expressions(node, |expr| if is_sought(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         .is_break()
+}
+
+pub(crate) fn last_part(name: &ObjectName) -> String {
+    name.0.last().and_then(|part| part.as_ident()).map_or_else(String::new, |ident| ident.value.clone())
 }

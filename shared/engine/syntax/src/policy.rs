@@ -1,38 +1,18 @@
 //! A claim in a PostgreSQL table's `settings` limits rows only where the database makes it do so. Only the database
 //! can say where that is, so the rule on claims is applied again once it has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use reportq_catalog::{Definition, Fault, Mistake, name_key, table::Source};
-use sqlparser::ast::{Expr, Value};
 
 use crate::{
-    misuse::arguments,
+    Policies, Protected,
     parse::{contains, parse_sql},
     queries::TableQuery,
+    setting::setting_read,
     table_names::{Named, TableName},
-    trace::{Lineage, last_part, trace},
+    trace::{Lineage, trace},
 };
-
-/// What the settings of one claim limit, in the query of one table.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Protected {
-    Everything,
-    /// The database's tables and views, by folded name.
-    Relations(BTreeSet<String>),
-}
-
-#[derive(Clone, Debug)]
-pub struct PolicyAnswer {
-    pub protected: Protected,
-    /// For the others, by folded name: sentences that say why, and what to do.
-    pub causes: BTreeMap<String, BTreeSet<String>>,
-    /// The `security definer` functions that give the query values, and do not read the claim's setting.
-    pub definers: BTreeSet<String>,
-}
-
-/// By the table's name and the parameter's. Where the database has not been asked, everything counts as protected.
-pub type Policies = BTreeMap<(String, String), PolicyAnswer>;
 
 /// What to ask the database about one claim.
 #[derive(Debug)]
@@ -48,21 +28,6 @@ pub struct PolicyQuestion {
     pub shared: BTreeSet<String>,
     /// The query's own text reads one of the settings, so its plan does too, wherever that stands.
     pub names_a_setting: bool,
-}
-
-impl From<Protected> for PolicyAnswer {
-    fn from(protected: Protected) -> Self {
-        Self { protected, causes: BTreeMap::new(), definers: BTreeSet::new() }
-    }
-}
-
-impl Protected {
-    pub(crate) fn covers(&self, relation: &str) -> bool {
-        match self {
-            Self::Everything => true,
-            Self::Relations(names) => names.contains(&name_key(relation)),
-        }
-    }
 }
 
 /// None is asked about a claim that the queries filter by anyway.
@@ -155,12 +120,4 @@ fn leaks(definition: &Definition, policies: &Policies) -> Vec<(String, Lineage)>
     let tables = TableQuery::of_all(definition);
     let traced = claims.into_iter().map(|claim| (trace(definition, &sql, &tables, Some(&claim), policies), claim));
     traced.filter(|(result, _)| !result.is_wholly_filtered()).map(|(result, claim)| (claim, result)).collect()
-}
-
-/// The name in `current_setting('name')`, in lower case.
-pub(crate) fn setting_read(expr: &Expr) -> Option<String> {
-    let Expr::Function(call) = expr else { return None };
-    let Expr::Value(name) = arguments(call).next()? else { return None };
-    let Value::SingleQuotedString(name) = &name.value else { return None };
-    last_part(&call.name).eq_ignore_ascii_case("current_setting").then(|| name.to_lowercase())
 }

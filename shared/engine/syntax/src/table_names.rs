@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 
 use sqlparser::ast::{ObjectName, Query, TableFactor, Visit, Visitor};
 
-use crate::{Dialect, queries::TableQuery, trace::last_part};
+use crate::{Dialect, parse::last_part, queries::TableQuery};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TableName {

@@ -21,8 +21,12 @@ use reportq_catalog::{
 use sqlparser::ast::{ObjectName, Query, SetExpr, SetOperator, SetQuantifier};
 
 use self::relation::{Column, Input, InputId, Relation};
-pub(crate) use self::{from::last_part, merges::Comparisons, relation::Lineage};
-use crate::{Policies, Protected, parse::parameters_in, queries::TableQuery};
+pub(crate) use self::{merges::Comparisons, relation::Lineage};
+use crate::{
+    Policies, Protected,
+    parse::{last_part, parameters_in},
+    queries::TableQuery,
+};
 
 /// The lineage of the whole result. `claim` is the parameter that should filter it.
 pub(crate) fn trace(

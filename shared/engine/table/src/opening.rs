@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
+use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use datafusion::arrow::datatypes::DataType;
 use reportq_catalog::{Definition, Locale, Params, Selection, did_you_mean, table::Table};
@@ -15,6 +16,8 @@ pub struct Run {
     pub definition: Arc<Definition>,
     pub params: Params,
     pub timezone: Tz,
+    /// What the SQL's `now()` gives.
+    pub now: DateTime<Utc>,
     /// Decides the order of text.
     pub locale: Option<Locale>,
     /// `None` for the columns as the SQL gives them, hidden ones too.

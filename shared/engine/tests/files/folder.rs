@@ -82,6 +82,7 @@ impl Folder {
             inline: inline.into_iter().collect(),
             secrets: BTreeMap::new(),
             memory_budget: self.memory_budget,
+            now: reportq_world::World::now(&reportq_world::RealWorld),
             learned: reportq_table::Learned::default(),
             scratch: self.path().to_owned(),
             time_limit: Duration::from_secs(60),

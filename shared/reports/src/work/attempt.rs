@@ -205,7 +205,7 @@ impl<'a> Attempt<'a> {
             data: inputs::load_data(&*self.worker.files, report).await?,
             catalog,
             definition,
-            started_at: report.started_at.unwrap_or(report.created_at),
+            as_of: report.started_at.filter(|_| spec.scheduled.is_none()).unwrap_or(report.asked_at()),
             time_limit: self.time_limit,
         })
     }

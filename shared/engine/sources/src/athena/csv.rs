@@ -116,9 +116,8 @@ mod tests {
         let blocks: Vec<_> = futures::executor::block_on(blocks(stream::iter(chunks).boxed(), width).try_collect())?;
         let rows = |bytes: &Bytes| {
             let block = Block::new(bytes, width);
-            let cell = |row, column| {
-                block.column(column).nth(row).unwrap().map(|cell| String::from_utf8(cell.to_vec()).unwrap())
-            };
+            let cell =
+                |row: usize, column| block.column(column)[row].map(|cell| String::from_utf8(cell.to_vec()).unwrap());
             Vec::from_iter((0..block.rows).map(|row| (0..width).map(|column| cell(row, column)).collect()))
         };
         Ok(blocks.iter().flat_map(rows).collect())

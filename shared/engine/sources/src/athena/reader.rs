@@ -184,8 +184,8 @@ impl ColumnReader for Reader {
         let natural = &self.data_type(zone);
         let array = match self.kind {
             Kind::Padded => return strings(cells, |cell| Some(text(cell)?.trim_end_matches(' ').into())),
-            Kind::Text | Kind::Json | Kind::Nested => return strings(cells, arrays::utf8),
-            _ if *wanted == DataType::Utf8 => return strings(cells, arrays::utf8),
+            Kind::Text | Kind::Json | Kind::Nested => return arrays::texts(cells),
+            _ if *wanted == DataType::Utf8 => return arrays::texts(cells),
             Kind::Boolean => collected::<_, BooleanArray>(cells, |cell| text(cell)?.parse::<bool>().ok()),
             Kind::Bytes => collected::<_, BinaryArray>(cells, bytes),
             Kind::Integer => primitives::<Int64Type>(cells, natural, |cell| text(cell)?.parse().ok()),

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use datafusion::arrow::{
-    array::{ArrayRef, PrimitiveBuilder, StringBuilder},
+    array::{ArrayRef, BinaryBuilder, PrimitiveBuilder, StringArray, StringBuilder},
     datatypes::{ArrowPrimitiveType, DataType, i256},
 };
 
@@ -12,6 +12,7 @@ use super::block::Cell;
 pub type Decoded = Result<ArrayRef, String>;
 
 pub const OUT_OF_RANGE: &str = "a value that is out of range";
+const NOT_TEXT: &str = "bytes that are not UTF-8";
 
 /// The error is the first cell that `read` refuses.
 #[inline]
@@ -30,9 +31,16 @@ pub fn primitives<'a, T: ArrowPrimitiveType>(
 pub fn strings(cells: &[Cell], spell: impl Fn(&[u8]) -> Option<Cow<str>>) -> Decoded {
     let mut texts = StringBuilder::with_capacity(cells.len(), cells.iter().flatten().map(|bytes| bytes.len()).sum());
     for cell in cells {
-        texts.append_option(cell.map(|bytes| spell(bytes).ok_or("bytes that are not UTF-8")).transpose()?);
+        texts.append_option(cell.map(|bytes| spell(bytes).ok_or(NOT_TEXT)).transpose()?);
     }
     Ok(Arc::new(texts.finish()))
+}
+
+/// Checks the whole column at once, which is quicker than cell by cell.
+pub fn texts(cells: &[Cell]) -> Decoded {
+    let mut bytes = BinaryBuilder::with_capacity(cells.len(), cells.iter().flatten().map(|bytes| bytes.len()).sum());
+    cells.iter().for_each(|cell| bytes.append_option(*cell));
+    Ok(Arc::new(StringArray::try_from_binary(bytes.finish()).map_err(|_| NOT_TEXT)?))
 }
 
 pub fn utf8(bytes: &[u8]) -> Option<Cow<'_, str>> {
@@ -60,6 +68,11 @@ fn digits(text: &[u8], scale: usize) -> Option<(bool, impl Iterator<Item = u8>)>
 pub fn scaled(text: &[u8], scale: usize) -> Option<i128> {
     const HAS_38_DIGITS: i128 = 10_i128.pow(37);
     let (is_negative, mut digits) = digits(text, scale)?;
+    // Most fit 64 bits, which are quicker.
+    if text.len() + scale <= 18 {
+        let size = digits.try_fold(0, |size: i64, digit| (digit < 10).then(|| size * 10 + i64::from(digit)))?;
+        return Some(if is_negative { -size } else { size }.into());
+    }
     let append = |size: i128, digit: u8| (digit < 10 && size < HAS_38_DIGITS).then(|| size * 10 + i128::from(digit));
     digits.try_fold(0, append).map(|size| if is_negative { -size } else { size })
 }

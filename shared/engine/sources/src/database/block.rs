@@ -47,7 +47,7 @@ impl BlockWriter {
 
 pub struct Block<'a> {
     pub rows: usize,
-    width: usize,
+    /// Column by column.
     cells: Vec<Cell<'a>>,
 }
 
@@ -55,18 +55,21 @@ impl<'a> Block<'a> {
     pub fn new(bytes: &'a [u8], width: usize) -> Self {
         let (rows, mut rest) =
             bytes.split_first_chunk().map_or((0, bytes), |(count, rest)| (u32::from_le_bytes(*count) as usize, rest));
-        let mut cells = Vec::with_capacity(rows * width);
-        while let Some((length, after)) = rest.split_first_chunk() {
-            let cell = Some(u32::from_le_bytes(*length))
-                .filter(|length| *length != NULL)
-                .map(|length| &after[..length as usize]);
-            rest = &after[cell.map_or(0, <[u8]>::len)..];
-            cells.push(cell);
+        let mut cells = vec![None; rows * width];
+        for row in 0..rows {
+            for column in 0..width {
+                let (length, after) = rest.split_first_chunk().expect("a block has all its cells");
+                let cell = Some(u32::from_le_bytes(*length))
+                    .filter(|length| *length != NULL)
+                    .map(|length| &after[..length as usize]);
+                rest = &after[cell.map_or(0, <[u8]>::len)..];
+                cells[column * rows + row] = cell;
+            }
         }
-        Self { rows, width, cells }
+        Self { rows, cells }
     }
 
-    pub fn column(&self, column: usize) -> impl Iterator<Item = Cell<'a>> {
-        self.cells.iter().skip(column).step_by(self.width).copied()
+    pub fn column(&self, column: usize) -> &[Cell<'a>] {
+        &self.cells[column * self.rows..][..self.rows]
     }
 }

@@ -113,7 +113,7 @@ impl<R: ColumnReader> Heading<R> {
 
     fn measure(&mut self, block: &Block, is_wanted: &[bool]) -> Result<usize> {
         for column in (0..self.readers.len()).filter(|column| is_wanted[*column]) {
-            for cell in block.column(column).flatten() {
+            for cell in block.column(column).iter().flatten() {
                 self.readers[column].measure(cell);
                 if self.readers[column].needs_new_query() {
                     return Err(self.start_over(column, cell));
@@ -160,8 +160,8 @@ impl<R: ColumnReader> Heading<R> {
     fn batch(&self, bytes: &[u8], scan: &Scan) -> Result<RecordBatch> {
         let block = Block::new(bytes, self.readers.len());
         let arrays = scan.columns.iter().zip(scan.schema.fields()).map(|(at, field)| {
-            let cells = Vec::from_iter(block.column(*at));
-            self.readers[*at].read(&cells, field.data_type(), self.zone).map_err(|what| self.misfit(*at, &cells, &what))
+            let cells = block.column(*at);
+            self.readers[*at].read(cells, field.data_type(), self.zone).map_err(|what| self.misfit(*at, cells, &what))
         });
         conform::batch(&scan.schema, arrays.collect::<Result<_>>()?, block.rows)
     }

@@ -5,7 +5,7 @@ use reportq_catalog::{Param, ParamType, Value};
 use reportq_syntax::{Dialect, Piece, Place, uuid_spellings};
 use reportq_table::{Located, Run, SourceError};
 
-use super::{schema::Schema, session::Flavor};
+use super::{flavor::Flavor, schema::Schema};
 use crate::database;
 
 pub(super) struct Bound {

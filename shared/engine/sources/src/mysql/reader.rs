@@ -22,6 +22,8 @@ use crate::database::{
 };
 
 const BINARY_CHARSET: u16 = 63;
+/// The decimals of a float that declares none.
+const NO_SCALE: usize = 31;
 /// No byte of so few bits is the code of a digit.
 const BITS_BELOW_DIGITS: u32 = 5;
 
@@ -184,7 +186,7 @@ impl ColumnReader for Reader {
         let natural = &self.data_type(zone);
         let micros = |cell: &[u8]| Some(Fields::new(cell)?.moment()?.and_utc().timestamp_micros());
         let array = match self.kind {
-            Kind::Text | Kind::Json => return strings(cells, arrays::utf8),
+            Kind::Text | Kind::Json => return arrays::texts(cells),
             Kind::ZeroFilled { width } => {
                 return strings(cells, |cell| Some(format!("{:0width$}", integer(cell)? as u64).into()));
             }
@@ -198,6 +200,12 @@ impl ColumnReader for Reader {
                 primitives::<Decimal128Type>(cells, natural, |cell| bits(cell, count).map(i128::from))
             }
             Kind::Bits { count } => primitives::<Int64Type>(cells, natural, |cell| bits(cell, count)?.try_into().ok()),
+            // A declared scale, as in `float(9,2)`, is the one that the server shows.
+            Kind::Real | Kind::Double if self.places < NO_SCALE => primitives::<Float64Type>(cells, natural, |cell| {
+                let real = cell.try_into().map(f32::from_le_bytes).map(f64::from);
+                let number = real.or_else(|_| cell.try_into().map(f64::from_le_bytes)).ok()?;
+                format!("{number:.*}", self.places).parse().ok()
+            }),
             Kind::Real => primitives::<Float64Type>(cells, natural, |cell| {
                 arrays::widened(f32::from_le_bytes(cell.try_into().ok()?))
             }),
@@ -210,9 +218,9 @@ impl ColumnReader for Reader {
             Kind::Decimal { digits } => {
                 primitives::<Decimal128Type>(cells, natural, |cell| self.narrow_decimal(cell, digits))
             }
-            Kind::Date => primitives::<Date32Type>(cells, natural, |cell| {
-                Some(Date32Type::from_naive_date(Fields::new(cell)?.date()?))
-            }),
+            Kind::Date => {
+                primitives::<Date32Type>(cells, natural, |cell| Some(Fields::new(cell)?.date()?.to_epoch_days()))
+            }
             Kind::DateTime | Kind::Instant => primitives::<TimestampMicrosecondType>(cells, natural, micros),
             Kind::Time if self.has_odd_value || matches!(wanted, DataType::Duration(_)) => {
                 primitives::<DurationMicrosecondType>(cells, &DataType::Duration(TimeUnit::Microsecond), integer)

@@ -7,9 +7,9 @@ use reportq_table::{Located, Result, Run, SourceError};
 use tokio::sync::oneshot;
 
 use super::{
-    bind::Bound,
     connect::{SERVER, connect},
     failure::{self, UNKNOWN_THREAD, failure},
+    flavor::Flavor,
 };
 use crate::database::{
     Turn,
@@ -26,19 +26,6 @@ const UNWANTED_MODES: [&str; 5] =
 const SOUND_OPTIMIZER: &str = "replace(@@optimizer_switch, 'pushdown_from_having=on', 'pushdown_from_having=off')";
 /// Deprecated syntax, unused indexes and ignored hints, none of which changes a value.
 const HARMLESS_WARNINGS: [u16; 11] = [1287, 1681, 1739, 3126, 3127, 3128, 3170, 3719, 3720, 3778, 4095];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Flavor {
-    MySql,
-    MariaDb,
-}
-
-impl Flavor {
-    /// It tells 'acme' from 'ACME', 'acmé' and 'acme ', as the usual ones do not.
-    pub fn exact_collation(self) -> &'static str {
-        if self == Self::MariaDb { "utf8mb4_nopad_bin" } else { "utf8mb4_0900_bin" }
-    }
-}
 
 pub(super) struct Session {
     pub conn: Conn,
@@ -91,11 +78,8 @@ impl Session {
     }
 
     /// The optimizer's guess at the rows of the largest table that a query reads.
-    pub async fn expected_rows(&mut self, bound: &Bound) -> f64 {
-        let steps = self
-            .conn
-            .exec::<Row, _, _>(format!("explain format = traditional {}", bound.text), bound.values.clone())
-            .await;
+    pub async fn expected_rows(&mut self, query: &str, values: &[mysql_async::Value]) -> f64 {
+        let steps = self.conn.exec::<Row, _, _>(format!("explain format = traditional {query}"), values.to_vec()).await;
         steps.iter().flatten().filter_map(|step| step.get_opt::<u64, _>("rows")?.ok()).max().unwrap_or(0) as f64
     }
 

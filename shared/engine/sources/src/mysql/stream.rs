@@ -53,7 +53,7 @@ async fn send_rows(
     let _ = columns.send(result.columns());
     let (mut block, gone) = (BlockWriter::new(), |_| Error::Other("the rows are no longer wanted".into()));
     while let Some(row) = result.next().await? {
-        (0..row.len()).for_each(|column| value::pack(&row[column], &mut block));
+        row.unwrap_raw().iter().flatten().for_each(|cell| value::pack(cell, &mut block));
         block.end_row();
         if block.is_full() {
             blocks.send(std::mem::replace(&mut block, BlockWriter::new()).finish()).await.map_err(gone)?;

@@ -63,11 +63,11 @@ fn equated(condition: &Expr) -> Vec<(&Expr, &Expr)> {
         },
         _ => Vec::new(),
     };
-    let by_part = |pair| match pair {
-        (&Expr::Tuple(ref left), &Expr::Tuple(ref right)) => left.iter().zip(right).collect(),
+    let parts = pairs.into_iter().flat_map(|pair| match pair {
+        (Expr::Tuple(left), Expr::Tuple(right)) => left.iter().zip(right).collect(),
         single => vec![single],
-    };
-    pairs.into_iter().flat_map(by_part).collect()
+    });
+    parts.collect()
 }
 
 fn filtered_columns(query: &Query, claim: &str) -> Vec<ColumnName> {

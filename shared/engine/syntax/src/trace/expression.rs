@@ -12,7 +12,7 @@ use super::{
 use crate::{
     keys::{is_total_function, names_a_time},
     parse::placeholder,
-    policy::setting_read,
+    setting::setting_read,
 };
 
 /// The starts of the names of MySQL's.

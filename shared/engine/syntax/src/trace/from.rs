@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use reportq_catalog::name_key;
 use sqlparser::ast::{
-    BinaryOperator, Expr, JoinConstraint, JoinOperator, ObjectName, TableAlias, TableFactor, TableWithJoins, Visit,
+    BinaryOperator, Expr, JoinConstraint, JoinOperator, TableAlias, TableFactor, TableWithJoins, Visit,
 };
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     keys::{names_a_state, names_a_time},
-    parse::parameters_in,
+    parse::{last_part, parameters_in},
 };
 
 /// The starts of the names of built-in functions that make rows from their arguments, and read no table.
@@ -302,8 +302,4 @@ fn link_sides(left: Inputs, right: Inputs, optional: Optional, key: Key, joins: 
     };
     joins.link(left.clone(), right.clone(), rightwards, key);
     joins.link(right, left, leftwards, key);
-}
-
-pub(crate) fn last_part(name: &ObjectName) -> String {
-    name.0.last().and_then(|part| part.as_ident()).map_or_else(String::new, |ident| ident.value.clone())
 }

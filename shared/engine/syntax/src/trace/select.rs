@@ -12,11 +12,11 @@ use super::{
     Tracer,
     condition::operands,
     expression::is_total,
-    from::{Clauses, last_part},
+    from::Clauses,
     joins::Key,
     relation::{Column, Lineage, Relation},
 };
-use crate::parse::{contains, parameters_in};
+use crate::parse::{contains, last_part, parameters_in};
 
 impl Tracer<'_> {
     pub(super) fn select(&mut self, select: &Select, order: Option<&OrderBy>) -> Relation {

@@ -1,0 +1,56 @@
+//! Reads the fields that a request and a schedule share.
+
+use std::collections::BTreeMap;
+
+use chrono_tz::Tz;
+use serde::{Deserialize, Deserializer};
+
+use crate::{Claims, InvalidField, Literal, did_you_mean};
+
+const MAX_USER_CHARS: usize = 256;
+/// They are kept in the report's row, which every heartbeat writes again.
+const MAX_CLAIMS_BYTES: usize = 16 * 1024;
+
+/// `None` for a field that is absent, or that is wrong and so goes to `invalid`.
+pub fn read<Given, T>(
+    invalid: &mut Vec<InvalidField>,
+    field: &str,
+    given: Option<Given>,
+    parse: impl FnOnce(Given) -> Result<T, String>,
+) -> Option<T> {
+    parse(given?).map_err(|why| invalid.push(InvalidField::new(field, why))).ok()
+}
+
+/// For `claims`: a backend that failed to find its user must not run under its own.
+pub fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+pub fn zone(name: &str) -> Result<Tz, String> {
+    Tz::find(name).ok_or_else(|| {
+        let hint = did_you_mean(name, Tz::all().map(Tz::name));
+        format!("`{name:.60}` is not an IANA time zone such as Europe/Paris{hint}")
+    })
+}
+
+pub fn user(label: String) -> Result<String, String> {
+    if label.chars().count() > MAX_USER_CHARS {
+        return Err(format!("it is longer than the limit of {MAX_USER_CHARS} characters"));
+    }
+    Ok(label)
+}
+
+pub fn claims(given: BTreeMap<String, Literal>) -> Result<Claims, InvalidField> {
+    if serde_json::to_vec(&given).is_ok_and(|json| json.len() > MAX_CLAIMS_BYTES) {
+        return Err(InvalidField::new("claims", format!("they are over the limit of {} KiB", MAX_CLAIMS_BYTES / 1024)));
+    }
+    let read = |(name, literal): (String, Literal)| match literal.into_texts() {
+        _ if name.is_empty() => Err(InvalidField::new("claims", "a claim needs a name")),
+        Some(values) => Ok((name, values)),
+        None => Err(InvalidField::new(
+            format!("claims.{name:.100}"),
+            "it must be a string, a number, a boolean or a list of them",
+        )),
+    };
+    given.into_iter().map(read).collect()
+}

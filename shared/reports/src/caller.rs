@@ -1,0 +1,48 @@
+//! Who asks, and what it must have.
+
+use reportq_catalog::{Claims, Definition, Requirements, Sender};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    /// Owns the caller's reports.
+    pub id: String,
+    pub claims: Claims,
+    pub operator: bool,
+    /// A backend that acts for its users, and so may pass their claims in place of its own.
+    pub trusted: bool,
+}
+
+pub fn sender<'a>(owner: &str, is_trusted: bool, claims: &'a Claims) -> Sender<'a> {
+    Sender { is_trusted, must_be_verified: owner.starts_with("jwt:"), claims }
+}
+
+/// What a caller must still have, to run its schedule by hand or to fetch a file that it made.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    needs_trust: bool,
+    claims: Claims,
+    require: Requirements,
+}
+
+impl Binding {
+    pub(crate) fn of(definition: &Definition, caller: &Caller, passes_claims: bool) -> Self {
+        if passes_claims {
+            return Self { needs_trust: true, ..Self::default() };
+        }
+        let bound = definition.params.values().filter_map(|param| caller.claims.get_key_value(param.claim.as_ref()?));
+        let claims = bound.map(|(name, values)| (name.clone(), values.clone())).collect();
+        Self { needs_trust: false, claims, require: definition.require.clone() }
+    }
+
+    /// The error says what the caller lacks.
+    pub fn check(&self, caller: &Caller) -> Result<(), String> {
+        let holds = |name: &String, value| caller.claims.get(name).is_some_and(|held| held.contains(value));
+        let lost = self.claims.iter().find(|(name, values)| !values.iter().all(|value| holds(name, value)));
+        let lacks = lost
+            .map(|(name, _)| format!("the value of the claim `{name}`"))
+            .or_else(|| self.require.unmet(&caller.claims))
+            .or_else(|| (self.needs_trust && !caller.trusted).then(|| "the trust".into()));
+        lacks.map_or(Ok(()), |what| Err(format!("the caller no longer has {what} that the schedule was saved with")))
+    }
+}

@@ -1,0 +1,166 @@
+//! Whom a schedule runs for, and what that caller must still have.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use reportq_catalog::{
+    Catalog, Claims, Format, InvalidField, name_key,
+    schedule::{IfEmpty, Schedule},
+};
+
+use super::{
+    rows::FIELDS,
+    saved::{Author, Saved},
+};
+use crate::{
+    Caller, Options, Refusal, Request, Scheduled,
+    admission::{Admitted, admit, check_without_values, invalid_fields},
+    spec::CATALOG_OWNER_PREFIX,
+};
+
+/// A list must outlast the slowest run over it.
+const LISTS_LAST: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// The callers that a server or a stack has today.
+pub trait Directory: Send + Sync {
+    /// `None` for one that could no longer call.
+    fn find(&self, author: &Author) -> Option<Caller>;
+}
+
+/// A schedule with the right to run.
+pub(super) struct Mandate<'a> {
+    pub schedule: &'a Schedule,
+    /// With the claims that the schedule was saved with.
+    pub caller: Caller,
+    /// The same caller as it is today.
+    today: Caller,
+}
+
+impl<'a> Mandate<'a> {
+    pub fn of(saved: &'a Saved, directory: &dyn Directory, now: DateTime<Utc>) -> Result<Self, Refusal> {
+        if let Some(mistake) = &saved.mistake {
+            return Err(Refusal::BrokenDefinition(mistake.clone()));
+        }
+        let Some(author) = &saved.author else {
+            return Ok(Self::for_caller(&saved.schedule, catalogs_caller(&saved.id)));
+        };
+        if saved.lapses_at().is_some_and(|lapse| lapse <= now) {
+            return Err(Refusal::Forbidden(
+                "the schedule was saved with a token over 90 days ago, and has lapsed; save it again".into(),
+            ));
+        }
+        let today = directory
+            .find(author)
+            .ok_or_else(|| Refusal::Forbidden("the caller who saved the schedule can no longer call".into()))?;
+        Ok(Self { schedule: &saved.schedule, caller: Caller { claims: author.claims.clone(), ..today.clone() }, today })
+    }
+
+    fn for_caller(schedule: &'a Schedule, caller: Caller) -> Self {
+        Self { schedule, today: caller.clone(), caller }
+    }
+
+    /// Admits the run's own report: the only one, or the list of a `for_each`.
+    pub fn admit(&self, catalog: &Catalog, scheduled: Scheduled) -> Result<(Request, Admitted), Refusal> {
+        let tick = scheduled.tick;
+        let Some(list) = &self.schedule.for_each else {
+            return self.admit_request(catalog, self.request(scheduled), tick);
+        };
+        self.check_trust()?;
+        check_template(catalog, self, &scheduled)?;
+        let options = Options { format: Format::Jsonl, timezone: self.schedule.timezone, ..Options::default() };
+        let request =
+            Request { report: list.report.clone(), params: list.params.clone(), options, ..self.request(scheduled) };
+        let (request, mut admitted) = self.admit_request(catalog, request, tick).map_err(in_for_each)?;
+        if admitted.definition.remote.is_some() {
+            return Err(Refusal::Invalid(vec![InvalidField::new(
+                "for_each.report",
+                "a remote service's file has no rows to read",
+            )]));
+        }
+        admitted.keep_for = admitted.keep_for.max(LISTS_LAST);
+        Ok((request, admitted))
+    }
+
+    pub fn check_trust(&self) -> Result<(), Refusal> {
+        let refusal = || Refusal::Forbidden("only a trusted caller may use `for_each`".into());
+        self.caller.trusted.then_some(()).ok_or_else(refusal)
+    }
+
+    /// The request that the schedule's fields make.
+    pub fn request(&self, scheduled: Scheduled) -> Request {
+        let Schedule {
+            report, params, format, timezone, user, columns, sort, locale, filename, claims, deliver, ..
+        } = self.schedule.clone();
+        Request {
+            report,
+            params,
+            claims,
+            options: Options { format, timezone, user, columns, sort, locale, filename, deliver },
+            scheduled: Some(scheduled),
+            skips_if_empty: self.schedule.if_empty == IfEmpty::Skip,
+            ..Request::default()
+        }
+    }
+
+    fn admit_request(
+        &self,
+        catalog: &Catalog,
+        request: Request,
+        tick: DateTime<Utc>,
+    ) -> Result<(Request, Admitted), Refusal> {
+        let admitted = admit(catalog, &self.caller, &request, tick)?;
+        admitted.binding.iter().try_for_each(|binding| binding.check(&self.today)).map_err(Refusal::Forbidden)?;
+        // Its own address, and the paths that it may write to, go by today's claims too.
+        admit(catalog, &self.today, &request, tick)?;
+        Ok((request, admitted))
+    }
+}
+
+/// What can be said of the rows' reports before there is a list.
+fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -> Result<(), Refusal> {
+    let definition =
+        check_without_values(catalog, &mandate.caller, &mandate.request(scheduled.clone()), scheduled.tick)?;
+    match definition.params.keys().find(|name| FIELDS.contains(&name_key(name).as_str())) {
+        Some(name) => {
+            let why = format!(
+                "`{}` has a parameter `{name}`, and in a list that column sets the request's own; rename the parameter",
+                definition.name
+            );
+            Err(Refusal::Invalid(vec![InvalidField::new("for_each", why)]))
+        }
+        None => Ok(()),
+    }
+}
+
+fn catalogs_caller(name: &str) -> Caller {
+    Caller { id: format!("{CATALOG_OWNER_PREFIX}{name}"), claims: Claims::new(), operator: true, trusted: true }
+}
+
+fn in_for_each(refusal: Refusal) -> Refusal {
+    match refusal {
+        Refusal::Invalid(fields) => Refusal::Invalid(
+            fields
+                .into_iter()
+                .map(|invalid| InvalidField { field: format!("for_each.{}", invalid.field), ..invalid })
+                .collect(),
+        ),
+        Refusal::UnknownReport(why) => Refusal::Invalid(vec![InvalidField::new("for_each.report", why)]),
+        other => other,
+    }
+}
+
+/// Whether a run would be admitted now.
+pub(super) fn check(
+    catalog: &Catalog,
+    caller: &Caller,
+    schedule: &Schedule,
+    now: DateTime<Utc>,
+) -> Result<(), Refusal> {
+    let scheduled = Scheduled { schedule: String::new(), run: String::new(), tick: now, row: None };
+    Mandate::for_caller(schedule, caller.clone()).admit(catalog, scheduled).map(drop)
+}
+
+/// What would refuse a run of one of the catalog's own schedules.
+pub fn check_schedule(catalog: &Catalog, schedule: &Schedule, now: DateTime<Utc>) -> Vec<InvalidField> {
+    check(catalog, &catalogs_caller(""), schedule, now).err().map(invalid_fields).unwrap_or_default()
+}

@@ -1,0 +1,148 @@
+//! What the columns of a `for_each` list mean.
+
+use std::collections::BTreeMap;
+
+use reportq_catalog::{
+    Catalog, Claims, Definition, Destination, InvalidField, JsonLiteral, Literal, Lookup, Recipient, did_you_mean,
+    fields, name_key, schedule::Schedule,
+};
+
+use crate::{Caller, Refusal, Request};
+
+/// The columns that set a field of the request.
+pub(super) const FIELDS: [&str; 4] = ["to", "locale", "timezone", "filename"];
+
+/// By folded name.
+pub(super) type Row = BTreeMap<String, Literal>;
+
+fn definition<'a>(catalog: &'a Catalog, report: &str) -> Option<&'a Definition> {
+    if let Lookup::Found(definition) = catalog.lookup(report) { Some(definition) } else { None }
+}
+
+fn is_mail(catalog: &Catalog, destination: &str) -> bool {
+    matches!(catalog.destinations().ok().and_then(|all| all.by_name.get(destination)), Some(Destination::Mail(_)))
+}
+
+/// Whether a list with these columns gives each report all that it needs, and nothing that would be ignored.
+pub fn check_columns(
+    catalog: &Catalog,
+    schedule: &Schedule,
+    columns: &[String],
+    own_claims: &Claims,
+) -> Vec<InvalidField> {
+    let Some(definition) = definition(catalog, &schedule.report) else { return Vec::new() };
+    let has = |name: &str| columns.iter().any(|column| name_key(column) == name_key(name));
+    let known = Vec::from_iter(definition.params.keys().map(String::as_str).chain(FIELDS));
+    let unknown = columns.iter().filter(|column| !known.iter().any(|name| name_key(name) == name_key(column)));
+    let mut faults = Vec::from_iter(unknown.map(|column| {
+        format!(
+            "the list's column `{column}` is no parameter of `{}`, nor one of {}{}",
+            definition.name,
+            FIELDS.join(", "),
+            did_you_mean(column, &known)
+        )
+    }));
+    let unset = definition
+        .open_params()
+        .filter(|(name, param)| param.is_required() && !has(name) && !schedule.params.contains_key(*name));
+    faults.extend(
+        unset.map(|(name, _)| format!("the parameter `{name}` is neither a column of the list nor among `params`")),
+    );
+    let claims = schedule.claims.as_ref().unwrap_or(own_claims);
+    let is_given = |claim: &String| {
+        claims.contains_key(claim)
+            || definition.params.iter().any(|(name, param)| param.claim.as_ref() == Some(claim) && has(name))
+    };
+    let unclaimed =
+        definition.params.iter().filter(|(_, param)| param.claim.as_ref().is_some_and(|claim| !is_given(claim)));
+    faults.extend(
+        unclaimed.map(|(name, _)| format!("the parameter `{name}` is from a claim, and the list has no such column")),
+    );
+    let mut mails = schedule.deliver.iter().filter(|deliver| is_mail(catalog, &deliver.destination));
+    if has("to") && mails.next().is_none() {
+        faults.push("the list has a column `to`, and `deliver` has no mail".into());
+    } else if !has("to") && mails.any(|deliver| deliver.to.is_empty()) {
+        faults.push("the list has no column `to`, and `deliver` names no recipient".into());
+    }
+    faults.into_iter().map(|why| InvalidField::new("for_each", why)).collect()
+}
+
+/// Every line has the same keys, so the first tells whether the whole list is of use.
+pub(super) fn read(
+    line: &[u8],
+    catalog: &Catalog,
+    schedule: &Schedule,
+    caller: &Caller,
+    is_first: bool,
+) -> Result<Row, Vec<InvalidField>> {
+    let cells: BTreeMap<String, JsonLiteral> =
+        serde_json::from_slice(line).map_err(|why| vec![InvalidField::new("for_each", why)])?;
+    let faults = if is_first {
+        check_columns(catalog, schedule, &Vec::from_iter(cells.keys().cloned()), &caller.claims)
+    } else {
+        Vec::new()
+    };
+    if faults.is_empty() {
+        Ok(cells.into_iter().map(|(name, cell)| (name_key(&name), as_text(cell.0))).collect())
+    } else {
+        Err(faults)
+    }
+}
+
+/// Any type of parameter takes its value as text, so an integer column may set a text parameter.
+fn as_text(cell: Literal) -> Literal {
+    match cell {
+        Literal::Boolean(flag) => Literal::Text(flag.to_string()),
+        Literal::Number(digits) => Literal::Text(digits),
+        Literal::Text(text) if text.trim().is_empty() => Literal::Null,
+        Literal::List(items) => Literal::List(items.into_iter().map(as_text).collect()),
+        other => other,
+    }
+}
+
+/// An empty cell never falls back on the schedule's value or a default, which may be another customer's or everyone's.
+pub(super) fn apply(row: &Row, catalog: &Catalog, caller: &Caller, request: &mut Request) -> Result<(), Refusal> {
+    let (mut invalid, mut bound) = (Vec::new(), Claims::new());
+    let empty = |name: &str| InvalidField::new(name, "its cell is empty");
+    for (name, param) in definition(catalog, &request.report).into_iter().flat_map(|definition| &definition.params) {
+        let Some(cell) = row.get(&name_key(name)) else { continue };
+        match (&param.claim, cell.clone().into_texts().unwrap_or_default()) {
+            (None, _) if *cell == Literal::Null && !param.optional => invalid.push(empty(name)),
+            (None, _) => _ = request.params.insert(name.clone(), cell.clone()),
+            (Some(_), values) if values.is_empty() => invalid.push(empty(name)),
+            (Some(claim), values) if bound.get(claim).is_some_and(|other| *other != values) => {
+                invalid
+                    .push(InvalidField::new(name, format!("another column gives the claim `{claim}` another value")));
+            }
+            (Some(claim), values) => _ = bound.insert(claim.clone(), values),
+        }
+    }
+    request.claims.get_or_insert_with(|| caller.claims.clone()).extend(bound);
+
+    let options = &mut request.options;
+    for (field, cell) in FIELDS.into_iter().filter_map(|field| Some((field, row.get(field)?))) {
+        let texts = cell.clone().into_texts().unwrap_or_default();
+        let set = match (field, &texts[..]) {
+            (_, []) => Err(empty(field).detail),
+            ("to", _) => {
+                let to = Vec::from_iter(texts.iter().flat_map(|list| Recipient::split(list)));
+                options
+                    .deliver
+                    .iter_mut()
+                    .filter(|deliver| is_mail(catalog, &deliver.destination))
+                    .for_each(|deliver| deliver.to.clone_from(&to));
+                Ok(())
+            }
+            ("locale", [tag]) => tag.trim().parse().map(|locale| options.locale = Some(locale)),
+            ("timezone", [name]) => fields::zone(name.trim()).map(|zone| options.timezone = zone),
+            // A cell is text, so its braces are no placeholders.
+            (_, [name]) => {
+                options.filename = Some(name.replace(['{', '}', '/', '\\'], "_"));
+                Ok(())
+            }
+            _ => Err("it takes one value, and not a list".into()),
+        };
+        invalid.extend(set.err().map(|why| InvalidField::new(field, why)));
+    }
+    if invalid.is_empty() { Ok(()) } else { Err(Refusal::Invalid(invalid)) }
+}
