@@ -1,6 +1,6 @@
-"""Prints table.txt: each cron's ticks in the year from 2027-02-01, found by looking at every quarter of an hour.
+"""Prints table.txt: each cron's ticks in the year from 2027-02-01, by trying every quarter hour.
 
-A line is a zone, a cron, the first tick, and the minutes from each tick to the next, with `x` for a repeat.
+A line is a zone, a cron, the first tick, and the minutes between ticks, with `x` for a repeat.
 """
 
 from collections.abc import Callable, Iterator
