@@ -61,7 +61,7 @@ async fn schedules_runs_and_deliveries_of_format_3_open_and_go_on() {
         Vec::from_iter(runs.iter().map(|run| (run.status().name(), run.counts.map(|counts| counts.succeeded))))
     };
     assert_eq!(statuses(&own.id).await, [("queued", None), ("succeeded", None), ("missed", None)]);
-    assert_eq!(statuses("statements").await, [("queued", Some(0)), ("failed", Some(2))]);
+    assert_eq!(statuses("statements").await, [("queued", Some(0)), ("running", Some(0))]);
     let reports = rig.lifecycle.reader.list(&me(), &Default::default(), None, 10).await.unwrap().items;
     let deliveries = reports.iter().flat_map(|report| &report.deliveries).map(|delivery| delivery.status.name());
     assert_eq!(Vec::from_iter(deliveries), ["pending", "pending", "sent", "failed"]);

@@ -26,6 +26,11 @@ use crate::{
 };
 
 pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) -> Result<Opened, Unopened> {
+    // `check` finds an undeclared parameter even where it cannot connect.
+    for opening in openings.iter().filter(|opening| opening.is_check) {
+        let query = opening.table.source.query().unwrap_or_default();
+        Bound::draft(query, opening.run, &Schema::default()).map_err(Unopened::of(opening))?;
+    }
     let mut session = Session::open(connection, openings[0].run).await.map_err(Unopened::of(&openings[0]))?;
     let mut sized = Vec::new();
     for opening in &openings {

@@ -34,6 +34,10 @@ struct Prepared<'a> {
 }
 
 pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) -> Result<Opened, Unopened> {
+    // `check` finds an undeclared parameter even where it cannot connect.
+    for opening in openings.iter().filter(|opening| opening.is_check) {
+        Bound::new(opening.table.source.query().unwrap_or_default(), opening.run).map_err(Unopened::of(opening))?;
+    }
     let session = Arc::new(Session::open(connection, openings[0].run).await.map_err(Unopened::of(&openings[0]))?);
     let (mut opened, mut sized) = (Opened::default(), Vec::new());
     for opening in &openings {

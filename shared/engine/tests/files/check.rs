@@ -63,6 +63,8 @@ fn what_cannot_be_known_here_is_a_note() {
     );
     let unreachable = Folder::new("[tables.t]\npostgres = { secret = 'db' }\nquery = '''\nselect '$a', -- $b\n$c'''");
     assert!(mistake(&unreachable, "select 1").contains("report.toml:8: `$c` is not declared"));
+    let unreachable = Folder::new("[tables.t]\nmysql = { secret = 'db' }\nquery = 'select $c'");
+    assert!(mistake(&unreachable, "select 1").contains("`$c` is not declared"));
     let checked =
         Folder::new("[tables.t]\ninline = true\ncolumns = { qty = 'integer' }").check("select qty * price from t");
     assert!(checked.mistakes.is_empty() && checked.notes[0].contains("price"), "{checked:?}");
