@@ -244,4 +244,4 @@ def test_one_callers_flood_does_not_starve_another(
 
 def test_the_docs_state_the_limits_that_only_aws_has() -> None:
     assert "Lambda's 6 MB" in (ROOT / "docs/limits.md").read_text()
-    assert "RDS Proxy" in (ROOT / "docs/sources.md").read_text()
+    assert "RDS Proxy" in (ROOT / "docs/databases.md").read_text()

@@ -72,7 +72,8 @@ def test_the_keyboard_alone_gets_a_file(page: Page, server: Server) -> None:
     page.keyboard.press("Tab")
     page.keyboard.type("by DAY\n")
     expect(page.get_by_role("heading", name="Sales by day", level=1)).to_be_focused()
-    page.keyboard.press("Tab")
+    for _ in ("Once", "On a schedule", "Since"):
+        page.keyboard.press("Tab")
     page.keyboard.type("02012026\n")
     expect_status(page, "Succeeded")
     page.keyboard.press("Tab")
