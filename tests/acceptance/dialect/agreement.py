@@ -46,6 +46,9 @@ def _items(array: str) -> list[str | None]:
 
 
 def cells_agree(ours: Any, theirs: str | None, kind: str, zone: str) -> bool:
+    if kind in ("json", "jsonb") and theirs is not None:
+        # By their spelling, so that the order of keys and the places of numbers count.
+        return repr(ours) == repr(json.loads(theirs, parse_float=Decimal))
     if ours is None or theirs is None:
         return ours is None and theirs is None
     if kind.endswith("[]"):
