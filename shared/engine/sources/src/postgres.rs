@@ -42,7 +42,8 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     let (mut opened, mut sized) = (Opened::default(), Vec::new());
     for opening in &openings {
         let Source::Postgres(source) = &opening.table.source else { continue };
-        let table = prepare(&session, *opening, source, &mut opened.policies).await.map_err(Unopened::of(opening))?;
+        let prepared = prepare(&session, *opening, source, &mut opened.policies).await;
+        let table = prepared.inspect_err(|_| session.end_without_cancel()).map_err(Unopened::of(opening))?;
         let size = if openings.len() > 1 { session.expected_bytes(&table.bound).await } else { Ok(0.0) };
         sized.push((size.map_err(Unopened::of(opening))?, table));
     }

@@ -155,8 +155,7 @@ impl Session {
         if turn == Turn::Last {
             let ours = self.values(&format!("rollback to untouched; {OUR_STATEMENTS}")).await?;
             self.execute(&format!("{}rollback", deallocation(&ours))).await?;
-            let finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner).take();
-            finished.into_iter().for_each(|finished| _ = finished.send(()));
+            self.end_without_cancel();
         }
         Ok(())
     }
@@ -177,6 +176,20 @@ impl Session {
 
     async fn execute(&self, commands: &str) -> Result<()> {
         self.client.batch_execute(commands).await.map_err(|error| self.failure(&error))
+    }
+
+    /// For when no query is running. A needless cancel can crash an older PgBouncer.
+    pub fn end_without_cancel(&self) {
+        let finished = self.finished.lock().unwrap_or_else(PoisonError::into_inner).take();
+        finished.into_iter().for_each(|finished| _ = finished.send(()));
+    }
+
+    /// The failure of the session's last query.
+    pub fn ended_by(&self, error: &Error) -> SourceError {
+        if error.as_db_error().is_some() {
+            self.end_without_cancel();
+        }
+        self.failure(error)
     }
 
     pub fn failure(&self, error: &Error) -> SourceError {

@@ -16,12 +16,12 @@ use crate::database::{
 };
 
 pub(super) async fn blocks(session: Arc<Session>, statement: &Statement, bound: &Bound, turn: Turn) -> Result<Blocks> {
-    let rows = session.client.query_raw(statement, &bound.values).await.map_err(|error| session.failure(&error))?;
+    let rows = session.client.query_raw(statement, &bound.values).await.map_err(|error| session.ended_by(&error))?;
     let blocks = stream::try_unfold(Some((session, Box::pin(rows))), move |state| async move {
         let Some((session, mut rows)) = state else { return Ok(None) };
         let mut block = BlockWriter::new();
         while !block.is_full() {
-            let Some(row) = rows.try_next().await.map_err(|error| session.failure(&error))? else {
+            let Some(row) = rows.try_next().await.map_err(|error| session.ended_by(&error))? else {
                 session.finish_after(turn).await?;
                 return Ok(Some((block.finish(), None)));
             };
