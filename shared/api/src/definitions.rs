@@ -1,12 +1,12 @@
 use std::sync::Arc;
 
 use axum::{Json, extract::State};
-use reportq_catalog::{Claims, Definition, Format, Locale, presentation::Column};
+use reportq_catalog::{Claims, Definition, Locale, Section, presentation::Column};
 
 use crate::{
     GetApi, Problem,
     extract::{Authenticated, QueryString},
-    view::{ChoiceView, ColumnView, DefinitionView, Definitions, DestinationView},
+    view::{ChoiceView, ColumnView, DefinitionView, Definitions, DestinationView, SectionView},
 };
 
 /// List what this caller can ask for
@@ -45,15 +45,22 @@ fn view(definition: &Definition, claims: &Claims, locale: Option<&Locale>) -> De
         name: name.clone(),
         label: definition.translate(&column.label, locale).unwrap_or(name).to_owned(),
     };
+    let section = |section: &Arc<Section>| SectionView {
+        name: section.name.clone(),
+        title: definition.section_title(section, locale).to_owned(),
+        description: definition.translate(&section.description, locale).map(str::to_owned),
+    };
     DefinitionView {
         name: definition.name.clone(),
         title: definition.title(locale).to_owned(),
         description: definition.description(locale).map(str::to_owned),
         columns: definition.open_columns().map(choice).collect(),
+        has_template: definition.has_template(),
+        sections: definition.sections.iter().filter(|section| section.is_named).map(section).collect(),
         locale: definition.locale.clone().map(String::from),
         filename: definition.filename.clone(),
         params: definition.params_schema(),
-        formats: if definition.remote.is_some() { Vec::new() } else { Format::all().collect() },
+        formats: definition.formats().collect(),
         inline_tables: definition.inline_tables().cloned().collect(),
         inline_columns: definition.inline_tables().map(|table| (table.clone(), columns(table))).collect(),
         missing_claims: definition.missing_claims(claims),

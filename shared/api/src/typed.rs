@@ -47,10 +47,14 @@ fn request_schema(definition: &Definition, general: Value) -> Value {
     fields["params"] = params_schema(definition);
     required.extend(fields["params"]["required"].as_array().filter(|names| !names.is_empty()).map(|_| "params"));
 
+    if definition.remote.is_none() {
+        fields["format"] = json!({ "type": "string", "enum": Vec::from_iter(definition.formats()) });
+    }
+
     let names: Vec<_> = definition.open_columns().map(|(name, _)| name.clone()).collect();
     let keys: Vec<_> = names.iter().flat_map(|name| [name.clone(), format!("-{name}")]).collect();
     for (field, choices) in [("columns", names), ("sort", keys)] {
-        if choices.is_empty() {
+        if choices.is_empty() || (field == "columns" && definition.has_template()) {
             fields.shift_remove(field);
         } else {
             fields[field]["items"] = json!({ "type": "string", "enum": choices });

@@ -240,6 +240,12 @@ pub struct DefinitionView {
     /// Those that a request may name in `columns` and `sort`.
     #[serde(default)]
     pub columns: Vec<ChoiceView>,
+    /// A request may then sort by `columns`, but not choose among them.
+    #[serde(default)]
+    pub has_template: bool,
+    /// Those under `[sections]`. With several, `csv`, `jsonl` and `parquet` come as a ZIP.
+    #[serde(default)]
+    pub sections: Vec<SectionView>,
     /// For a request that names none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub locale: Option<String>,
@@ -254,6 +260,14 @@ pub struct DefinitionView {
     /// The claims that the report needs and this caller lacks. With any, a request is refused.
     #[serde(default)]
     pub missing_claims: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Section)]
+pub struct SectionView {
+    pub name: String,
+    pub title: String,
+    pub description: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -1,8 +1,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
-    Definition, Destinations, Manifest, Mistake, Webhook, Words,
-    manifest::{DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
+    Brand, Definition, Destinations, Manifest, Mistake, Webhook, Words,
+    manifest::{BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
     schedule::ScheduleFile,
     webhook,
@@ -17,6 +17,7 @@ pub struct Catalog {
     reports: BTreeMap<String, Result<Arc<Definition>, Vec<Mistake>>>,
     webhooks: Result<Vec<Webhook>, Mistake>,
     words: Result<Words, Mistake>,
+    brand: Result<Brand, Mistake>,
     destinations: Result<Destinations, Mistake>,
     pub schedules: BTreeMap<String, ScheduleFile>,
 }
@@ -42,6 +43,8 @@ impl Catalog {
             manifest.documents.get(WEBHOOKS).map_or(Ok(Vec::new()), |text| webhook::parse(&document(WEBHOOKS, text)?));
         let words =
             manifest.documents.get(WORDS).map_or(Ok(Words::default()), |text| Words::parse(&document(WORDS, text)?));
+        let brand =
+            manifest.documents.get(BRAND).map_or(Ok(Brand::default()), |text| Brand::parse(document(BRAND, text)?));
         let destinations = manifest
             .documents
             .get(DESTINATIONS)
@@ -58,6 +61,7 @@ impl Catalog {
             reports: reports.collect(),
             webhooks,
             words,
+            brand,
             destinations,
             schedules: schedules.collect(),
         }
@@ -83,6 +87,10 @@ impl Catalog {
         self.words.as_ref()
     }
 
+    pub fn brand(&self) -> Result<&Brand, &Mistake> {
+        self.brand.as_ref()
+    }
+
     pub fn destinations(&self) -> Result<&Destinations, &Mistake> {
         self.destinations.as_ref()
     }
@@ -94,6 +102,7 @@ impl Catalog {
             .chain(of_schedules)
             .chain(self.webhooks().err())
             .chain(self.words().err())
+            .chain(self.brand().err())
             .chain(self.destinations().err())
     }
 }

@@ -1,13 +1,13 @@
-use std::time::Duration;
+use std::{mem, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Fault, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Translated,
+    Fault, Format, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Section, Translated, did_you_mean,
     mistake::TomlFile,
-    presentation::{self, Chart, Column, Csv, Pdf},
+    presentation::{self, Chart, Column, Csv, Highlight, Names, Pdf, Pivot, Templates},
     table::{Source, Table, TableKeys},
 };
 
@@ -15,6 +15,7 @@ use crate::{
 const MIN_TTL: Duration = Duration::from_secs(2);
 /// The bucket's lifecycle rule removes files a little later than this, so it never takes a live one.
 pub const MAX_TTL: Duration = Duration::from_secs(90 * 24 * 3600);
+const MAX_SECTIONS: usize = 200;
 
 /// A report, as described by one file under `reports/`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -43,7 +44,7 @@ pub struct Definition {
     #[schemars(with = "String")]
     pub reuse_for: Duration,
     /// One query over `tables`. A definition whose only table is a database's or inline may leave it out.
-    pub sql: Option<String>,
+    sql: Option<String>,
     #[serde(default)]
     pub params: IndexMap<String, Param>,
     #[serde(default, rename = "tables")]
@@ -55,11 +56,23 @@ pub struct Definition {
     pub require: Requirements,
     /// Labels, formats and totals for the result's columns.
     #[serde(default)]
-    pub columns: IndexMap<String, Column>,
+    columns: IndexMap<String, Column>,
     #[serde(default)]
-    pub charts: Vec<Chart>,
-    /// A Typst file under `templates/` that lays out the PDF.
-    pub template: Option<String>,
+    charts: Vec<Chart>,
+    /// Gathers the rows by these columns, under headings and above subtotals. `-` before a name is descending.
+    #[serde(default)]
+    group_by: Names,
+    pivot: Option<Pivot>,
+    #[serde(default)]
+    highlights: Vec<Highlight>,
+    /// Several queries in one file, in place of `sql`, `columns`, `charts`, `group_by`, `pivot` and `highlights` here.
+    #[serde(default, rename = "sections")]
+    named_sections: IndexMap<String, Section>,
+    /// Those under `[sections]`, or else the one that the keys above describe.
+    #[serde(skip)]
+    pub sections: Vec<Arc<Section>>,
+    /// A Typst file under `templates/` that lays out the PDF, a Word file for the format `docx`, or a list of both.
+    template: Option<Templates>,
     #[serde(default)]
     pub csv: Csv,
     #[serde(default)]
@@ -75,29 +88,61 @@ impl Definition {
         let document = TomlFile { file: format!("reports/{name}.toml"), text: text.to_owned() };
         let parsed: Self = document.parse().map_err(|mistake| vec![Self::with_advice(mistake, &document)])?;
         let mut definition = Self { name: name.to_owned(), document, ..parsed };
-        let mut table_faults = Vec::new();
+        let mut faults = Vec::from_iter(definition.gather_sections().err());
         for (name, keys) in &definition.table_keys {
             match keys.check() {
                 Ok(table) => _ = definition.tables.insert(name.clone(), table),
-                Err(fault) => table_faults.push(fault.under(&["tables", name])),
+                Err(fault) => faults.push(fault.under(&["tables", name])),
             }
         }
-        let mistakes: Vec<_> =
-            definition.faults(table_faults).into_iter().map(|fault| definition.locate(fault)).collect();
+        let mistakes: Vec<_> = definition.faults(faults).into_iter().map(|fault| definition.locate(fault)).collect();
         if mistakes.is_empty() { Ok(definition) } else { Err(mistakes) }
     }
 
-    /// TOML puts a key in the section above it, however far below the header it stands.
-    fn with_advice(mut mistake: Mistake, document: &TomlFile) -> Mistake {
-        let is_unknown_here = mistake.message.starts_with("unknown field");
-        let belongs_on_top = |key: &&str| {
-            Self::json_schema()["properties"].get(key).is_some()
-                && (is_unknown_here || !["columns", "description", "title"].contains(key))
+    fn gather_sections(&mut self) -> Result<(), Fault> {
+        let on_top = Section {
+            name: self.name.clone(),
+            sql: self.sql.take(),
+            columns: mem::take(&mut self.columns),
+            charts: mem::take(&mut self.charts),
+            group_by: mem::take(&mut self.group_by),
+            pivot: self.pivot.take(),
+            highlights: mem::take(&mut self.highlights),
+            ..Section::default()
         };
-        if let Some(key) = document.key_in_section(mistake.line).filter(belongs_on_top) {
-            mistake.message =
-                format!("`{key}` has slipped into the section above it; move it up, above the first [section]");
+        let named = self.named_sections.drain(..).map(|(name, section)| Section { name, is_named: true, ..section });
+        self.sections = named.map(Arc::new).collect();
+        match self.sections.len() {
+            0 => self.sections.push(on_top.into()),
+            _ if on_top.is_described() => {
+                let why = "with `[sections]`, each section has its own `sql`, `columns`, `charts`, `group_by`, `pivot` \
+                           and `highlights`; move those at the top of the file into a section";
+                return Err(Fault::at(&["sections"], why));
+            }
+            1..=MAX_SECTIONS => {}
+            _ => return Err(Fault::at(&["sections"], format!("a report has at most {MAX_SECTIONS} sections"))),
         }
+        Ok(())
+    }
+
+    /// TOML puts a key under the header above it, however far below that header it stands.
+    fn with_advice(mut mistake: Mistake, document: &TomlFile) -> Mistake {
+        let Some((header, key)) = document.key_under_header(mistake.line) else { return mistake };
+        let is_unknown_here = mistake.message.starts_with("unknown field");
+        let is_key_of = |schema: serde_json::Value| {
+            schema["properties"].get(key).is_some()
+                && (is_unknown_here || !["columns", "description", "title"].contains(&key))
+        };
+        let is_key_of_section = is_key_of(schemars::schema_for!(Section).to_value());
+        let right_place = match &header[..] {
+            [sections, _] if sections == "sections" && !is_unknown_here => return mistake,
+            [sections, name, _, ..] if sections == "sections" && is_key_of_section => {
+                format!("just below [sections.{name}]")
+            }
+            _ if is_key_of(Self::json_schema()) && !document.has_on_top(key) => "above the first [section]".to_owned(),
+            _ => return mistake,
+        };
+        mistake.message = format!("`{key}` has slipped into the section above it; move it up, {right_place}");
         mistake
     }
 
@@ -117,6 +162,37 @@ impl Definition {
 
     pub fn description(&self, locale: Option<&Locale>) -> Option<&str> {
         self.translate(&self.description, locale)
+    }
+
+    pub fn section_title<'a>(&self, section: &'a Section, locale: Option<&Locale>) -> &'a str {
+        self.translate(&section.title, locale).unwrap_or(&section.name)
+    }
+
+    pub fn has_template(&self) -> bool {
+        self.template.is_some()
+    }
+
+    pub fn template(&self, format: Format) -> Option<&str> {
+        self.template.as_ref()?.for_format(format)
+    }
+
+    /// Those that it can be written as. A remote report is stored as it arrives, and has none.
+    pub fn formats(&self) -> impl Iterator<Item = Format> {
+        Format::all()
+            .filter(|format| self.remote.is_none() && (*format != Format::Docx || self.template(*format).is_some()))
+    }
+
+    /// Several sections in a format for programs are a ZIP, with a file for each.
+    pub fn is_zipped(&self, format: Format) -> bool {
+        self.sections.len() > 1 && !format.is_for_people()
+    }
+
+    pub fn extension(&self, format: Format) -> &'static str {
+        if self.is_zipped(format) { "zip" } else { format.name() }
+    }
+
+    pub fn content_type(&self, format: Format) -> &'static str {
+        if self.is_zipped(format) { "application/zip" } else { format.content_type() }
     }
 
     /// In the reader's language, or else in the definition's own.
@@ -140,6 +216,16 @@ impl Definition {
         self.tables.values().filter_map(|table| table.source.secret()).chain(in_headers)
     }
 
+    /// What to say of a `$name` in SQL that is no parameter.
+    pub fn undeclared(&self, name: &str) -> String {
+        if name.parse::<u32>().is_ok() {
+            return format!(
+                "`${name}` is a position; name the parameter, as in `$since` with a [params.since] section"
+            );
+        }
+        format!("`${name}` is not declared; add a [params.{name}] section{}", did_you_mean(name, self.params.keys()))
+    }
+
     /// Gives a fault the file and line of its key.
     pub fn locate(&self, fault: Fault) -> Mistake {
         self.document.locate(fault)
@@ -151,7 +237,7 @@ impl Definition {
         Mistake { file: self.document.file.clone(), line, message: message.into() }
     }
 
-    fn faults(&self, of_tables: Vec<Fault>) -> Vec<Fault> {
+    fn faults(&self, found: Vec<Fault>) -> Vec<Fault> {
         let params = self.params.iter().map(|(name, param)| {
             check_name(name).and_then(|()| param.check()).map_err(|fault| fault.under(&["params", name]))
         });
@@ -167,11 +253,12 @@ impl Definition {
         [self.check_lifetime(), self.check_origin(), filename]
             .into_iter()
             .chain(params)
-            .chain(of_tables.into_iter().map(Err))
+            .chain(found.into_iter().map(Err))
             .chain(settings)
             .chain(remote)
             .filter_map(Result::err)
-            .chain(presentation::check(&self.columns, &self.charts, &self.csv, &self.pdf, self.template.as_deref()))
+            .chain(presentation::check(&self.csv, &self.pdf, self.template.as_ref()))
+            .chain(self.sections.iter().flat_map(|section| section.faults()))
             .collect()
     }
 
@@ -183,9 +270,9 @@ impl Definition {
     }
 
     fn check_origin(&self) -> Result<(), Fault> {
-        let shapes_rows = self.sql.is_some()
+        let shapes_rows = self.sections.iter().any(|section| section.is_named || section.is_described())
             || self.template.is_some()
-            || !(self.table_keys.is_empty() && self.columns.is_empty() && self.charts.is_empty());
+            || !self.table_keys.is_empty();
         let lone_table_has_rows = self.table_keys.len() == 1
             && self
                 .tables
@@ -194,10 +281,16 @@ impl Definition {
         match &self.remote {
             Some(_) if shapes_rows => Err(Fault::at(
                 &["remote"],
-                "a `[remote]` report is stored as it arrives, so it takes no `sql`, `tables`, `columns`, `charts` or `template`",
+                "a `[remote]` report is stored as it arrives, so it takes no `sql`, `tables`, `columns`, `charts`, `sections` or `template`",
             )),
-            None if self.sql.is_none() && !lone_table_has_rows => {
-                Err(Fault::at(&[], "a definition needs `sql` or `[remote]`; write `sql` above the first [section]"))
+            None if !lone_table_has_rows
+                && let Some(section) = self.sections.iter().find(|section| section.sql.is_none()) =>
+            {
+                let why = match section.is_named {
+                    true => format!("{}it needs `sql`", section.mention()),
+                    false => "a definition needs `sql` or `[remote]`; write `sql` above the first [section]".to_owned(),
+                };
+                Err(section.place(Fault::at(&[], why)))
             }
             _ => Ok(()),
         }

@@ -52,14 +52,17 @@ impl Definition {
 
     /// Fills in the placeholders of a checked name. Doing so again changes nothing.
     pub fn fill_filename(&self, name: &str, params: &Params, clock: Clock) -> String {
-        let filled = self.fill_placeholders(name, params, clock, |value| in_name(value, clock));
-        // Windows forbids the first nine.
-        let safe = filled.replace(|c| is_unseen(c) || r#"/\:*?"<>|{}"#.contains(c), "_");
-        let start = safe.trim_start_matches(is_edge);
-        let cut: String =
-            start[..start.floor_char_boundary(MAX_SAVED_BYTES)].chars().take(MAX_FILENAME_CHARS).collect();
-        Some(cut.trim_end_matches(is_edge)).filter(|name| !name.is_empty()).unwrap_or("report").to_owned()
+        safe_file_name(&self.fill_placeholders(name, params, clock, |value| in_name(value, clock)))
     }
+}
+
+/// As much of the text as every system takes for a file's name, without its extension.
+pub fn safe_file_name(text: &str) -> String {
+    // Windows forbids the first nine.
+    let safe = text.replace(|c| is_unseen(c) || r#"/\:*?"<>|{}"#.contains(c), "_");
+    let start = safe.trim_start_matches(is_edge);
+    let cut: String = start[..start.floor_char_boundary(MAX_SAVED_BYTES)].chars().take(MAX_FILENAME_CHARS).collect();
+    Some(cut.trim_end_matches(is_edge)).filter(|name| !name.is_empty()).unwrap_or("report").to_owned()
 }
 
 fn in_name(value: &Value, clock: Clock) -> String {

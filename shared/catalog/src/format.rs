@@ -18,6 +18,7 @@ pub enum Format {
     Html,
     Jsonl,
     Parquet,
+    Docx,
 }
 
 impl Format {
@@ -32,7 +33,7 @@ impl Format {
 
     /// Whether it shows labels, formats and totals. The others hold the columns' own names and exact values.
     pub fn is_for_people(self) -> bool {
-        matches!(self, Self::Xlsx | Self::Pdf | Self::Html)
+        matches!(self, Self::Xlsx | Self::Pdf | Self::Html | Self::Docx)
     }
 
     pub fn content_type(self) -> &'static str {
@@ -43,6 +44,7 @@ impl Format {
             Self::Html => "text/html; charset=utf-8",
             Self::Jsonl => "application/x-ndjson",
             Self::Parquet => "application/vnd.apache.parquet",
+            Self::Docx => "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
         }
     }
 }

@@ -110,15 +110,15 @@ impl fmt::Display for Locale {
 }
 
 /// A string for every language, or one for each: `{ en = "Orders", de = "Bestellungen" }`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(try_from = "Written")]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "Written", into = "Written")]
 #[schemars(with = "Written")]
 pub struct Translated {
     first: String,
     by_locale: IndexMap<Locale, String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(
     untagged,
     expecting = "expected a string, or one for each language, as in { en = \"Orders\", de = \"Bestellungen\" }"
@@ -143,7 +143,18 @@ impl TryFrom<Written> for Translated {
     }
 }
 
+impl From<Translated> for Written {
+    fn from(Translated { first, by_locale }: Translated) -> Self {
+        let texts: IndexMap<_, _> = by_locale.into_iter().map(|(locale, text)| (locale.into(), text)).collect();
+        if texts.is_empty() { Self::Plain(first) } else { Self::ByLanguage(texts) }
+    }
+}
+
 impl Translated {
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.first).chain(self.by_locale.values())
+    }
+
     /// In the first of `locales` that it has, or else in the language that is written first.
     pub(crate) fn get(&self, locales: [Option<&Locale>; 2]) -> &str {
         let mut nearest = locales.into_iter().flatten().flat_map(|locale| locale.nearest(&self.by_locale));

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 const FORMAT: u32 = 1;
 pub(crate) const WEBHOOKS: &str = "webhooks.toml";
 pub(crate) const DESTINATIONS: &str = "destinations.toml";
+pub(crate) const BRAND: &str = "brand.toml";
 pub(crate) const WORDS: &str = "words.toml";
 
 /// The stored form of one version of a catalog.
@@ -55,7 +56,7 @@ impl Manifest {
         if !folder.join("reports").is_dir() {
             return Err(ManifestError::NotACatalog(folder.to_owned()));
         }
-        let at_root = [DESTINATIONS, WEBHOOKS, WORDS].into_iter().filter(|name| folder.join(name).exists());
+        let at_root = [BRAND, DESTINATIONS, WEBHOOKS, WORDS].into_iter().filter(|name| folder.join(name).exists());
         let mut paths = Vec::from_iter(at_root.map(str::to_owned));
         for (kind, place) in
             ["reports", "schedules"].map(|kind| (kind, folder.join(kind))).iter().filter(|(_, place)| place.is_dir())
@@ -91,6 +92,10 @@ impl Manifest {
     pub fn version(&self) -> Result<String, ManifestError> {
         Ok(hex::encode(&Sha256::digest(self.to_json()?)[..16]))
     }
+}
+
+pub(crate) fn is_inside_catalog(path: &str) -> bool {
+    path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\'))
 }
 
 /// A file that cannot be read or decoded becomes text that does not parse, so only its own report is lost.

@@ -58,11 +58,18 @@ impl TomlFile {
         })
     }
 
-    /// The key that a line sets, if it stands below a section's header and the top of the file lacks it.
-    pub fn key_in_section(&self, line: usize) -> Option<&str> {
+    /// The key that a line sets, and the parts of the nearest header above it.
+    pub fn key_under_header(&self, line: usize) -> Option<(Vec<String>, &str)> {
         let key = self.text.lines().nth(line - 1)?.split(['=', '.']).next()?.trim();
-        let is_below_header = self.text.lines().take(line - 1).any(|above| above.trim_start().starts_with('['));
-        (is_below_header && !DeTable::parse(&self.text).ok()?.get_ref().contains_key(key)).then_some(key)
+        let headers = self.text.lines().take(line - 1).filter(|above| above.trim_start().starts_with('['));
+        let header = headers.filter_map(|header| header.parse::<toml::Table>().ok()).last()?;
+        let levels = std::iter::successors(header.iter().next(), |(_, inner)| inner.as_table()?.iter().next());
+        Some((levels.map(|(part, _)| part.clone()).collect(), key))
+    }
+
+    /// Also if the file does not parse.
+    pub fn has_on_top(&self, key: &str) -> bool {
+        !DeTable::parse(&self.text).is_ok_and(|root| !root.get_ref().contains_key(key))
     }
 
     pub fn locate(&self, fault: Fault) -> Mistake {

@@ -1,21 +1,28 @@
 //! How a report looks in the formats that people read.
 
 mod chart;
+mod color;
 mod column;
+mod highlight;
+mod names;
 mod pattern;
+mod pivot;
+mod templates;
 
-use std::collections::HashSet;
-
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::{
     chart::{Chart, ChartKind, MAX_SERIES},
+    color::{Color, FormatColor},
     column::{Column, Currency, Total},
+    highlight::Highlight,
+    names::Names,
     pattern::{Affixes, DatePart, Length, NumberPattern, Pattern},
+    pivot::Pivot,
+    templates::{Templates, is_picture},
 };
-use crate::{Fault, name_key, table::DecimalMark};
+use crate::{Fault, table::DecimalMark};
 
 /// `[csv]`: settings for a file that a program reads. The defaults suit a spreadsheet.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -76,33 +83,10 @@ pub enum Orientation {
     Landscape,
 }
 
-/// Folded, since SQL may spell a name in another letter case.
-pub(crate) fn hidden_keys(columns: &IndexMap<String, Column>) -> HashSet<String> {
-    columns.iter().filter(|(_, column)| column.hidden).map(|(name, _)| name_key(name)).collect()
-}
-
-pub(crate) fn check(
-    columns: &IndexMap<String, Column>,
-    charts: &[Chart],
-    csv: &Csv,
-    pdf: &Pdf,
-    template: Option<&str>,
-) -> Vec<Fault> {
-    let hidden = hidden_keys(columns);
-    let columns = columns.iter().map(|(name, column)| column.check().map_err(|fault| fault.under(&["columns", name])));
-    let charts = charts.iter().enumerate().map(|(index, chart)| {
-        let checked = match chart.columns().find(|name| hidden.contains(&name_key(name))) {
-            Some(name) => Err(Fault::at(&[], format!("`{name}` is hidden, so no chart may show it"))),
-            None => chart.check(),
-        };
-        checked.map_err(|fault| fault.under(&["charts", &index.to_string()]))
-    });
-    [check_delimiter(csv), check_stand_in(pdf), check_template(template)]
+pub(crate) fn check(csv: &Csv, pdf: &Pdf, templates: Option<&Templates>) -> impl Iterator<Item = Fault> {
+    [check_delimiter(csv), check_stand_in(pdf), templates.map_or(Ok(()), Templates::check)]
         .into_iter()
-        .chain(columns)
-        .chain(charts)
         .filter_map(Result::err)
-        .collect()
 }
 
 /// No number, date or time holds one of these, other than a decimal comma.
@@ -118,13 +102,4 @@ fn check_stand_in(pdf: &Pdf) -> Result<(), Fault> {
         return Err(Fault::at(&["pdf", "stand_in"], "`stand_in` must be visible, such as \"?\" or \"□\""));
     }
     Ok(())
-}
-
-fn check_template(path: Option<&str>) -> Result<(), Fault> {
-    let Some(path) = path else { return Ok(()) };
-    let stays_inside = path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\'));
-    if stays_inside && path.starts_with("templates/") && path.ends_with(".typ") {
-        return Ok(());
-    }
-    Err(Fault::at(&["template"], "`template` must be a Typst file under templates/, such as \"templates/invoice.typ\""))
 }

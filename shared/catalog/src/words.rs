@@ -35,6 +35,7 @@ pub enum Word {
     Blank,
     Others,
     LeftOut,
+    Continued,
     TooLarge,
     Unsubscribe,
     Unsubscribed,
@@ -48,6 +49,7 @@ impl Word {
             Self::Made => &["time"],
             Self::ChartTitle => &["y", "x"],
             Self::LeftOut => &["why"],
+            Self::Continued => &["group"],
             _ => &[],
         }
     }

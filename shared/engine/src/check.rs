@@ -5,7 +5,7 @@ mod query;
 use std::{collections::BTreeMap, io, sync::Arc};
 
 use datafusion::arrow::datatypes::SchemaRef;
-use reportq_catalog::{Definition, Fault, Mistake};
+use reportq_catalog::{Catalog, Definition, Fault, Layout, Mistake};
 use serde::{Deserialize, Serialize};
 
 pub use self::query::check_query;
@@ -15,10 +15,10 @@ use crate::{assets::CatalogAssets, parameters};
 pub struct Findings {
     /// Each table, with its columns and their types as read.
     pub tables: Vec<(String, Vec<(String, String)>)>,
-    /// The result's columns, where they can be known without a request.
+    /// The columns of each section's rows, where they can be known without a request.
     #[serde(skip)]
-    pub schema: Option<SchemaRef>,
-    /// Their names, for another process.
+    pub results: Vec<Option<(SchemaRef, Layout)>>,
+    /// The names of those that a file has, if it has one section and no pivot.
     pub columns: Option<Vec<String>>,
     pub mistakes: Vec<Mistake>,
     /// Why each table that could not be reached was not checked.
@@ -29,11 +29,20 @@ pub struct Findings {
 
 pub(crate) async fn examine(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
     let mut findings = check_query(definition.clone(), root.clone(), secrets).await;
-    findings.columns =
-        findings.schema.as_ref().map(|schema| schema.fields().iter().map(|field| field.name().clone()).collect());
+    if let [Some((schema, Layout { shown, pivot: None, .. }))] = &findings.results[..] {
+        findings.columns = Some(schema.fields()[..*shown].iter().map(|field| field.name().clone()).collect());
+    }
     let assets = CatalogAssets::at(&root);
     let unreadable = |cause: io::Error| vec![definition.locate(Fault::at(&["template"], cause.to_string()))];
-    findings.mistakes.extend(parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable));
-    findings.mistakes.extend(reportq_formats::check(&definition, findings.schema.as_deref(), assets).await);
+    let mut of_parameters = parameters::mistakes(&definition, &*assets).await.unwrap_or_else(unreadable);
+    // A highlight that does not parse is also met when its section is planned.
+    of_parameters.retain(|mistake| !findings.mistakes.contains(mistake));
+    findings.mistakes.extend(of_parameters);
+    findings.mistakes.extend(reportq_formats::check(&definition, &findings.results, assets).await);
     findings
+}
+
+/// Whether the logo is a picture that every format can show.
+pub async fn check_brand(catalog: &Catalog) -> Option<Mistake> {
+    reportq_formats::check_brand(catalog.brand().ok()?, CatalogAssets::at(&catalog.root)).await
 }

@@ -117,8 +117,9 @@ impl Engine {
                 .map_err(|cause| Failure::new(ErrorCode::Internal, cause))?,
             data: job.data.clone(),
             options: job.spec.options.clone(),
-            // With a mistake in them, only the formats that have no words are admitted.
+            // With a mistake in one of these two, only the formats that need neither are admitted.
             words: job.catalog.words().cloned().unwrap_or_default(),
+            brand: job.catalog.brand().cloned().unwrap_or_default(),
             as_of: job.as_of,
             time_limit: job.time_limit,
             memory_budget: self.pool.memory.budget,

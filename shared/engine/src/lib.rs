@@ -18,7 +18,7 @@ mod remote;
 mod render;
 mod scratch;
 
-pub use check::{Findings, check_query};
+pub use check::{Findings, check_brand, check_query};
 pub use child::serve_if_engine_process;
 pub use engine::Engine;
 pub use publish::{Publication, publication};

@@ -16,8 +16,8 @@ pub(crate) async fn mistakes(definition: &Definition, assets: &dyn Assets) -> io
     let Usage { mut mistakes, mut unused } = usage(definition);
     let in_filename = segments(definition.filename.as_deref().unwrap_or_default());
     unused.retain(|name| !in_filename.contains(&Segment::Placeholder(name)));
-    if let Some(template) = definition.template.as_ref().filter(|_| !unused.is_empty()) {
-        unused = unread_parameters(template, assets, unused).await?;
+    if !unused.is_empty() {
+        unused = unread_parameters(definition, assets, unused).await?;
     }
     mistakes.extend(unused.iter().map(|name| unused_parameter(definition, name)));
     Ok(mistakes)

@@ -11,7 +11,7 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 use chrono::{DateTime, Utc};
-use reportq_catalog::{Definition, Words};
+use reportq_catalog::{Brand, Definition, Words};
 use reportq_failure::Failure;
 use reportq_reports::{Generated, InlineData, Options};
 use reportq_sources::AwsKeys;
@@ -48,6 +48,7 @@ pub(crate) struct Rendering {
     pub data: InlineData,
     pub options: Options,
     pub words: Words,
+    pub brand: Brand,
     pub as_of: DateTime<Utc>,
     pub time_limit: Duration,
     pub memory_budget: usize,

@@ -7,8 +7,10 @@ use std::{
 };
 
 use reportq_catalog::{Catalog, Destinations, Fault, Manifest, Mistake, table::Source};
-use reportq_formats::{fonts_to_publish, is_font};
+use reportq_formats::{fonts_to_publish, is_font, named_pictures};
 use walkdir::{DirEntry, WalkDir};
+
+use crate::assets::CatalogAssets;
 
 const CERTIFICATE_EXTENSIONS: [&str; 5] = [".pem", ".crt", ".cer", ".cert", ".ca-bundle"];
 
@@ -35,9 +37,15 @@ pub async fn publication(catalog: &Catalog, manifest: &Manifest) -> io::Result<P
         }
     }
     publication.mistakes.extend(catalog.destinations().into_iter().flat_map(Destinations::mistakes_on_a_stack));
-    let has_template = catalog.definitions().any(|definition| definition.template.is_some());
+    paths.extend(catalog.brand().ok().and_then(|brand| brand.logo.clone()));
+    let has_template = catalog.definitions().any(|definition| definition.has_template());
+    let (assets, mut pictures) = (CatalogAssets::at(&catalog.root), Vec::new());
+    for definition in catalog.definitions() {
+        pictures.extend(named_pictures(definition, &*assets).await?);
+    }
     for path in visible_files(root)? {
         let is_needed = (has_template && path.starts_with("templates/"))
+            || pictures.contains(&path)
             || (path.starts_with("fonts/") && is_font(&path))
             || is_certificate(root, &path)?;
         paths.extend(is_needed.then_some(path));

@@ -1,10 +1,13 @@
-//! Opens a definition's tables and runs its SQL over them.
+//! Opens a definition's tables once, and runs each section's SQL over them.
+
+use std::{collections::HashSet, sync::Arc};
 
 use datafusion::arrow::datatypes::SchemaRef;
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
+use reportq_catalog::{Layout, Section};
 use reportq_failure::ErrorCode;
 use reportq_sources::{Opened, Unopened, athena};
-use reportq_sql::{Guessing, Statement, Tables};
+use reportq_sql::{Guessing, Statement, Tables, Unplanned};
 use reportq_table::{
     Batches, Opening, Remedy, Run, SourceError,
     name::{self, Wanted},
@@ -12,35 +15,68 @@ use reportq_table::{
 
 /// Dropping it stops the work.
 pub struct QueryResult {
-    pub schema: SchemaRef,
-    pub batches: Batches,
+    pub sections: Vec<SectionResult>,
     pub warnings: Vec<String>,
     pub has_hash_join: bool,
 }
 
+/// Its query starts when its first rows are asked for.
+pub struct SectionResult {
+    pub section: Arc<Section>,
+    pub schema: SchemaRef,
+    pub layout: Layout,
+    pub batches: Batches,
+}
+
 pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
-    let statement = Statement::of(&run.definition)?;
-    let wanted = statement.wanted();
-    let mut tables = open_tables(&run, &statement, &wanted).await?;
-    let planned = reportq_sql::plan(&run, &statement, &mut tables, Guessing::Qualified).await?;
-    // A warning quotes a value.
-    let hidden = run.definition.hidden_keys();
-    let is_told = |key: String| wanted.includes(&key) && !hidden.contains(&key);
-    let read = tables.values().flat_map(|table| &table.columns).filter(|column| is_told(name::key(&column.name)));
-    let warnings = read.filter_map(|column| column.remark.as_ref()).filter(|remark| remark.is_warning);
-    let warnings = warnings.map(|remark| remark.text.clone()).collect();
-    let (schema, has_hash_join) = (planned.schema.clone(), planned.has_hash_join());
+    let parse = |section| Statement::of(&run.definition, section).map_err(|cause| in_section(section, cause.into()));
+    let statements = run.definition.sections.iter().map(parse).collect::<Result<Vec<_>, _>>()?;
+    let wanted = statements.iter().map(Statement::wanted).reduce(Wanted::and).unwrap_or(Wanted::All);
+    let tables = open_tables(&run, &statements, &wanted).await?;
+    let mut result =
+        QueryResult { sections: Vec::new(), warnings: warnings(&run, &tables, &wanted), has_hash_join: false };
+    for statement in statements {
+        let section = statement.section.clone();
+        let mut own = tables.clone();
+        own.retain(|name, _| statement.reads(name));
+        let planned = reportq_sql::plan(&run, &statement, &mut own, Guessing::Qualified).await;
+        let planned = planned.map_err(|Unplanned { cause, .. }| in_section(&section, cause.into()))?;
+        result.has_hash_join |= planned.has_hash_join();
+        let (schema, layout, blamed) = (planned.schema.clone(), planned.layout.clone(), section.clone());
+        let batches = planned.execute().map_err(move |error| in_section(&blamed, error)).chain(doubts(own)).boxed();
+        result.sections.push(SectionResult { section, schema, layout, batches });
+    }
+    Ok(result)
+}
+
+fn in_section(section: &Section, error: SourceError) -> SourceError {
+    SourceError { detail: section.mention() + &error.detail, ..error }
+}
+
+/// Fails after the last rows, if a table finds those that it gave to be unsound.
+fn doubts(tables: Tables) -> Batches {
     let doubts = stream::iter(tables).filter_map(async |(name, table)| {
         let error = table.reader?.confirm().await.err()?;
         Some(Err(error.within(format_args!("table `{name}`"))))
     });
-    Ok(QueryResult { schema, batches: planned.execute().chain(doubts).boxed(), warnings, has_hash_join })
+    doubts.boxed()
 }
 
-/// Only those that the SQL names.
-async fn open_tables(run: &Run, statement: &Statement, wanted: &Wanted) -> Result<Tables, SourceError> {
-    let read = run.definition.tables.iter().filter(|(name, _)| statement.reads(name));
-    let is_reread = statement.may_reread();
+/// A warning quotes a value, so there is none about a hidden column.
+fn warnings(run: &Run, tables: &Tables, wanted: &Wanted) -> Vec<String> {
+    let hidden: HashSet<_> = run.definition.sections.iter().flat_map(|section| section.hidden_keys()).collect();
+    let is_told = |key: String| wanted.includes(&key) && !hidden.contains(&key);
+    let read = tables.values().flat_map(|table| &table.columns).filter(|column| is_told(name::key(&column.name)));
+    let warnings = read.filter_map(|column| column.remark.as_ref()).filter(|remark| remark.is_warning);
+    warnings.map(|remark| remark.text.clone()).collect()
+}
+
+/// Only those that some SQL names.
+async fn open_tables(run: &Run, statements: &[Statement], wanted: &Wanted) -> Result<Tables, SourceError> {
+    let read =
+        run.definition.tables.iter().filter(|(name, _)| statements.iter().any(|statement| statement.reads(name)));
+    // A database would not wait for a later section either, so its rows are all taken now.
+    let is_reread = statements.len() > 1 || statements.iter().any(Statement::may_reread);
     let openings =
         Vec::from_iter(read.map(|(name, table)| Opening { run, name, table, wanted, is_reread, is_check: false }));
     let in_table = |Unopened { table, cause }| SourceError::from(cause).within(format_args!("table `{table}`"));

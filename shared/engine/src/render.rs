@@ -12,7 +12,7 @@ use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt};
 use reportq_catalog::{Definition, Literal, Params, Selection};
 use reportq_failure::{ErrorCode, Failure};
-use reportq_formats::{Document, DocumentInfo, Reader, WriteError};
+use reportq_formats::{Document, DocumentInfo, Reader, Rows, WriteError};
 use reportq_reports::{Generated, Options};
 use reportq_table::{Joins, Remedy, Run, SourceError};
 use tokio::sync::mpsc;
@@ -21,7 +21,7 @@ use crate::{
     assets::CatalogAssets,
     parameters,
     protocol::{Outcome, Rendering},
-    query,
+    query::{self, SectionResult},
 };
 
 pub(crate) async fn render(
@@ -34,9 +34,9 @@ pub(crate) async fn render(
 ) -> Result<Outcome, Failure> {
     parameters::refuse_mistakes(&definition, &root).await?;
     let params = typed_params(&definition, &rendering)?;
-    let Rendering { data, as_of, time_limit, memory_budget, learned, scratch, words, options, .. } = *rendering;
+    let Rendering { data, as_of, time_limit, memory_budget, learned, scratch, words, brand, options, .. } = *rendering;
     let Options { format, timezone, columns, sort, locale, .. } = options;
-    let reader = Reader { format, timezone, locale: locale.clone(), words };
+    let reader = Reader { format, timezone, locale: locale.clone(), words, brand };
     let info = DocumentInfo::new(&definition, reader, params.clone(), as_of, CatalogAssets::at(&root));
     let joins = learned.joins;
     let run = Run {
@@ -45,7 +45,7 @@ pub(crate) async fn render(
         timezone,
         now: as_of,
         locale,
-        selection: Some(Selection { columns: columns.clone(), sort, shows_currencies: format.is_for_people() }),
+        selection: Some(Selection { columns: columns.clone(), sort, is_for_people: format.is_for_people() }),
         root,
         inline: data,
         secrets,
@@ -63,18 +63,20 @@ pub(crate) async fn render(
         result.warnings.drain(..).for_each(|warning| tracing::warn!("{warning}"));
     }
 
-    let counter = rows.clone();
-    let batches = result.batches.inspect_ok(move |batch| _ = counter.fetch_add(batch.num_rows() as u64, Relaxed));
     // A format passes on the failure alone, without its remedy.
     let first_error = Arc::new(OnceLock::new());
-    let noted = first_error.clone();
-    let batches = batches.map_err(move |error| noted.get_or_init(|| error).clone().into()).boxed();
-    let document = Document::new(info).with_section(&definition, columns.as_deref(), result.schema, batches);
+    let mut document = Document::new(info, rows.clone());
+    for SectionResult { section, schema, layout, batches } in result.sections {
+        let noted = first_error.clone();
+        let batches = batches.map_err(move |error| noted.get_or_init(|| error).clone().into()).boxed();
+        let rows = Rows { schema, layout, batches };
+        document.add(&definition, &section, columns.as_deref(), rows).map_err(|WriteError(failure)| failure)?;
+    }
     let could_spill = joins == Joins::InMemory && result.has_hash_join;
-    match reportq_formats::write(document.map_err(|WriteError(failure)| failure)?, chunks).await {
+    match reportq_formats::write(document, chunks).await {
         Ok(written) => Ok(Outcome::Rendered(Generated {
-            content_type: format.content_type().to_owned(),
-            extension: format.name().to_owned(),
+            content_type: definition.content_type(format).to_owned(),
+            extension: definition.extension(format).to_owned(),
             rows: Some(rows.load(Relaxed)),
             warnings: [result.warnings, written.warnings].concat(),
         })),

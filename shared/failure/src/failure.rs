@@ -36,6 +36,11 @@ impl Failure {
         Self { code, detail, audience: code.audience(), retry_after: Duration::ZERO }
     }
 
+    pub fn out_of_storage() -> Self {
+        let settings = "raise the stack's `WorkerStorage` parameter, or point `TMPDIR` at a larger disk on a local run";
+        Self::new(ErrorCode::OutOfStorage, format!("the report ran out of temporary disk space; {settings}"))
+    }
+
     pub fn for_operators_only(self) -> Self {
         Self { audience: Audience::Operators, ..self }
     }

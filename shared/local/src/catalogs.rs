@@ -2,7 +2,7 @@ use std::{fs::Metadata, path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
-use reportq_catalog::{Catalog, Manifest};
+use reportq_catalog::{Catalog, Manifest, presentation::is_picture};
 use reportq_failure::Unavailable;
 use reportq_reports::{CatalogCache, Catalogs};
 use sha2::{Digest, Sha256};
@@ -38,19 +38,17 @@ fn copy_name(version: &str) -> String {
 }
 
 impl FolderCatalogs {
-    /// Templates and fonts are part of how a report looks, so an edit to one must end the reuse of earlier files too.
+    /// Templates, fonts and pictures are part of how a report looks, so an edit to one ends the reuse of earlier files too.
     fn version_of(&self, manifest: &Manifest) -> Result<String, Unavailable> {
         let mut hasher = Sha256::new_with_prefix(manifest.to_json().map_err(failed)?);
-        for folder in ["templates", "fonts"] {
-            for file in
-                WalkDir::new(self.folder.join(folder)).follow_links(true).sort_by_file_name().into_iter().flatten()
-            {
-                let Some(metadata) = file.metadata().ok().filter(|metadata| metadata.is_file()) else { continue };
-                hasher.update(format!(
-                    "{:?}",
-                    (file.path().strip_prefix(&self.folder), metadata.len(), metadata.modified())
-                ));
-            }
+        let walk = |folder: &str| WalkDir::new(self.folder.join(folder)).follow_links(true).sort_by_file_name();
+        // Deeper down there may be a great many files of data.
+        let pictures = walk("").max_depth(2).into_iter().flatten();
+        let pictures = pictures.filter(|file| is_picture(&file.file_name().to_string_lossy()));
+        for file in ["templates", "fonts"].into_iter().flat_map(walk).flatten().chain(pictures) {
+            let Some(metadata) = file.metadata().ok().filter(|metadata| metadata.is_file()) else { continue };
+            hasher
+                .update(format!("{:?}", (file.path().strip_prefix(&self.folder), metadata.len(), metadata.modified())));
         }
         Ok(hex::encode(&hasher.finalize()[..16]))
     }

@@ -155,8 +155,16 @@ fn settle(
     clock: Clock,
     invalid: &mut Vec<InvalidField>,
 ) -> Options {
+    if definition.remote.is_none() && !definition.formats().any(|format| format == given.format) {
+        let others = Vec::from_iter(definition.formats().map(|format| format.name())).join(", ");
+        let why = format!("this report has no Word `template`, which {} needs; use one of {others}", given.format);
+        invalid.push(InvalidField::new("format", why));
+    }
     let columns = given.columns.as_ref().map(|names| match names.is_empty() {
         true => Err(InvalidField::new("columns", "it is empty; leave it out to get every column")),
+        false if definition.has_template() => {
+            Err(InvalidField::new("columns", "this report has a template, which needs all its columns"))
+        }
         false => definition.spell_columns("columns", names.iter()),
     });
     let columns = columns.and_then(|names| names.map_err(|why| invalid.push(why)).ok());
@@ -184,9 +192,9 @@ fn find(catalog: &Catalog, request: &Request, caller: &Caller) -> Result<Arc<Def
         })
     };
     match catalog.lookup(name) {
-        Lookup::Found(definition) => match catalog.words() {
-            Err(mistake) if request.options.format.is_for_people() => {
-                Err(broken(slice::from_ref(mistake), "words.toml"))
+        Lookup::Found(definition) => match catalog.words().err().or(catalog.brand().err()) {
+            Some(mistake) if request.options.format.is_for_people() && definition.remote.is_none() => {
+                Err(broken(slice::from_ref(mistake), &mistake.file))
             }
             _ => Ok(definition.clone()),
         },

@@ -1,12 +1,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Names;
 use crate::{Fault, Translated};
 
 /// As many as there are colours that a reader can tell apart.
 pub const MAX_SERIES: usize = 10;
 
-/// `[[charts]]`: a picture of the result, for PDF and HTML. Rows that share an `x` are added up.
+/// `[[charts]]`: a picture of the result, for XLSX, PDF and HTML. Rows that share an `x` are added up.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Chart {
@@ -16,7 +17,7 @@ pub struct Chart {
     /// The column that names each bar, point or slice.
     pub x: String,
     /// The column of numbers to draw, or a list of them.
-    y: Names,
+    pub y: Names,
     /// A column whose every value gets a line, or a bar in each group.
     pub series: Option<String>,
 }
@@ -29,28 +30,14 @@ pub enum ChartKind {
     Pie,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a column's name, or a list of names")]
-enum Names {
-    One(String),
-    Many(Vec<String>),
-}
-
 impl Chart {
-    pub fn y(&self) -> &[String] {
-        match &self.y {
-            Names::One(name) => std::slice::from_ref(name),
-            Names::Many(names) => names,
-        }
-    }
-
     pub fn columns(&self) -> impl Iterator<Item = &String> {
-        self.y().iter().chain([&self.x]).chain(&self.series)
+        self.y.iter().chain([&self.x]).chain(&self.series)
     }
 
-    pub(super) fn check(&self) -> Result<(), Fault> {
-        let several = self.y().len() > 1;
-        if !(1..=MAX_SERIES).contains(&self.y().len()) {
+    pub(crate) fn check(&self) -> Result<(), Fault> {
+        let several = self.y.len() > 1;
+        if !(1..=MAX_SERIES).contains(&self.y.len()) {
             return Err(Fault::at(&["y"], format!("`y` must name between 1 and {MAX_SERIES} columns")));
         }
         if self.kind == ChartKind::Pie && (several || self.series.is_some()) {

@@ -43,7 +43,7 @@ pub enum Total {
 }
 
 impl Column {
-    pub(super) fn check(&self) -> Result<(), Fault> {
+    pub(crate) fn check(&self) -> Result<(), Fault> {
         if self.hidden && self.total.is_some() {
             return Err(Fault::at(&["total"], "a hidden column has no total"));
         }

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use super::FormatColor;
+
 const MAX_PATTERN_CHARS: usize = 80;
 const MAX_DECIMALS: usize = 30;
 
@@ -40,6 +42,8 @@ pub struct NumberPattern {
     pub max_decimals: usize,
     /// Shows a hundred times the value. The sign itself is among the affixes.
     pub percent: bool,
+    /// Of a number that is not negative, and of one that is.
+    pub colors: [Option<FormatColor>; 2],
 }
 
 impl Default for NumberPattern {
@@ -56,6 +60,7 @@ impl Default for NumberPattern {
             min_decimals: 0,
             max_decimals: 0,
             percent: false,
+            colors: [None; 2],
         }
     }
 }
@@ -84,12 +89,15 @@ pub enum DatePart {
 enum Token {
     Code(char),
     Quoted(char),
+    Color(FormatColor),
 }
 
 impl Token {
     fn char(&self) -> char {
-        let (Self::Code(c) | Self::Quoted(c)) = *self;
-        c
+        match *self {
+            Self::Code(c) | Self::Quoted(c) => c,
+            Self::Color(_) => '[',
+        }
     }
 
     fn is_digit(&self) -> bool {
@@ -114,7 +122,8 @@ impl TryFrom<String> for Pattern {
                 format!(
                     "`{text:.100}` is not a format; write it as in a spreadsheet, such as \"#,##0.00\", \"0.0%\" or \
                      \"d mmm yyyy hh:mm\", with any other words in double quotes, or write short, medium or long. \
-                     Brackets, exponents, fractions and a section for zero are not supported"
+                     Brackets hold only the colour of a number, as in \"0;[Red]-0\". Exponents, fractions and a section for \
+                     zero are not supported"
                 )
             })
     }
@@ -127,7 +136,12 @@ fn tokens(text: &str) -> Option<Vec<Token>> {
             '"' => quoted = !quoted,
             _ if quoted => tokens.push(Token::Quoted(c)),
             '\\' => tokens.push(Token::Quoted(chars.next()?)),
-            '[' | ']' | '*' | '_' | '?' | '@' | '{' | '}' | '1'..='9' => return None,
+            '[' => {
+                let (name, rest) = chars.as_str().split_once(']')?;
+                tokens.push(Token::Color(FormatColor::parse(name)?));
+                chars = rest.chars();
+            }
+            ']' | '*' | '_' | '?' | '@' | '{' | '}' | '1'..='9' => return None,
             _ => tokens.push(Token::Code(c)),
         }
     }
@@ -139,14 +153,28 @@ fn number(tokens: &[Token]) -> Option<NumberPattern> {
     match &sections[..] {
         [only] => Some(only.clone()),
         [positive, negative] => {
-            let same_digits = NumberPattern { affixes: positive.affixes.clone(), ..negative.clone() } == *positive;
-            same_digits.then(|| NumberPattern { negative: Some(negative.affixes.clone()), ..positive.clone() })
+            let NumberPattern { affixes, colors, .. } = positive.clone();
+            let same_digits = NumberPattern { affixes, colors, ..negative.clone() } == *positive;
+            let colors = [positive.colors[0], negative.colors[1]];
+            // Such a section is there for its colour alone, so the locale or the currency still places the sign.
+            let is_only_colored = colors != [None; 2]
+                && negative.affixes.prefix.strip_prefix('-') == Some(&positive.affixes.prefix)
+                && negative.affixes.suffix == positive.affixes.suffix;
+            let negative = Some(negative.affixes.clone()).filter(|_| !is_only_colored);
+            same_digits.then(|| NumberPattern { negative, colors, ..positive.clone() })
         }
         _ => None,
     }
 }
 
 fn section(tokens: &[Token]) -> Option<NumberPattern> {
+    let color_of = |token: &Token| if let Token::Color(color) = token { Some(*color) } else { None };
+    let (colors, rest): (Vec<Token>, Vec<Token>) = tokens.iter().partition(|token| color_of(token).is_some());
+    let color = colors.first().and_then(color_of);
+    (colors.len() <= 1).then_some(NumberPattern { colors: [color; 2], ..uncolored_section(&rest)? })
+}
+
+fn uncolored_section(tokens: &[Token]) -> Option<NumberPattern> {
     let (first, last) = (tokens.iter().position(Token::is_digit)?, tokens.iter().rposition(Token::is_digit)?);
     let text = |tokens: &[Token]| tokens.iter().map(Token::char).collect::<String>();
     let affixes = Affixes { prefix: text(&tokens[..first]), suffix: text(&tokens[last + 1..]) };
@@ -206,7 +234,11 @@ fn date(mut tokens: &[Token]) -> Option<Vec<DatePart>> {
 }
 
 fn date_part(tokens: &[Token], previous: Option<&DatePart>) -> Option<(DatePart, usize)> {
-    let Token::Code(code) = tokens[0] else { return Some((DatePart::Literal(tokens[0].char()), 1)) };
+    let code = match tokens[0] {
+        Token::Code(code) => code,
+        Token::Quoted(c) => return Some((DatePart::Literal(c), 1)),
+        Token::Color(_) => return None,
+    };
     let run = |from: usize, code: char| {
         tokens[from..]
             .iter()

@@ -1,8 +1,8 @@
 use std::{path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow, ensure};
-use reportq_catalog::{Catalog, Claims, Lookup, Manifest, Mistake, name_key};
-use reportq_engine::{Engine, Findings};
+use reportq_catalog::{Catalog, Claims, Manifest, Mistake};
+use reportq_engine::{Engine, Findings, check_brand};
 use reportq_local::EnvSecrets;
 use reportq_reports::{Settings, check_columns, check_schedule};
 use reportq_world::{RealWorld, World};
@@ -26,18 +26,14 @@ pub async fn examine(folder: &Path, manifest: &Manifest) -> Result<CatalogFindin
         mistakes.extend(checked.mistakes.iter().cloned());
         reports.push((definition.name.clone(), checked));
     }
+    mistakes.extend(check_brand(&catalog).await);
     mistakes.extend(schedule_mistakes(&catalog, &reports));
     Ok(CatalogFindings { catalog, reports, mistakes })
 }
 
 /// What would refuse a run. A `for_each` is judged by its list's columns too, where `reports` has them.
 pub fn schedule_mistakes(catalog: &Catalog, reports: &[(String, Findings)]) -> Vec<Mistake> {
-    let columns_of = |list: &str| {
-        let Lookup::Found(definition) = catalog.lookup(list) else { return None };
-        let (all, hidden) =
-            (reports.iter().find(|(name, _)| name == list)?.1.columns.clone()?, definition.hidden_keys());
-        Some(Vec::from_iter(all.into_iter().filter(|column| !hidden.contains(&name_key(column)))))
-    };
+    let columns_of = |list: &str| reports.iter().find(|(name, _)| name == list)?.1.columns.clone();
     let mut mistakes = Vec::new();
     for (file, schedule) in catalog.schedules.values().filter_map(|file| Some((file, file.schedule.as_ref().ok()?))) {
         let mut invalid = check_schedule(catalog, schedule, RealWorld.now());

@@ -14,7 +14,11 @@ static SAMPLE: [(&str, Dir); 4] = [
     ("schedules", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/schedules")),
     ("templates", include_dir!("$CARGO_MANIFEST_DIR/../../examples/shop/templates")),
 ];
-const DESTINATIONS: &[u8] = include_bytes!("../../../../examples/shop/destinations.toml");
+const AT_ROOT: [(&str, &[u8]); 3] = [
+    ("brand.toml", include_bytes!("../../../../examples/shop/brand.toml")),
+    ("destinations.toml", include_bytes!("../../../../examples/shop/destinations.toml")),
+    ("logo.svg", include_bytes!("../../../../examples/shop/logo.svg")),
+];
 const SCHEMA: &str = "definition.schema.json";
 
 pub fn init(dir: &Path, json: bool) -> Result<()> {
@@ -22,7 +26,8 @@ pub fn init(dir: &Path, json: bool) -> Result<()> {
     let sample = SAMPLE.iter().flat_map(|(name, folder)| {
         folder.files().map(move |file| (Path::new(name).join(file.path()), file.contents()))
     });
-    let files: Vec<_> = sample.chain([("destinations.toml".into(), DESTINATIONS), (SCHEMA.into(), &*schema)]).collect();
+    let at_root = AT_ROOT.into_iter().chain([(SCHEMA, &*schema)]).map(|(name, content)| (name.into(), content));
+    let files: Vec<_> = sample.chain(at_root).collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| dir.join(path).exists()) {
         bail!("{} exists, and nothing was written; choose another folder", dir.join(path).display());
     }

@@ -45,10 +45,7 @@ pub async fn run(client: &Client, args: &Run, json: bool) -> Result<Option<PathB
     let body = Body {
         report: &args.report,
         params: params(client, args).await?,
-        format: match args.format {
-            Some(format) => format,
-            None => file_name::format_for(client, &args.report, &destination).await?,
-        },
+        format: file_name::format_for(client, &args.report, args.format, &destination).await?,
         timezone: &args.timezone,
         // A change to a data file makes no new version of the catalog, so an earlier run could be reused.
         max_age: if args.watch { Some(0) } else { args.max_age },

@@ -42,6 +42,15 @@ impl Context {
         self.wait(self.assets.read(path))
     }
 
+    pub fn read_if_there(&self, path: &str) -> Result<Option<Bytes>> {
+        self.wait(async {
+            match self.assets.read(path).await {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+                read => read.map(Some),
+            }
+        })
+    }
+
     fn wait<T>(&self, call: impl Future<Output = io::Result<T>>) -> Result<T> {
         self.runtime
             .block_on(self.dropped.run_until_cancelled(call))

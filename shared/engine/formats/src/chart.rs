@@ -3,6 +3,7 @@
 mod axis;
 mod bar;
 mod line;
+mod outline;
 mod pie;
 mod plot;
 mod scene;
@@ -14,15 +15,16 @@ use reportq_catalog::{
     presentation::{self, Affixes, ChartKind, NumberPattern, Pattern},
 };
 
-use self::{plot::Data, scene::text_width};
 pub use self::{
+    outline::{Outline, Series},
     plot::Plot,
     scene::{Anchor, Label, Scene, Shape},
 };
+use self::{plot::Data, scene::text_width};
 use crate::{
     column::{Column, Currencies, Kind, find},
     language::Language,
-    theme::{Color, INK, MUTED, SERIES},
+    theme::{INK, MUTED, Theme},
     value::{Value, show_number, text_of},
 };
 
@@ -30,21 +32,23 @@ use crate::{
 pub const WIDTH: f32 = 520.0;
 const TEXT_SIZE: f32 = 8.5;
 
-/// A column of the result, and its place there.
+/// A column that a chart reads.
 #[derive(Clone)]
 struct Input {
-    index: usize,
     column: Column,
     /// Set where it is the column of the amounts' currencies, in which `eur` is `EUR`.
     codes: Option<Arc<Currencies>>,
+    /// The place of what puts its values in order, where the rows do not.
+    rank: Option<usize>,
 }
 
 #[derive(Clone)]
 pub struct Chart {
-    /// Among the definition's, from 1.
-    pub number: usize,
+    /// For a warning, such as `chart 2`.
+    name: String,
+    theme: Theme,
     kind: ChartKind,
-    title: String,
+    pub title: String,
     x: Input,
     y: Vec<Input>,
     series: Option<Input>,
@@ -53,18 +57,18 @@ pub struct Chart {
 impl Chart {
     pub fn new(
         settings: &presentation::Chart,
-        number: usize,
+        name: String,
         title: Option<&str>,
         columns: &[Column],
+        theme: Theme,
     ) -> Result<Self, Fault> {
         let input = |key, name: &String| {
             let index = find(columns, name).map_err(|why| Fault::at(&[key], why))?[0];
-            let codes =
-                columns.iter().flat_map(|column| &column.currencies).find(|codes| codes.source == index).cloned();
-            Ok(Input { index, column: columns[index].clone(), codes })
+            let has_codes = columns.iter().flat_map(|column| &column.currencies).any(|codes| codes.named == index);
+            Ok(Input { column: columns[index].clone(), codes: has_codes.then(|| Currencies::at(index)), rank: None })
         };
         let x = input("x", &settings.x)?;
-        let y = settings.y().iter().map(|name| input("y", name)).collect::<Result<Vec<_>, Fault>>()?;
+        let y = settings.y.iter().map(|name| input("y", name)).collect::<Result<Vec<_>, Fault>>()?;
         if let Some(wrong) = y.iter().find(|y| !y.column.kind.is_number()) {
             return Err(wrong.column.lacks("y", "numbers"));
         }
@@ -74,7 +78,21 @@ impl Chart {
             str::to_owned,
         );
         let series = settings.series.as_ref().map(|name| input("series", name)).transpose()?;
-        Ok(Self { number, kind: settings.kind, title, x, y, series })
+        Ok(Self { name, theme, kind: settings.kind, title, x, y, series })
+    }
+
+    /// The same chart, in which the values of the column at `place` keep the order of the numbers at `rank`.
+    pub fn ranking(&self, place: usize, rank: usize) -> Self {
+        let mut chart = self.clone();
+        let inputs = [Some(&mut chart.x), chart.series.as_mut()].into_iter().flatten();
+        inputs.filter(|input| input.column.place == place).for_each(|input| input.rank = Some(rank));
+        chart
+    }
+
+    /// Adds to `warnings` that it cannot be drawn, and gives what to say in its place.
+    pub fn left_out(&self, why: &str, warnings: &mut Vec<String>) -> String {
+        warnings.push(format!("{} is left out: {why}", self.name));
+        self.language().say(Word::LeftOut, &[("why", why)])
     }
 
     /// The error is why no reader could make sense of this chart.
@@ -83,7 +101,7 @@ impl Chart {
         if data.values().next().is_none() {
             return Ok(self.note(&self.language().say(Word::NoData, &[])));
         }
-        self.in_currencies(plot)?.draw_data(data)
+        self.in_currencies(plot)?.draw_data(&data)
     }
 
     /// Amounts in several currencies can be drawn only where each has its own bars or line, and so none are added.
@@ -91,8 +109,10 @@ impl Chart {
         let mut chart = self.clone();
         for (y, codes) in chart.y.iter_mut().zip(&plot.currencies) {
             let Some(currencies) = y.column.currencies.clone() else { continue };
-            let is_split =
-                [Some(&self.x), self.series.as_ref()].into_iter().flatten().any(|by| by.index == currencies.source);
+            let is_split = [Some(&self.x), self.series.as_ref()]
+                .into_iter()
+                .flatten()
+                .any(|by| by.column.place == currencies.named);
             match codes.first() {
                 Some(code) if codes.len() == 1 => y.column = Column::clone(&currencies.column(&y.column, code)),
                 Some(_) if !is_split || self.kind == ChartKind::Pie => {
@@ -108,15 +128,15 @@ impl Chart {
         &self.x.column.language
     }
 
-    fn draw_data(&self, data: Data) -> Result<Scene, String> {
+    fn draw_data(&self, data: &Data) -> Result<Scene, String> {
         let mut scene = Scene::titled(&self.title);
         if data.series.len() > 1 || self.series.is_some() {
-            legend(&data, &mut scene);
+            legend(self, data, &mut scene);
         }
         match self.kind {
-            ChartKind::Bar => bar::draw(self, &data, &mut scene)?,
-            ChartKind::Line => line::draw(self, &data, &mut scene),
-            ChartKind::Pie => pie::draw(self, &data, &mut scene)?,
+            ChartKind::Bar => bar::draw(self, data, &mut scene)?,
+            ChartKind::Line => line::draw(self, data, &mut scene),
+            ChartKind::Pie => pie::draw(self, data, &mut scene)?,
         }
         Ok(scene)
     }
@@ -174,11 +194,7 @@ impl Chart {
     }
 }
 
-fn color(series: usize) -> Color {
-    SERIES[series % SERIES.len()]
-}
-
-fn legend(data: &Data, scene: &mut Scene) {
+fn legend(chart: &Chart, data: &Data, scene: &mut Scene) {
     const ROW: f32 = 14.0;
     let mut x = 0.0;
     for (series, name) in data.series.iter().enumerate() {
@@ -187,7 +203,7 @@ fn legend(data: &Data, scene: &mut Scene) {
         if x + width > WIDTH {
             (x, scene.height) = (0.0, scene.height + ROW);
         }
-        scene.rectangle((x, scene.height), (x + 8.0, scene.height + 8.0), color(series));
+        scene.rectangle((x, scene.height), (x + 8.0, scene.height + 8.0), chart.theme.series(series));
         scene.label((x + 12.0, scene.height + 7.0), Anchor::Start, INK, &name);
         x += width;
     }

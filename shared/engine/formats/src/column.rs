@@ -13,24 +13,51 @@ use reportq_catalog::{
 pub use self::currency::Currencies;
 use crate::{
     language::Language,
+    theme::{Color, Look},
     value::{
-        Cells, ENGLISH_NAMES, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, is_calendar_part, show_date,
-        show_exactly, show_number,
+        Cells, ENGLISH_NAMES, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, is_calendar_part, is_shown_negative,
+        show_date, show_exactly, show_number,
     },
 };
 
 /// For a float in a currency that CLDR does not know.
 const MAX_UNKNOWN_DECIMALS: usize = 8;
+/// An average has this many more decimals than its column.
+const AVERAGE_DECIMALS: i8 = 2;
 
 #[derive(Clone)]
 pub struct Column {
+    /// Among the columns of the rows.
+    pub place: usize,
     pub name: String,
     pub label: String,
     pub kind: Kind,
     pub pattern: Option<Pattern>,
     pub total: Option<Total>,
     pub currencies: Option<Arc<Currencies>>,
+    /// Set in a pivot whose cells cannot be totalled as data rows are.
+    pub partial: Option<Partial>,
+    pub highlights: Vec<Highlight>,
     pub language: Arc<Language>,
+}
+
+/// What a cell of a pivot is of its data rows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Partial {
+    Count,
+    /// With the places of its sum and its count.
+    Average {
+        sum: usize,
+        count: usize,
+        of: Kind,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Highlight {
+    /// The place of its condition. With none, it holds in every row.
+    pub condition: Option<usize>,
+    pub look: Look,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,9 +120,21 @@ pub fn find(columns: &[Column], name: &str) -> Result<Vec<usize>, String> {
 }
 
 impl Column {
-    pub fn plain(field: &Field, language: &Arc<Language>) -> Self {
+    pub fn plain(field: &Field, place: usize, language: &Arc<Language>) -> Self {
         let (name, kind, language) = (field.name(), Kind::of(field.data_type()), language.clone());
-        Self { name: name.into(), label: name.into(), kind, pattern: None, total: None, currencies: None, language }
+        let (pattern, total, currencies, partial, highlights) = Default::default();
+        Self {
+            place,
+            name: name.into(),
+            label: name.into(),
+            kind,
+            pattern,
+            total,
+            currencies,
+            partial,
+            highlights,
+            language,
+        }
     }
 
     /// All but the label, and a currency that is in another column.
@@ -149,8 +188,8 @@ impl Column {
             if let Kind::Exact(scale) = self.kind { scale.max(0) as usize } else { MAX_UNKNOWN_DECIMALS };
         let mut pattern = self.language.numbers.currency(code, own_decimals);
         if let Some(Pattern::Number(format)) = &self.pattern {
-            let NumberPattern { min_decimals, max_decimals, group, .. } = *format;
-            pattern = NumberPattern { min_decimals, max_decimals, group: group.and(pattern.group), ..pattern };
+            let NumberPattern { min_decimals, max_decimals, group, colors, .. } = *format;
+            pattern = NumberPattern { min_decimals, max_decimals, colors, group: group.and(pattern.group), ..pattern };
         }
         if self.language.is_for_spreadsheet {
             pattern.negative.iter_mut().chain([&mut pattern.affixes]).for_each(drop_direction_marks);
@@ -160,7 +199,53 @@ impl Column {
 
     /// With no `format`, a whole number may well be an id or a year, unless it is added up.
     fn is_quantity(&self) -> bool {
-        !matches!(self.kind, Kind::Exact(..=0)) || matches!(self.total, Some(Total::Sum | Total::Average))
+        !matches!(self.kind, Kind::Exact(..=0)) || matches!(self.combined_by(), Some(Total::Sum | Total::Average))
+    }
+
+    /// How its cells make its total.
+    pub fn combined_by(&self) -> Option<Total> {
+        self.total.map(|total| if self.partial == Some(Partial::Count) { Total::Sum } else { total })
+    }
+
+    /// The column as its total sees it: a count is a plain number whatever it counts, and an average has more decimals.
+    pub fn of_total(&self) -> Self {
+        let kind = if let Some(Partial::Average { of, .. }) = self.partial { of } else { self.kind };
+        match (self.total, kind) {
+            (None, _) => Self { kind: Kind::Text, pattern: None, currencies: None, ..self.clone() },
+            (Some(Total::Count), _) => Self { kind: Kind::Exact(0), pattern: None, currencies: None, ..self.clone() },
+            (Some(Total::Average), Kind::Exact(scale)) => Self {
+                kind: Kind::Exact(scale.max(0) + AVERAGE_DECIMALS),
+                currencies: self.currencies.as_ref().map(|currencies| currencies.moved_to(currencies.source)),
+                ..self.clone()
+            },
+            _ => self.clone(),
+        }
+    }
+
+    pub fn has_looks(&self) -> bool {
+        !self.highlights.is_empty()
+            || matches!(&self.pattern, Some(Pattern::Number(pattern)) if pattern.colors != [None; 2])
+    }
+
+    /// What its highlights make of a cell.
+    #[inline]
+    pub fn highlighted(&self, cells: &[Cells], row: usize) -> Look {
+        let holds = |highlight: &&Highlight| {
+            highlight.condition.is_none_or(|place| cells[place].get(row) == Value::Boolean(true))
+        };
+        self.highlights.iter().filter(holds).fold(Look::default(), |look, highlight| look.under(highlight.look))
+    }
+
+    /// As in Excel, the colour of its format goes before that of a highlight.
+    pub fn look(&self, cells: &[Cells], row: usize) -> Look {
+        self.highlighted(cells, row).under(Look::colored(self.color_of(cells[self.place].get(row))))
+    }
+
+    /// What its format gives a value, as with `[Red]`.
+    pub fn color_of(&self, value: Value<'_>) -> Option<Color> {
+        let Some(Pattern::Number(pattern)) = &self.pattern else { return None };
+        let is_colored = pattern.colors != [None; 2] && value != Value::Null;
+        Some(is_colored.then(|| pattern.colors[usize::from(is_shown_negative(value, pattern))])??.color())
     }
 
     pub fn lacks(&self, key: &str, wanted: &str) -> Fault {
@@ -171,12 +256,13 @@ impl Column {
         )
     }
 
-    /// Appends the cell at `place` in `row`, as a person reads it.
+    /// Appends its cell in `row`, as a person reads it.
     #[inline]
-    pub fn show_cell(&self, cells: &[Cells], place: usize, row: usize, out: &mut Vec<u8>) {
+    pub fn show_cell(&self, cells: &[Cells], row: usize, out: &mut Vec<u8>) {
+        let value = cells[self.place].get(row);
         match &self.currencies {
-            None => self.show(cells[place].get(row), out),
-            Some(currencies) => currencies.column(self, &currencies.code(cells, row)).show(cells[place].get(row), out),
+            None => self.show(value, out),
+            Some(currencies) => currencies.column(self, &currencies.code(cells, row)).show(value, out),
         }
     }
 

@@ -4,27 +4,25 @@ use chrono_tz::Tz;
 use reportq_catalog::table::DecimalMark;
 
 use crate::{
-    WrittenFile,
-    document::{Document, DocumentInfo, Section},
+    DocumentInfo,
     error::Result,
     pipeline::{Piece, Sink, in_parallel, write_rows},
     value::{Value, read_columns, write_decimal},
+    view::Table,
 };
 
 const BOM: &str = "\u{feff}";
 
-pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
-    let (info, Section { view, pieces, .. }) = document.into_only_section()?;
+pub async fn write(info: &DocumentInfo, Table { view, pieces, .. }: Table, out: &Sink) -> Result<()> {
     let settings = &info.csv;
-    let dialect = Dialect::new(&info);
+    let dialect = Dialect::new(info);
     let mut header = Vec::from(if settings.bom { BOM } else { "" });
     if !view.columns.is_empty() {
         let names = view.columns.iter().map(|column| if settings.labels { &column.label } else { &column.name });
         dialect.write_record(names.map(|name| Value::Text(name)), &mut header);
     }
     out.send(header).await?;
-    out.send_all(in_parallel(pieces, move |piece| dialect.write_piece(&piece))).await?;
-    Ok(WrittenFile::default())
+    out.send_all(in_parallel(pieces, move |piece| dialect.write_piece(&piece))).await
 }
 
 #[derive(Clone, Copy)]

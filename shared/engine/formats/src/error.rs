@@ -17,7 +17,7 @@ impl WriteError {
     }
 
     pub fn unreadable_asset(cause: io::Error) -> Self {
-        Self::refused(ErrorCode::CatalogUnavailable, format!("a template or font could not be read: {cause}"))
+        Self::refused(ErrorCode::CatalogUnavailable, format!("a template, logo or font could not be read: {cause}"))
     }
 
     /// Whoever took the file's bytes has gone, and has a reason of its own, which is the one that gets recorded.
@@ -27,7 +27,7 @@ impl WriteError {
 
     /// `row` counts from 0, and `why` reads as the rest of a sentence about the value.
     pub(crate) fn unfit(format: Format, column: &str, row: u64, why: &str) -> Self {
-        let others = Format::all().filter(|other| ![format, Format::Pdf].contains(other));
+        let others = Format::all().filter(|other| ![format, Format::Pdf, Format::Docx].contains(other));
         let others = others.map(Format::name).collect::<Vec<_>>().join(", ");
         let detail =
             format!("the value in column `{column:.100}`, row {} {why}; these formats can hold it: {others}", row + 1);

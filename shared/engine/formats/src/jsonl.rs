@@ -6,21 +6,18 @@ use chrono_tz::Tz;
 use reportq_catalog::JSON_MARK;
 
 use crate::{
-    WrittenFile,
-    document::{Document, Section},
     error::Result,
     pipeline::{Piece, Sink, distinct_names, in_parallel, write_rows},
     value::{Value, read_columns, write_embedded_json, write_json, write_json_string},
+    view::Table,
 };
 
-pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
-    let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
+pub async fn write(Table { schema, view, pieces }: Table, out: &Sink) -> Result<()> {
     let keys: Arc<[Vec<u8>]> =
         distinct_names(&schema).iter().enumerate().map(|(index, name)| key(index, name)).collect();
     let are_json: Arc<[bool]> = schema.fields().iter().map(|field| field.metadata().contains_key(JSON_MARK)).collect();
-    let zone = info.timezone;
-    out.send_all(in_parallel(pieces, move |piece| write_piece(&piece, &keys, &are_json, zone))).await?;
-    Ok(WrittenFile::default())
+    let zone = view.zone;
+    out.send_all(in_parallel(pieces, move |piece| write_piece(&piece, &keys, &are_json, zone))).await
 }
 
 /// All that stands between the previous value and this column's.

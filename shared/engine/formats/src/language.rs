@@ -111,12 +111,17 @@ impl Language {
         format!("{} ", self.phrase(word))
     }
 
+    /// A cell has a direction of its own, and Excel draws some of the marks as boxes.
+    fn needs_direction_marks(&self) -> bool {
+        self.is_right_to_left && !self.is_for_spreadsheet
+    }
+
     pub fn isolated(&self, text: &str) -> String {
-        if self.is_right_to_left { format!("{}{text}{}", ISOLATE.0, ISOLATE.1) } else { text.to_owned() }
+        if self.needs_direction_marks() { format!("{}{text}{}", ISOLATE.0, ISOLATE.1) } else { text.to_owned() }
     }
 
     /// Runs in the reader's direction, even if it starts with a number or a foreign name.
     pub fn sentence(&self, text: String) -> String {
-        if self.is_right_to_left { format!("{}{text}{}", RIGHT_TO_LEFT.0, RIGHT_TO_LEFT.1) } else { text }
+        if self.needs_direction_marks() { format!("{}{text}{}", RIGHT_TO_LEFT.0, RIGHT_TO_LEFT.1) } else { text }
     }
 }

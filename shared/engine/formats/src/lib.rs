@@ -1,14 +1,17 @@
-//! Writes a `Document` as CSV, XLSX, PDF, HTML, JSON Lines or Parquet.
+//! Writes a `Document` as CSV, XLSX, PDF, HTML, JSON Lines, Parquet or DOCX.
 
+mod archive;
 mod assets;
 mod blocking;
 mod chart;
 mod check;
 mod column;
 mod csv;
+mod data_files;
 mod document;
 mod error;
 mod fonts;
+mod groups;
 mod heading;
 mod html;
 mod jsonl;
@@ -16,7 +19,9 @@ mod language;
 mod markup;
 mod parquet;
 mod pdf;
+mod picture;
 mod pipeline;
+mod pivot;
 mod template;
 mod theme;
 mod value;
@@ -30,11 +35,11 @@ use tokio::sync::mpsc;
 
 pub use crate::{
     assets::Assets,
-    check::check,
-    document::{Document, DocumentInfo, Reader},
+    check::{check, check_brand},
+    document::{Document, DocumentInfo, Reader, Rows},
     error::WriteError,
     fonts::{fonts_to_publish, is_font},
-    template::unread_parameters,
+    template::{named_pictures, unread_parameters},
 };
 use crate::{error::Result, pipeline::Sink};
 
@@ -50,13 +55,12 @@ pub fn write(document: Document, out: mpsc::Sender<Bytes>) -> BoxFuture<'static,
     Box::pin(async move {
         let out = &Sink(out);
         match document.info.format {
-            Format::Csv => csv::write(document, out).await,
+            Format::Csv | Format::Jsonl | Format::Parquet => data_files::write(document, out).await,
             Format::Xlsx => xlsx::write(document, out).await,
-            Format::Pdf if document.info.template.is_some() => template::write(document, out).await,
+            Format::Pdf if document.info.template.is_some() => template::pdf::write(document, out).await,
             Format::Pdf => pdf::write(document, out).await,
+            Format::Docx => template::docx::write(document, out).await,
             Format::Html => html::write(document, out).await,
-            Format::Jsonl => jsonl::write(document, out).await,
-            Format::Parquet => parquet::write(document, out).await,
         }
     })
 }

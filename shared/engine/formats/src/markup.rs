@@ -1,4 +1,4 @@
-//! Escapes text for HTML and SVG.
+//! Escapes text for HTML and XML.
 
 use crate::value::text_of;
 
@@ -18,4 +18,8 @@ pub fn escape(text: &[u8], out: &mut Vec<u8>) {
             _ => out.push(*byte),
         }
     }
+}
+
+pub fn is_outside_xml(c: char) -> bool {
+    matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}')
 }

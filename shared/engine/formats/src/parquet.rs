@@ -17,11 +17,10 @@ use parquet::{
 use reportq_failure::ErrorCode;
 
 use crate::{
-    WrittenFile,
-    document::{Document, Section},
     error::{Result, WriteError},
     pipeline::{Sink, distinct_names, in_parallel, joined},
     value::{Cells, Value, cast},
+    view::Table,
 };
 
 /// A row group is held whole until it is written, so this bounds the memory.
@@ -29,9 +28,8 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 /// A reader unpacks a row group whole, however well it packed.
 const ROW_GROUP_PIECES: usize = 256;
 
-pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
-    let (info, Section { schema, pieces, .. }) = document.into_only_section()?;
-    let zone = info.timezone;
+pub async fn write(Table { schema, view, pieces }: Table, out: &Sink) -> Result<()> {
+    let zone = view.zone;
     let fields = distinct_names(&schema).into_iter().zip(schema.fields());
     let fields =
         fields.map(|(name, field)| Field::new(name, stored(field.data_type(), zone).unwrap_or(DataType::Utf8), true));
@@ -54,8 +52,7 @@ pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
         group.close()?;
         out.send(mem::take(file.inner_mut())).await?;
     }
-    out.send(file.into_inner()?).await?;
-    Ok(WrittenFile::default())
+    out.send(file.into_inner()?).await
 }
 
 fn leaves(batch: &RecordBatch) -> Result<Vec<ArrowLeafColumn>> {

@@ -14,10 +14,11 @@ use tokio::{sync::mpsc, task::JoinError};
 use crate::error::{Result, WriteError};
 
 /// A few milliseconds of work: long enough to be worth a task, and short enough to share the runtime's threads.
-const PIECE_CELLS: usize = 1 << 16;
+pub const PIECE_CELLS: usize = 1 << 16;
 const PIECE_TEXT_BYTES: usize = 2 << 20;
 const MAX_PIECES_AT_WORK: usize = 8;
 
+#[derive(Clone)]
 pub struct Piece {
     /// How many rows of the result come before this piece.
     pub first_row: u64,
@@ -74,6 +75,7 @@ pub fn joined<T>(outcome: Result<Result<T>, JoinError>) -> Result<T> {
     })
 }
 
+#[derive(Clone)]
 pub struct Sink(pub mpsc::Sender<Bytes>);
 
 impl Sink {
@@ -83,6 +85,14 @@ impl Sink {
             return Ok(());
         }
         self.0.send(part).await.map_err(|_| WriteError::closed())
+    }
+
+    /// For a thread of its own.
+    pub fn send_blocking(&self, part: Vec<u8>) -> Result<()> {
+        if part.is_empty() {
+            return Ok(());
+        }
+        self.0.blocking_send(part.into()).map_err(|_| WriteError::closed())
     }
 
     pub async fn send_all(&self, mut parts: BoxStream<'static, Result<Vec<u8>>>) -> Result<()> {

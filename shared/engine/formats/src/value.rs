@@ -11,8 +11,10 @@ use arrow::datatypes::IntervalMonthDayNano;
 pub use self::{
     cells::{Cells, cast, read_columns},
     json::{write_embedded_json, write_json, write_json_string},
-    number::{write_decimal, write_float, write_integer},
-    show::{DateNames, ENGLISH_NAMES, grouped, is_calendar_part, show_date, show_exactly, show_number},
+    number::{tidy, write_decimal, write_float, write_integer},
+    show::{
+        DateNames, ENGLISH_NAMES, grouped, is_calendar_part, is_shown_negative, show_date, show_exactly, show_number,
+    },
     time::{Civil, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY},
 };
 
@@ -71,6 +73,12 @@ impl Value<'_> {
             Self::Time(nanos) => Some(Moment::new(nanos, NANOS_PER_SECOND, None)),
             _ => None,
         }
+    }
+
+    /// Whether the two fall in one group.
+    #[inline]
+    pub fn is_same(self, other: Value<'_>) -> bool {
+        self == other || matches!((self, other), (Self::Float(a), Value::Float(b)) if a.is_nan() && b.is_nan())
     }
 
     /// The nearest float, for drawing.

@@ -1,115 +1,103 @@
-//! A definition's labels, formats, totals and charts, bound to the columns of its result.
+//! A section's labels, formats, totals, groups, highlights and charts, bound to the columns of its result.
 
 mod bind;
 mod summary;
 mod tally;
 mod totals;
+mod wishes;
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
-use arrow::datatypes::Schema;
+use arrow::datatypes::SchemaRef;
 use chrono_tz::Tz;
-use reportq_catalog::{Definition, Fault, name_key, presentation::Currency};
 
 pub use self::{
     bind::bind,
     summary::Summary,
+    tally::{Figure, Tallies, Tally},
     totals::{Totals, TotalsRow},
+    wishes::Wishes,
 };
 use crate::{
-    chart::Chart,
-    column::{Column, Currencies, Kind, find},
+    chart::{Chart, Plot},
+    column::Column,
     language::Language,
+    pipeline::Pieces,
 };
 
+/// A section's columns as shown, and its rows.
+pub struct Table {
+    pub schema: SchemaRef,
+    /// In a format for programs, its columns have no formats or totals.
+    pub view: View,
+    pub pieces: Pieces,
+}
+
 pub struct View {
-    /// Those that are shown. The rows may have more after them, which tell the currencies of amounts.
+    /// Those that are shown. The rows may have more, which tell currencies, groups and highlights.
     pub columns: Vec<Column>,
+    /// Each of them as its total sees it.
+    total_columns: Vec<Arc<Column>>,
+    /// From the outermost.
+    pub groups: Vec<GroupKey>,
     pub charts: Vec<Chart>,
+    pub pivot: Option<PivotView>,
     /// The column under which the totals say what they are.
     pub totals_label: Option<usize>,
+    /// The places of the conditions that a pivot takes from any cell of a row.
+    pub row_conditions: Vec<usize>,
+    /// The places of the columns that a highlight names.
+    pub highlighted: Vec<usize>,
     pub zone: Tz,
     pub language: Arc<Language>,
 }
 
-/// What a view is made from, but for the columns of the result.
-#[derive(Clone, Copy)]
-pub struct Wishes<'a> {
-    pub definition: &'a Definition,
-    /// The request's `columns`.
-    pub chosen: Option<&'a [String]>,
-    pub zone: Tz,
-    pub language: &'a Arc<Language>,
+#[derive(Clone)]
+pub struct GroupKey {
+    pub column: Column,
+    /// The place of what tells one group from the next.
+    pub identity: usize,
 }
 
-impl Wishes<'_> {
-    /// Tells by a column's name whether the reader sees it.
-    fn shown(self) -> impl Fn(&str) -> bool + use<> {
-        let hidden = self.definition.hidden_keys();
-        let chosen = self.chosen.map(|names| names.iter().map(|name| name_key(name)).collect::<HashSet<_>>());
-        move |name| {
-            !hidden.contains(&name_key(name)) && chosen.as_ref().is_none_or(|keys| keys.contains(&name_key(name)))
-        }
-    }
-
-    fn label(self, name: &str) -> Option<String> {
-        let settings = self.definition.columns.get(name)?;
-        self.definition.translate(&settings.label, self.language.locale.as_ref()).map(str::to_owned)
-    }
+/// What is left of a pivot once its cells are spread.
+pub struct PivotView {
+    pub row_keys: usize,
+    /// For each chart. They come from the cells, which the rows no longer tell apart.
+    pub plots: Vec<Plot>,
 }
 
 impl View {
-    /// For a format that holds exact values: the columns have their labels, and nothing else.
-    pub fn plain(wishes: Wishes<'_>, schema: &Schema) -> Self {
-        let mut columns: Vec<_> = schema.fields().iter().map(|field| Column::plain(field, wishes.language)).collect();
-        for (name, label) in wishes.definition.columns.keys().filter_map(|name| Some((name, wishes.label(name)?))) {
-            find(&columns, name).into_iter().flatten().for_each(|index| columns[index].label.clone_from(&label));
-        }
-        Self { columns, charts: Vec::new(), totals_label: None, zone: wishes.zone, language: wishes.language.clone() }
+    pub fn with_columns(self, columns: Vec<Column>) -> Self {
+        Self { total_columns: columns.iter().map(|column| column.of_total().into()).collect(), columns, ..self }
     }
 
-    /// A chart is left out if one of its columns is.
-    pub fn new(wishes: Wishes<'_>, schema: &Schema) -> Result<Self, Vec<Fault>> {
-        let (definition, is_shown) = (wishes.definition, wishes.shown());
-        let (mut view, mut faults) = (Self::plain(wishes, schema), Vec::new());
-        for (name, settings) in definition.columns.iter().filter(|(name, _)| is_shown(name)) {
-            let mut apply = || {
-                let currencies = match &settings.currency {
-                    Some(Currency::ByRow { column }) => {
-                        Some(find(&view.columns, column).map_err(|why| Fault::at(&["currency"], why))?[0])
-                    }
-                    Some(Currency::Fixed(code))
-                        if find(&view.columns, code).is_ok_and(|found| view.columns[found[0]].kind == Kind::Text) =>
-                    {
-                        let why = format!(
-                            "`{code}` is also a column; to take each row's currency from it, write {{ column = \"{code}\" }}"
-                        );
-                        return Err(Fault::at(&["currency"], why));
-                    }
-                    _ => None,
-                };
-                for index in find(&view.columns, name).map_err(|why| Fault::at(&[], why))? {
-                    view.columns[index].apply(settings)?;
-                    view.columns[index].currencies = currencies.map(Currencies::at);
-                }
-                Ok(())
-            };
-            faults.extend(apply().err().map(|fault: Fault| fault.under(&["columns", name])));
+    /// For a page, where the headings show the keys. A key that has a total or a highlight of its own stays.
+    pub fn without_key_columns(self) -> Self {
+        let is_key = |column: &Column| self.groups.iter().any(|key| key.column.place == column.place);
+        let stays =
+            |column: &&Column| !is_key(column) || column.total.is_some() || self.highlighted.contains(&column.place);
+        let columns = self.columns.iter().filter(stays).cloned().collect();
+        self.with_columns(columns).with_room_for_labels()
+    }
+
+    /// Subtotals are labelled in the first column. If that has a total, the innermost key goes before it.
+    pub fn with_room_for_labels(self) -> Self {
+        let Some(GroupKey { column: key, .. }) = self.groups.last() else { return self };
+        let mut columns = self.columns.clone();
+        if columns.first().is_none_or(|first| first.total.is_some()) {
+            columns.retain(|column| column.place != key.place || column.total.is_some());
+            columns.insert(0, Column { total: None, ..key.clone() });
         }
-        view.columns.truncate(view.columns.iter().take_while(|column| is_shown(&column.name)).count());
-        // An author's own first column may be a total on purpose. A reader's is one by chance.
-        let is_movable = wishes.chosen.is_some() || view.has_currency_by_row();
-        let first_free = view.columns.iter().position(|column| column.total.is_none());
-        view.totals_label = first_free.filter(|index| *index == 0 || is_movable);
-        let charts = definition.charts.iter().enumerate();
-        for (index, settings) in charts.filter(|(_, chart)| chart.columns().all(|name| is_shown(name))) {
-            let title = definition.translate(&settings.title, wishes.language.locale.as_ref());
-            match Chart::new(settings, index + 1, title, &view.columns) {
-                Ok(chart) => view.charts.push(chart),
-                Err(fault) => faults.push(fault.under(&["charts", &index.to_string()])),
-            }
-        }
-        if faults.is_empty() { Ok(view) } else { Err(faults) }
+        Self { totals_label: Some(0), ..self.with_columns(columns) }
+    }
+
+    /// Over how many columns the label of a subtotal can run.
+    pub fn label_span(&self) -> usize {
+        if self.groups.is_empty() { 1 } else { self.columns.iter().take_while(|column| column.total.is_none()).count() }
+    }
+
+    pub fn has_totals(&self) -> bool {
+        self.columns.iter().any(|column| column.total.is_some())
     }
 
     pub fn has_currency_by_row(&self) -> bool {

@@ -1,7 +1,14 @@
 //! An Excel workbook (ECMA-376), streamed: pieces of sheet XML are written and deflated side by side.
 
 mod cell;
+mod chart;
+mod chart_data;
+mod drawing;
+mod formula;
+mod letterhead;
+mod names;
 mod package;
+mod page;
 mod placement;
 mod rows;
 mod sheet;
@@ -10,7 +17,7 @@ mod styles;
 mod tests;
 mod text;
 mod widths;
-mod zip;
+mod workbook;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -22,15 +29,18 @@ use self::{
     placement::{Limits, Placer},
     rows::Grid,
     sheet::Sheets,
+    workbook::Workbook,
 };
 use crate::{
     WrittenFile,
-    document::{Document, DocumentInfo, Section},
+    document::{Caption, Document, Section},
     error::{Result, WriteError},
+    groups, picture,
     pipeline::{Piece, Pieces, Sink, in_parallel},
-    view::{Summary, View},
+    view::{Summary, Table},
 };
 
+const MAX_WARNED_COLUMNS: usize = 20;
 const MAX_COLUMNS: usize = 16_384;
 /// A sheet states its column widths before its rows, so about this many cells are read ahead.
 const SAMPLE_CELLS: usize = 200_000;
@@ -39,53 +49,63 @@ const SAMPLE_BYTES: usize = 32 << 20;
 const LONG_SHEET_COMPRESSION: Compression = Compression::fast();
 
 pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
-    let (info, Section { view, pieces, .. }) = document.into_only_section()?;
-    write_within(Limits::EXCEL, &info, view, pieces, out).await
+    write_within(Limits::EXCEL, document, out).await
 }
 
-async fn write_within(
+async fn write_within(limits: Limits, Document { info, sections, .. }: Document, out: &Sink) -> Result<WrittenFile> {
+    let logo = picture::logo(&info.brand, &*info.assets).await?;
+    let (mut book, mut warnings) = (Workbook::new(&info, logo, sections.len()), Vec::new());
+    for Section { caption, table } in sections {
+        warnings.extend(write_section(&mut book, limits, &caption, table.await?, out).await?);
+    }
+    book.finish();
+    book.archive.send(out).await?;
+    Ok(WrittenFile { warnings })
+}
+
+/// Gives its warnings.
+async fn write_section(
+    book: &mut Workbook<'_>,
     limits: Limits,
-    info: &DocumentInfo,
-    view: View,
-    mut pieces: Pieces,
+    caption: &Caption,
+    Table { view, mut pieces, .. }: Table,
     out: &Sink,
-) -> Result<WrittenFile> {
+) -> Result<Vec<String>> {
+    let view = Arc::new(view.with_room_for_labels());
     if view.columns.len() > MAX_COLUMNS {
         let detail =
             format!("the result has {} columns, and a sheet holds {MAX_COLUMNS}; csv can hold it", view.columns.len());
         return Err(WriteError::refused(ErrorCode::ValueDoesNotFit, detail));
     }
-    // A workbook has no charts, so nothing is gathered for them.
-    let view = View { charts: Vec::new(), ..view };
     let (sample, is_whole) = read_ahead(&mut pieces).await?;
-    let widths = widths::fit(&view, &sample, is_whole)?;
+    let compression = if is_whole { Compression::default() } else { LONG_SHEET_COMPRESSION };
     let grid =
-        Arc::new(Grid::new(view, &widths, if is_whole { Compression::default() } else { LONG_SHEET_COMPRESSION }));
+        Arc::new(Grid::new(view.clone(), widths::fit(&view, &sample, is_whole)?, book.styles.clone(), compression));
     let all_rows = is_whole.then(|| sample.iter().map(|piece| piece.batch.num_rows() as u64).sum());
-    let mut sheets = Sheets::new(info, &grid, &widths, all_rows, limits)?;
-    let mut placer = Placer::new(limits);
-    let pieces = stream::iter(sample).map(Ok).chain(pieces);
+    let mut sheets = Sheets::new(book, caption, &grid, all_rows, limits)?;
+    let mut placer = Placer::new(view.clone(), limits);
+    let pieces = groups::group(&view, stream::iter(sample).map(Ok).chain(pieces).boxed());
     let placed = pieces.map_ok(move |piece| stream::iter(placer.place(piece)).map(Ok)).try_flatten();
     let mut parts = in_parallel(placed, {
         let grid = grid.clone();
         move |placed| grid.write(&placed)
     });
-    let (mut summary, mut as_text) = (Summary::empty(&grid.view), BTreeSet::new());
+    let (mut summary, mut as_text) = (Summary::empty(&view), BTreeSet::new());
     while let Some(part) = parts.try_next().await? {
-        sheets.append(part.sheet, part.summary.rows, part.xml)?;
-        summary.merge(&grid.view, part.summary);
+        sheets.append(part.sheet, part.last_row, part.xml)?;
+        summary.merge(&view, part.summary);
         as_text.extend(part.columns_as_text);
-        sheets.send(out).await?;
+        sheets.book.archive.send(out).await?;
     }
-    sheets.finish(&summary.totals(&grid.view))?;
-    sheets.send(out).await?;
-    let warning = |index: usize| {
+    let warning = |index: &usize| {
         format!(
             "column `{:.100}` has values that Excel would round or misread, so those are text; a `format` that shows fewer digits may keep them",
-            grid.view.columns[index].name
+            view.columns[*index].name
         )
     };
-    Ok(WrittenFile { warnings: as_text.into_iter().take(20).map(warning).collect() })
+    let mut warnings = as_text.iter().take(MAX_WARNED_COLUMNS).map(warning).collect();
+    sheets.finish(&summary, &as_text, &mut warnings)?;
+    Ok(warnings)
 }
 
 /// The first pieces, and whether they are all.

@@ -13,12 +13,12 @@ use aws_sdk_dynamodb::{
 use datafusion::common::runtime::SpawnedTask;
 use futures::{StreamExt, TryStreamExt, stream};
 use reportq_catalog::table::DynamoDbSource;
+use reportq_spool::Spool;
 use reportq_table::{OpenTable, Opening, Result, SourceError, in_full, name::Wanted};
 
 use self::condition::Condition;
 use crate::{
     aws,
-    spool::Spool,
     text::{self, Emit, Producer, Rules},
 };
 

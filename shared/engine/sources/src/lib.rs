@@ -8,7 +8,6 @@ mod files;
 mod inline;
 mod mysql;
 mod postgres;
-mod spool;
 mod text;
 
 use futures::future::try_join_all;

@@ -5,9 +5,11 @@ mod condition;
 mod expression;
 mod from;
 mod grouping;
+mod highlights;
 mod items;
 mod literal;
 mod order;
+mod pivot;
 mod query;
 mod relation;
 mod result;
@@ -20,7 +22,9 @@ mod window;
 use std::sync::Arc;
 
 use datafusion::logical_expr::Expr;
-use reportq_table::{Run, name};
+use reportq_catalog::Mistake;
+use reportq_failure::ErrorCode;
+use reportq_table::{Run, SourceError, name};
 use sqlparser::ast::{self, Ident, ObjectName, Spanned};
 
 pub(crate) use self::relation::{Output, Relation};
@@ -58,6 +62,8 @@ pub(crate) struct Binder<'a> {
     quotients: Vec<([Expr; 2], usize)>,
     remainders: Vec<[Expr; 2]>,
     pub missing: Option<Missing>,
+    /// Set with a refusal that is not of the `sql`, but of another key of the section.
+    pub mistake: Option<Mistake>,
 }
 
 /// What the clauses of one select share.
@@ -90,6 +96,7 @@ impl<'a> Binder<'a> {
             quotients,
             remainders,
             missing: None,
+            mistake: None,
         }
     }
 
@@ -103,6 +110,10 @@ impl<'a> Binder<'a> {
         let bound = bind(self);
         let level = self.levels.pop().expect("it was pushed above");
         Ok((bound?, level))
+    }
+
+    fn refuse_section(&mut self, mistake: Mistake) -> Refusal {
+        SourceError::new(ErrorCode::BadDefinition, self.mistake.insert(mistake).to_string()).into()
     }
 
     /// Makes a refusal point at this part of the SQL.

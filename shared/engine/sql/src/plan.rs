@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
-use reportq_catalog::JSON_MARK;
+use reportq_catalog::{JSON_MARK, Layout, Mistake};
 use reportq_failure::ErrorCode;
 use reportq_table::{Batches, Column, Located, Run, SourceError, conform, name};
 
@@ -19,10 +19,17 @@ use crate::{
 
 pub struct Planned {
     pub schema: SchemaRef,
+    pub layout: Layout,
     runnable: Runnable,
     has_hash_join: bool,
     /// Why columns that the SQL names are text, which may explain an error.
     remarks: String,
+}
+
+pub struct Unplanned {
+    pub cause: Located,
+    /// Where the cause is not in the `sql`, but in another key of the section.
+    pub mistake: Option<Mistake>,
 }
 
 /// Which names are taken to be columns of a table that cannot tell its own.
@@ -40,18 +47,26 @@ pub async fn plan(
     statement: &Statement,
     tables: &mut Tables,
     guessing: Guessing,
-) -> Result<Planned, Located> {
+) -> Result<Planned, Unplanned> {
     let readers = tables.values().filter_map(|table| table.reader.as_ref());
-    let planner = Planner::new(session::new(run, readers.map(|reader| reader.row_bytes()).sum())?);
-    let relation =
-        bind(run, statement, tables, guessing, &planner).map_err(|refusal| explain(refusal, statement, tables))?;
-    let runnable = planner.plan(&relation.node).await.map_err(|refusal| explain(refusal, statement, tables))?;
+    let session = session::new(run, readers.map(|reader| reader.row_bytes()).sum());
+    let planner = Planner::new(session.map_err(|error| Unplanned { cause: error.into(), mistake: None })?);
+    let bound = bind(run, statement, tables, guessing, &planner);
+    let unplanned = |refusal, mistake| Unplanned { cause: explain(refusal, statement, tables), mistake };
+    let (relation, layout) = bound.map_err(|(refusal, mistake)| unplanned(refusal, mistake))?;
+    let runnable = planner.plan(&relation.node).await.map_err(|refusal| unplanned(refusal, None))?;
     let fields = relation.columns.iter().map(|output| {
         let marks = output.value.holds_json().then(|| (JSON_MARK.to_owned(), String::new()));
         Field::new(&output.header, output.value.storage.clone(), true).with_metadata(HashMap::from_iter(marks))
     });
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    Ok(Planned { schema, runnable, has_hash_join: planner.has_hash_join(), remarks: remarks(statement, tables) })
+    Ok(Planned {
+        schema,
+        layout,
+        runnable,
+        has_hash_join: planner.has_hash_join(),
+        remarks: remarks(statement, tables),
+    })
 }
 
 fn bind(
@@ -60,20 +75,20 @@ fn bind(
     tables: &mut Tables,
     guessing: Guessing,
     planner: &Arc<Planner>,
-) -> Result<Relation, Refusal> {
+) -> Result<(Relation, Layout), (Refusal, Option<Mistake>)> {
     let library = Library::new(planner.session.clone(), run);
     loop {
         let mut binder = Binder::new(run, tables, &library, planner);
-        let (outcome, missing) = (binder.result(statement), binder.missing);
+        let (outcome, missing, mistake) = (binder.result(statement), binder.missing, binder.mistake);
         match (outcome, missing) {
             (Err(mut refusal), Some(missing)) => match add_missing_column(&missing, statement, tables, guessing) {
                 Ok(()) => {}
                 Err(advice) => {
                     refusal.0.error.detail += &advice;
-                    break Err(refusal);
+                    break Err((refusal, mistake));
                 }
             },
-            (outcome, _) => break outcome,
+            (outcome, _) => break outcome.map_err(|refusal| (refusal, mistake)),
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::{
     collections::{HashMap, HashSet},
     ops::ControlFlow,
+    sync::Arc,
 };
 
-use reportq_catalog::Definition;
+use reportq_catalog::{Definition, Section};
 use reportq_syntax::{parse_sql, placeholder};
 use reportq_table::{
     Located, SourceError,
@@ -17,6 +18,7 @@ use sqlparser::ast::{
 };
 
 pub struct Statement {
+    pub section: Arc<Section>,
     query: Box<Query>,
     found: Found,
 }
@@ -34,13 +36,13 @@ struct Found {
 }
 
 impl Statement {
-    pub fn of(definition: &Definition) -> Result<Self, Located> {
-        let query = parse_sql(definition)
+    pub fn of(definition: &Definition, section: &Arc<Section>) -> Result<Self, Located> {
+        let query = parse_sql(definition, section)
             .map_err(|error| Located { error: SourceError::sql(error.message), line: error.line })?;
         let mut finder = Finder { definition, found: Found::default() };
         match query.visit(&mut finder) {
             ControlFlow::Break(mistake) => Err(mistake),
-            ControlFlow::Continue(()) => Ok(Self { query, found: finder.found }),
+            ControlFlow::Continue(()) => Ok(Self { section: section.clone(), query, found: finder.found }),
         }
     }
 

@@ -3,14 +3,14 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use chrono_tz::Tz;
-use datafusion::arrow::datatypes::{Field, Schema};
+use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use futures::TryStreamExt;
 use reportq_catalog::{
-    Definition, Fault,
+    Definition, Fault, Layout, Section, Selection,
     table::{Source, Table},
 };
 use reportq_failure::ErrorCode;
-use reportq_sql::{self as sql, Guessing, Planned, Statement, Tables};
+use reportq_sql::{self as sql, Guessing, Planned, Statement, Tables, Unplanned};
 use reportq_syntax::{Policies, policy_mistakes};
 use reportq_table::{
     Column, Learned, Located, OpenTable, Opening, Result, Run, Scan, conform,
@@ -50,9 +50,16 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
         tables.insert(name.clone(), checker.open(name, table).await);
     }
     checker.findings.mistakes.extend(policy_mistakes(&run.definition, &checker.policies));
-    match Statement::of(&run.definition) {
-        Ok(statement) => checker.plan(&statement, tables).await,
-        Err(mistake) => checker.blame_sql(mistake),
+    for section in &run.definition.sections {
+        let result = match Statement::of(&run.definition, section) {
+            Ok(statement) => checker.plan(&statement, tables.clone()).await,
+            Err(mistake) => checker.blame_sql(section, mistake),
+        };
+        checker.findings.results.push(result);
+    }
+    if checker.findings.mistakes.is_empty() {
+        let troubles = tables.values().flat_map(|table| &table.columns).filter_map(|column| column.trouble.as_ref());
+        checker.findings.notes.extend(troubles.map(|trouble| format!("not read by this report: {trouble}")));
     }
     checker.findings
 }
@@ -93,58 +100,83 @@ impl Checker<'_> {
         if is_sampled { OpenTable { reader: None, ..opened } } else { opened }
     }
 
-    async fn plan(&mut self, statement: &Statement, mut tables: Tables) {
-        let known = |tables: &Tables| tables.values().map(|table| table.columns.len()).collect::<Vec<_>>();
-        let before = known(&tables);
-        let planned = self.plan_with_any_text(statement, &mut tables).await;
+    /// Gives the columns that a format gets, if they can be known.
+    async fn plan(&mut self, statement: &Statement, mut tables: Tables) -> Option<(SchemaRef, Layout)> {
+        tables.retain(|name, _| statement.reads(name));
+        let known: Vec<_> = tables.values().map(|table| table.columns.len()).collect();
+        let planned = self.plan_with_any_text(statement, &mut tables, None).await;
+        let is_guess = self.note_guesses(statement, &tables, &known);
+        let failure = match planned {
+            Ok(_) if is_guess => return None,
+            Ok(_) => {
+                let selection = Selection { is_for_people: true, ..Selection::default() };
+                match self.plan_with_any_text(statement, &mut tables, Some(selection)).await {
+                    Ok(planned) => return Some((planned.schema, planned.layout)),
+                    Err(failure) => failure,
+                }
+            }
+            Err(failure) => failure,
+        };
+        let Unplanned { cause, mistake } = failure;
+        let has_this_trouble =
+            |table: &OpenTable| table.columns.iter().any(|column| column.trouble.as_ref() == Some(&cause.error));
+        match (mistake, tables.iter().find(|(_, table)| has_this_trouble(table))) {
+            (Some(mistake), _) => self.findings.mistakes.push(mistake),
+            (None, Some((name, _))) => self.blame_table(name, &self.run.definition.tables[name], cause),
+            (None, None) if is_guess && !cause.error.detail.contains("not found") => {
+                let section = statement.section.mention();
+                self.note(format!("{section}the SQL could not be planned without all its columns: {}", cause.error));
+            }
+            (None, None) => return self.blame_sql(&statement.section, cause),
+        }
+        None
+    }
+
+    /// Tells whether any column is a guess. `known` is how many each table had before the SQL was planned.
+    fn note_guesses(&mut self, statement: &Statement, tables: &Tables, known: &[usize]) -> bool {
         let mut is_guess = false;
-        for ((name, table), before) in tables.iter().zip(before) {
-            let guessed: Vec<_> = table.columns[before..].iter().map(|column| column.name.as_str()).collect();
+        for ((name, table), known) in tables.iter().zip(known) {
+            let guessed: Vec<_> = table.columns[*known..].iter().map(|column| column.name.as_str()).collect();
             if !guessed.is_empty() && self.findings.tables.iter().any(|(listed, _)| listed == name) {
                 let names = guessed.join(", ");
-                self.findings
-                    .notes
-                    .push(format!("table `{name}`: {names} cannot be checked here; declare them in `columns`"));
+                self.note(format!("table `{name}`: {names} cannot be checked here; declare them in `columns`"));
             }
             is_guess |= !guessed.is_empty()
                 || (table.reader.is_none() && (table.columns.is_empty() || statement.has_wildcard()));
         }
-        let mut troubles = tables.iter().flat_map(|(name, table)| {
-            table.columns.iter().filter_map(move |column| Some((name, column.trouble.as_ref()?)))
-        });
-        match planned {
-            Ok(planned) => {
-                self.findings.schema = (!is_guess).then_some(planned.schema);
-                self.findings.notes.extend(troubles.map(|(_, trouble)| format!("not read by this report: {trouble}")));
-            }
-            Err(failure) => match troubles.find(|(_, trouble)| **trouble == failure.error) {
-                Some((name, _)) => self.blame_table(name, &self.run.definition.tables[name], failure),
-                None if is_guess && !failure.error.detail.contains("not found") => {
-                    self.findings
-                        .notes
-                        .push(format!("the SQL could not be planned without all its columns: {}", failure.error));
+        is_guess
+    }
+
+    async fn plan_with_any_text(
+        &self,
+        statement: &Statement,
+        tables: &mut Tables,
+        selection: Option<Selection>,
+    ) -> Result<Planned, Unplanned> {
+        let mut first_failure = None;
+        for text in TEXT_STAND_INS {
+            let params = sql::stand_ins(&self.run.definition, text);
+            let run = Run { params, selection: selection.clone(), ..self.run.clone() };
+            match sql::plan(&run, statement, tables, Guessing::Any).await {
+                Err(failure) if failure.cause.error.code == ErrorCode::SqlError || failure.mistake.is_some() => {
+                    first_failure.get_or_insert(failure);
                 }
-                None => self.blame_sql(failure),
-            },
+                outcome => return outcome,
+            }
+        }
+        Err(first_failure.expect("there are stand-ins"))
+    }
+
+    /// Several sections may meet the same thing.
+    fn note(&mut self, note: String) {
+        if !self.findings.notes.contains(&note) {
+            self.findings.notes.push(note);
         }
     }
 
-    async fn plan_with_any_text(&self, statement: &Statement, tables: &mut Tables) -> Result<Planned, Located> {
-        let first = sql::plan(self.run, statement, tables, Guessing::Any).await;
-        if first.as_ref().is_err_and(|failure| failure.error.code == ErrorCode::SqlError) {
-            for text in &TEXT_STAND_INS[1..] {
-                let run = Run { params: sql::stand_ins(&self.run.definition, *text), ..self.run.clone() };
-                match sql::plan(&run, statement, tables, Guessing::Any).await {
-                    Err(failure) if failure.error.code == ErrorCode::SqlError => {}
-                    outcome => return outcome,
-                }
-            }
-        }
-        first
-    }
-
-    fn blame_sql(&mut self, failure: Located) {
-        self.blame(&["sql"], Located { line: failure.line.or(Some(1)), ..failure });
+    fn blame_sql<T>(&mut self, section: &Section, failure: Located) -> Option<T> {
+        self.blame(&section.keys(&["sql"]), Located { line: failure.line.or(Some(1)), ..failure });
+        None
     }
 
     fn blame_table(&mut self, name: &str, table: &Table, failure: Located) {
@@ -160,7 +192,9 @@ impl Checker<'_> {
             Some(line) => definition.locate_in_sql(keys, line, failure.error.detail),
             None => definition.locate(Fault::at(keys, failure.error.detail)),
         };
-        self.findings.mistakes.push(mistake);
+        if !self.findings.mistakes.contains(&mistake) {
+            self.findings.mistakes.push(mistake);
+        }
     }
 }
 

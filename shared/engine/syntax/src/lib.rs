@@ -27,7 +27,7 @@ pub use clock::reads_a_clock;
 pub use dialect::Dialect;
 pub use keys::{is_total_function, joins_by_key};
 pub use mysql::collation::{Holders, LooseComparison, Views, loose_comparisons};
-pub use parse::{SyntaxError, parse_sql, placeholder};
+pub use parse::{SyntaxError, parse_condition, parse_query, parse_sql, placeholder};
 pub use pieces::{Piece, Place, pieces};
 pub use policy::{PolicyQuestion, policy_mistakes, policy_questions};
 pub use protected::{Policies, PolicyAnswer, Protected};

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use sqlparser::ast::{BinaryOperator, Expr, Query, SetExpr, Statement, Value, VisitMut, VisitorMut};
+use sqlparser::ast::{BinaryOperator, Expr, Query, SetExpr, Value, VisitMut, VisitorMut};
 
 pub(crate) const MAX_SQL_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 1000;
@@ -11,8 +11,8 @@ const MAX_BRANCHES: usize = 1000;
 const LONG_CHAIN: usize = 500;
 
 /// Balances long chains of `and` and `or`, and names the limit that the statement passes, if any.
-pub(crate) fn apply(statement: &mut Statement) -> Result<(), String> {
-    statement.visit(&mut Limits { depth: 0, branches: 0 }).break_value().map_or(Ok(()), Err)
+pub(crate) fn apply(sql: &mut impl VisitMut) -> Result<(), String> {
+    sql.visit(&mut Limits { depth: 0, branches: 0 }).break_value().map_or(Ok(()), Err)
 }
 
 struct Limits {

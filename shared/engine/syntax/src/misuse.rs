@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use reportq_catalog::Definition;
 use sqlparser::ast::{
     BinaryOperator, Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr,
-    NamedWindowExpr, OrderByExpr, Query, Select, Value, Visit, Visitor, WindowType, visit_expressions,
+    NamedWindowExpr, OrderByExpr, Select, Value, Visit, Visitor, WindowType, visit_expressions,
 };
 
 use crate::parse::{contains, placeholder};
@@ -16,7 +16,7 @@ pub(crate) struct Misuse {
     pub message: String,
 }
 
-pub(crate) fn find(query: &Query, definition: &Definition) -> Vec<Misuse> {
+pub(crate) fn find(query: &impl Visit, definition: &Definition) -> Vec<Misuse> {
     let mut finder = Finder { definition, found: Vec::new() };
     let _ = query.visit(&mut finder);
     finder.found

@@ -1,8 +1,8 @@
 use std::{collections::BTreeSet, ops::ControlFlow};
 
-use reportq_catalog::Definition;
+use reportq_catalog::{Definition, Section};
 use sqlparser::{
-    ast::{Expr, Ident, ObjectName, Query, Statement, Value, Visit, visit_expressions},
+    ast::{Expr, Ident, ObjectName, Query, Statement, Value, Visit, Visitor, visit_expressions},
     dialect::Dialect,
     parser::{Parser, ParserError},
     tokenizer::{Token, TokenWithSpan, Tokenizer},
@@ -17,18 +17,55 @@ pub struct SyntaxError {
     pub line: Option<usize>,
 }
 
-/// The definition's `sql`. Where it has none, the query that gives all of its only table.
-pub fn parse_sql(definition: &Definition) -> Result<Box<Query>, SyntaxError> {
+/// A section's `sql`. Where it has none, the query that gives all of the definition's only table.
+pub fn parse_sql(definition: &Definition, section: &Section) -> Result<Box<Query>, SyntaxError> {
     let whole_table = || {
         let table = definition.tables.keys().next().map_or("", String::as_str);
         format!("select * from {}", Ident::with_quote('"', table))
     };
-    let sql = definition.sql.clone().unwrap_or_else(whole_table);
-    let mut statements = parse(&Grammar, &sql, tokenize(&Grammar, &sql)?)?;
+    parse_query(&section.sql.clone().unwrap_or_else(whole_table))
+}
+
+pub fn parse_query(sql: &str) -> Result<Box<Query>, SyntaxError> {
+    let mut statements = parse(&Grammar, sql, tokenize(&Grammar, sql)?)?;
     match (statements.pop(), statements.is_empty()) {
         (Some(Statement::Query(query)), true) => Ok(query),
         _ => Err(SyntaxError { message: "`sql` must be one query, which only reads".into(), line: None }),
     }
+}
+
+/// A highlight's `when`. It reads no table, so it cannot show anything of rows that a claim keeps out.
+pub fn parse_condition(definition: &Definition, text: &str) -> Result<Expr, SyntaxError> {
+    let refuse = |message: &str| Err(SyntaxError { message: message.into(), line: None });
+    let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokenize(&Grammar, text)?);
+    let mut condition = parser.parse_expr().map_err(|error| syntax_error(error, text))?;
+    if parser.peek_token().token != Token::EOF {
+        return refuse("`when` is one condition, such as `revenue < cost`, with no `where` or other clause");
+    }
+    limits::apply(&mut condition).map_err(|message| SyntaxError { message, line: None })?;
+    if condition.visit(&mut FindQuery).is_break() {
+        return refuse("`when` takes no subquery; work it out in `sql`, as a column that is hidden");
+    }
+    match parameters_in(&condition).into_iter().find(|name| !definition.params.contains_key(name)) {
+        Some(name) => refuse(&definition.undeclared(&name)),
+        None => Ok(condition),
+    }
+}
+
+struct FindQuery;
+
+impl Visitor for FindQuery {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
+        ControlFlow::Break(())
+    }
+}
+
+/// The `sql` of each section that claims must limit. One that does not parse cannot run, and is left out.
+pub(crate) fn filtered_queries(definition: &Definition) -> impl Iterator<Item = (&Section, Box<Query>)> {
+    let filtered = definition.sections.iter().filter(|section| !section.unfiltered);
+    filtered.filter_map(|section| Some((&**section, parse_sql(definition, section).ok()?)))
 }
 
 pub(crate) fn tokenize(dialect: &dyn Dialect, sql: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {

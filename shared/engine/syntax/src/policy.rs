@@ -3,11 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use reportq_catalog::{Definition, Fault, Mistake, name_key, table::Source};
+use reportq_catalog::{Definition, Fault, Mistake, Section, name_key, table::Source};
 
 use crate::{
     Policies, Protected,
-    parse::{contains, parse_sql},
+    parse::{contains, filtered_queries},
     queries::TableQuery,
     setting::setting_read,
     table_names::{Named, TableName},
@@ -55,18 +55,30 @@ pub fn policy_questions(definition: &Definition, table: &str) -> Vec<PolicyQuest
             names_a_setting,
         })
     };
-    leaks(definition, &nothing).into_iter().filter_map(|(parameter, _)| question(parameter)).collect()
+    let unfiltered = BTreeSet::from_iter(leaks(definition, &nothing).into_iter().map(|(_, parameter, _)| parameter));
+    unfiltered.into_iter().filter_map(question).collect()
 }
 
 pub fn policy_mistakes(definition: &Definition, policies: &Policies) -> Vec<Mistake> {
     if policies.is_empty() {
         return Vec::new();
     }
-    let leaks = leaks(definition, policies).into_iter().map(|(name, result)| (leak(&name, &result, policies), name));
+    let leaks = leaks(definition, policies).into_iter();
+    let leaks =
+        leaks.map(|(section, name, result)| claim_mistake(definition, section, &name, &leak(&name, &result, policies)));
     let definers = policies.iter().flat_map(|((_, name), answer)| {
-        answer.definers.iter().map(move |function| (unlimited_function(name, function), name.clone()))
+        answer
+            .definers
+            .iter()
+            .map(move |function| Fault::at(&["params", name, "claim"], unlimited_function(name, function)))
     });
-    leaks.chain(definers).map(|(why, name)| definition.locate(Fault::at(&["params", &name, "claim"], why))).collect()
+    leaks.chain(definers.map(|fault| definition.locate(fault))).collect()
+}
+
+/// Among several sections, the one that lacks the filter is the place to mend.
+pub(crate) fn claim_mistake(definition: &Definition, section: &Section, parameter: &str, why: &str) -> Mistake {
+    let keys = if section.is_named { section.keys(&["sql"]) } else { vec!["params", parameter, "claim"] };
+    definition.locate(Fault::at(&keys, section.mention() + why))
 }
 
 fn leak(name: &str, result: &Lineage, policies: &Policies) -> String {
@@ -114,10 +126,18 @@ fn settings_of_claims(definition: &Definition) -> impl Iterator<Item = (String, 
     })
 }
 
-fn leaks(definition: &Definition, policies: &Policies) -> Vec<(String, Lineage)> {
+/// Each section with a claim that does not limit it.
+fn leaks<'a>(definition: &'a Definition, policies: &Policies) -> Vec<(&'a Section, String, Lineage)> {
     let claims: BTreeSet<_> = settings_of_claims(definition).map(|(_, parameter)| parameter).collect();
-    let Some(sql) = (!claims.is_empty()).then(|| parse_sql(definition).ok()).flatten() else { return Vec::new() };
-    let tables = TableQuery::of_all(definition);
-    let traced = claims.into_iter().map(|claim| (trace(definition, &sql, &tables, Some(&claim), policies), claim));
-    traced.filter(|(result, _)| !result.is_wholly_filtered()).map(|(result, claim)| (claim, result)).collect()
+    if claims.is_empty() {
+        return Vec::new();
+    }
+    let (tables, mut leaks) = (TableQuery::of_all(definition), Vec::new());
+    for (section, sql) in filtered_queries(definition) {
+        let traced = claims
+            .iter()
+            .map(|claim| (section, claim.clone(), trace(definition, &sql, &tables, Some(claim), policies)));
+        leaks.extend(traced.filter(|(.., result)| !result.is_wholly_filtered()));
+    }
+    leaks
 }

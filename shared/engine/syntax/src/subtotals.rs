@@ -1,6 +1,6 @@
 //! A total over the rows of `group by rollup` would count each row again for every subtotal.
 
-use reportq_catalog::{Definition, Fault, Mistake, name_key};
+use reportq_catalog::{Fault, Section, name_key};
 use sqlparser::ast::{Expr, GroupByExpr, Query, Select, SetExpr, TableFactor, Visit};
 
 use crate::{parse::contains, queries::TableQuery};
@@ -8,15 +8,15 @@ use crate::{parse::contains, queries::TableQuery};
 /// Whether each table or `with` query in reach has subtotals among its rows. A later name hides an earlier one.
 type Named = Vec<(String, bool)>;
 
-pub(crate) fn mistakes(definition: &Definition, sql: &Query, tables: &[(&str, TableQuery)]) -> Vec<Mistake> {
+pub(crate) fn faults(section: &Section, sql: &Query, tables: &[(&str, TableQuery)]) -> Vec<Fault> {
     let of_table = |table: &TableQuery| matches!(table, TableQuery::Parsed(query) if in_query(query, &Vec::new()));
     if !in_query(sql, &tables.iter().map(|(name, table)| (name_key(name), of_table(table))).collect()) {
         return Vec::new();
     }
     let why = "the rows of `rollup`, `cube` or `grouping sets` already hold subtotals, which this `total` would count again. \
-               Remove it, or keep it and write a plain `group by`; the key `group_by`, for subtotals in the file, is not in this release";
-    let totalled = definition.columns.iter().filter(|(_, column)| column.total.is_some());
-    totalled.map(|(name, _)| definition.locate(Fault::at(&["columns", name, "total"], why))).collect()
+               Write a plain `group by`, and ask for the subtotals with the key `group_by`; or remove the `total`";
+    let totalled = section.columns.iter().filter(|(_, column)| column.total.is_some());
+    totalled.map(|(name, _)| section.place(Fault::at(&["columns", name, "total"], why))).collect()
 }
 
 fn in_query(query: &Query, outer: &Named) -> bool {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use reportq_catalog::{Definition, Fault, Mistake, table::Source};
+use reportq_catalog::{Definition, Fault, Mistake, Section, table::Source};
 
 use crate::{
     Policies, misuse, mysql,
-    parse::parse_sql,
+    parse::{parameters_in, parse_condition, parse_sql},
+    policy::claim_mistake,
     queries::TableQuery,
     subtotals,
     trace::{Lineage, trace},
@@ -21,12 +22,14 @@ pub struct Usage {
 
 /// SQL that does not parse gives nothing here: it cannot run, and whoever plans it reports why.
 pub fn usage(definition: &Definition) -> Usage {
+    let parse = |section| Some((section, parse_sql(definition, section).ok()?));
+    let sections: Option<Vec<(&Section, _)>> = definition.sections.iter().map(AsRef::as_ref).map(parse).collect();
     // A remote service is sent every parameter.
-    let Some(sql) = parse_sql(definition).ok().filter(|_| definition.remote.is_none()) else { return Usage::default() };
+    let Some(sections) = sections.filter(|_| definition.remote.is_none()) else { return Usage::default() };
     let (tables, policies) = (TableQuery::of_all(definition), Policies::new());
 
     let (mut usage, mut misused) = (Usage::default(), BTreeSet::new());
-    let mut queries = vec![(vec!["sql"], &sql)];
+    let mut queries = Vec::from_iter(sections.iter().map(|(section, sql)| (section.keys(&["sql"]), sql)));
     for (name, table) in &tables {
         let keys = vec!["tables", name, "query"];
         if let Source::MySql(source) = &definition.tables[*name].source {
@@ -49,18 +52,50 @@ pub fn usage(definition: &Definition) -> Usage {
         }
     }
 
-    usage.mistakes.extend(subtotals::mistakes(definition, &sql, &tables));
-
-    let used = trace(definition, &sql, &tables, None, &policies).parameters;
+    let mut used = BTreeSet::new();
+    for (section, sql) in &sections {
+        usage
+            .mistakes
+            .extend(subtotals::faults(section, sql, &tables).into_iter().map(|fault| definition.locate(fault)));
+        used.extend(trace(definition, sql, &tables, None, &policies).parameters);
+        used.extend(read_highlights(definition, section, &mut usage.mistakes));
+    }
+    let filtered = Vec::from_iter(sections.iter().filter(|(section, _)| !section.unfiltered));
     for (name, param) in definition.params.iter().filter(|(name, param)| param.filters && !misused.contains(*name)) {
-        if param.claim.is_some() {
-            let leak = leak(name, &trace(definition, &sql, &tables, Some(name), &policies), &tables);
-            usage.mistakes.extend(leak.map(|why| definition.locate(Fault::at(&["params", name, "claim"], why))));
-        } else if !used.contains(name) {
-            usage.unused.push(name.clone());
+        let at_claim = |why| definition.locate(Fault::at(&["params", name, "claim"], why));
+        if param.claim.is_none() {
+            usage.unused.extend((!used.contains(name)).then(|| name.clone()));
+        } else if filtered.is_empty() {
+            usage.mistakes.push(at_claim(format!(
+                "`${name}` comes from a claim, but every section is `unfiltered`. If it is not meant to limit rows, set \
+                 `filters = false` on it"
+            )));
+        } else {
+            usage.mistakes.extend(filtered.iter().filter_map(|(section, sql)| {
+                let why = leak(name, section, &trace(definition, sql, &tables, Some(name), &policies), &tables)?;
+                Some(claim_mistake(definition, section, name, &why))
+            }));
         }
     }
     usage
+}
+
+/// Gives the parameters that their conditions use.
+fn read_highlights(definition: &Definition, section: &Section, mistakes: &mut Vec<Mistake>) -> BTreeSet<String> {
+    let mut used = BTreeSet::new();
+    for (index, highlight) in section.highlights.iter().enumerate() {
+        let index = index.to_string();
+        let at_line = |line, why| definition.locate_in_sql(&section.keys(&["highlights", &index, "when"]), line, why);
+        match parse_condition(definition, &highlight.when) {
+            Ok(condition) => {
+                let misuses = misuse::find(&condition, definition).into_iter();
+                mistakes.extend(misuses.map(|misuse| at_line(misuse.line, misuse.message)));
+                used.extend(parameters_in(&condition));
+            }
+            Err(error) => mistakes.push(at_line(error.line.unwrap_or(1), error.message)),
+        }
+    }
+    used
 }
 
 pub fn unused_parameter(definition: &Definition, name: &str) -> Mistake {
@@ -72,8 +107,11 @@ pub fn unused_parameter(definition: &Definition, name: &str) -> Mistake {
     definition.locate(Fault::at(&["params", name], why))
 }
 
-fn leak(name: &str, result: &Lineage, tables: &[(&str, TableQuery)]) -> Option<String> {
-    let way_out = format!("If `${name}` is not meant to limit rows, set `filters = false` on it");
+fn leak(name: &str, section: &Section, result: &Lineage, tables: &[(&str, TableQuery)]) -> Option<String> {
+    let way_out = match section.is_named {
+        true => "If the section is the same for every caller, set `unfiltered = true` on it".to_owned(),
+        false => format!("If `${name}` is not meant to limit rows, set `filters = false` on it"),
+    };
     let unparsed = tables.iter().find_map(|(table, query)| match query {
         TableQuery::Unparsed { error, parameters } if parameters.contains(name) => {
             result.unfiltered.contains(*table).then_some((table, error))

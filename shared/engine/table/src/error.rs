@@ -22,6 +22,12 @@ impl From<SourceError> for Failure {
     }
 }
 
+impl From<Failure> for SourceError {
+    fn from(failure: Failure) -> Self {
+        Self::new(failure.code, failure.detail)
+    }
+}
+
 impl SourceError {
     pub fn new(code: ErrorCode, detail: impl Into<String>) -> Self {
         Self { code, detail: detail.into(), remedy: None }
@@ -65,8 +71,7 @@ impl SourceError {
     }
 
     pub fn out_of_storage() -> Self {
-        let settings = "raise the stack's `WorkerStorage` parameter, or point `TMPDIR` at a larger disk on a local run";
-        Self::new(ErrorCode::OutOfStorage, format!("the report ran out of temporary disk space; {settings}"))
+        Failure::out_of_storage().into()
     }
 
     pub fn is_about_access(&self) -> bool {

@@ -17,6 +17,13 @@ pub enum Wanted {
 }
 
 impl Wanted {
+    pub fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Keys(keys), Self::Keys(more)) => Self::Keys(keys.into_iter().chain(more).collect()),
+            _ => Self::All,
+        }
+    }
+
     pub fn includes(&self, key: &str) -> bool {
         match self {
             Self::All => true,

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 use datafusion::arrow::datatypes::DataType;
-use reportq_catalog::{Definition, Locale, Params, Selection, did_you_mean, table::Table};
+use reportq_catalog::{Definition, Locale, Params, Selection, table::Table};
 use serde_json::value::RawValue;
 
 use crate::{Column, Learned, OpenTable, SourceError, conform, name::Wanted};
@@ -58,11 +58,5 @@ impl Opening<'_> {
 }
 
 pub fn undeclared(name: &str, definition: &Definition) -> SourceError {
-    if name.parse::<u32>().is_ok() {
-        return SourceError::sql(format!(
-            "`${name}` is a position; name the parameter, as in `$since` with a [params.since] section"
-        ));
-    }
-    let hint = did_you_mean(name, definition.params.keys());
-    SourceError::sql(format!("`${name}` is not declared; add a [params.{name}] section{hint}"))
+    SourceError::sql(definition.undeclared(name))
 }

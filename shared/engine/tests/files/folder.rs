@@ -92,7 +92,7 @@ impl Folder {
     /// The header and then each row, with `|` between cells and `∅` for null.
     pub fn try_lines(&self, sql: &str) -> Result<Vec<String>, SourceError> {
         block_on(async {
-            let mut rows = self.start(sql).await?;
+            let mut rows = self.start(sql).await?.sections.remove(0);
             let mut lines =
                 vec![rows.schema.fields().iter().map(|field| field.name().as_str()).collect::<Vec<_>>().join("|")];
             let options = FormatOptions::new().with_null("∅");

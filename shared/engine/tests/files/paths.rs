@@ -41,7 +41,7 @@ fn no_file_of_a_folder_is_passed_over_silently() {
 #[test]
 fn a_file_that_changes_between_the_passes_is_tried_again() {
     let table = csv("a\n1\n");
-    let rows = block_on(table.start(ALL)).unwrap();
+    let rows = block_on(table.start(ALL)).unwrap().sections.remove(0);
     std::fs::write(table.path().join("t.csv"), "a\n1\n2\n").unwrap();
     let error = block_on(rows.batches.try_collect::<Vec<_>>()).unwrap_err();
     assert!(error.code.is_transient() && error.detail.contains("changed"), "{error:?}");

@@ -71,11 +71,12 @@ impl<'a> Mandate<'a> {
         let request =
             Request { report: list.report.clone(), params: list.params.clone(), options, ..self.request(scheduled) };
         let (request, mut admitted) = self.admit_request(catalog, request, tick).map_err(in_for_each)?;
+        let refuse = |why| Err(Refusal::Invalid(vec![InvalidField::new("for_each.report", why)]));
         if admitted.definition.remote.is_some() {
-            return Err(Refusal::Invalid(vec![InvalidField::new(
-                "for_each.report",
-                "a remote service's file has no rows to read",
-            )]));
+            return refuse("a remote service's file has no rows to read");
+        }
+        if admitted.definition.sections.len() > 1 {
+            return refuse("a list is one table, and this report has several sections");
         }
         admitted.keep_for = admitted.keep_for.max(LISTS_LAST);
         Ok((request, admitted))

@@ -124,7 +124,7 @@ impl Runner {
             admitted.as_ref().ok().filter(|admitted| admitted.deliveries.iter().any(|delivery| delivery.to.is_none()))
         {
             // Some file systems, and most people, take names in two letter cases for one.
-            let name = to_a_path.spec.file_name(request.options.format.name());
+            let name = to_a_path.spec.file_name(to_a_path.definition.extension(request.options.format));
             let key =
                 Key::new("names", &format!("{}/{}", scheduled.schedule, scheduled.run), &digest(&name.to_lowercase()));
             if batch.names.insert(key.clone()) && writer.schedules.get::<()>(key.clone()).await?.is_none() {

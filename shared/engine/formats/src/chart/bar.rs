@@ -1,7 +1,6 @@
 use super::{
     Anchor, Chart, Scene, TEXT_SIZE, WIDTH,
     axis::{Frame, Scale},
-    color,
     plot::{Data, Point},
     scene::{shorten, text_width},
 };
@@ -10,21 +9,22 @@ use crate::theme::{INK, MUTED, WHITE};
 const MAX_UPRIGHT_BARS: usize = 400;
 const MAX_LEVEL_BARS: usize = 50;
 
-/// Bars stand upright if every name fits under its own, or if the names are dates or numbers and can be thinned.
 pub fn draw(chart: &Chart, data: &Data, scene: &mut Scene) -> Result<(), String> {
-    let bars = data.points.len() * data.series.len();
+    match data.points.len() * data.series.len() {
+        _ if stand_upright(data) => upright(chart, data, scene),
+        ..=MAX_LEVEL_BARS => level(chart, data, scene),
+        bars => return Err(format!("{bars} bars are too many to read")),
+    }
+    Ok(())
+}
+
+/// They do if every name fits under its own bar, or if the names are dates or numbers and can be thinned.
+pub fn stand_upright(data: &Data) -> bool {
     let room = (0.85 * WIDTH / data.points.len() as f32 - TEXT_SIZE).min(WIDTH / 4.0);
     let names_fit = data.points.iter().all(|point| text_width(&point.label) <= room);
     let in_order = data.points.iter().filter(|point| point.position.is_none()).count() <= 1
         && data.points.iter().filter_map(|point| point.position).is_sorted();
-    if bars <= MAX_UPRIGHT_BARS && (names_fit || in_order && data.points.len() > 1) {
-        upright(chart, data, scene);
-    } else if bars <= MAX_LEVEL_BARS {
-        level(chart, data, scene);
-    } else {
-        return Err(format!("{bars} bars are too many to read"));
-    }
-    Ok(())
+    data.points.len() * data.series.len() <= MAX_UPRIGHT_BARS && (names_fit || in_order && data.points.len() > 1)
 }
 
 fn bars(point: &Point) -> impl Iterator<Item = (usize, f64)> {
@@ -45,7 +45,7 @@ fn upright(chart: &Chart, data: &Data, scene: &mut Scene) {
     for (point, middle) in data.points.iter().zip(&places) {
         for (series, value) in bars(point) {
             let x = middle + width * (series as f32 - count / 2.0);
-            scene.rectangle((x, frame.y(0.0)), (x + width, frame.y(value)), color(series));
+            scene.rectangle((x, frame.y(0.0)), (x + width, frame.y(value)), chart.theme.series(series));
             if with_figures {
                 figure_above((x + width / 2.0, frame.y(value.max(0.0))), &chart.figure(series, value), scene);
             }
@@ -72,7 +72,7 @@ fn level(chart: &Chart, data: &Data, scene: &mut Scene) {
         scene.label((left - 8.0, scene.height + group / 2.0 + 0.35 * TEXT_SIZE), Anchor::End, INK, name);
         for (series, value) in bars(point) {
             let y = scene.height + THICKNESS * series as f32;
-            scene.rectangle((x(0.0), y), (x(value), y + THICKNESS), color(series));
+            scene.rectangle((x(0.0), y), (x(value), y + THICKNESS), chart.theme.series(series));
             scene.label((x(value.max(0.0)) + 4.0, y + 8.0), Anchor::Start, MUTED, &chart.figure(series, value));
         }
         scene.height += group + 4.0;

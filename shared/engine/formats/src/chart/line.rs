@@ -1,7 +1,6 @@
 use super::{
     Chart, Scene, Shape, WIDTH,
     axis::Frame,
-    color,
     pie::arc,
     plot::Data,
     scene::{Point, text_width},
@@ -20,10 +19,13 @@ pub fn draw(chart: &Chart, data: &Data, scene: &mut Scene) {
         for stretch in points.collect::<Vec<_>>().split(Option::is_none) {
             let stretch: Vec<Point> = stretch.iter().flatten().copied().collect();
             for center in stretch.iter().filter(|_| sparse || stretch.len() == 1) {
-                scene.shapes.push(Shape::Area { corners: arc(*center, 2.3, 0.0, 1.0).collect(), color: color(series) });
+                scene.shapes.push(Shape::Area {
+                    corners: arc(*center, 2.3, 0.0, 1.0).collect(),
+                    color: chart.theme.series(series),
+                });
             }
             if stretch.len() > 1 {
-                scene.line(stretch, color(series), if sparse { 1.6 } else { 1.0 });
+                scene.line(stretch, chart.theme.series(series), if sparse { 1.6 } else { 1.0 });
             }
         }
     }

@@ -3,7 +3,7 @@ use std::f32::consts::TAU;
 use reportq_catalog::{Word, presentation::MAX_SERIES};
 
 use super::{
-    Anchor, Chart, Scene, Shape, WIDTH, color,
+    Anchor, Chart, Scene, Shape, WIDTH,
     plot::{self, Data},
     scene::{Point, shorten, text_width},
 };
@@ -12,10 +12,10 @@ use crate::theme::{Color, INK, MUTED, WHITE};
 const RADIUS: f32 = 76.0;
 const LEGEND_ROW: f32 = 15.0;
 
-struct Slice {
-    name: String,
-    value: f64,
-    color: Color,
+pub struct Slice {
+    pub name: String,
+    pub value: f64,
+    pub color: Color,
 }
 
 pub fn draw(chart: &Chart, data: &Data, scene: &mut Scene) -> Result<(), String> {
@@ -41,9 +41,9 @@ pub fn draw(chart: &Chart, data: &Data, scene: &mut Scene) -> Result<(), String>
 
 /// Largest first, with those that would have no colour of their own in one last slice. Colours go by the order of
 /// the rows, as those of a `series` do, so that two charts of one column agree.
-fn slices(chart: &Chart, data: &Data) -> Vec<Slice> {
+pub fn slices(chart: &Chart, data: &Data) -> Vec<Slice> {
     let slice = |(index, point): (usize, &plot::Point)| {
-        Some(Slice { name: point.label.clone(), value: point.values[0]?, color: color(index) })
+        Some(Slice { name: point.label.clone(), value: point.values[0]?, color: chart.theme.series(index) })
     };
     let mut slices: Vec<_> = data.points.iter().enumerate().filter_map(slice).collect();
     slices.sort_by(|a, b| b.value.total_cmp(&a.value));
@@ -56,7 +56,7 @@ fn slices(chart: &Chart, data: &Data) -> Vec<Slice> {
         });
     }
     if data.points.len() > MAX_SERIES {
-        slices.iter_mut().enumerate().for_each(|(index, slice)| slice.color = color(index));
+        slices.iter_mut().enumerate().for_each(|(index, slice)| slice.color = chart.theme.series(index));
     }
     slices
 }

@@ -12,12 +12,18 @@ use crate::value::{Cells, Value};
 pub struct Currencies {
     /// The place of the column of codes, which need not be shown.
     pub source: usize,
+    /// The place of the result's own column. A pivot has its codes elsewhere.
+    pub named: usize,
     columns: RwLock<HashMap<String, Arc<Column>>>,
 }
 
 impl Currencies {
     pub fn at(source: usize) -> Arc<Self> {
-        Arc::new(Self { source, columns: RwLock::default() })
+        Arc::new(Self { source, named: source, columns: RwLock::default() })
+    }
+
+    pub fn moved_to(&self, source: usize) -> Arc<Self> {
+        Arc::new(Self { source, named: self.named, columns: RwLock::default() })
     }
 
     /// In capitals. A null is the empty code: a currency of its own, with no symbol.

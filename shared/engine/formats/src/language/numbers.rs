@@ -91,6 +91,7 @@ impl Numbers {
             min_decimals: pattern.min_decimals,
             max_decimals: pattern.max_decimals,
             percent: pattern.percent,
+            colors: pattern.colors,
             ..local.clone()
         }
     }

@@ -9,7 +9,6 @@ use crate::{
     blocking::Context,
     error::{Result, WriteError},
     fonts::{Face, Library, StandIn, missing_character},
-    view::View,
 };
 
 /// The faces of a document, each list in the order in which it is searched for a character.
@@ -36,7 +35,6 @@ pub fn preferred_family(settings: &Pdf, library: &mut Library) -> Result<Vec<Fac
 pub fn choose(
     context: &Context,
     info: &DocumentInfo,
-    view: &View,
     content: &mut Content,
     warnings: &mut Vec<String>,
 ) -> Result<Faces> {
@@ -56,12 +54,12 @@ pub fn choose(
     if !missing.is_empty() {
         let Some(mark) = mark.filter(|mark| !missing.contains(mark)) else {
             let (c, place) =
-                content.find(&missing, view).or(mark.map(|mark| (mark, "`stand_in`".into()))).unwrap_or_default();
+                content.find(&missing)?.or(mark.map(|mark| (mark, "`stand_in`".into()))).unwrap_or_default();
             return Err(missing_character(c, &place));
         };
         let stand_in = StandIn { mark, missing };
-        content.apply(&stand_in)?;
         warnings.push(stand_in.warning());
+        content.apply(stand_in);
     }
     Ok(Faces { regular, bold, chars })
 }

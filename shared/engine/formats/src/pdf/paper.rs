@@ -4,7 +4,7 @@ pub const MARGIN: f32 = 36.0;
 const FOOTER: f32 = 16.0;
 
 /// A page's size, in points.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Sheet {
     pub width: f32,
     pub height: f32,

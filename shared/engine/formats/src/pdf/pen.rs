@@ -1,13 +1,14 @@
-use krilla::{
-    color::rgb,
-    geom::{PathBuilder, Point, Rect, Transform},
-    paint::{Fill, LineJoin, Stroke},
-    surface::Surface,
-    text::KrillaGlyph,
-};
+//! Draws on a page, in points from its top left corner. Text lies above all else, whatever the order of the calls.
+
+use std::{collections::BTreeSet, iter, mem};
+
+use pdf_writer::{Content, Name, types::LineJoinStyle};
 
 use super::{
-    shape::{Letter, Typesetter, Weight, width_of},
+    glyphs::{Spelling, has_outlines, is_picture},
+    images::glyph_name,
+    shape::{Glyph, Run, Typesetter, Weight, width_of},
+    text_stream::{Ink, TextStream},
     wrap::Line,
 };
 use crate::{
@@ -22,166 +23,195 @@ pub struct TextStyle {
     pub color: Color,
 }
 
-/// Draws on one page. The cells along a line go out as one run of glyphs, which makes a page small and quick.
-pub struct Pen<'a> {
-    surface: Surface<'a>,
-    typesetter: &'a Typesetter<'a>,
-    run: Option<OpenRun>,
-    text: String,
-    glyphs: Vec<KrillaGlyph>,
+impl TextStyle {
+    fn ink(self, face: usize) -> Ink {
+        Ink { face, size: self.size, color: self.color }
+    }
 }
 
-struct OpenRun {
-    start: Point,
-    end: f32,
-    face: usize,
-    style: TextStyle,
+pub struct Pen<'a> {
+    typesetter: &'a Typesetter<'a>,
+    pub page_height: f32,
+    shapes: Content,
+    text: TextStream,
+    /// The glyphs that it has drawn as pictures, each with its face.
+    pictures: BTreeSet<(usize, u16)>,
 }
 
 impl<'a> Pen<'a> {
-    pub fn new(surface: Surface<'a>, typesetter: &'a Typesetter<'a>) -> Self {
-        Self { surface, typesetter, run: None, text: String::new(), glyphs: Vec::new() }
+    pub fn new(typesetter: &'a Typesetter<'a>) -> Self {
+        Self {
+            typesetter,
+            page_height: 0.0,
+            shapes: Content::new(),
+            text: TextStream::default(),
+            pictures: BTreeSet::new(),
+        }
+    }
+
+    /// Appends the page's operators, and is ready for the next.
+    pub fn finish_page(&mut self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&mem::replace(&mut self.shapes, Content::new()).finish());
+        self.text.finish(out);
+    }
+
+    /// Tells the typesetter which faces the pages name, and returns the glyphs that they need as pictures.
+    pub fn finish(self) -> BTreeSet<(usize, u16)> {
+        self.text.faces.iter().for_each(|face| self.typesetter.shapers[*face].used().is_named = true);
+        self.pictures
     }
 
     /// `y` is the baseline.
+    #[inline]
     pub fn text(&mut self, line: Line<'_>, (x, y): (f32, f32), anchor: Anchor, style: TextStyle) {
-        let left = |width: f32| x - width * style.size * anchor as u8 as f32 / 2.0;
-        let letters = self.typesetter.letters_width(line.text, style.weight);
-        match letters.filter(|_| !line.is_right_to_left()) {
-            _ if line.text.is_empty() => {}
-            Some(width) => self.letters(line.text, Point::from_xy(left(width), y), style),
-            None => {
-                let runs = self.typesetter.shape(line.text, style.weight, line.level);
-                let mut x = left(width_of(&runs));
-                self.fill_with(style.color);
-                for run in runs {
-                    let font = self.typesetter.font(run.face);
-                    self.surface.draw_glyphs(Point::from_xy(x, y), &run.glyphs, font, line.text, style.size, false);
-                    x += width_of(&[run]) * style.size;
-                }
-            }
+        let start = |width: f32| (x - width * style.size * anchor as u8 as f32 / 2.0, self.page_height - y);
+        let (plain, is_left_to_right) = (self.typesetter.plain(style.weight), !line.is_right_to_left());
+        if line.text.is_empty() {
+        } else if is_left_to_right && let Some(width) = plain.width(line.text) {
+            let at = start(width);
+            self.bridge_to(at, style);
+            self.text.move_to(at, style.ink(plain.face));
+            self.text.show(line.text.bytes().map(|byte| plain.spellings[usize::from(byte)]), width * style.size);
+        } else if is_left_to_right && let Some(width) = self.typesetter.letters_width(line.text, style.weight) {
+            self.letters(line.text, start(width), style);
+        } else {
+            let runs = self.typesetter.shape(line.text, style.weight, line.level);
+            self.runs(line.text, &runs, start(width_of(&runs)), style);
         }
     }
 
-    fn letters(&mut self, text: &str, mut at: Point, style: TextStyle) {
-        self.bridge_to(at, style);
+    /// Puts a space between the open run and text further along its line, or ends the run.
+    #[inline]
+    fn bridge_to(&mut self, (x, y): (f32, f32), style: TextStyle) {
+        match self.typesetter.letter(' ', style.weight) {
+            Some(space) if self.text.open_end(y, style.ink(space.face)).is_some_and(|end| end < x) => {
+                self.text.show(iter::once(space.spelling), space.advance * style.size);
+            }
+            _ => self.text.end_run(),
+        }
+    }
+
+    fn letters(&mut self, text: &str, (mut x, y): (f32, f32), style: TextStyle) {
+        self.bridge_to((x, y), style);
         for c in text.chars() {
             let letter = self.typesetter.letter(c, style.weight).expect("the text was measured as letters");
-            if self.run.as_ref().is_none_or(|run| run.face != letter.face) {
-                self.flush();
-                self.run = Some(OpenRun { start: at, end: at.x, face: letter.face, style });
+            self.text.move_to((x, y), style.ink(letter.face));
+            self.text.show(iter::once(letter.spelling), letter.advance * style.size);
+            x += letter.advance * style.size;
+        }
+    }
+
+    fn runs(&mut self, line: &str, runs: &[Run], (mut x, y): (f32, f32), style: TextStyle) {
+        self.text.end_run();
+        for run in runs {
+            for cluster in run.glyphs.chunk_by(|a, b| a.cluster == b.cluster) {
+                self.cluster(&line[cluster[0].cluster.clone()], run.face, cluster, (x, y), style);
+                x += cluster.iter().map(|glyph| glyph.advance).sum::<f32>() * style.size;
             }
-            self.push(c, letter);
-            at.x += letter.advance * style.size;
         }
-        if let Some(run) = &mut self.run {
-            run.end = at.x;
-        }
+        self.text.end_run();
     }
 
-    /// Carries the open run on to `at` with one wide space, or ends it.
-    fn bridge_to(&mut self, at: Point, style: TextStyle) {
-        match (&self.run, self.typesetter.letter(' ', style.weight)) {
-            (Some(run), Some(space))
-                if run.start.y == at.y && run.end < at.x && run.style == style && run.face == space.face =>
-            {
-                self.push(' ', Letter { advance: (at.x - run.end) / style.size, ..space });
+    /// Draws the glyphs that together show `text`.
+    fn cluster(&mut self, text: &str, face: usize, glyphs: &[Glyph], (mut x, y): (f32, f32), style: TextStyle) {
+        let (typesetter, mut placed, mut tells_text) = (self.typesetter, Vec::new(), false);
+        let shaper = &typesetter.shapers[face];
+        for (index, glyph) in glyphs.iter().enumerate() {
+            let at = (x + glyph.offset.0 * style.size, y + glyph.offset.1 * style.size);
+            x += glyph.advance * style.size;
+            if is_picture(&shaper.face, glyph.id) {
+                self.pictures.insert((face, glyph.id));
+                self.place(&glyph_name(face, glyph.id), [style.size, 0.0, 0.0, style.size, at.0, at.1]);
+            } else if has_outlines(&shaper.face) {
+                let (code, is_own) = shaper.used().add(glyph.id, if index == 0 { text } else { "" });
+                tells_text = is_own;
+                placed.push((at, face, Spelling::of(code), shaper.advance(glyph.id)));
             }
-            _ => self.flush(),
         }
+        if placed.is_empty() {
+            // A picture cannot be copied, so a space takes its meaning.
+            let start = x - glyphs.iter().map(|glyph| glyph.advance).sum::<f32>() * style.size;
+            placed.extend(
+                typesetter
+                    .letter(' ', style.weight)
+                    .map(|space| ((start, y), space.face, space.spelling, space.advance)),
+            );
+        }
+        let show = |stream: &mut TextStream| {
+            for (at, face, spelling, advance) in placed {
+                stream.move_to(at, style.ink(face));
+                stream.show(iter::once(spelling), advance * style.size);
+            }
+        };
+        if tells_text { show(&mut self.text) } else { self.text.meaning(text, show) }
     }
 
-    #[inline]
-    fn push(&mut self, c: char, letter: Letter) {
-        let start = self.text.len();
-        self.text.push(c);
-        self.glyphs.push(KrillaGlyph::new(letter.glyph, letter.advance, 0.0, 0.0, 0.0, start..self.text.len(), None));
+    fn place(&mut self, picture: &str, matrix: [f32; 6]) {
+        self.shapes.save_state().transform(matrix).x_object(Name(picture.as_bytes())).restore_state();
     }
 
-    pub fn flush(&mut self) {
-        let Some(run) = self.run.take() else { return };
-        self.fill_with(run.style.color);
-        self.surface.draw_glyphs(
-            run.start,
-            &self.glyphs,
-            self.typesetter.font(run.face),
-            &self.text,
-            run.style.size,
-            false,
-        );
-        self.text.clear();
-        self.glyphs.clear();
-    }
-
-    fn fill_with(&mut self, color: Color) {
-        self.flush();
-        self.surface.set_stroke(None);
-        self.surface.set_fill(Some(Fill { paint: paint(color).into(), ..Fill::default() }));
+    pub fn picture(&mut self, name: &str, (left, top): (f32, f32), (width, height): (f32, f32)) {
+        self.place(name, [width, 0.0, 0.0, height, left, self.page_height - top - height]);
     }
 
     /// Fills bars across the page from `left` to `right`, each given by its top and its height.
     pub fn bars(&mut self, (left, right): (f32, f32), bars: impl IntoIterator<Item = (f32, f32)>, color: Color) {
-        let mut path = PathBuilder::new();
-        let rounded = |y: f32| (y * 100.0).round() / 100.0;
-        for rect in bars
-            .into_iter()
-            .filter_map(|(top, height)| Rect::from_ltrb(left, rounded(top), right, rounded(top + height)))
-        {
-            path.push_rect(rect);
+        let mut bars = bars.into_iter().peekable();
+        if bars.peek().is_none() {
+            return;
         }
-        self.fill_with(color);
-        self.draw(path);
+        let [red, green, blue] = shares(color);
+        self.shapes.set_fill_rgb(red, green, blue);
+        for (top, height) in bars {
+            let (top, bottom) = (rounded(self.page_height - top), rounded(self.page_height - top - height));
+            self.shapes.rect(rounded(left), bottom, rounded(rounded(right) - rounded(left)), rounded(top - bottom));
+        }
+        self.shapes.fill_nonzero();
     }
 
-    pub fn scene(&mut self, scene: &Scene, (x, y): (f32, f32), scale: f32) {
-        self.flush();
-        self.surface.push_transform(&Transform::from_row(scale, 0.0, 0.0, scale, x, y));
-        scene.shapes.iter().for_each(|shape| self.shape(shape));
-        self.flush();
-        self.surface.pop();
-    }
-
-    fn shape(&mut self, shape: &Shape) {
-        match shape {
-            Shape::Area { corners, color } => {
-                self.fill_with(*color);
-                self.draw(through(corners));
-            }
-            Shape::Line { points, color, width } => {
-                self.flush();
-                self.surface.set_fill(None);
-                let stroke = Stroke {
-                    paint: paint(*color).into(),
-                    width: *width,
-                    line_join: LineJoin::Round,
-                    ..Stroke::default()
-                };
-                self.surface.set_stroke(Some(stroke));
-                self.draw(through(points));
-            }
-            Shape::Label(Label { at, anchor, size, bold, color, text }) => {
-                let weight = if *bold { Weight::Bold } else { Weight::Regular };
-                self.text(text.as_str().into(), *at, *anchor, TextStyle { size: *size, weight, color: *color });
+    pub fn scene(&mut self, scene: &Scene, (left, top): (f32, f32), scale: f32) {
+        let on_page = |(x, y): &(f32, f32)| (left + x * scale, top + y * scale);
+        for shape in &scene.shapes {
+            match shape {
+                Shape::Area { corners, color } if !corners.is_empty() => {
+                    let [red, green, blue] = shares(*color);
+                    self.shapes.set_fill_rgb(red, green, blue);
+                    self.path(corners.iter().map(on_page)).fill_nonzero();
+                }
+                Shape::Line { points, color, width } if !points.is_empty() => {
+                    let [red, green, blue] = shares(*color);
+                    self.shapes
+                        .set_stroke_rgb(red, green, blue)
+                        .set_line_width(width * scale)
+                        .set_line_join(LineJoinStyle::RoundJoin);
+                    self.path(points.iter().map(on_page)).stroke();
+                }
+                Shape::Label(Label { at, anchor, size, bold, color, text }) => {
+                    let style = TextStyle { size: size * scale, weight: Weight::bold_if(*bold), color: *color };
+                    self.text(text.as_str().into(), on_page(at), *anchor, style);
+                }
+                Shape::Area { .. } | Shape::Line { .. } => {}
             }
         }
     }
 
-    fn draw(&mut self, path: PathBuilder) {
-        if let Some(path) = path.finish() {
-            self.surface.draw_path(&path);
+    fn path(&mut self, points: impl Iterator<Item = (f32, f32)>) -> &mut Content {
+        for (index, (x, y)) in points.enumerate() {
+            let (x, y) = (rounded(x), rounded(self.page_height - y));
+            if index == 0 {
+                self.shapes.move_to(x, y)
+            } else {
+                self.shapes.line_to(x, y)
+            };
         }
+        &mut self.shapes
     }
 }
 
-fn paint(color: Color) -> rgb::Color {
-    let [_, red, green, blue] = color.0.to_be_bytes();
-    rgb::Color::new(red, green, blue)
+fn rounded(length: f32) -> f32 {
+    (length * 100.0).round() / 100.0
 }
 
-fn through(points: &[(f32, f32)]) -> PathBuilder {
-    let mut path = PathBuilder::new();
-    for (index, (x, y)) in points.iter().enumerate() {
-        if index == 0 { path.move_to(*x, *y) } else { path.line_to(*x, *y) }
-    }
-    path
+fn shares(color: Color) -> [f32; 3] {
+    color.rgb().map(|part| (f32::from(part) / 0.255).round() / 1000.0)
 }

@@ -3,17 +3,22 @@
 use std::{
     collections::HashMap,
     ops::Range,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use krilla::text::{Font, GlyphId, KrillaGlyph};
 use reportq_failure::ErrorCode;
-use rustybuzz::{BufferFlags, Direction, ShapePlan, UnicodeBuffer, ttf_parser::Tag};
+use rustybuzz::{
+    BufferFlags, Direction, ShapePlan, UnicodeBuffer,
+    ttf_parser::{GlyphId, Tag},
+};
 use typst::text::is_default_ignorable;
 use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
 use unicode_script::{Script, UnicodeScript};
 
-use super::faces::Faces;
+use super::{
+    faces::Faces,
+    glyphs::{Spelling, UsedGlyphs, has_outlines, is_picture},
+};
 use crate::{
     error::{Result, WriteError},
     fonts::{Face, draws},
@@ -25,24 +30,40 @@ pub enum Weight {
     Bold,
 }
 
+impl Weight {
+    pub fn bold_if(is_bold: bool) -> Self {
+        if is_bold { Self::Bold } else { Self::Regular }
+    }
+}
+
 /// The glyph of a character that looks the same whatever stands beside it.
 #[derive(Clone, Copy)]
 pub struct Letter {
     pub face: usize,
-    pub glyph: GlyphId,
+    pub spelling: Spelling,
     pub advance: f32,
 }
 
-/// Glyphs of one face, from left to right. Their ranges index the shaped line.
+/// Glyphs of one face, from left to right.
 pub struct Run {
     pub face: usize,
-    pub glyphs: Vec<KrillaGlyph>,
+    pub glyphs: Vec<Glyph>,
 }
 
-struct Shaper<'a> {
-    font: Font,
-    face: rustybuzz::Face<'a>,
+pub struct Glyph {
+    pub id: u16,
+    pub advance: f32,
+    /// To the right, and upwards.
+    pub offset: (f32, f32),
+    /// The part of the shaped line that it shows, alone or with its neighbours.
+    pub cluster: Range<usize>,
+}
+
+pub struct Shaper<'a> {
+    pub source: &'a Face,
+    pub face: rustybuzz::Face<'a>,
     plans: Mutex<HashMap<(Script, Direction), Arc<ShapePlan>>>,
+    used: Mutex<UsedGlyphs>,
 }
 
 /// The faces of one weight. Most text is only `letters`, which are far quicker to look up than to shape.
@@ -50,29 +71,66 @@ struct Style {
     order: Vec<usize>,
     ascii: [Option<Letter>; 128],
     letters: HashMap<char, Letter>,
+    plain: Plain,
+}
+
+/// The ASCII letters of the face that has the space, by their bytes. Text that has only these is quicker still.
+pub struct Plain {
+    pub face: usize,
+    pub spellings: [Spelling; 256],
+    /// Not a number for any other byte.
+    advances: [f32; 256],
 }
 
 pub struct Typesetter<'a> {
-    shapers: Vec<Shaper<'a>>,
+    pub shapers: Vec<Shaper<'a>>,
     styles: [Style; 2],
+}
+
+impl Style {
+    fn new(order: Vec<usize>, shapers: &[Shaper<'_>], faces: &Faces) -> Self {
+        let letter = |c: char| {
+            let face = *order.iter().find(|face| draws(&shapers[**face].face, c)).filter(|_| stands_alone(c))?;
+            shapers[face].letter(face, c)
+        };
+        let ascii: [_; 128] = std::array::from_fn(|code| letter(char::from(code as u8)));
+        let letters = faces.chars.iter().filter_map(|c| Some((*c, letter(*c)?))).collect();
+        let face = ascii[usize::from(b' ')].map_or(order[0], |space| space.face);
+        let plain = |byte: usize| ascii.get(byte).copied().flatten().filter(|letter| letter.face == face);
+        let spellings = std::array::from_fn(|byte| plain(byte).map(|letter| letter.spelling).unwrap_or_default());
+        let advances = std::array::from_fn(|byte| plain(byte).map_or(f32::NAN, |letter| letter.advance));
+        Self { order, ascii, letters, plain: Plain { face, spellings, advances } }
+    }
+}
+
+impl Plain {
+    #[inline]
+    pub fn width(&self, line: &str) -> Option<f32> {
+        Some(line.bytes().map(|byte| self.advances[usize::from(byte)]).sum::<f32>()).filter(|width| !width.is_nan())
+    }
 }
 
 impl<'a> Typesetter<'a> {
     pub fn new(faces: &'a Faces) -> Result<Self> {
-        let shapers = faces.regular.iter().chain(&faces.bold).map(Shaper::new).collect::<Result<Vec<_>>>()?;
-        let regular = 0..faces.regular.len();
-        let style = |order: Vec<usize>| {
-            let letter =
-                |c: char| order.iter().find_map(|face| shapers[*face].letter(*face, c)).filter(|_| stands_alone(c));
-            let letters = faces.chars.iter().filter_map(|c| Some((*c, letter(*c)?))).collect();
-            Style { ascii: std::array::from_fn(|code| letter(char::from(code as u8))), letters, order }
+        let mut shapers: Vec<Shaper<'a>> = Vec::new();
+        // A family with one weight is in both lists.
+        let mut place = |face: &'a Face| {
+            let is_same = |known: &Face| known.data.as_ptr() == face.data.as_ptr() && known.index == face.index;
+            if let Some(known) = shapers.iter().position(|shaper| is_same(shaper.source)) {
+                return Ok(known);
+            }
+            shapers.push(Shaper::new(face)?);
+            Ok(shapers.len() - 1)
         };
-        let styles = [style(regular.clone().collect()), style((regular.end..shapers.len()).chain(regular).collect())];
+        let regular = faces.regular.iter().map(&mut place).collect::<Result<Vec<_>>>()?;
+        let bold = faces.bold.iter().chain(&faces.regular).map(&mut place).collect::<Result<Vec<_>>>()?;
+        let styles = [regular, bold].map(|order| Style::new(order, &shapers, faces));
         Ok(Self { shapers, styles })
     }
 
-    pub fn font(&self, face: usize) -> Font {
-        self.shapers[face].font.clone()
+    #[inline]
+    pub fn plain(&self, weight: Weight) -> &Plain {
+        &self.styles[weight as usize].plain
     }
 
     #[inline]
@@ -84,7 +142,8 @@ impl<'a> Typesetter<'a> {
     /// `None` if the text must be shaped.
     #[inline]
     pub fn letters_width(&self, line: &str, weight: Weight) -> Option<f32> {
-        line.chars().try_fold(0.0, |width, c| Some(width + self.letter(c, weight)?.advance))
+        let of_letters = || line.chars().try_fold(0.0, |width, c| Some(width + self.letter(c, weight)?.advance));
+        self.plain(weight).width(line).or_else(of_letters)
     }
 
     #[inline]
@@ -135,32 +194,38 @@ impl<'a> Typesetter<'a> {
 }
 
 pub fn width_of(runs: &[Run]) -> f32 {
-    runs.iter().flat_map(|run| &run.glyphs).map(|glyph| glyph.x_advance).sum()
+    runs.iter().flat_map(|run| &run.glyphs).map(|glyph| glyph.advance).sum()
 }
 
 impl<'a> Shaper<'a> {
     fn new(face: &'a Face) -> Result<Self> {
-        let data: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(face.data.clone());
-        let parsed = Font::new(data.into(), face.index).zip(rustybuzz::Face::from_slice(&face.data, face.index));
-        let (font, face) =
-            parsed.ok_or_else(|| WriteError::refused(ErrorCode::BadFont, "a font that the report needs is damaged"))?;
-        Ok(Self { font, face, plans: Mutex::default() })
+        let damaged = || WriteError::refused(ErrorCode::BadFont, "a font that the report needs is damaged");
+        let parsed = rustybuzz::Face::from_slice(&face.data, face.index).ok_or_else(damaged)?;
+        Ok(Self { source: face, face: parsed, plans: Mutex::default(), used: Mutex::default() })
     }
 
-    fn ems(&self, units: i32) -> f32 {
-        units as f32 / self.face.units_per_em() as f32
+    pub fn used(&self) -> MutexGuard<'_, UsedGlyphs> {
+        self.used.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    pub fn ems(&self, units: impl Into<i32>) -> f32 {
+        units.into() as f32 / self.face.units_per_em() as f32
+    }
+
+    /// How far a reader's program moves on after the glyph, unless it is told otherwise.
+    pub fn advance(&self, glyph: u16) -> f32 {
+        self.ems(self.face.glyph_hor_advance(GlyphId(glyph)).unwrap_or(0))
+    }
+
+    /// Where two characters share a glyph, the second is shaped, which can say what the glyph stands for.
     fn letter(&self, face: usize, c: char) -> Option<Letter> {
-        let glyph = self.face.glyph_index(c).filter(|_| draws(&self.face, c))?;
-        Some(Letter {
-            face,
-            glyph: GlyphId::new(glyph.0.into()),
-            advance: self.ems(self.face.glyph_hor_advance(glyph)?.into()),
-        })
+        let glyph =
+            self.face.glyph_index(c).filter(|glyph| has_outlines(&self.face) && !is_picture(&self.face, glyph.0))?.0;
+        let (code, is_own) = self.used().add(glyph, c.encode_utf8(&mut [0; 4]));
+        is_own.then(|| Letter { face, spelling: Spelling::of(code), advance: self.advance(glyph) })
     }
 
-    fn shape(&self, line: &str, range: Range<usize>, script: Script, direction: Direction) -> Vec<KrillaGlyph> {
+    fn shape(&self, line: &str, range: Range<usize>, script: Script, direction: Direction) -> Vec<Glyph> {
         let tag =
             rustybuzz::Script::from_iso15924_tag(Tag(script.as_iso15924_tag())).unwrap_or(rustybuzz::script::UNKNOWN);
         let new_plan = || Arc::new(ShapePlan::new(&self.face, direction, Some(tag), None, &[]));
@@ -182,9 +247,8 @@ impl<'a> Shaper<'a> {
         let glyph = |(info, position): (&rustybuzz::GlyphInfo, &rustybuzz::GlyphPosition)| {
             let start = range.start + info.cluster as usize;
             let end = starts.get(starts.partition_point(|other| *other <= start)).copied().unwrap_or(range.end);
-            let (advance, x, y) =
-                (self.ems(position.x_advance), self.ems(position.x_offset), self.ems(position.y_offset));
-            KrillaGlyph::new(GlyphId::new(info.glyph_id), advance, x, y, 0.0, start..end, None)
+            let offset = (self.ems(position.x_offset), self.ems(position.y_offset));
+            Glyph { id: info.glyph_id as u16, advance: self.ems(position.x_advance), offset, cluster: start..end }
         };
         shaped.glyph_infos().iter().zip(shaped.glyph_positions()).map(glyph).collect()
     }

@@ -46,6 +46,14 @@ impl Typesetter<'_> {
         lines
     }
 
+    /// The first line, and an ellipsis if there is more.
+    pub fn shortened(&self, text: &str, weight: Weight, width: f32) -> String {
+        match self.wrap(text, weight, width)[..] {
+            [only] => only.text.to_owned(),
+            _ => format!("{}…", self.wrap(text, weight, width - self.width("…", weight))[0].text),
+        }
+    }
+
     fn line_ends(&self, paragraph: &str, weight: Weight, width: f32) -> Vec<usize> {
         let (mut ends, mut used, mut start) = (Vec::new(), 0.0, 0);
         let mut place = |at: usize, ink: f32, advance: f32| {

@@ -87,3 +87,8 @@ pub fn write_float(number: f64, out: &mut Vec<u8>) {
 pub fn widen(number: f32) -> f64 {
     ryu::Buffer::new().format(number).parse().unwrap_or(number.into())
 }
+
+/// Past 15 digits a sum of floats is noise: 0.1 and 0.2 make 0.3.
+pub fn tidy(number: f64) -> f64 {
+    format!("{number:.14e}").parse().unwrap_or(number)
+}

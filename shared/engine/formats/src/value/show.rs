@@ -37,15 +37,7 @@ pub fn grouped(count: u64) -> String {
 }
 
 pub fn show_number(value: Value<'_>, pattern: &NumberPattern, out: &mut Vec<u8>) {
-    let mut exact = Vec::with_capacity(48);
-    match value {
-        Value::Float(number) if number.is_finite() => write!(exact, "{number}").expect("a Vec takes any write"),
-        Value::Integer(_) | Value::Decimal(..) | Value::WideDecimal(_) => value.write(&mut exact),
-        _ => return value.write(out),
-    }
-    let signed = exact.starts_with(b"-");
-    let digits = rounded(exact, pattern);
-    let negative = signed && digits.iter().any(|digit| *digit != b'0');
+    let Some((negative, digits)) = sign_and_digits(value, pattern) else { return value.write(out) };
     let affixes = pattern.negative.as_ref().filter(|_| negative).unwrap_or(&pattern.affixes);
     let (whole, decimals) = digits.split_at(digits.len() - pattern.max_decimals);
     out.extend((negative && pattern.negative.is_none()).then_some(b'-'));
@@ -53,6 +45,26 @@ pub fn show_number(value: Value<'_>, pattern: &NumberPattern, out: &mut Vec<u8>)
     write_whole(whole, pattern, out);
     write_decimals(decimals, pattern, out);
     out.extend_from_slice(affixes.suffix.as_bytes());
+}
+
+/// A number that rounds to zero is not.
+pub fn is_shown_negative(value: Value<'_>, pattern: &NumberPattern) -> bool {
+    value.approximate().is_some_and(|number| number < 0.0)
+        && sign_and_digits(value, pattern).is_none_or(|(negative, _)| negative)
+}
+
+/// `None` for what has no digits.
+#[inline]
+fn sign_and_digits(value: Value<'_>, pattern: &NumberPattern) -> Option<(bool, Vec<u8>)> {
+    let mut exact = Vec::with_capacity(48);
+    match value {
+        Value::Float(number) if number.is_finite() => write!(exact, "{number}").expect("a Vec takes any write"),
+        Value::Integer(_) | Value::Decimal(..) | Value::WideDecimal(_) => value.write(&mut exact),
+        _ => return None,
+    }
+    let signed = exact.starts_with(b"-");
+    let digits = rounded(exact, pattern);
+    Some((signed && digits.iter().any(|digit| *digit != b'0'), digits))
 }
 
 /// Only the digits, ending at the pattern's last decimal. Rounding the text is exact, with halves away from zero.

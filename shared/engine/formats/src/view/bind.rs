@@ -4,10 +4,7 @@ use std::collections::HashSet;
 
 use arrow::datatypes::{DataType, Field, Schema};
 use futures::{StreamExt, TryStreamExt, future};
-use reportq_catalog::{
-    Definition, name_key,
-    presentation::{Currency, Total},
-};
+use reportq_catalog::{Layout, Section, name_key, presentation::Total};
 use reportq_failure::ErrorCode;
 
 use super::{View, Wishes};
@@ -24,18 +21,20 @@ const MAX_CURRENCY_CHARS: usize = 24;
 
 /// Where the definition does not suit the result's types, that is a failure only once a value shows it.
 pub fn bind(wishes: Wishes<'_>, schema: &Schema, pieces: Pieces) -> Result<(View, Pieces)> {
-    let definition = wishes.definition;
+    let Wishes { definition, section, layout, .. } = wishes;
     let detail = match View::new(wishes, schema) {
-        _ if schema.fields().is_empty() => "the result has rows but no columns".to_owned(),
+        _ if layout.named == 0 => "the result has rows but no columns".to_owned(),
         Ok(view) => return Ok(limit_currencies(view, pieces)),
         Err(faults) => {
             faults.into_iter().map(|fault| definition.locate(fault).to_string()).collect::<Vec<_>>().join("\n")
         }
     };
     let refusal = move || WriteError::refused(ErrorCode::BadDefinition, detail.clone());
-    let blank: Vec<_> = schema.fields().iter().map(|field| is_text_by_default(definition, field)).collect();
-    let assumed = if blank.is_empty() { named_columns(wishes) } else { without_types(schema, &blank) };
-    let view = View::new(wishes, &assumed).map_err(|_| refusal())?;
+    let blank: Vec<_> =
+        schema.fields()[..layout.named].iter().map(|field| is_text_by_default(section, field)).collect();
+    let (assumed, layout) =
+        if blank.is_empty() { named_columns(wishes) } else { (without_types(schema, &blank), layout.clone()) };
+    let view = View::new(Wishes { layout: &layout, ..wishes }, &assumed).map_err(|_| refusal())?;
     let check = move |piece: Piece| {
         let mut columns = piece.batch.columns().iter().zip(&blank);
         let has_values =
@@ -83,31 +82,36 @@ fn limit_currencies(view: View, pieces: Pieces) -> (View, Pieces) {
 }
 
 /// Whether the column is text where the definition expects numbers or dates.
-fn is_text_by_default(definition: &Definition, field: &Field) -> bool {
-    let typed = definition.columns.iter().filter(|(_, column)| {
+fn is_text_by_default(section: &Section, field: &Field) -> bool {
+    let typed = section.columns.iter().filter(|(_, column)| {
         column.format.is_some() || column.currency.is_some() || column.total.is_some_and(|total| total != Total::Count)
     });
-    let mut names = typed.map(|(name, _)| name).chain(definition.charts.iter().flat_map(|chart| chart.y()));
+    let mut names = typed.map(|(name, _)| name).chain(section.charts.iter().flat_map(|chart| chart.y.iter()));
     Kind::of(field.data_type()) == Kind::Text && names.any(|name| name.to_lowercase() == field.name().to_lowercase())
 }
 
 fn without_types(schema: &Schema, blank: &[bool]) -> Schema {
     let field = |(field, blank): (&Field, &bool)| if *blank { untyped(field.name()) } else { field.clone() };
-    Schema::new(schema.fields().iter().map(AsRef::as_ref).zip(blank).map(field).collect::<Vec<_>>())
+    Schema::new(
+        schema
+            .fields()
+            .iter()
+            .map(AsRef::as_ref)
+            .zip(blank.iter().chain(std::iter::repeat(&false)))
+            .map(field)
+            .collect::<Vec<_>>(),
+    )
 }
 
-/// The columns that the definition speaks of, or one with no name, since a table needs one.
-fn named_columns(wishes: Wishes<'_>) -> Schema {
-    let (definition, is_shown) = (wishes.definition, wishes.shown());
-    let charted = definition.charts.iter().flat_map(|chart| chart.columns());
-    let currencies = definition.columns.values().filter_map(|column| match &column.currency {
-        Some(Currency::ByRow { column }) => Some(column),
-        _ => None,
-    });
-    let mut seen = HashSet::new();
-    let names = definition.columns.keys().chain(charted).chain(currencies).filter(|name| seen.insert(name_key(name)));
-    let (shown, rest): (Vec<_>, Vec<_>) = names.map(|name| untyped(name)).partition(|field| is_shown(field.name()));
-    Schema::new([if shown.is_empty() { vec![untyped("")] } else { shown }, rest].concat())
+/// The columns that the section speaks of, or one with no name, since a table needs one.
+fn named_columns(wishes: Wishes<'_>) -> (Schema, Layout) {
+    let (is_shown, mut seen) = (wishes.shown(), HashSet::new());
+    let names = wishes.section.column_names().into_iter().filter(|name| seen.insert(name_key(name)));
+    let (mut shown, rest): (Vec<_>, Vec<_>) =
+        names.map(|name| untyped(&name)).partition(|field| is_shown(field.name()));
+    shown.extend(shown.is_empty().then(|| untyped("")));
+    let layout = Layout { shown: shown.len(), named: shown.len() + rest.len(), ..wishes.layout.clone() };
+    (Schema::new([shown, rest].concat()), layout)
 }
 
 fn untyped(name: &str) -> Field {

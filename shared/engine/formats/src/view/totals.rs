@@ -1,15 +1,13 @@
-//! The rows of totals that end a table.
+//! The rows of totals that end a table or a group.
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use reportq_catalog::{Word, presentation::Total};
+use reportq_catalog::Word;
 
-use super::{
-    View,
-    tally::{Figure, Tallies},
-};
+use super::{Figure, Tallies, Tally, View};
 use crate::{
-    column::{Column, Kind},
+    column::Column,
+    theme::Look,
     value::{Value, text_of},
 };
 
@@ -20,6 +18,9 @@ pub struct Totals<'a> {
 
 pub struct TotalsRow<'a> {
     view: &'a View,
+    tallies: &'a [Tallies],
+    /// The key of the group that it ends, as shown.
+    group: Option<&'a str>,
     /// That of its amounts, where each row of data has its own.
     pub currency: Option<String>,
     is_one_of_several: bool,
@@ -27,21 +28,26 @@ pub struct TotalsRow<'a> {
 }
 
 impl<'a> Totals<'a> {
-    pub(super) fn new(view: &'a View, tallies: &[Tallies]) -> Self {
-        let mut codes = BTreeSet::from_iter(tallies.iter().flat_map(Tallies::keys).cloned());
-        let is_one_of_several = codes.iter().flatten().count() > 1;
-        if !is_one_of_several && view.columns.iter().any(|column| column.total.is_some()) {
-            codes = BTreeSet::from([codes.pop_last().flatten()]);
-        }
-        let row = |currency: Option<String>| {
-            let figure = |(column, tallies): (&Column, &Tallies)| {
-                let tally = tallies.get(&currency).or(tallies.get(&None).filter(|_| !is_one_of_several));
-                tally.zip(column.total).map_or(Figure::None, |(tally, total)| tally.finish(total, column.kind))
-            };
-            let figures = view.columns.iter().zip(tallies).map(figure).collect();
-            TotalsRow { view, currency, is_one_of_several, figures }
+    pub fn new(view: &'a View, tallies: &'a [Tallies], group: Option<&'a str>) -> Self {
+        let codes = Self::codes(view, tallies);
+        let is_one_of_several = codes.len() > 1;
+        let row = |currency: Option<&String>| {
+            let mut row =
+                TotalsRow { view, tallies, group, currency: currency.cloned(), is_one_of_several, figures: Vec::new() };
+            let figure = |index| row.tally(index).map_or(Figure::None, |tally| tally.finish(&row.column(index)));
+            row.figures = (0..tallies.len()).map(figure).collect();
+            row
         };
         Self { rows: codes.into_iter().map(row).collect() }
+    }
+
+    /// The currency of each row.
+    pub fn codes<'t>(view: &View, tallies: &'t [Tallies]) -> Vec<Option<&'t String>> {
+        let mut codes = BTreeSet::from_iter(tallies.iter().flat_map(|tallies| tallies.0.keys()).map(Option::as_ref));
+        match codes.iter().flatten().count() {
+            0 | 1 if view.has_totals() => vec![codes.pop_last().flatten()],
+            _ => codes.into_iter().collect(),
+        }
     }
 }
 
@@ -50,15 +56,22 @@ impl TotalsRow<'_> {
         self.figures[index].value()
     }
 
-    /// The column as its total sees it: a count is a plain number whatever it counts, and an amount has this row's currency.
+    fn tally(&self, index: usize) -> Option<&Tally> {
+        let tallies = &self.tallies[index].0;
+        tallies.get(&self.currency).or(tallies.get(&None).filter(|_| !self.is_one_of_several))
+    }
+
+    /// The tally of a figure that takes in every value of its column, and not just those of one currency.
+    pub fn whole_tally(&self, index: usize) -> Option<&Tally> {
+        self.tally(index).filter(|_| self.tallies[index].0.len() == 1)
+    }
+
+    /// The column as its total sees it. An amount has this row's currency.
     pub fn column(&self, index: usize) -> Arc<Column> {
-        let column = &self.view.columns[index];
+        let column = &self.view.total_columns[index];
         match (&column.currencies, &self.currency) {
-            _ if column.total == Some(Total::Count) => {
-                Arc::new(Column { kind: Kind::Exact(0), pattern: None, currencies: None, ..column.clone() })
-            }
             (Some(currencies), Some(code)) => currencies.column(column, code),
-            _ => Arc::new(column.clone()),
+            _ => column.clone(),
         }
     }
 
@@ -67,21 +80,24 @@ impl TotalsRow<'_> {
         text_of(|out| self.column(index).show(self.value(index), out))
     }
 
+    pub fn look(&self, index: usize) -> Look {
+        Look::colored(self.column(index).color_of(self.value(index)))
+    }
+
     /// What the row reads under a column.
     pub fn cell(&self, index: usize) -> String {
-        let language = &self.view.language;
         match (self.view.columns[index].total, self.value(index)) {
-            (None, _) if Some(index) == self.view.totals_label => {
-                let code = self.currency.as_deref().filter(|_| self.is_one_of_several);
-                let code = code.map(|code| if code.is_empty() { language.phrase(Word::Blank) } else { code });
-                Vec::from_iter([language.phrase(Word::Total)].into_iter().chain(code)).join(" ")
-            }
+            (None, _) if Some(index) == self.view.totals_label => self.label(),
             (None, _) | (_, Value::Null) => String::new(),
-            (Some(total), _) => format!("{}{}", language.total_mark(total), self.shown(index)),
+            (Some(total), _) => format!("{}{}", self.view.language.total_mark(total), self.shown(index)),
         }
     }
 
-    pub fn cells(&self) -> Vec<String> {
-        (0..self.figures.len()).map(|index| self.cell(index)).collect()
+    fn label(&self) -> String {
+        let language = &self.view.language;
+        let code = self.currency.as_deref().filter(|_| self.is_one_of_several);
+        let code = code.map(|code| if code.is_empty() { language.phrase(Word::Blank) } else { code });
+        let group = self.group.map(|key| language.isolated(key));
+        Vec::from_iter([language.phrase(Word::Total)].into_iter().chain(group.as_deref()).chain(code)).join(" ")
     }
 }

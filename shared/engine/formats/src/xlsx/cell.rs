@@ -5,12 +5,13 @@ use std::ops::RangeInclusive;
 use reportq_catalog::presentation::{DatePart, NumberPattern, Pattern};
 
 use super::{
-    styles::{Align, Role, Style, Styles, code, number_code},
+    styles::{Align, Role, SharedStyles, Style, code, number_code},
     text,
 };
 use crate::{
     column::{Column, Kind},
     csv::looks_like_formula,
+    theme::Look,
     value::{
         NANOS_PER_SECOND, SECONDS_PER_DAY, Value, show_number, text_of, write_decimal, write_float, write_integer,
     },
@@ -23,7 +24,7 @@ const KEPT_DECIMALS: usize = 2;
 /// Whole floats of 16 digits, which are most often ids.
 const LONG_WHOLE_FLOATS: RangeInclusive<f64> = 1e15..=9_007_199_254_740_992.0;
 /// The serial number of 1970-01-01.
-const EPOCH: i64 = 25_569;
+pub const EPOCH: i64 = 25_569;
 /// 1900-03-01 to 9999-12-31. Before that Excel counts a 29 February that never was, and other readers do not.
 const SERIALS: RangeInclusive<i64> = 61..=2_958_465;
 /// Of the seconds.
@@ -39,6 +40,7 @@ pub struct CellWriter {
     text: Tag,
     wrapped_text: Tag,
     quoted_text: Tag,
+    boolean: Tag,
     blank: Tag,
     /// Text longer than this is wrapped.
     wrap_from: usize,
@@ -77,7 +79,7 @@ impl Tag {
     }
 }
 
-fn shown_decimals(column: &Column) -> usize {
+pub fn shown_decimals(column: &Column) -> usize {
     let fraction = |part: &DatePart| if let DatePart::Fraction(digits) = part { Some(*digits) } else { None };
     match &column.pattern {
         Some(Pattern::Number(pattern)) => pattern.max_decimals + if pattern.percent { 2 } else { 0 },
@@ -88,21 +90,20 @@ fn shown_decimals(column: &Column) -> usize {
 }
 
 impl CellWriter {
-    /// `mark` is shown before each number.
-    pub fn new(column: &Column, role: Role, mark: &str, wrap_from: usize, styles: &mut Styles) -> Self {
+    pub fn new(column: &Column, role: Role, look: Look, wrap_from: usize, styles: &SharedStyles) -> Self {
+        let is_total = matches!(role, Role::Subtotal(_) | Role::Total);
+        let mark =
+            &column.total.filter(|_| is_total).map(|total| column.language.total_mark(total)).unwrap_or_default();
+        let plain = Style { role, look, ..Style::default() };
         let align = match column.kind {
-            _ if column.language.is_right_to_left && role == Role::Total => Align::RightToLeft,
+            _ if column.language.is_right_to_left && !matches!(role, Role::Body | Role::Header) => Align::RightToLeft,
             _ if column.language.is_right_to_left => Align::Right,
             Kind::Text | Kind::Boolean | Kind::Unknown => Align::Left,
             _ => Align::Right,
         };
         let number_align = if align == Align::RightToLeft && !mark.is_empty() { align } else { Align::ByType };
-        let mut number_tag = |code| {
-            Tag::new(&format!(
-                "{}><v>",
-                styles.attribute(Style { role, code, align: number_align, ..Style::default() })
-            ))
-        };
+        let number_tag =
+            |code| Tag::new(&format!("{}><v>", styles.attribute(Style { code, align: number_align, ..plain.clone() })));
         let (number, number_with_millis) =
             (number_tag(code(column, mark, false)), number_tag(code(column, mark, true)));
         let lakhs = match &column.pattern {
@@ -121,22 +122,21 @@ impl CellWriter {
             _ => None,
         };
 
-        let mut text = |wrap, quoted| {
+        let text = |wrap, quoted| {
             Tag::new(&format!(
                 r#"{} t="inlineStr"><is>"#,
-                styles.attribute(Style { role, align, wrap, quoted, code: String::new() })
+                styles.attribute(Style { align, wrap, quoted, ..plain.clone() })
             ))
         };
+        let bare = if plain == Style::default() { String::new() } else { styles.attribute(plain.clone()) };
         Self {
             number,
             number_with_millis,
             text: text(false, false),
             wrapped_text: text(true, false),
             quoted_text: text(true, true),
-            blank: match role {
-                Role::Body => Tag::new("/>"),
-                _ => Tag::new(&format!("{}/>", styles.attribute(Style { role, ..Style::default() }))),
-            },
+            boolean: Tag::new(&format!(r#"{bare} t="b"><v>"#)),
+            blank: Tag::new(&format!("{bare}/>")),
             wrap_from,
             is_text: column.kind == Kind::Text,
             shown_decimals: shown_decimals(column),
@@ -180,7 +180,8 @@ impl CellWriter {
     fn write_less_common(&self, value: Value<'_>, out: &mut Vec<u8>) -> Outcome {
         let written = match value {
             Value::Boolean(flag) => {
-                out.extend_from_slice(if flag { br#" t="b"><v>1</v></c>"# } else { br#" t="b"><v>0</v></c>"# });
+                self.boolean.write(out);
+                out.extend_from_slice(if flag { b"1</v></c>" } else { b"0</v></c>" });
                 Some(())
             }
             Value::Float(number) if LONG_WHOLE_FLOATS.contains(&number.abs()) => None,

@@ -1,10 +1,12 @@
+use std::sync::{Arc, Mutex, PoisonError};
+
 use indexmap::IndexSet;
 use reportq_catalog::presentation::{Affixes, DatePart, NumberPattern, Pattern};
 
 use super::text::{XML, escaped_attribute};
 use crate::{
     column::{Column, Kind},
-    theme::{HEADER, WHITE},
+    theme::{Color, Look, MUTED, RULE, Theme, ink_on},
 };
 
 /// Lower ids are Excel's own formats.
@@ -13,6 +15,7 @@ const FIRST_FORMAT_ID: usize = 164;
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Style {
     pub role: Role,
+    pub look: Look,
     /// A number format; General if empty.
     pub code: String,
     pub align: Align,
@@ -26,6 +29,9 @@ pub enum Role {
     #[default]
     Body,
     Header,
+    /// These two have the level of their group.
+    Heading(usize),
+    Subtotal(usize),
     Total,
 }
 
@@ -39,64 +45,112 @@ pub enum Align {
     RightToLeft,
 }
 
-pub struct Styles(IndexSet<Style>);
+/// Those of a workbook. They grow as its rows are written.
+#[derive(Clone)]
+pub struct SharedStyles(Arc<Mutex<IndexSet<Style>>>);
 
-impl Styles {
+impl SharedStyles {
     pub fn new() -> Self {
-        Self(IndexSet::from([Style::default()]))
+        Self(Arc::new(IndexSet::from([Style::default()]).into()))
     }
 
     /// The attribute that gives a cell this style.
-    pub fn attribute(&mut self, style: Style) -> String {
-        format!(r#" s="{}""#, self.0.insert_full(style).0)
+    pub fn attribute(&self, style: Style) -> String {
+        format!(r#" s="{}""#, self.0.lock().unwrap_or_else(PoisonError::into_inner).insert_full(style).0)
     }
 
-    pub fn to_xml(&self) -> String {
-        let codes: IndexSet<_> = self.0.iter().map(|style| &style.code).filter(|code| !code.is_empty()).collect();
-        let formats: String = (codes.iter().zip(FIRST_FORMAT_ID..))
-            .map(|(code, id)| format!(r#"<numFmt numFmtId="{id}" formatCode="{}"/>"#, escaped_attribute(code)))
-            .collect();
-        let formats =
-            if codes.is_empty() { formats } else { format!(r#"<numFmts count="{}">{formats}</numFmts>"#, codes.len()) };
-        let format_id = |style: &Style| codes.get_index_of(&style.code).map_or(0, |index| FIRST_FORMAT_ID + index);
-        let (count, cells) =
-            (self.0.len(), self.0.iter().map(|style| style.to_xml(format_id(style))).collect::<String>());
-        let face = r#"<name val="Calibri"/><family val="2"/>"#;
+    /// `has_letterhead`: the header's row is tall, and its text belongs at the bottom.
+    pub fn to_xml(&self, theme: &Theme, has_letterhead: bool) -> String {
+        // Excel takes the first two fills to be these, whatever they say.
+        let mut fills = IndexSet::from(
+            ["none", "gray125"].map(|kind| format!(r#"<fill><patternFill patternType="{kind}"/></fill>"#)),
+        );
+        let (mut codes, mut fonts, mut borders, mut cells) =
+            (IndexSet::new(), IndexSet::new(), IndexSet::new(), Vec::new());
+        for style in self.0.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            let (look, top) = style.appearance(theme);
+            let format =
+                if style.code.is_empty() { 0 } else { FIRST_FORMAT_ID + codes.insert_full(style.code.clone()).0 };
+            let (font, border) = (fonts.insert_full(font_xml(look)).0, borders.insert_full(border_xml(top)).0);
+            let fill = look.fill.map_or(0, |color| fills.insert_full(fill_xml(color)).0);
+            let (quoted, alignment) =
+                (if style.quoted { r#" quotePrefix="1""# } else { "" }, style.alignment(has_letterhead));
+            cells.push(format!(
+                r#"<xf numFmtId="{format}" fontId="{font}" fillId="{fill}" borderId="{border}" xfId="0"{quoted} applyNumberFormat="1" applyFont="1" applyFill="1" applyBorder="1" applyAlignment="1">{alignment}</xf>"#
+            ));
+        }
+        let format = |(code, id): (&String, usize)| {
+            format!(r#"<numFmt numFmtId="{id}" formatCode="{}"/>"#, escaped_attribute(code))
+        };
         format!(
-            r#"{XML}<styleSheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">{formats}
-<fonts count="3"><font><sz val="11"/>{face}</font><font><b/><sz val="11"/><color rgb="FF{WHITE}"/>{face}</font>
-<font><b/><sz val="11"/>{face}</font></fonts>
-<fills count="3"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill>
-<fill><patternFill patternType="solid"><fgColor rgb="FF{HEADER}"/><bgColor indexed="64"/></patternFill></fill></fills>
-<borders count="2"><border><left/><right/><top/><bottom/><diagonal/></border>
-<border><left/><right/><top style="thin"><color rgb="FF{HEADER}"/></top><bottom/><diagonal/></border></borders>
-<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>
-<cellXfs count="{count}">{cells}</cellXfs>
-<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>"#
+            r#"{XML}<styleSheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">{}{}{}{}
+<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>{}
+<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>"#,
+            list("numFmts", codes.iter().zip(FIRST_FORMAT_ID..).map(format)),
+            list("fonts", fonts),
+            list("fills", fills),
+            list("borders", borders),
+            list("cellXfs", cells)
         )
     }
 }
 
+fn list(tag: &str, items: impl IntoIterator<Item = String>) -> String {
+    match Vec::from_iter(items) {
+        items if items.is_empty() => String::new(),
+        items => format!("\n<{tag} count=\"{}\">{}</{tag}>", items.len(), items.concat()),
+    }
+}
+
+fn font_xml(look: Look) -> String {
+    let bold = if look.is_bold { "<b/>" } else { "" };
+    let color = look.text_color().map(|color| format!(r#"<color rgb="FF{color}"/>"#)).unwrap_or_default();
+    format!(r#"<font>{bold}<sz val="11"/>{color}<name val="Calibri"/><family val="2"/></font>"#)
+}
+
+fn fill_xml(color: Color) -> String {
+    format!(
+        r#"<fill><patternFill patternType="solid"><fgColor rgb="FF{color}"/><bgColor indexed="64"/></patternFill></fill>"#
+    )
+}
+
+fn border_xml(top: Option<Color>) -> String {
+    let top = top.map_or("<top/>".to_owned(), |color| format!(r#"<top style="thin"><color rgb="FF{color}"/></top>"#));
+    format!("<border><left/><right/>{top}<bottom/><diagonal/></border>")
+}
+
 impl Style {
-    fn to_xml(&self, format_id: usize) -> String {
-        let (font, fill, border, vertical) = match self.role {
-            Role::Body => (0, 0, 0, "top"),
-            Role::Header => (1, 2, 0, "center"),
-            Role::Total => (2, 0, 1, "top"),
+    /// With the colour of the line above the cell.
+    fn appearance(&self, theme: &Theme) -> (Look, Option<Color>) {
+        let on = |color, fill| Look { color, fill: Some(fill), is_bold: true };
+        match self.role {
+            Role::Body => (self.look, None),
+            Role::Header => (on(Some(ink_on(theme.header)), theme.header), None),
+            Role::Heading(level) => (on((level == 0).then_some(theme.accent), theme.group_fill(level)), None),
+            Role::Subtotal(level) => (Look::BOLD, Some(if level == 0 { MUTED } else { RULE })),
+            Role::Total => (Look::BOLD, Some(theme.header)),
+        }
+    }
+
+    fn alignment(&self, has_letterhead: bool) -> String {
+        let vertical = match self.role {
+            Role::Header if has_letterhead => "bottom",
+            Role::Header => "center",
+            _ => "top",
         };
-        let quoted = if self.quoted { r#" quotePrefix="1""# } else { "" };
         let wrap = if self.wrap { r#" wrapText="1""# } else { "" };
         // Indents keep a heading clear of its filter button, and text clear of the number beside it.
         let horizontal = match (self.align, self.role) {
-            (Align::ByType, _) => "",
-            (Align::Left, _) => r#" horizontal="left" indent="1""#,
-            (Align::Right, Role::Header) => r#" horizontal="right" indent="2""#,
-            (Align::RightToLeft, _) => r#" horizontal="right" readingOrder="2""#,
-            (Align::Right, _) => r#" horizontal="right""#,
+            (Align::ByType, _) => String::new(),
+            (Align::Left, Role::Heading(level) | Role::Subtotal(level)) => {
+                format!(r#" horizontal="left" indent="{}""#, level + 1)
+            }
+            (Align::Left, _) => r#" horizontal="left" indent="1""#.into(),
+            (Align::Right, Role::Header) => r#" horizontal="right" indent="2""#.into(),
+            (Align::RightToLeft, _) => r#" horizontal="right" readingOrder="2""#.into(),
+            (Align::Right, _) => r#" horizontal="right""#.into(),
         };
-        format!(
-            r#"<xf numFmtId="{format_id}" fontId="{font}" fillId="{fill}" borderId="{border}" xfId="0"{quoted} applyNumberFormat="1" applyFont="1" applyFill="1" applyBorder="1" applyAlignment="1"><alignment{horizontal} vertical="{vertical}"{wrap}/></xf>"#
-        )
+        format!(r#"<alignment{horizontal} vertical="{vertical}"{wrap}/>"#)
     }
 }
 
@@ -139,10 +193,13 @@ pub fn number_code(pattern: &NumberPattern, mark: &str, lakh_marks: usize) -> St
     let section = |sign: &str, Affixes { prefix, suffix }: &Affixes| {
         format!("{}{digits}{}", literal(&format!("{mark}{sign}{prefix}")), literal(suffix))
     };
+    let [color, negative_color] = pattern.colors.map(|color| color.map(|color| color.to_string()).unwrap_or_default());
+    let first = format!("{color}{}", section("", &pattern.affixes));
     match &pattern.negative {
-        Some(negative) => format!("{};{}", section("", &pattern.affixes), section("", negative)),
-        None if mark.is_empty() => section("", &pattern.affixes),
-        None => format!("{};{}", section("", &pattern.affixes), section("-", &pattern.affixes)),
+        Some(negative) => format!("{first};{negative_color}{}", section("", negative)),
+        None if mark.is_empty() && color == negative_color => first,
+        None if mark.is_empty() => format!("{first};{negative_color}-{}", section("", &pattern.affixes)),
+        None => format!("{first};{negative_color}{}", section("-", &pattern.affixes)),
     }
 }
 

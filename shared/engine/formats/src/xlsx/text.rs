@@ -1,4 +1,7 @@
-use crate::value::text_of;
+use crate::{
+    markup::{escaped, is_outside_xml},
+    value::text_of,
+};
 
 /// Excel counts UTF-16 code units.
 pub const MAX_CELL_CHARS: usize = 32_767;
@@ -36,8 +39,9 @@ pub fn escaped_attribute(text: &str) -> String {
     text_of(|out| escape(text, out)).replace('"', "&quot;")
 }
 
-fn is_outside_xml(c: char) -> bool {
-    matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}')
+/// For a drawing, where `_xHHHH_` is no escape.
+pub fn drawn_text(text: &str) -> String {
+    escaped(&text.replace(is_outside_xml, " "))
 }
 
 /// The closing `_` may be the first byte of the next character's own escape. LibreOffice takes fewer digits than four.

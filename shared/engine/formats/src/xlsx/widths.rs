@@ -18,16 +18,16 @@ pub fn fit(view: &View, sample: &[Piece], is_whole: bool) -> Result<Vec<usize>> 
     let (mut widest, mut summary, mut shown) = (vec![0; view.columns.len()], Summary::empty(view), Vec::new());
     for piece in sample {
         let (columns, rows) = (read_columns(&piece.batch, view.zone)?, piece.batch.num_rows());
-        for ((place, column), widest) in view.columns.iter().enumerate().zip(&mut widest) {
+        for (column, widest) in view.columns.iter().zip(&mut widest) {
             for row in 0..rows {
                 shown.clear();
-                column.show_cell(&columns, place, row, &mut shown);
+                column.show_cell(&columns, row, &mut shown);
                 if shown.len() + shown.len().div_ceil(4) > *widest {
                     *widest = width_of(&String::from_utf8_lossy(&shown)).max(*widest);
                 }
             }
         }
-        summary.merge(view, Summary::of(view, &columns, rows));
+        summary.merge(view, Summary::of(view, &columns, 0..rows));
     }
     let totals = summary.totals(view);
     let width = |(index, (column, widest)): (usize, (&Column, usize))| {
@@ -49,7 +49,7 @@ fn with_room(column: &Column, widest: usize) -> usize {
 }
 
 /// The unit is the width of a digit, and capitals are wider.
-fn width_of(text: &str) -> usize {
+pub fn width_of(text: &str) -> usize {
     let line_width = |line: &str| line.width() + line.bytes().filter(u8::is_ascii_uppercase).count().div_ceil(4);
     text.lines().map(line_width).max().unwrap_or(0)
 }

@@ -24,7 +24,7 @@ async fn rows_keep_their_order_whatever_the_size_of_the_batches() {
 
 #[tokio::test]
 async fn a_source_that_fails_late_fails_the_file() {
-    for format in Format::all() {
+    for format in Format::all().filter(|format| *format != Format::Docx) {
         let (batch, (out, _parts)) = (texts(&["a"]), mpsc::channel(100));
         let outcome = write(
             draft(format, ""),

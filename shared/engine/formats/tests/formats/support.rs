@@ -13,9 +13,9 @@ use bytes::Bytes;
 use chrono::DateTime;
 use chrono_tz::Tz;
 use futures::{StreamExt, stream, stream::BoxStream};
-use reportq_catalog::{Definition, Format, Params};
+use reportq_catalog::{Definition, Format, Layout, Params};
 use reportq_failure::Failure;
-use reportq_formats::{Assets, Document, DocumentInfo, Reader, WrittenFile};
+use reportq_formats::{Assets, Document, DocumentInfo, Reader, Rows, WrittenFile};
 use tokio::sync::mpsc;
 
 /// A catalog in memory, which notes what is read. A file with no content is listed, but fails to be read.
@@ -71,8 +71,12 @@ pub async fn write(
     batches: BoxStream<'static, Result<RecordBatch, Failure>>,
     out: mpsc::Sender<Bytes>,
 ) -> Result<WrittenFile, Failure> {
-    let document =
-        Document::new(draft.info).with_section(&draft.definition, None, schema, batches).map_err(|error| error.0)?;
+    let (Draft { definition, info }, columns) = (draft, schema.fields().len());
+    let (mut document, layout) =
+        (Document::new(info, Arc::default()), Layout { shown: columns, named: columns, ..Layout::default() });
+    document
+        .add(&definition, &definition.sections[0], None, Rows { schema, layout, batches })
+        .map_err(|error| error.0)?;
     reportq_formats::write(document, out).await.map_err(|error| error.0)
 }
 

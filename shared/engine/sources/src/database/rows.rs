@@ -15,6 +15,7 @@ use datafusion::{
     common::runtime::SpawnedTask,
 };
 use futures::{FutureExt, StreamExt, TryStreamExt, future::BoxFuture, stream};
+use reportq_spool::Spool;
 use reportq_table::{
     Column, OddValue, OpenTable, Opening, Part, Remark, Remedy, Result, Scan, SourceError, TableReader, conform, name,
 };
@@ -24,7 +25,6 @@ use super::{
     arrays::Decoded,
     block::{Block, Blocks, Cell},
 };
-use crate::spool::Spool;
 
 const BLOCKS_AHEAD: usize = 3;
 
@@ -128,7 +128,7 @@ impl<R: ColumnReader> Heading<R> {
             self.readers.iter().zip(&self.names).map(|(reader, name)| reader.column(name, self.zone)).collect();
         // With no `sql`, nothing is computed from the text.
         for remark in columns.iter_mut().filter_map(|column| column.remark.as_mut()) {
-            remark.is_warning &= opening.run.definition.sql.is_some();
+            remark.is_warning &= opening.run.definition.sections.iter().any(|section| section.sql.is_some());
         }
         columns
     }
@@ -214,7 +214,7 @@ impl<R: ColumnReader> SpooledRows<R> {
         let rest = stream::poll_fn(move |context| {
             rows.rest.as_ref().map_or(Poll::Ready(None), |rest| rest.poll_next(context))
         });
-        stream::iter(0..self.spool.len()).map(move |index| self.spool.block(index)).chain(rest).boxed()
+        stream::iter(0..self.spool.len()).map(move |index| Ok(self.spool.block(index)?)).chain(rest).boxed()
     }
 }
 

@@ -24,8 +24,8 @@ const MAX_COPIED_STEPS: usize = 50_000;
 const MAX_WIDENINGS: usize = 6;
 
 pub(super) struct NamedQuery {
-    key: String,
-    relation: Relation,
+    pub key: String,
+    pub relation: Relation,
 }
 
 impl Binder<'_> {

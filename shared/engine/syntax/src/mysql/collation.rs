@@ -9,7 +9,7 @@ use sqlparser::ast::Query;
 use super::joins::loose_joins;
 use crate::{
     Dialect, TableName,
-    parse::parse_sql,
+    parse::filtered_queries,
     queries::TableQuery,
     table_names::Named,
     trace::{Comparisons, comparisons, is_shared},
@@ -41,7 +41,10 @@ pub enum Holders {
 }
 
 pub fn loose_comparisons(definition: &Definition, table: &str, views: &Views) -> Vec<LooseComparison> {
-    let Ok(sql) = parse_sql(definition) else { return Vec::new() };
+    filtered_queries(definition).flat_map(|(_, sql)| under_sql(definition, &sql, table, views)).collect()
+}
+
+fn under_sql(definition: &Definition, sql: &Query, table: &str, views: &Views) -> Vec<LooseComparison> {
     let tables = TableQuery::of_all(definition);
     let Some((_, query)) = tables.iter().find(|(name, _)| *name == table) else { return Vec::new() };
     let views = Vec::from_iter(views.iter().map(|(name, text)| (name, TableQuery::parse(Dialect::MySql, text))));
@@ -51,7 +54,7 @@ pub fn loose_comparisons(definition: &Definition, table: &str, views: &Views) ->
         if param.claim.is_none() || !param.filters || is_shared(param, table) {
             continue;
         }
-        let comparisons = comparisons(definition, &sql, &tables, claim, &parsed);
+        let comparisons = comparisons(definition, sql, &tables, claim, &parsed);
         let finder = Finder { claim, claimed: comparisons.claimed_columns() };
         let private = views.iter().filter(|(name, _)| !is_shared(param, &name.name));
         let queries =

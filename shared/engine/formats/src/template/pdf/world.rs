@@ -13,7 +13,7 @@ use typst::{
 };
 use unicode_script::{Script, UnicodeScript};
 
-use super::inputs::date;
+use super::values::date;
 use crate::{
     blocking::Context,
     error::{Result, WriteError},

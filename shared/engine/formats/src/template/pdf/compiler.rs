@@ -1,4 +1,7 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use reportq_catalog::{
     Mistake,
@@ -16,8 +19,8 @@ use typst_pdf::{PdfOptions, Timestamp};
 use unicode_width::UnicodeWidthChar;
 
 use super::{
-    WholeResult, diagnostics,
-    inputs::{datetime, inputs},
+    diagnostics,
+    values::{TypstValues, datetime, dictionary},
     world::World,
 };
 use crate::{
@@ -28,8 +31,9 @@ use crate::{
     error::Result,
     fonts::{BUILT_IN_FAMILY, Library, StandIn, missing_character},
     pdf::preferred_family,
-    value::{Cells, Moment, Value},
-    view::View,
+    picture::Picture,
+    template::{inputs::inputs, rows::SectionRows},
+    value::{Moment, Value},
 };
 
 /// Tags let a screen reader follow the document, but make a long table many times larger.
@@ -39,8 +43,7 @@ const UNKNOWN_FAMILY: &str = "unknown font family: ";
 /// Runs a template until it has every font that it turns out to need.
 pub struct Compiler<'a> {
     info: &'a DocumentInfo,
-    view: &'a View,
-    rows: &'a WholeResult,
+    sections: &'a [Arc<SectionRows>],
     world: World,
     library: Library,
     family: String,
@@ -50,21 +53,26 @@ pub struct Compiler<'a> {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(context: Context, info: &'a DocumentInfo, view: &'a View, rows: &'a WholeResult) -> Result<Self> {
+    pub fn new(
+        context: Context,
+        info: &'a DocumentInfo,
+        sections: &'a [Arc<SectionRows>],
+        logo: Option<&Picture>,
+    ) -> Result<Self> {
         let mut library = Library::new(context.clone(), Some(info));
         let mut world = World::new(context, Moment::new(info.made_at.timestamp(), 1, Some(info.timezone)))?;
         let family =
             world.add_faces(preferred_family(&info.pdf, &mut library)?).unwrap_or_else(|| BUILT_IN_FAMILY.into());
         let (families_sought, replaced, warnings) = Default::default();
-        let mut compiler = Self { info, view, rows, world, library, family, families_sought, replaced, warnings };
-        let charts = compiler.charts()?;
-        compiler.world.set_inputs(inputs(info, view, rows, charts));
+        let mut compiler = Self { info, sections, world, library, family, families_sought, replaced, warnings };
+        let charts = sections.iter().map(|section| compiler.charts(section)).collect::<Result<_>>()?;
+        compiler.world.set_inputs(dictionary(inputs(&TypstValues { charts, logo }, info, sections)));
         Ok(compiler)
     }
 
     /// Typst draws a picture's text out of sight of the later search for missing glyphs, so it is settled here.
-    fn charts(&mut self) -> Result<Vec<String>> {
-        let mut scenes = self.rows.summary.charts(self.view, &mut self.warnings);
+    fn charts(&mut self, section: &SectionRows) -> Result<Vec<String>> {
+        let mut scenes = section.summary.charts(&section.view, &mut self.warnings);
         let chars = scenes.iter().flat_map(Scene::labels).flat_map(str::chars);
         self.provide(chars.map(|c| (c, Span::detached())).collect())?;
         if let Some(stand_in) = self.stand_in() {
@@ -101,7 +109,7 @@ impl<'a> Compiler<'a> {
         PdfOptions {
             creator: Smart::Custom(Some("reportq".into())),
             timestamp: datetime(Moment::new(self.info.made_at.timestamp(), 1, None)).map(Timestamp::new_utc),
-            tagged: self.rows.summary.rows <= MAX_TAGGED_ROWS,
+            tagged: self.sections.iter().map(|section| section.summary.rows).sum::<u64>() <= MAX_TAGGED_ROWS,
             ..PdfOptions::default()
         }
     }
@@ -192,12 +200,19 @@ impl<'a> Compiler<'a> {
 
     fn place_of(&self, c: char, span: Span) -> String {
         let has_it = |value: &Value<'_>| matches!(value, Value::Text(text) | Value::Nested(text) if text.contains(c));
-        let in_row = |(cells, row): (&[Cells], usize)| {
-            cells[..self.view.columns.len()].iter().position(|cells| has_it(&cells.get(row)))
+        let in_section = |section: &Arc<SectionRows>| {
+            let mut cells =
+                (0..section.len()).flat_map(|row| (0..section.names.len()).map(move |column| (row, column)));
+            let (row, column) = cells.find(|(row, column)| has_it(&section.value(*row, *column)))?;
+            Some(format!(
+                "{}column `{:.100}`, row {}",
+                section.caption.mention(),
+                section.view.columns[column].name,
+                row + 1
+            ))
         };
-        let in_rows = self.rows.iter().zip(1..).find_map(|(row, number)| Some((in_row(row)?, number)));
         let in_params = || self.info.params.iter().find(|(_, value)| value.to_string().contains(c));
-        (in_rows.map(|(column, row)| format!("column `{:.100}`, row {row}", self.view.columns[column].name)))
+        (self.sections.iter().find_map(in_section))
             .or_else(|| in_params().map(|(name, _)| format!("the parameter `{name}`")))
             .or_else(|| diagnostics::locate(&self.world, span).map(|(file, line)| format!("{file}, line {line}")))
             .unwrap_or_else(|| "the definition".into())

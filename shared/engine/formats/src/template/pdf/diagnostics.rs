@@ -1,11 +1,8 @@
 use reportq_catalog::Mistake;
-use reportq_failure::ErrorCode;
 use typst::{World as _, WorldExt, diag::SourceDiagnostic, syntax::DiagSpan};
 
 use super::world::{MAIN, World};
-use crate::{document::Template, error::WriteError};
-
-const MAX_MISTAKES_IN_REFUSAL: usize = 3;
+use crate::document::Template;
 
 /// The file and line, counted from 1, if the span is in a file of the catalog.
 pub fn locate(world: &World, span: impl Into<DiagSpan>) -> Option<(String, usize)> {
@@ -23,9 +20,4 @@ pub fn mistake(world: &World, template: &Template, error: &SourceDiagnostic) -> 
         Some((file, line)) => Mistake { file, line, message },
         None => Mistake { message, ..template.named_at.clone() },
     }
-}
-
-pub fn refusal(mistakes: Vec<Mistake>) -> WriteError {
-    let first = mistakes.iter().take(MAX_MISTAKES_IN_REFUSAL).map(|mistake| format!("{:.600}", mistake.to_string()));
-    WriteError::refused(ErrorCode::BadTemplate, first.collect::<Vec<_>>().join("\n"))
 }

@@ -1,4 +1,4 @@
-//! Holds rows that must be seen to the end before their types are known.
+//! Holds rows that must be seen to their end before the first can be used.
 
 use std::{
     fs::File,
@@ -7,13 +7,13 @@ use std::{
 };
 
 use bytes::Bytes;
-use reportq_table::{Result, SourceError, wrapped};
+use reportq_failure::{ErrorCode, Failure};
 
 const IN_MEMORY: usize = 8 << 20;
 
 /// Blocks of bytes: the first few in memory, the rest in a temporary file that has no name.
 #[derive(Default)]
-pub(crate) struct Spool {
+pub struct Spool {
     blocks: Vec<Block>,
     bytes: usize,
     file: Mutex<Option<File>>,
@@ -25,7 +25,7 @@ enum Block {
 }
 
 impl Spool {
-    pub fn push(&mut self, block: Bytes) -> Result<()> {
+    pub fn push(&mut self, block: Bytes) -> Result<(), Failure> {
         let length = block.len();
         let block = if self.is_memory_full() {
             let append = |file: &mut File| {
@@ -49,7 +49,11 @@ impl Spool {
         self.blocks.len()
     }
 
-    pub fn block(&self, index: usize) -> Result<Bytes> {
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    pub fn block(&self, index: usize) -> Result<Bytes, Failure> {
         match self.blocks[index] {
             Block::Held(ref bytes) => Ok(bytes.clone()),
             Block::Written { start, length } => self.with_file(|file| {
@@ -60,14 +64,15 @@ impl Spool {
         }
     }
 
-    fn with_file<T>(&self, act: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T> {
+    fn with_file<T>(&self, act: impl FnOnce(&mut File) -> io::Result<T>) -> Result<T, Failure> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         let outcome = match file.as_mut() {
             Some(file) => act(file),
             None => tempfile::tempfile().and_then(|new| act(file.insert(new))),
         };
-        outcome.map_err(|error| {
-            wrapped(&error).unwrap_or_else(|| SourceError::unavailable(format!("cannot use a temporary file: {error}")))
+        outcome.map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Failure::out_of_storage(),
+            _ => Failure::new(ErrorCode::StorageUnavailable, format!("cannot use a temporary file: {error}")),
         })
     }
 }
