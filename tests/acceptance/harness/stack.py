@@ -1,10 +1,9 @@
-"""template.yaml, deployed to an emulator by `sam deploy`."""
+"""The stack's release archive, deployed to an emulator by `sam deploy`."""
 
 import base64
 import json
 import os
 import secrets
-import shlex
 import subprocess
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,9 +16,10 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from requests.auth import AuthBase
 
+from harness.archives import unpacked
 from harness.cli import Reportq
 from harness.emulators import Emulator
-from harness.processes import ROOT, binary, eventually, tool
+from harness.processes import ROOT, eventually, tool
 from harness.server import Api, Json
 
 
@@ -37,34 +37,14 @@ def _intrinsic(loader: yaml.SafeLoader, name: str, node: yaml.Node) -> Json:
 _TemplateLoader.add_multi_constructor("!", _intrinsic)
 
 
-def read_template() -> Json:
-    return dict(yaml.load((ROOT / "template.yaml").read_text(), _TemplateLoader))
+def read_template(folder: Path = ROOT) -> Json:
+    return dict(yaml.load((folder / "template.yaml").read_text(), _TemplateLoader))
 
 
 def sam(*args: str | Path, env: Mapping[str, str], cwd: Path) -> None:
     command = [tool("sam") / "bin/sam", *args]
     done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-def package(folder: Path) -> Path:
-    """The template with each function's code replaced by a script that starts its dev build.
-
-    A dev build of the worker is larger than Lambda's package limit, which MiniStack enforces.
-    """
-    if built := os.environ.get("REPORTQ_TEST_TEMPLATE"):
-        return Path(built).resolve()
-    template = read_template()
-    for name, resource in template["Resources"].items():
-        if resource["Type"] == "AWS::Serverless::Function":
-            program = binary(resource["Metadata"]["BuildProperties"]["Binary"])
-            bootstrap = folder / name / "bootstrap"
-            bootstrap.parent.mkdir()
-            bootstrap.write_text(f"#!/bin/sh\nexec {shlex.quote(str(program))}\n")
-            bootstrap.chmod(0o755)
-            resource["Properties"]["CodeUri"] = name
-    (folder / "template.json").write_text(json.dumps(template))
-    return folder / "template.json"
 
 
 class Role(AuthBase):
@@ -170,7 +150,8 @@ class Stack:
         self.meant_to_fail: set[str] = set()
         operator = self._create_role("operator")
         backend = self._create_role("trusted")
-        self._deploy(folder, {"Operators": operator, "TrustedCallers": backend, **parameters})
+        parameters = {"Operators": operator, "TrustedCallers": backend, **parameters}
+        self.source = self._deploy(folder, parameters)
         client = emulator.client("cloudformation")
         outputs = client.describe_stacks(StackName=self.name)["Stacks"][0]["Outputs"]
         self.outputs = {output["OutputKey"]: output["OutputValue"] for output in outputs}
@@ -182,11 +163,21 @@ class Stack:
         self.trusted = self._assume(backend, "CallerPolicy")
         self.publisher = self._assume(self._create_role("publisher"), "PublisherPolicy")
 
-    def _deploy(self, folder: Path, parameters: Mapping[str, str]) -> None:
-        options = ["--stack-name", self.name, "--resolve-s3", "--capabilities", "CAPABILITY_IAM"]
+    def _deploy(self, folder: Path, parameters: Mapping[str, str]) -> Path:
+        """Returns the folder that the template came from."""
+        options = ["--stack-name", self.name]
         options += ["--parameter-overrides", *(f"{k}={v}" for k, v in parameters.items())]
-        env = self.emulator.env | {"SAM_CLI_POLL_DELAY": "0.5"}
-        sam("deploy", "--template-file", package(folder), *options, env=env, cwd=folder)
+        if built := os.environ.get("REPORTQ_TEST_TEMPLATE"):
+            template = Path(built).resolve()
+            source = template.parent
+            options += [f"--template-file={template}", "--resolve-s3"]
+            options += ["--capabilities", "CAPABILITY_IAM"]
+        else:
+            source = unpacked("stack", folder)
+        # With nothing on the PATH, the deploy cannot lean on Rust or cargo-lambda.
+        env = self.emulator.env | {"PATH": os.devnull, "SAM_CLI_POLL_DELAY": "0.5"}
+        sam("deploy", *options, env=env, cwd=source)
+        return source
 
     def _create_role(self, name: str) -> str:
         trust = {

@@ -128,7 +128,6 @@ def target_built(command: list[str], host: str, folder: Path) -> str:
     """The target that the real cargo-lambda asks for, among stand-ins that compile nothing."""
     cargo, rustc, asked = shutil.which("cargo"), shutil.which("rustc"), folder / "asked"
     scripts = {
-        "uname": f'[ "$1" = -m ] && echo {host} || echo Linux',
         "rustc": f"'{rustc}' \"$@\" | sed -E 's/[a-z0-9_]+(-unknown-linux)/{host}\\1/'",
         "rustup": "true",
         "cargo": f"""case $1 in
@@ -158,7 +157,9 @@ def test_functions_are_built_for_lambda_and_the_cli_for_the_host(host: str, tmp_
     architectures = TEMPLATE["Globals"]["Function"]["Architectures"]
     assert [target_built(sam_build, host, tmp_path)] == architectures
     (tmp_path / "asked").unlink()
-    assert target_built(["infra/release-archive"], host, tmp_path) == host
+    assert [target_built(["infra/release-archive", "stack"], host, tmp_path)] == architectures
+    (tmp_path / "asked").unlink()
+    assert target_built(["infra/release-archive", "cli"], host, tmp_path) == host
 
 
 def test_only_the_links_in_mail_are_open_and_tokens_need_a_scope() -> None:
