@@ -1,12 +1,17 @@
 """Checks that two contenders wrote the same values."""
 
+import math
 import re
 import subprocess
+from csv import reader
 from itertools import zip_longest
 from pathlib import Path
 
+import duckdb
 import pyarrow.compute
 import pyarrow.csv
+import pyarrow.json
+from docx import Document
 from python_calamine import CalamineWorkbook
 
 # We mark text that a spreadsheet would run as a formula, and the peers do not.
@@ -45,6 +50,27 @@ def csv_numbers(ours: Path, theirs: Path) -> None:
             assert trim(text).equals(trim(b.cast("string"))), f"{ours} and {theirs} differ"
 
 
+def answers(ours: Path, theirs: Path) -> None:
+    """Row by row, under the headers, which differ for an expression with no alias."""
+    tables = [list(reader(p.read_text("utf-8-sig").splitlines()))[1:] for p in (ours, theirs)]
+    assert len(tables[0]) == len(tables[1]) > 0, f"{len(tables[0])} rows, not {len(tables[1])}"
+    for a, b in zip(*tables, strict=True):
+        assert len(a) == len(b) and all(map(same_cell, a, b)), f"{a} is not {b}"
+
+
+def same_cell(ours: str, theirs: str) -> bool:
+    # A quotient has 12 places here, and is a float in DuckDB. All else is exact.
+    if re.fullmatch(r"-?\d+\.\d{12}", ours):
+        return math.isclose(float(ours), float(theirs), rel_tol=1e-14, abs_tol=1e-12)
+    return re.sub(GUARD, r"\1", ours) == theirs
+
+
+def jsonl(ours: Path, theirs: Path) -> None:
+    """Floats tell any two decimals of 15 digits apart, and these have no more."""
+    a, b = (pyarrow.json.read_json(path) for path in (ours, theirs))
+    assert a.num_rows and a.equals(b), f"{ours} and {theirs} differ"
+
+
 def xlsx(ours: Path, theirs: Path) -> None:
     books = [CalamineWorkbook.from_path(path) for path in (ours, theirs)]
     for a, b in zip_longest(*(book.get_sheet_by_index(0).iter_rows() for book in books)):
@@ -54,6 +80,34 @@ def xlsx(ours: Path, theirs: Path) -> None:
 
 def rounded(row: list[object]) -> list[object]:
     return [round(cell, 6) if isinstance(cell, float) else cell for cell in row]
+
+
+def subtotals(book: Path, source: Path, keys: list[str], sums: list[str]) -> None:
+    """The totals are DuckDB's by `rollup`, in its order, and no data row is missing."""
+    totals, by = ", ".join(f"sum({name})::double" for name in sums), ", ".join(keys)
+    sql = f"select count(*), {totals} from '{source}' group by rollup ({by}) order by {by}"
+    expected = duckdb.sql(sql).fetchall()
+    header, *rows = CalamineWorkbook.from_path(book).get_sheet_by_index(0).to_python()
+    columns, date = [header.index(name) for name in sums], header.index("l_shipdate")
+    found, data_rows = [], 0
+    for row in rows:
+        if row[date]:
+            data_rows += 1
+        elif isinstance(row[columns[0]], float):
+            found.append(rounded([row[column] for column in columns]))
+    assert data_rows == expected[-1][0], f"{book} has {data_rows} data rows"
+    assert found == [rounded(list(row[1:])) for row in expected], f"{book} has other totals"
+
+
+def docx(ours: Path, theirs: Path) -> None:
+    def rows(path: Path) -> list[list[str]]:
+        [table] = Document(str(path)).tables
+        return [[cell.text for cell in row.cells] for row in table.rows]
+
+    found = rows(ours)
+    assert len(found) > 1, f"{ours} has only a header"
+    for a, b in zip_longest(found, rows(theirs)):
+        assert a == b, f"{a} is not {b}"
 
 
 def pdf(ours: Path, theirs: Path) -> None:

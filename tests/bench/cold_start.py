@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.processes import ROOT, environment
+from ratios import divide
 
 RUNS = 11
 OWNER = "iam:000000000000:role/shop-backend"
@@ -114,11 +115,13 @@ def cold_starts(binaries: Path) -> Iterator[str]:
         for function in ("request", "get"):
             rust = [binaries / f"reportq-{function}/bootstrap"]
             python = [sys.executable, "-m", "awslambdaric", f"boto_handler.{function}"]
-            rounds = [
+            # The first round only warms them.
+            _, *rounds = [
                 [first_answer(command, function, server.server_port) for command in (rust, python)]
-                for _ in range(RUNS)
+                for _ in range(1 + RUNS)
             ]
-            ours, theirs = (statistics.median(runs) * 1000 for runs in zip(*rounds, strict=True))
-            figures = f"{theirs / ours:.1f}x  reportq {ours:.0f} ms; boto3 {theirs:.0f} ms"
+            ours, theirs = zip(*rounds, strict=True)
+            rust_ms, python_ms = (statistics.median(runs) * 1000 for runs in (ours, theirs))
+            figures = f"{divide(theirs, ours)}  reportq {rust_ms:.0f} ms; boto3 {python_ms:.0f} ms"
             yield f"{function}, start to first answer: {figures}"
         server.shutdown()

@@ -1,15 +1,25 @@
-"""`compare.py BINARIES [JOB]...`, which `tests/bench/run` calls."""
+"""`compare.py BINARIES [JOB]...`, which `tests/bench/run` calls.
+
+It exits with 1 if a job fails or a file is wrong. A target that is missed only shows in the table.
+"""
 
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import databases
 import jobs
 from cold_start import cold_starts
+from groups import groups
+from growth import growth
 from harness import tool
+from race import HERE, Bench
+from targets import FAILED, Lines, Score, failed, table
+from tpch import tpch
+from word import docx
 
 
 def sizes(binaries: Path) -> Iterator[str]:
@@ -19,14 +29,28 @@ def sizes(binaries: Path) -> Iterator[str]:
 
 def served(reportq: Path, *runs: list[str]) -> Iterator[str]:
     for options in runs:
-        command = [sys.executable, str(jobs.HERE / "load.py"), str(reportq), *options]
+        command = [sys.executable, str(HERE / "load.py"), str(reportq), *options]
         yield subprocess.check_output(command, text=True).strip()
 
 
 def statements(reportq: Path) -> Iterator[str]:
     # The mail server is among the tests' packages.
-    command = [tool("tests") / "bin/python", jobs.HERE / "statements.py", reportq]
+    command = [tool("tests") / "bin/python", HERE / "statements.py", reportq]
     yield subprocess.check_output(command, text=True).strip()
+
+
+def run(name: str, job: Callable[[Bench], Lines], reportq: Path) -> Iterator[Score]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="reportq-bench-") as scratch:
+            for line in job(Bench(reportq, Path(scratch))):
+                if isinstance(line, Score):
+                    yield line
+                else:
+                    print(line, flush=True)
+    except Exception:
+        # One fault must not cost the other jobs' figures.
+        traceback.print_exc()
+        yield failed(name)
 
 
 def main() -> None:
@@ -34,18 +58,21 @@ def main() -> None:
     reportq = binaries / "reportq/bootstrap"
     races = [
         jobs.csv,
-        jobs.locale,
         jobs.xlsx,
         jobs.pdf,
-        jobs.q1,
         jobs.untyped,
+        jobs.jsonl,
         databases.postgres,
+        tpch,
+        growth,
+        groups,
+        docx,
+        jobs.locale,
         databases.mysql,
         databases.athena,
-        jobs.growth,
         jobs.sort,
     ]
-    known: dict[str, Callable[[jobs.Bench], Iterator[str]]] = {job.__name__: job for job in races}
+    known: dict[str, Callable[[Bench], Lines]] = {job.__name__: job for job in races}
     known["sizes"] = lambda _: sizes(binaries)
     known["start"] = lambda _: cold_starts(binaries)
     known["serve"] = lambda _: served(reportq, [], ["--latency"], ["--after-cancels"])
@@ -53,10 +80,10 @@ def main() -> None:
     known["statements"] = lambda _: statements(reportq)
     if unknown := set(sys.argv[2:]) - set(known):
         sys.exit(f"no job {', '.join(unknown)}; choose from {', '.join(known)}")
-    for name in sys.argv[2:] or known:
-        with tempfile.TemporaryDirectory(prefix="reportq-bench-") as scratch:
-            for line in known[name](jobs.Bench(reportq, Path(scratch))):
-                print(line, flush=True)
+    scores = [score for name in sys.argv[2:] or known for score in run(name, known[name], reportq)]
+    if scores:
+        print(f"\n{table(scores)}")
+    sys.exit(any(score.measured == FAILED for score in scores))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The scripts that a team would write instead: `peers.py NAME OUTPUT ARGUMENT`.
+"""The scripts that a team would write instead: `peers.py NAME OUTPUT ARGUMENT...`.
 
 Each imports only what it uses, since its imports are part of its time.
 """
@@ -6,10 +6,19 @@ Each imports only what it uses, since its imports are part of its time.
 import sys
 
 
-def duckdb_csv(output: str, sql: str) -> None:
+def duckdb_csv(output: str, sql: str, *tables: str) -> None:
     import duckdb
 
+    for path in tables:
+        name = path.rpartition("/")[2].removesuffix(".parquet")
+        duckdb.sql(f"create view {name} as from '{path}'")
     duckdb.sql(f"copy ({sql}) to '{output}' (header)")
+
+
+def duckdb_jsonl(output: str, source: str) -> None:
+    import duckdb
+
+    duckdb.sql(f"copy (from '{source}') to '{output}' (format json)")
 
 
 def polars_csv(output: str, source: str) -> None:
@@ -47,6 +56,16 @@ def reportlab_pdf(output: str, source: str) -> None:
         for start in range(0, len(rows), per_page)
     ]
     SimpleDocTemplate(output, pagesize=A4).build(pages)
+
+
+def docxtpl_docx(output: str, source: str, template: str) -> None:
+    import pyarrow.parquet
+    from docxtpl import DocxTemplate
+
+    document = DocxTemplate(template)
+    # Without escaping, a value with & or < would break the file.
+    document.render({"shown": pyarrow.parquet.read_table(source).to_pylist()}, autoescape=True)
+    document.save(output)
 
 
 if __name__ == "__main__":

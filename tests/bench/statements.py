@@ -18,9 +18,10 @@ import pyarrow.parquet
 
 from harness import Reportq, Server
 from harness.mail import Inbox, Mail
-from measure import LOOK_EVERY, note_peaks
+from measure import family, own_peaks
 
 LINES_EACH = 10
+LOOK_EVERY = 0.05
 GIVE_UP_AFTER = 300
 """Seconds without a new message. What a kill cut short waits for its lease to end."""
 CATALOG = {
@@ -67,8 +68,7 @@ class Watch:
     def until(self, is_done: Callable[[], bool], what: str) -> None:
         seen, since = 0, time.monotonic()
         while not is_done():
-            alive: dict[int, int] = {}
-            note_peaks(self.server.process.pid, alive)
+            alive = own_peaks(family(self.server.process.pid))
             self.peak_kib = max(self.peak_kib, sum(alive.values()))
             if len(self.inbox.taken) > seen:
                 seen, since = len(self.inbox.taken), time.monotonic()
