@@ -54,7 +54,7 @@ async fn files_contract(files: &dyn Files, fetch: impl AsyncFn(String) -> Vec<u8
 async fn files_in_a_folder() {
     let folder = tempfile::tempdir().unwrap();
     let read = async |link: String| std::fs::read(reqwest::Url::parse(&link).unwrap().to_file_path().unwrap()).unwrap();
-    files_contract(&DirFiles { root: folder.path().into(), links: Links::Paths }, read).await;
+    files_contract(&DirFiles { root: folder.path().into(), links: Links::Paths, twin: Default::default() }, read).await;
 }
 
 #[tokio::test]

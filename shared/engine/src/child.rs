@@ -33,6 +33,7 @@ const IDLE_WITHIN: Duration = Duration::from_millis(50);
 
 /// Every binary that makes an `Engine` calls this first. In the engine's process it never returns.
 pub fn serve_if_engine_process() {
+    keep_freed_buffers();
     if env::args_os().nth(1).is_some_and(|argument| argument == ARGUMENT) {
         let filter = EnvFilter::try_from_env("REPORTQ_LOG").unwrap_or_else(|_| EnvFilter::new("off,reportq=warn"));
         // The parent logs each line again, with the time and the report.
@@ -46,6 +47,12 @@ pub fn serve_if_engine_process() {
         tracing::error!(%error, "the engine's process ends");
         process::exit(1);
     }
+}
+
+/// glibc gives each freed buffer of a batch back to the kernel, which must then clear its pages again for the next. It
+/// stops doing so for blocks up to the largest that it has seen freed: see `M_MMAP_THRESHOLD` in mallopt(3).
+fn keep_freed_buffers() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
 }
 
 fn serve() -> io::Result<std::convert::Infallible> {

@@ -3,7 +3,7 @@ use std::{
     io::{self, Read, Seek, SeekFrom, Write},
     ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use async_trait::async_trait;
@@ -14,7 +14,7 @@ use reportq_world::{RealWorld, World};
 use tokio::task::{JoinHandle, spawn_blocking};
 use url::Url;
 
-use crate::{Links, reserve::Reserve};
+use crate::{Links, Twin, TwinSlot, reserve::Reserve, twin::release_cache};
 
 /// Flushing this often, beside the writes, leaves little for the end to wait for.
 const SYNC_EVERY_BYTES: usize = 16 << 20;
@@ -27,6 +27,7 @@ const DRAFTS: &str = ".drafts";
 pub struct DirFiles {
     pub root: PathBuf,
     pub links: Links,
+    pub twin: Arc<TwinSlot>,
 }
 
 impl DirFiles {
@@ -63,6 +64,8 @@ impl Files for DirFiles {
             draft,
             reserve: Reserve::in_folder(&self.root),
             file: None,
+            twin: Arc::new(Mutex::new(self.twin.take_for(key))),
+            twin_slot: self.twin.clone(),
             writing: Background(None),
             syncing: Background(None),
             unsynced: 0,
@@ -124,6 +127,8 @@ struct DirUpload {
     draft: PathBuf,
     reserve: Reserve,
     file: Option<Arc<File>>,
+    twin: Arc<Mutex<Option<Twin>>>,
+    twin_slot: Arc<TwinSlot>,
     writing: Background,
     syncing: Background,
     unsynced: usize,
@@ -147,6 +152,10 @@ impl DirUpload {
     }
 }
 
+fn locked(twin: &Mutex<Option<Twin>>) -> MutexGuard<'_, Option<Twin>> {
+    twin.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
@@ -156,12 +165,26 @@ impl Upload for DirUpload {
     async fn write(&mut self, chunk: Bytes) -> Result<(), Unavailable> {
         self.unsynced += chunk.len();
         if self.unsynced >= SYNC_EVERY_BYTES && self.syncing.is_idle() {
-            let file = self.file()?;
+            let (file, twin) = (self.file()?, self.twin.clone());
             self.unsynced = 0;
-            self.syncing.start(move || file.sync_data()).await?;
+            let sync = move || {
+                file.sync_data()?;
+                // Nobody is about to read a file that has a twin, so its memory can hold what comes next.
+                if locked(&twin).is_some() {
+                    release_cache(&file);
+                }
+                Ok(())
+            };
+            self.syncing.start(sync).await?;
         }
-        let file = self.file()?;
-        self.writing.start(move || (&*file).write_all(&chunk)).await
+        let (file, twin) = (self.file()?, self.twin.clone());
+        let write = move || {
+            (&*file).write_all(&chunk)?;
+            let mut twin = locked(&twin);
+            *twin = twin.take().and_then(|twin| twin.append(&chunk));
+            Ok(())
+        };
+        self.writing.start(write).await
     }
 
     async fn finish(&mut self) -> Result<(), Unavailable> {
@@ -175,7 +198,9 @@ impl Upload for DirUpload {
         };
         self.syncing.wait().await?;
         self.writing.start(publish).await?;
-        self.writing.wait().await
+        self.writing.wait().await?;
+        locked(&self.twin).take().into_iter().for_each(|twin| self.twin_slot.give_back(self.path.clone(), twin));
+        Ok(())
     }
 
     async fn discard(&mut self) -> Result<(), Unavailable> {
@@ -183,7 +208,7 @@ impl Upload for DirUpload {
         let _ = self.writing.wait().await;
         let _ = self.syncing.wait().await;
         // The disk gets its space back only once the file is closed.
-        self.file = None;
+        (self.file, *locked(&self.twin)) = (None, None);
         for path in [&self.draft, &self.path] {
             unless_missing(tokio::fs::remove_file(path).await)?;
         }

@@ -9,9 +9,11 @@ mod relay;
 mod reserve;
 mod secrets;
 mod state;
+mod twin;
 
 pub use files::DirFiles;
 pub use links::{Links, SignedLink, Signer};
 pub use node::{LinkKind, Node, NodeOptions};
 pub use queue::LocalQueue;
 pub use secrets::EnvSecrets;
+pub use twin::{Twin, TwinSlot};

@@ -85,7 +85,7 @@ impl Node {
             LinkKind::Signed => Links::Signed(Signer(state.link_key().map_err(failed)?)),
             LinkKind::Paths => Links::Paths,
         };
-        let (files, queue) = (DirFiles { root, links }, Arc::new(LocalQueue::default()));
+        let (files, queue) = (DirFiles { root, links, twin: Arc::default() }, Arc::new(LocalQueue::default()));
         files.remove_abandoned_drafts();
         let (policy, relayed) = (settings.outbox_policy(), TaskTracker::new());
         let outbox = Outbox::new(tables, policy, world.clone());

@@ -5,6 +5,7 @@
 
 use aws_sdk_dynamodb::types::AttributeValue;
 use chrono::{DateTime, Utc};
+use reportq_catalog::Format;
 use reportq_dynamo::{self as dynamo, Item, StoreError, number};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +19,8 @@ pub(crate) const FORMAT: u32 = 1;
 const FORMAT_WITH_PARAMS_FILE: u32 = 2;
 /// For a row that a schedule made or that has deliveries, and for all of the schedules table.
 pub(crate) const FORMAT_WITH_SCHEDULES: u32 = 3;
+/// For a row or a schedule that asks for a Word document.
+pub(crate) const FORMAT_WITH_DOCX: u32 = 4;
 /// The store works these out again at every write.
 const DERIVED: [&str; 9] =
     ["fingerprint", "generation", "active_owner", "shard", "due_at", "ttl", "stamp", "status", "position"];
@@ -120,6 +123,7 @@ pub(crate) fn encode(report: &Report) -> Item {
         unknown,
     } = report.clone();
     let format = match spec.params {
+        _ if spec.options.format == Format::Docx => FORMAT_WITH_DOCX,
         _ if spec.scheduled.is_some() || !deliveries.is_empty() => FORMAT_WITH_SCHEDULES,
         StoredParams::InFile { .. } => FORMAT_WITH_PARAMS_FILE,
         StoredParams::InRow(_) => FORMAT,
@@ -161,7 +165,7 @@ pub(crate) fn decode(mut item: Item) -> Result<Report, StoreError> {
         warnings,
         queries,
         deliveries,
-    } = dynamo::decode(item.clone(), FORMAT_WITH_SCHEDULES)?;
+    } = dynamo::decode(item.clone(), FORMAT_WITH_DOCX)?;
     let (spec, submission, unknown) = (Spec { owner, ..request.spec }, request.submission, Item::new());
     let known = Report {
         hashcode,

@@ -14,12 +14,13 @@ use aws_sdk_dynamodb::{
     },
 };
 use chrono::{DateTime, Utc};
+use reportq_catalog::Format;
 use reportq_dynamo::{self as dynamo, Expect, IndexSchema, Item, StoreError, TableSchema, number, text};
 use reportq_world::World;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use strum::IntoStaticStr;
 
-use crate::row::FORMAT_WITH_SCHEDULES;
+use crate::row::{FORMAT_WITH_DOCX, FORMAT_WITH_SCHEDULES};
 
 const BY_DUE: &str = "by_due";
 const BY_NAME: &str = "by_name";
@@ -87,6 +88,11 @@ impl Record {
         Self(key.into_item())
             .with("record", Some(text(json)))
             .with("format_version", Some(number(FORMAT_WITH_SCHEDULES)))
+    }
+
+    /// For a record that says in which format its reports are made.
+    pub fn asking_for(self, format: Format) -> Self {
+        self.with("format_version", (format == Format::Docx).then(|| number(FORMAT_WITH_DOCX)))
     }
 
     pub fn due(self, due: Option<(Work, DateTime<Utc>)>) -> Self {
@@ -243,6 +249,6 @@ fn decode<T: DeserializeOwned>(item: Item) -> Result<Stored<T>, StoreError> {
         record: String,
         stamp: String,
     }
-    let Row { group, name, record, stamp } = dynamo::decode(item, FORMAT_WITH_SCHEDULES)?;
+    let Row { group, name, record, stamp } = dynamo::decode(item, FORMAT_WITH_DOCX)?;
     Ok(Stored { key: Key { group, name }, value: serde_json::from_str(&record).map_err(StoreError::caused_by)?, stamp })
 }

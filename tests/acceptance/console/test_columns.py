@@ -37,3 +37,28 @@ def test_the_file_is_as_the_form_says(page: Page, reportq: Reportq, serve: Serve
     button(page, "Edit and run again").click()
     expect(field(page, "Locale")).to_have_value("de-DE")
     assert preview(page) == sent
+
+
+def test_a_pack_lists_its_sections_and_a_template_offers_only_an_order(
+    page: Page, reportq: Reportq, serve: Serve
+) -> None:
+    reportq.define(
+        "pack",
+        """
+        sections.summary = { title = "Summary", description = "In brief", sql = "select 1 as n" }
+        sections.detail.sql = "select 2 as n"
+        """,
+    )
+    reportq.write("templates/letter.typ", "Dear reader")
+    reportq.define("letter", 'template = "templates/letter.typ"\nsql = "select 1 n"\ncolumns.n = {}')
+    url = serve().url
+    page.goto(url)
+    link(page, "pack").click()
+    sections = page.get_by_role("list", name="Sections").get_by_role("listitem")
+    expect(sections).to_have_text(["SummaryIn brief", "detail"])
+    expect(page.get_by_text("come as a ZIP")).to_be_visible()
+
+    page.goto(url)
+    link(page, "letter").click()
+    expect(field(page, "Sort by")).to_be_visible()
+    expect(field(page, "Columns")).to_have_count(0)

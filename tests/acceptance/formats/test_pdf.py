@@ -111,4 +111,4 @@ def test_the_catalogs_fonts_come_before_the_machines(reportq: Reportq) -> None:
 
 def test_too_many_rows_are_refused(reportq: Reportq) -> None:
     define_sql(reportq, "select value from generate_series(1, 1000000000)")
-    assert "at most 500,000 rows" in reportq.refusal("rows", format="pdf")
+    assert "at most 2,000,000 rows" in reportq.refusal("rows", format="pdf")

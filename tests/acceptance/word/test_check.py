@@ -76,7 +76,8 @@ def test_misspelt_names_are_found_in_text_that_is_dropped(letter: Letter) -> Non
 
 
 def test_a_null_date_is_not_taken_for_an_unknown_name(letter: Letter) -> None:
-    assert letter.differences({"{{ rows[2].day.year }}": ""}) == []
+    assert "a part of a null" in letter.refusal(document("{{ rows[2].day.year }}"))
+    assert letter.differences({"{{ rows[2].day | date('yyyy') }}": ""}) == []
 
 
 @pytest.mark.parametrize(
@@ -90,10 +91,10 @@ def test_a_filter_says_what_it_lacks(letter: Letter, text: str, advice: str) -> 
 @pytest.mark.parametrize(
     "body",
     [
-        [table(["{%tr if rows %}", "Lost words"], ["a", "b"], ["{%tr endif %}"]), ""],
+        [table(["{%tr if rows %}", "{{ title }}"], ["a", "b"], ["{%tr endif %}"]), ""],
         [paragraph(text_box("Lost words"), "{%p if rows %}"), "a", "{%p endif %}"],
     ],
-    ids=["another cell", "text box"],
+    ids=["another tag", "text box"],
 )
 def test_text_that_would_vanish_with_a_tag_is_pointed_out(letter: Letter, body: list[str]) -> None:
     assert "of its own" in letter.mistakes(document(*body))

@@ -88,7 +88,8 @@ def test_jinjas_usual_filters(letter: Letter) -> None:
 
 def test_filters_that_fit_text_to_its_place(letter: Letter) -> None:
     codes = """
-'one two three four' | truncate(9) ; 'a b' | wordcount ; 'a' | center(5) ; 'one two' | wordwrap(3)
+'one two three four' | truncate(9) ; 'one two three' | truncate(9)
+'one two three four' | truncate(9, true, '…')
 """
     assert_like_jinja2(letter, tags(codes))
 
@@ -207,6 +208,8 @@ def test_dates_and_formats(letter: Letter) -> None:
         "'y' if rows[0].day < rows[1].day and rows[0].day == '2026-03-01'": "y",
         "'y' if '2026-02-28' < rows[0].day <= '2026-03-01'": "y",
         "rows[0].day | date": "March 1, 2026",
+        "rows[0].day + 31": "2026-04-01",
+        "rows[1].day - rows[0].day": "305",
         "rows[0].day | date('d mmmm yyyy')": "1 March 2026",
         "rows[:2] | map(attribute='day') | max": "2026-12-31",
         "0.075 | number('0.0%')": "7.5%",
@@ -221,6 +224,7 @@ def test_a_timestamp_compares_with_text_as_a_time(letter: Letter) -> None:
     letter.define("", "select timestamp '2026-03-01 09:30:00' as at")
     expected = {
         "rows[0].at.hour ~ ':' ~ rows[0].at.minute": "9:30",
+        "rows[0].at | date": "March 1, 2026",
         "'y' if rows[0].at > '2026-03-01'": "y",
         "'y' if rows[0].at < '2026-03-01 10:00:00'": "y",
         "'y' if rows[0].at > '2026-03-01T09:00:00'": "y",

@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use reportq_api::view::FileView;
 use reportq_client::http_client;
+use reportq_local::{Node, Twin};
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -33,37 +34,60 @@ impl Destination {
         ensure!(folder.is_dir(), "cannot write {}: there is no folder {}", path.display(), folder.display());
         Ok(Self::File(path.to_owned()))
     }
+
+    /// Where a new file will be made; `None` for a pipe or a device.
+    pub fn folder(&self) -> Option<PathBuf> {
+        match self {
+            Self::Stdout => None,
+            Self::File(path) if path.exists() && !path.is_file() => None,
+            Self::File(path) => Some(folder_of(&path.canonicalize().unwrap_or_else(|_| path.clone())).to_owned()),
+            Self::Folder(folder) => Some(Path::new(".").join(folder)),
+        }
+    }
 }
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Gives the path that was written. `is_local` says that the link is our own state folder's, and may be a `file:` one.
-pub async fn download(file: &FileView, is_local: bool, destination: &Destination) -> Result<Option<PathBuf>> {
+/// Gives the path that was written. With a `node`, the link is our own state folder's, and may be a `file:` one.
+pub async fn download(file: &FileView, node: Option<&Node>, destination: &Destination) -> Result<Option<PathBuf>> {
+    let is_local = node.is_some();
+    let stored = Url::parse(&file.url)?.to_file_path().ok();
+    let twin = node.zip(stored).and_then(|(node, stored)| node.files.twin.take_whole(&stored));
     let path = match destination {
         Destination::Stdout => return copy(file, is_local, &mut io::stdout()).await.map(|()| None),
         Destination::File(path) => path.clone(),
         Destination::Folder(folder) => folder.join(Path::new(&file.name).file_name().context("the file has no name")?),
     };
-    replace(file, is_local, &path).await.with_context(|| format!("cannot write {}", path.display()))?;
+    replace(file, is_local, twin, &path).await.with_context(|| format!("cannot write {}", path.display()))?;
     Ok(Some(path))
 }
 
 /// The name shows the old file until the new one is whole.
-async fn replace(file: &FileView, is_local: bool, path: &Path) -> Result<()> {
+async fn replace(file: &FileView, is_local: bool, twin: Option<Twin>, path: &Path) -> Result<()> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         // A device or a pipe, such as /dev/null, is written to and never replaced.
         return copy(file, is_local, &mut File::options().write(true).open(path)?).await;
     }
     let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let mut draft =
-        tempfile::Builder::new().prefix(".reportq-").make_in(folder_of(&path), |draft| File::create_new(draft))?;
-    if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
-    }
-    copy(file, is_local, draft.as_file_mut()).await?;
+    let mut drafts = tempfile::Builder::new();
+    drafts.prefix(".reportq-");
+    let named_twin = twin.and_then(|twin| {
+        // Nobody may read it under its new name who may not read the old file.
+        existing.iter().try_for_each(|existing| twin.set_permissions(existing.permissions())).ok()?;
+        drafts.make_in(folder_of(&path), |draft| twin.name(draft)).ok()
+    });
+    let draft = match named_twin {
+        Some(whole) => whole,
+        None => {
+            let mut draft = drafts.make_in(folder_of(&path), |draft| File::create_new(draft))?;
+            existing.iter().try_for_each(|existing| draft.as_file().set_permissions(existing.permissions()))?;
+            copy(file, is_local, draft.as_file_mut()).await?;
+            draft
+        }
+    };
     draft.persist(path)?;
     Ok(())
 }

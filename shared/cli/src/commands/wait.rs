@@ -36,6 +36,9 @@ pub async fn fetch(
         }
         outcome
     };
+    if let Some((node, folder)) = client.node().zip(destination.folder()) {
+        node.files.twin.ask(hashcode, &folder);
+    }
     match client.node() {
         Some(node) => tokio::join!(foreground, node.drive(hashcode), node.sweep()).0,
         None => foreground.await,
@@ -74,7 +77,7 @@ async fn wait_and_download(
     if matches!(destination, Destination::Stdout) {
         bar.finish_and_clear();
     }
-    let written = download(file, client.node().is_some(), destination).await?;
+    let written = download(file, client.node(), destination).await?;
     bar.set_message("delivering");
     // A schedule's deliveries are not this command's business.
     let (is_asked_for, size) = (report.schedule.is_none(), size(file));

@@ -16,7 +16,7 @@ use crate::{
     theme::{Color, Look},
     value::{
         Cells, ENGLISH_NAMES, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, is_calendar_part, is_shown_negative,
-        show_date, show_exactly, show_number,
+        show_date, show_exactly, show_number, text_of,
     },
 };
 
@@ -39,6 +39,8 @@ pub struct Column {
     pub partial: Option<Partial>,
     pub highlights: Vec<Highlight>,
     pub language: Arc<Language>,
+    /// The same column in its language's `of_text`.
+    pub of_text: Option<Arc<Self>>,
 }
 
 /// What a cell of a pivot is of its data rows.
@@ -123,6 +125,7 @@ impl Column {
     pub fn plain(field: &Field, place: usize, language: &Arc<Language>) -> Self {
         let (name, kind, language) = (field.name(), Kind::of(field.data_type()), language.clone());
         let (pattern, total, currencies, partial, highlights) = Default::default();
+        let of_text = language.of_text.as_ref().map(|language| Self::plain(field, place, language).into());
         Self {
             place,
             name: name.into(),
@@ -134,6 +137,7 @@ impl Column {
             partial,
             highlights,
             language,
+            of_text,
         }
     }
 
@@ -156,6 +160,7 @@ impl Column {
         if settings.currency.is_some() && !self.kind.is_number() {
             return Err(self.lacks("currency", "numbers"));
         }
+        self.of_text.iter_mut().try_for_each(|column| Arc::make_mut(column).apply(settings))?;
         self.total = settings.total;
         self.pattern = settings.format.clone().map(|pattern| match pattern {
             Pattern::Number(number) => Pattern::Number(self.language.localize(number)),
@@ -263,6 +268,14 @@ impl Column {
         match &self.currencies {
             None => self.show(value, out),
             Some(currencies) => currencies.column(self, &currencies.code(cells, row)).show(value, out),
+        }
+    }
+
+    /// Its cell in `row`, for a heading or a label. A spreadsheet cannot put text in its reader's language.
+    pub fn label_of(&self, cells: &[Cells], row: usize) -> String {
+        match self.of_text.as_ref().filter(|_| self.currencies.is_none() && self.kind != Kind::Text) {
+            Some(column) => text_of(|out| column.show(cells[self.place].get(row), out)).replace(is_direction_mark, ""),
+            None => text_of(|out| self.show_cell(cells, row, out)),
         }
     }
 

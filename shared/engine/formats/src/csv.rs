@@ -7,7 +7,7 @@ use crate::{
     DocumentInfo,
     error::Result,
     pipeline::{Piece, Sink, in_parallel, write_rows},
-    value::{Value, read_columns, write_decimal},
+    value::{Cells, Value, read_columns, write_date, write_decimal, write_integer},
     view::Table,
 };
 
@@ -19,7 +19,7 @@ pub async fn write(info: &DocumentInfo, Table { view, pieces, .. }: Table, out: 
     let mut header = Vec::from(if settings.bom { BOM } else { "" });
     if !view.columns.is_empty() {
         let names = view.columns.iter().map(|column| if settings.labels { &column.label } else { &column.name });
-        dialect.write_record(names.map(|name| Value::Text(name)), &mut header);
+        dialect.write_record(names, &mut header, |name, out| dialect.write_text(name, out));
     }
     out.send(header).await?;
     out.send_all(in_parallel(pieces, move |piece| dialect.write_piece(&piece))).await
@@ -51,27 +51,48 @@ impl Dialect {
     fn write_piece(self, piece: &Piece) -> Result<Vec<u8>> {
         let columns = read_columns(&piece.batch, self.zone)?;
         write_rows(piece.batch.num_rows(), |row, out| {
-            self.write_record(columns.iter().map(|cells| cells.get(row)), out);
+            self.write_record(&columns, out, |cells, out| self.write_cell(cells, row, out));
             Ok(())
         })
     }
 
     #[inline(always)]
-    fn write_record<'a>(self, values: impl Iterator<Item = Value<'a>>, out: &mut Vec<u8>) {
-        let start = out.len();
-        for value in values {
-            match value {
-                Value::Text(text) | Value::Nested(text) => self.write_text(text, out),
-                Value::Integer(_) | Value::Date(_) => value.write(out),
-                // The commonest case needs neither a search for the point nor quotes.
-                Value::Decimal(units, scale @ 1..) if self.delimiter != b',' || !self.decimal_comma => {
-                    write_decimal(units, scale, out);
-                    let point = out.len() - scale as usize - 1;
-                    out[point] = if self.decimal_comma { b',' } else { b'.' };
-                }
-                _ if self.decimal_comma => self.write_with_comma(value, out),
-                _ => self.write_exact(value, out),
+    fn write_cell(self, cells: &Cells, row: usize, out: &mut Vec<u8>) {
+        if let Some(text) = cells.padded(row)
+            && text.starts_with_letter_or_digit()
+            && text.write_if_plain(|byte| self.needs_quotes(byte), out)
+        {
+            return;
+        }
+        match cells.get(row) {
+            Value::Text(text) | Value::Nested(text) => self.write_text(text, out),
+            Value::Integer(number) => write_integer(number, out),
+            Value::Date(days) => write_date(days, out),
+            Value::Decimal(units, scale) if !self.decimal_comma => write_decimal(units, scale, out),
+            // The commonest case with a comma needs neither a search for the point nor quotes.
+            Value::Decimal(units, scale @ 1..) if self.delimiter != b',' => {
+                write_decimal(units, scale, out);
+                let point = out.len() - scale as usize - 1;
+                out[point] = b',';
             }
+            value => self.write_less_common(value, out),
+        }
+    }
+
+    fn write_less_common(self, value: Value<'_>, out: &mut Vec<u8>) {
+        if self.decimal_comma { self.write_with_comma(value, out) } else { self.write_exact(value, out) }
+    }
+
+    #[inline(always)]
+    fn needs_quotes(self, byte: u8) -> bool {
+        (byte == self.delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r')
+    }
+
+    #[inline(always)]
+    fn write_record<T>(self, fields: impl IntoIterator<Item = T>, out: &mut Vec<u8>, write: impl Fn(T, &mut Vec<u8>)) {
+        let start = out.len();
+        for field in fields {
+            write(field, out);
             out.push(self.delimiter);
         }
         out.truncate(start.max(out.len().saturating_sub(1)));
@@ -104,13 +125,11 @@ impl Dialect {
     }
 
     /// Empty text is quoted, which tells it from a null.
-    #[inline(always)]
     fn write_text(self, text: &str, out: &mut Vec<u8>) {
         let bytes = text.as_bytes();
         let guarded = self.guard && !bytes.first().is_some_and(u8::is_ascii_alphanumeric) && looks_like_formula(text);
-        let is_special = |byte: u8| (byte == self.delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r');
         // With no early exit, the compiler turns this search into vector code.
-        let quoted = bytes.iter().fold(bytes.is_empty(), |found, byte| found | is_special(*byte));
+        let quoted = bytes.iter().fold(bytes.is_empty(), |found, byte| found | self.needs_quotes(*byte));
         if quoted {
             return write_quoted(bytes, guarded, out);
         }

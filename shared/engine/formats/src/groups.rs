@@ -9,7 +9,7 @@ use crate::{
     column::Column,
     error::Result,
     pipeline::{Piece, Pieces},
-    value::{Cells, Value, read_columns, text_of},
+    value::{Cells, Value, read_columns},
     view::{Tallies, Totals, View},
 };
 
@@ -53,7 +53,7 @@ pub fn show_key(column: &Column, cells: &[Cells], row: usize) -> String {
     match cells[column.place].get(row) {
         Value::Null => column.language.phrase(Word::Blank).to_owned(),
         Value::Text(blank) if blank.trim().is_empty() => format!("\"{blank}\""),
-        _ => text_of(|out| column.show_cell(cells, row, out)),
+        _ => column.label_of(cells, row),
     }
 }
 

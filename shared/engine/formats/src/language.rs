@@ -3,6 +3,8 @@
 mod dates;
 mod numbers;
 
+use std::sync::Arc;
+
 use icu_plurals::{PluralCategory, PluralRules};
 use reportq_catalog::{
     Locale, Word, Words, placeholders,
@@ -25,6 +27,8 @@ pub struct Language {
     /// These two are English where there is no locale, for `currency` and for `format = "medium"`.
     pub numbers: Numbers,
     pub dates: Dates,
+    /// In a spreadsheet with a locale: how a value is written where it must be text, as in a heading.
+    pub of_text: Option<Arc<Self>>,
     words: Words,
 }
 
@@ -37,6 +41,8 @@ impl Language {
         Self {
             is_right_to_left: locale.as_ref().is_some_and(Locale::is_right_to_left),
             is_for_spreadsheet,
+            of_text: (is_for_spreadsheet && locale.is_some())
+                .then(|| Self::new(locale.clone(), words.clone(), false).into()),
             numbers: Numbers::new(icu.clone()),
             dates: Dates::new(icu),
             locale,

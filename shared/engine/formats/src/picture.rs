@@ -46,7 +46,9 @@ pub async fn try_logo(brand: &Brand, assets: &dyn Assets) -> Result<Result<Optio
 }
 
 pub async fn logo(brand: &Brand, assets: &dyn Assets) -> Result<Option<Picture>> {
-    try_logo(brand, assets).await?.map_err(|mistake| WriteError::refused(ErrorCode::BadDefinition, mistake))
+    try_logo(brand, assets)
+        .await?
+        .map_err(|mistake| WriteError::refused(ErrorCode::BadDefinition, format!("brand.toml: {}", mistake.message)))
 }
 
 impl Picture {

@@ -1,5 +1,6 @@
 //! The one set of value rules that every format shares.
 
+mod bytes;
 mod cells;
 mod json;
 mod number;
@@ -9,13 +10,14 @@ mod time;
 use arrow::datatypes::IntervalMonthDayNano;
 
 pub use self::{
+    bytes::{Padded, write_start},
     cells::{Cells, cast, read_columns},
     json::{write_embedded_json, write_json, write_json_string},
     number::{tidy, write_decimal, write_float, write_integer},
     show::{
         DateNames, ENGLISH_NAMES, grouped, is_calendar_part, is_shown_negative, show_date, show_exactly, show_number,
     },
-    time::{Civil, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY},
+    time::{Civil, Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, write_date},
 };
 
 /// One cell of the result.

@@ -17,7 +17,7 @@ fn it_lists_the_columns_and_the_result() {
     let columns =
         [("Id", "integer"), ("Day", "unclear"), ("Code", "text")].map(|(name, kind)| (name.into(), kind.into()));
     assert_eq!((checked.tables, checked.mistakes), (vec![("t".into(), columns.to_vec())], vec![]));
-    assert_eq!(checked.columns.unwrap(), ["Code"]);
+    assert_eq!(checked.results[0].as_ref().unwrap().0.field(0).name(), "Code");
     assert!(checked.notes[0].contains("`date_format`"));
 }
 
@@ -58,7 +58,7 @@ fn what_cannot_be_known_here_is_a_note() {
     let checked =
         Folder::new("[tables.t]\npostgres = { secret = 'db' }\nquery = 'select 1'").check("select a + 1 from t");
     assert!(
-        checked.mistakes.is_empty() && checked.columns.is_none() && checked.unreached[0].contains("`db` is not set"),
+        checked.mistakes.is_empty() && checked.results[0].is_none() && checked.unreached[0].contains("`db` is not set"),
         "{checked:?}"
     );
     let unreachable = Folder::new("[tables.t]\npostgres = { secret = 'db' }\nquery = '''\nselect '$a', -- $b\n$c'''");

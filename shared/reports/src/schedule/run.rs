@@ -208,6 +208,11 @@ impl Run {
             Stage::Listing(_) if !has_ended => Some((Work::Rows, self.tick)),
             _ => None,
         };
-        Record::new(self.key(), self).due(due).until(has_ended.then(|| now + RUNS_LAST))
+        let format = match &self.stage {
+            Stage::Due { saved, .. } => saved.schedule.format,
+            Stage::Listing(listing) => listing.saved.schedule.format,
+            _ => Default::default(),
+        };
+        Record::new(self.key(), self).asking_for(format).due(due).until(has_ended.then(|| now + RUNS_LAST))
     }
 }

@@ -72,7 +72,9 @@ impl Saved {
     }
 
     pub fn record(&self) -> Record {
-        let record = Record::new(self.key(), self).due(self.ticks().next().map(|tick| (Work::Ticks, tick)));
+        let record = Record::new(self.key(), self)
+            .asking_for(self.schedule.format)
+            .due(self.ticks().next().map(|tick| (Work::Ticks, tick)));
         if self.author.is_some() { record.listed() } else { record }
     }
 }

@@ -1,19 +1,22 @@
 // Chooses a report's columns, their order, and the order of its rows.
 
 /** @import { Draft } from "./draft.js" */
-/** @import { ColumnChoice } from "./types.js" */
+/** @import { ColumnChoice, Definition } from "./types.js" */
 
 import { fill, h } from "./dom.js";
 import { Field } from "./field.js";
 
 /**
- * @param {ColumnChoice[]} offered
+ * A template needs every column, so only its rows can be put in another order.
+ * @param {Definition} definition
  * @param {Draft} draft
  */
-export function columnFields(offered, draft) {
-  return offered.length
-    ? { columns: columnsField(offered, draft.columns), sort: sortField(offered, draft.sort) }
-    : null;
+export function columnFields({ columns: offered = [], has_template }, draft) {
+  if (!offered.length) return null;
+  return {
+    columns: has_template ? undefined : columnsField(offered, draft.columns),
+    sort: sortField(offered, draft.sort),
+  };
 }
 
 /**

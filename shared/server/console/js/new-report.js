@@ -57,8 +57,17 @@ export async function newReport(visit) {
     backLink(address("new"), "All reports"),
     heading(definition.title, definition.description, canSchedule && purposes),
     claimsAdvice(definition, catalog.caller),
+    sectionList(definition),
     body,
   );
+}
+
+/** @param {Definition} definition */
+function sectionList({ sections = [] }) {
+  const items = sections.map(({ title, description }) =>
+    h("li", { dir: "auto" }, title, description && h("span", { class: "sub" }, description)),
+  );
+  return items.length ? h("ol", { class: "card sections", "aria-label": "Sections" }, ...items) : null;
 }
 
 /**

@@ -8,15 +8,17 @@ const COMMON_LOCALES = "ar-EG de-CH de-DE en-GB en-IN en-US es-ES fr-FR it-IT ja
 /**
  * @param {string[]} formats
  * @param {string} chosen
+ * @param {boolean} hasSeveralSections
  */
-export function formatField(formats, chosen) {
+export function formatField(formats, chosen, hasSeveralSections) {
   const radios = formats.map((value) =>
     h("input", { type: "radio", name: "format", value, checked: value === chosen }),
   );
   const labels = radios.map((radio) => h("label", { class: "chip" }, radio, radio.value.toUpperCase()));
   const group = h("div", { class: "chips", role: "radiogroup" }, ...labels);
   const read = () => required(radios.find((radio) => radio.checked)).value;
-  return new Field({ path: "format", label: "Format" }, group, read);
+  const hint = hasSeveralSections ? "CSV, JSONL and PARQUET come as a ZIP, with a file for each section." : undefined;
+  return new Field({ path: "format", label: "Format", hint }, group, read);
 }
 
 /** @param {string} value */

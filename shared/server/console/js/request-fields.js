@@ -43,11 +43,13 @@ export class RequestFields {
       return { key, ...paramField(key, { "x-optional": isOptional, ...schema }, value ?? null, purpose) };
     });
     this.#tables = tableFields(definition, draft);
-    this.#format = formats.length ? formatField(formats, draft.format) : undefined;
+    this.#format = formats.length
+      ? formatField(formats, draft.format, (definition.sections ?? []).length > 1)
+      : undefined;
     this.#timezone = timezoneField(draft.timezone);
     this.#locale = localeField(draft.locale ?? "", definition.locale);
     this.#filename = filenameField(draft.filename ?? "", definition.filename ?? name);
-    this.#grid = columnFields(definition.columns ?? [], draft);
+    this.#grid = columnFields(definition, draft);
     // Only a backend sets `user`, so the field is there just for a copy of its report.
     this.#user = draft.user ? userField(draft.user) : undefined;
     this.#deliver = new DeliverFields(destinations, draft.deliver ?? []);
@@ -58,7 +60,7 @@ export class RequestFields {
     /** @type {Field<unknown>[]} */
     const options = [
       this.#format,
-      this.#grid?.columns.field,
+      this.#grid?.columns?.field,
       this.#grid?.sort,
       this.#timezone,
       this.#locale,
@@ -80,7 +82,7 @@ export class RequestFields {
       data: new Map(this.#tables.map(({ name, area }) => [name, area.value])),
       format: this.#format?.tryRead().value ?? this.#start.format,
       timezone: this.#timezone.tryRead().value ?? "",
-      columns: this.#grid?.columns.peek(),
+      columns: this.#grid?.columns?.peek(),
       sort: this.#grid?.sort.read(),
       locale: this.#locale.read(),
       filename: this.#filename.read(),
@@ -104,7 +106,7 @@ export class RequestFields {
       params: { ...params, ...extraParams },
       format: this.#format?.tryRead().value,
       timezone: this.#timezone.tryRead().value,
-      columns: this.#grid?.columns.field.tryRead().value,
+      columns: this.#grid?.columns?.field.tryRead().value,
       sort: this.#grid?.sort.read(),
       locale: this.#locale.read(),
       filename: this.#filename.read(),

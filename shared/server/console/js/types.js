@@ -35,6 +35,8 @@
  * @property {{properties: Record<string, ParamSchema>, required: string[]}} params
  * @property {string[]} formats
  * @property {ColumnChoice[]} [columns]
+ * @property {boolean} [has_template]
+ * @property {{name: string, title: string, description: string | null}[]} [sections]
  * @property {string} [locale]
  * @property {string} [filename]
  * @property {string[]} inline_tables

@@ -9,7 +9,7 @@ use reportq_catalog::{
 use super::{Chart, Input};
 use crate::{
     column::Partial,
-    value::{Cells, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, text_of},
+    value::{Cells, NANOS_PER_SECOND, SECONDS_PER_DAY, Value},
 };
 
 /// Keeps memory flat, and is more than a page has room for.
@@ -168,7 +168,7 @@ impl Plot {
 }
 
 fn label(input: &Input, columns: &[Cells], row: usize) -> String {
-    let shown = || text_of(|out| input.column.show_cell(columns, row, out));
+    let shown = || input.column.label_of(columns, row);
     Some(input.codes.as_ref().map_or_else(shown, |codes| codes.code(columns, row).into_owned()))
         .filter(|text| !text.is_empty())
         .unwrap_or_else(|| input.column.language.phrase(Word::Blank).into())

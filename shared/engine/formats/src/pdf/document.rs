@@ -23,7 +23,7 @@ use crate::{DocumentInfo, blocking::Context, error::Result, pipeline::Sink};
 
 const LEAVES_IN_BATCH: usize = 32;
 const BATCHES_AT_ONCE: usize = 16;
-/// Level 1 makes a file half as large again, and level 6 takes three times as long.
+/// The lowest level that makes a code of its own for each page, which the zero in every glyph's code repays.
 const PAGE_COMPRESSION: Compression = Compression::new(2);
 const LOGO_PIXELS: u32 = 800;
 

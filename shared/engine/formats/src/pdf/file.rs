@@ -69,7 +69,7 @@ impl<'a> File<'a> {
     }
 }
 
-/// Compresses one stream after another. Setting up for each would take as long as a page does.
+/// Compresses one stream after another. Its tables are larger than a page, so it keeps them.
 pub struct Deflater(Compress);
 
 impl Deflater {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use rustybuzz::ttf_parser::{self, GlyphId, RasterImageFormat};
 use subsetter::GlyphRemapper;
 
+use crate::value::write_start;
+
 #[derive(Default)]
 pub struct UsedGlyphs {
     /// A glyph's code in a page is its number in the subset.
@@ -47,10 +49,7 @@ impl Spelling {
 
     #[inline(always)]
     pub fn write(self, out: &mut Vec<u8>) {
-        // Growing by a fixed size is a few instructions, where growing by any size is a call.
-        let end = out.len() + usize::from(self.length);
-        out.extend_from_slice(&self.bytes);
-        out.truncate(end);
+        write_start(&self.bytes, self.length.into(), out);
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod blocks;
+mod calls;
 mod cues;
 mod environment;
 mod expression;
@@ -55,6 +56,10 @@ pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
     blocking::run(info.assets.clone(), move |context| {
         let template = open(&context, &info)?.map_err(refusal)?;
         let filler = Filler::new(context, &info, &template, &sections, logo)?;
+        let unknown = filler.unknown_names()?;
+        if !unknown.is_empty() {
+            return Err(refusal(unknown));
+        }
         let warnings = filler.fill(Some(&out))?.map_err(|slip| refusal(vec![slip.mistake]))?;
         Ok(WrittenFile { warnings })
     })
@@ -73,9 +78,9 @@ pub fn mistakes(
         Err(mistakes) => return Ok(mistakes),
     };
     let filler = Filler::new(context, info, &template, sections, Some(logo))?;
-    let misspelt = filler.misspelt_names();
-    if !misspelt.is_empty() {
-        return Ok(misspelt);
+    let unknown = filler.unknown_names()?;
+    if !unknown.is_empty() {
+        return Ok(unknown);
     }
     let slip = filler.fill(None)?.err().filter(|slip| !slip.may_be_from_data);
     Ok(Vec::from_iter(slip.map(|slip| slip.mistake)))

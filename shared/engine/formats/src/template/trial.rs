@@ -9,7 +9,9 @@ use arrow::{
 use bytes::Bytes;
 use chrono::{DateTime, NaiveDate, Utc};
 use futures::{StreamExt, stream};
-use reportq_catalog::{Definition, Fault, Format, Layout, Mistake, Param, ParamType, Params, Section, Value};
+use reportq_catalog::{
+    Definition, Fault, Format, Layout, Mistake, Param, ParamType, Params, Section, Value, did_you_mean,
+};
 
 use super::{
     docx, pdf,
@@ -42,10 +44,17 @@ pub async fn try_out(
         sections.push(Arc::new(rows));
     }
     let has_keys = has_names && !sections.iter().any(|rows| rows.view.has_currency_by_row());
+    let names: Vec<_> = sections.iter().flat_map(|rows| rows.names.iter().cloned()).collect();
+    let is_misspelt = move |message: &str| {
+        message
+            .split('"')
+            .nth(1)
+            .is_some_and(|key| !names.iter().any(|name| name == key) && !did_you_mean(key, &names).is_empty())
+    };
     let may_be_from_data = move |message: &str| {
         DATA_ERRORS.iter().any(|error| message.contains(error))
             || (has_nulls && message.contains("none"))
-            || (!has_keys && message.contains("does not contain key"))
+            || (!has_keys && message.contains("does not contain key") && !is_misspelt(message))
     };
     let assets = info.assets.clone();
     let run = move |context| {

@@ -1,7 +1,10 @@
 mod nested;
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, LargeStringArray, RecordBatch, StringArray, StringViewArray},
+    array::{
+        Array, ArrayRef, AsArray, ByteView, LargeStringArray, MAX_INLINE_VIEW_LEN, RecordBatch, StringArray,
+        StringViewArray,
+    },
     buffer::{BooleanBuffer, NullBuffer, ScalarBuffer},
     compute::{CastOptions, cast_with_options},
     datatypes::{
@@ -13,7 +16,7 @@ use arrow::{
 };
 use chrono_tz::Tz;
 
-use super::{Moment, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, number, text_of};
+use super::{Moment, NANOS_PER_SECOND, Padded, SECONDS_PER_DAY, Value, number, text_of};
 
 /// One Arrow column, brought to one of a few layouts that are quick to read.
 pub struct Cells {
@@ -78,6 +81,26 @@ impl Cells {
             Layout::Date(days) => Value::Date(days[row].into()),
             _ => self.get_less_common(row),
         }
+    }
+
+    /// `None` for a null, and for what is not text in one of the two common layouts.
+    #[inline(always)]
+    pub fn padded(&self, row: usize) -> Option<Padded<'_>> {
+        let (buffer, start, length): (&[u8], _, _) = match &self.layout {
+            _ if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => return None,
+            Layout::Text(texts) => {
+                (texts.values(), texts.value_offsets()[row] as usize, texts.value_length(row) as usize)
+            }
+            Layout::TextView(texts) => match ByteView::from(texts.views()[row]) {
+                // A short text is in its view, after its length.
+                ByteView { length: length @ ..=MAX_INLINE_VIEW_LEN, .. } => {
+                    (texts.views().inner(), row * size_of::<u128>() + size_of::<u32>(), length as usize)
+                }
+                view => (&texts.data_buffers()[view.buffer_index as usize], view.offset as usize, view.length as usize),
+            },
+            _ => return None,
+        };
+        Some(Padded { bytes: buffer.get(start..)?, length })
     }
 
     fn get_less_common(&self, row: usize) -> Value<'_> {

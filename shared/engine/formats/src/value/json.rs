@@ -1,21 +1,28 @@
 use serde_json::value::RawValue;
 
-use super::Value;
+use super::{Value, write_date, write_decimal, write_integer};
 
 /// Decimals keep every digit. What JSON has no type for is a string, with timestamps as in RFC 3339.
-#[inline]
+#[inline(always)]
 pub fn write_json(value: Value<'_>, out: &mut Vec<u8>) {
     match value {
         Value::Null => out.extend_from_slice(b"null"),
+        Value::Integer(number) => write_integer(number, out),
+        Value::Decimal(units, scale) => write_decimal(units, scale, out),
+        Value::Date(days) => quoted(out, |out| write_date(days, out)),
+        _ => write_less_common(value, out),
+    }
+}
+
+fn write_less_common(value: Value<'_>, out: &mut Vec<u8>) {
+    match value {
         Value::Text(text) => write_json_string(text, out),
         Value::Timestamp(moment) => quoted(out, |out| {
             moment.write(b'T', out);
             moment.write_offset(out);
         }),
         Value::Float(number) if !number.is_finite() => quoted(out, |out| value.write(out)),
-        Value::Date(_) | Value::Time(_) | Value::Duration(_) | Value::Interval(_) => {
-            quoted(out, |out| value.write(out))
-        }
+        Value::Time(_) | Value::Duration(_) | Value::Interval(_) => quoted(out, |out| value.write(out)),
         _ => value.write(out),
     }
 }
@@ -32,6 +39,7 @@ pub fn write_json_string(text: &str, out: &mut Vec<u8>) {
     serde_json::to_writer(out, text).expect("a Vec takes any write");
 }
 
+#[inline(always)]
 fn quoted(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
     out.push(b'"');
     write(out);

@@ -1,18 +1,46 @@
 use std::io::Write;
 
+use super::write_start;
+
+const ASCII_ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 /// Floats outside this range keep their exponent, which is easier to read than hundreds of zeros.
 const PLAIN_FLOATS: std::ops::Range<f64> = 1e-20..1e38;
 
 /// Writes `units` with a point before its last `scale` digits, for a scale of at most 18.
 #[inline(always)]
 fn write_small(units: i64, scale: usize, out: &mut Vec<u8>) {
-    // Growing by a fixed size is a few instructions, where growing by any size is a call.
-    const ROOM: [u8; 24] = [b'0'; 24];
+    let size = units.unsigned_abs();
+    if size >= 100_000_000 || scale >= 8 {
+        return write_digit_by_digit(units, scale, out);
+    }
+    if units < 0 {
+        out.push(b'-');
+    }
+    // There is no loop, whose end the processor would guess wrong whenever a number is longer than the last.
+    let digits = eight_digits(size as u32);
+    let zeros = (digits | 1 << (8 * (7 - scale))).trailing_zeros() as usize / 8;
+    let text = digits | ASCII_ZEROS;
+    write_start(&(text >> (8 * zeros)).to_le_bytes(), 8 - zeros - scale, out);
+    if scale > 0 {
+        write_start(&((text >> (8 * (8 - scale))) << 8 | u64::from(b'.')).to_le_bytes(), scale + 1, out);
+    }
+}
+
+/// One in each byte, from the lowest. The halves, and then their halves, are divided side by side in one word.
+#[inline(always)]
+fn eight_digits(number: u32) -> u64 {
+    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+    let twos = hundreds | (fours - 100 * hundreds) << 16;
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | (twos - 10 * tens) << 8
+}
+
+fn write_digit_by_digit(units: i64, scale: usize, out: &mut Vec<u8>) {
     let (start, mut rest) = (out.len(), units.unsigned_abs());
     let digits = (rest | 1).ilog10() as usize + 1;
     let length = usize::from(units < 0) + digits.max(scale + 1) + usize::from(scale > 0);
-    out.extend_from_slice(&ROOM);
-    out.truncate(start + length);
+    write_start(&[b'0'; 24], length, out);
     let (whole, fraction) = out[start..].split_at_mut(length - scale);
     fill_with_last_digits(fraction, &mut rest);
     let whole = match whole {
@@ -91,4 +119,22 @@ pub fn widen(number: f32) -> f64 {
 /// Past 15 digits a sum of floats is noise: 0.1 and 0.2 make 0.3.
 pub fn tidy(number: f64) -> f64 {
     format!("{number:.14e}").parse().unwrap_or(number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::value::text_of;
+
+    #[test]
+    fn the_quick_way_writes_what_the_plain_one_does() {
+        let near_powers = (0..=18).flat_map(|power| [-1, 0, 1].map(|step| 10_i64.pow(power) + step));
+        let spread = (0..100_000_000).step_by(9_973).chain((0..10_000).map(|four| four * 10_001));
+        for units in near_powers.chain(spread).flat_map(|size| [size, -size]).chain([i64::MIN]) {
+            for scale in [0, 1, 2, 7, 8, 18] {
+                let plainly = text_of(|out| write_scaled(&units.to_string(), scale, out));
+                assert_eq!(text_of(|out| write_decimal(units.into(), scale, out)), plainly);
+            }
+        }
+    }
 }

@@ -1,4 +1,4 @@
-use std::io::Write;
+use std::{io::Write, sync::LazyLock};
 
 use arrow::datatypes::IntervalMonthDayNano;
 use chrono::{DateTime, Offset, TimeZone};
@@ -100,8 +100,28 @@ fn pair(number: u32) -> [u8; 2] {
     [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
 }
 
-#[inline]
+/// The days from 1970 to 2099 repeat every four years, so they are looked up and not worked out.
+#[inline(always)]
 pub fn write_date(days: i64, out: &mut Vec<u8>) {
+    const DAYS_TO_2100: i64 = 47_482;
+    /// For each day of the first four years: how many years have passed, and the rest of its text.
+    static DAYS: LazyLock<Vec<(u8, [u8; 6])>> = LazyLock::new(|| {
+        let entry = |Civil { year, month, day }| {
+            let ([m0, m1], [d0, d1]) = (pair(month), pair(day));
+            ((year - 1970) as u8, [b'-', m0, m1, b'-', d0, d1])
+        };
+        (0..DAYS_PER_FOUR_YEARS.into()).map(Civil::from_days).map(entry).collect()
+    });
+    if !(0..DAYS_TO_2100).contains(&days) {
+        return write_any_date(days, out);
+    }
+    let (years, rest) = DAYS[(days as u32 % DAYS_PER_FOUR_YEARS) as usize];
+    let year = 1970 + 4 * (days as u32 / DAYS_PER_FOUR_YEARS) + u32::from(years);
+    out.extend_from_slice([pair(year / 100), pair(year % 100)].as_flattened());
+    out.extend_from_slice(&rest);
+}
+
+fn write_any_date(days: i64, out: &mut Vec<u8>) {
     let Civil { year, month, day } = Civil::from_days(days);
     if !(0..=9999).contains(&year) {
         return write!(out, "{year:+05}-{month:02}-{day:02}").expect("a Vec takes any write");
@@ -146,5 +166,23 @@ pub fn write_interval(interval: IntervalMonthDayNano, out: &mut Vec<u8>) {
         write_duration(interval.nanoseconds.into(), out);
     } else {
         out.pop();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::{NaiveDate, TimeDelta};
+
+    use super::write_date;
+    use crate::value::text_of;
+
+    #[test]
+    fn every_day_around_those_that_are_looked_up_is_right() {
+        for days in -1_000..50_000 {
+            assert_eq!(
+                text_of(|out| write_date(days, out)),
+                (NaiveDate::default() + TimeDelta::days(days)).to_string()
+            );
+        }
     }
 }

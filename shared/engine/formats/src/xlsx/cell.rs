@@ -13,7 +13,7 @@ use crate::{
     csv::looks_like_formula,
     theme::Look,
     value::{
-        NANOS_PER_SECOND, SECONDS_PER_DAY, Value, show_number, text_of, write_decimal, write_float, write_integer,
+        Cells, NANOS_PER_SECOND, SECONDS_PER_DAY, Value, show_number, text_of, write_decimal, write_float, write_start,
     },
 };
 
@@ -73,9 +73,7 @@ impl Tag {
 
     #[inline(always)]
     fn write(&self, out: &mut Vec<u8>) {
-        let end = out.len() + self.length;
-        out.extend_from_slice(&self.bytes);
-        out.truncate(end);
+        write_start(&self.bytes, self.length, out);
     }
 }
 
@@ -145,21 +143,36 @@ impl CellWriter {
     }
 
     #[inline(always)]
+    pub fn write_cell(&self, cells: &Cells, row: usize, out: &mut Vec<u8>) -> Outcome {
+        if let Some(text) = cells.padded(row)
+            && text.starts_with_letter_or_digit()
+            && text.length <= self.wrap_from
+            && text.bytes[text.length - 1] != b' '
+        {
+            let start = out.len();
+            self.text.write(out);
+            out.extend_from_slice(b"<t>");
+            if text.write_if_plain(text::is_special, out) {
+                out.extend_from_slice(b"</t></is></c>");
+                return Outcome::Written;
+            }
+            out.truncate(start);
+        }
+        self.write(cells.get(row), out)
+    }
+
+    #[inline(always)]
     pub fn write(&self, value: Value<'_>, out: &mut Vec<u8>) -> Outcome {
         match value {
             Value::Text(text) | Value::Nested(text) => return self.write_text(text, out),
             Value::Null => self.blank.write(out),
             _ if self.is_text => return self.write_text(&value.to_text(), out),
             _ if self.lakhs.is_some() => return self.write_in_lakhs(value, out),
-            Value::Integer(number) if number.unsigned_abs() < TOO_MANY_DIGITS => {
-                self.number(out, |out| write_integer(number, out))
-            }
+            Value::Integer(number) if number.unsigned_abs() < TOO_MANY_DIGITS => self.decimal(number.into(), 0, out),
             Value::Decimal(units, scale @ 0..=30) if units.unsigned_abs() < TOO_MANY_DIGITS.into() => {
-                self.number(out, |out| write_decimal(units, scale, out));
+                self.decimal(units, scale, out)
             }
-            Value::Date(days) if SERIALS.contains(&(days + EPOCH)) => {
-                self.number(out, |out| write_integer(days + EPOCH, out))
-            }
+            Value::Date(days) if SERIALS.contains(&(days + EPOCH)) => self.decimal((days + EPOCH).into(), 0, out),
             _ => return self.write_less_common(value, out),
         }
         Outcome::Written
@@ -238,13 +251,18 @@ impl CellWriter {
     }
 
     #[inline(always)]
+    fn decimal(&self, units: i128, scale: i8, out: &mut Vec<u8>) {
+        self.number.write(out);
+        write_decimal(units, scale, out);
+        out.extend_from_slice(b"</v></c>");
+    }
+
     fn number(&self, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) {
         self.number.write(out);
         write(out);
         out.extend_from_slice(b"</v></c>");
     }
 
-    #[inline(always)]
     pub fn write_text(&self, text: &str, out: &mut Vec<u8>) -> Outcome {
         let bytes = text.as_bytes();
         let starts_plainly = bytes.first().is_some_and(u8::is_ascii_alphanumeric);

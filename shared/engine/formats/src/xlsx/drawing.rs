@@ -27,7 +27,7 @@ const LEVEL_BAR: f32 = 13.0;
 const NOTE_HEIGHT: f32 = 45.0;
 const ROW_HEIGHT: f32 = 15.0;
 /// Charts go below a table that ends by this row, and otherwise beside it, so that they are seen at once.
-const SHORT_TABLE_ROWS: u64 = 30;
+pub const SHORT_TABLE_ROWS: u64 = 30;
 const MAX_COLUMN: usize = 16_383;
 
 /// A section whose sheets are all written.

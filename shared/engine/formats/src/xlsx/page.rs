@@ -13,13 +13,14 @@ const PORTRAIT_WIDTH: usize = 95;
 /// Excel refuses more, codes included.
 const MAX_FOOTER_CHARS: usize = 255;
 
-/// Prints on the definition's paper, shrunk to no less than about half size.
-pub fn setup(info: &DocumentInfo, widths: &[usize]) -> String {
+/// Prints on the definition's paper, shrunk to no less than about half size. `is_one_page` keeps charts from being cut.
+pub fn setup(info: &DocumentInfo, widths: &[usize], is_one_page: bool) -> String {
+    let pages_down = u8::from(is_one_page);
     let width: usize = widths.iter().sum();
     let pages_across = width.div_ceil(3 * PORTRAIT_WIDTH).max(1);
     let orientation = match info.pdf.orientation {
         Some(Orientation::Landscape) => "landscape",
-        None if width > PORTRAIT_WIDTH => "landscape",
+        None if width > PORTRAIT_WIDTH && !is_one_page => "landscape",
         _ => "portrait",
     };
     let paper = match info.pdf.paper {
@@ -43,7 +44,7 @@ pub fn setup(info: &DocumentInfo, widths: &[usize]) -> String {
     };
     format!(
         r#"<pageMargins left="0.5" right="0.5" top="0.6" bottom="0.7" header="0.3" footer="0.3"/>
-<pageSetup paperSize="{paper}" orientation="{orientation}" fitToWidth="{pages_across}" fitToHeight="0"/>
+<pageSetup paperSize="{paper}" orientation="{orientation}" fitToWidth="{pages_across}" fitToHeight="{pages_down}"/>
 <headerFooter><oddFooter>&amp;L&amp;A{footer}&amp;R{page_number}</oddFooter></headerFooter>"#
     )
 }

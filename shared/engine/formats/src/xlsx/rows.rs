@@ -123,14 +123,16 @@ impl Grid {
     }
 }
 
+/// A cell's column, role, highlights and currency.
+type CellKind<'a> = (usize, Role, Look, Option<Cow<'a, str>>);
+
 /// Writes rows that follow one another.
 struct RowWriter<'a> {
     grid: &'a Grid,
     /// Of the next row.
     number: u64,
     xml: Vec<u8>,
-    /// By column, role, highlights and currency.
-    writers: HashMap<(usize, Role, Look, Cow<'a, str>), CellWriter>,
+    writers: HashMap<CellKind<'a>, CellWriter>,
     as_text: BTreeSet<usize>,
 }
 
@@ -177,7 +179,7 @@ impl<'a> RowWriter<'a> {
         for (index, (column, writer)) in grid.view.columns.iter().zip(&grid.body).enumerate() {
             self.start_cell(index);
             let outcome = match writer {
-                Some(writer) => writer.write(cells[column.place].get(row), &mut self.xml),
+                Some(writer) => writer.write_cell(&cells[column.place], row, &mut self.xml),
                 None => self.varying_cell(index, cells, row),
             };
             match outcome {
@@ -192,13 +194,14 @@ impl<'a> RowWriter<'a> {
 
     fn varying_cell(&mut self, index: usize, cells: &'a [Cells], row: usize) -> Outcome {
         let (Grid { widths, styles, .. }, column) = (self.grid, &self.grid.view.columns[index]);
-        let code = column.currencies.as_ref().map(|currencies| currencies.code(cells, row)).unwrap_or_default();
+        let code = column.currencies.as_ref().map(|currencies| currencies.code(cells, row));
         let writer = self.writers.entry((index, Role::Body, column.highlighted(cells, row), code));
         let writer = writer.or_insert_with_key(|(_, role, look, code)| {
-            let in_currency = column.currencies.as_ref().map(|currencies| currencies.column(column, code));
+            let in_currency =
+                column.currencies.as_ref().zip(code.as_ref()).map(|(currencies, code)| currencies.column(column, code));
             CellWriter::new(in_currency.as_deref().unwrap_or(column), *role, *look, widths[index], styles)
         });
-        writer.write(cells[column.place].get(row), &mut self.xml)
+        writer.write_cell(&cells[column.place], row, &mut self.xml)
     }
 
     /// Its text runs on over the empty cells beside it.
@@ -207,7 +210,7 @@ impl<'a> RowWriter<'a> {
         self.start_row(group.level, "");
         for index in 0..view.columns.len() {
             self.start_cell(index);
-            let writer = self.writers.entry((0, role, Look::default(), Cow::default()));
+            let writer = self.writers.entry((0, role, Look::default(), None));
             let writer = writer.or_insert_with(|| {
                 CellWriter::new(&view.columns[0].of_total(), role, Look::default(), usize::MAX, styles)
             });
@@ -234,8 +237,8 @@ impl<'a> RowWriter<'a> {
     fn total(&mut self, row: &TotalsRow<'_>, index: usize, role: Role, rows: Option<&Range<u64>>) {
         let Grid { view, widths, styles, .. } = self.grid;
         let is_label = Some(index) == view.totals_label;
-        let code = row.currency.clone().filter(|_| view.columns[index].currencies.is_some()).unwrap_or_default();
-        let writer = self.writers.entry((index, role, Look::default(), code.into())).or_insert_with(|| {
+        let code = row.currency.clone().filter(|_| view.columns[index].currencies.is_some());
+        let writer = self.writers.entry((index, role, Look::default(), code.map(Cow::from))).or_insert_with(|| {
             let width = widths[index..].iter().take(if is_label { view.label_span() } else { 1 }).sum();
             CellWriter::new(&row.column(index), role, Look::default(), width, styles)
         });

@@ -24,6 +24,7 @@ use crate::{
 const TOTALS_ROWS: u64 = 2;
 /// In characters. A pivot that is wider keeps its keys in sight.
 const SCREEN_WIDTH: usize = 160;
+const MAX_CHARTS_ON_PAGE: usize = 4;
 
 /// The sheets of one section, written one after another into the workbook.
 pub struct Sheets<'a, 'b> {
@@ -119,7 +120,11 @@ impl<'a, 'b: 'a> Sheets<'a, 'b> {
         let (range, has_drawing) =
             (format!("A1:{}{}", column_letters(columns), self.last_row), self.is_first() && self.has_drawing());
         let drawing = if has_drawing { r#"<drawing r:id="rId1"/>"# } else { "" };
-        let (page, ignored) = (page::setup(self.book.info, &self.grid.widths), self.ignored_errors());
+        let has_few_charts = (1..=MAX_CHARTS_ON_PAGE).contains(&self.grid.view.charts.len());
+        let is_narrow = self.grid.widths.iter().sum::<usize>() <= SCREEN_WIDTH;
+        let is_one_page =
+            has_drawing && has_few_charts && is_narrow && self.last_row + TOTALS_ROWS <= drawing::SHORT_TABLE_ROWS;
+        let (page, ignored) = (page::setup(self.book.info, &self.grid.widths, is_one_page), self.ignored_errors());
         let archive = &mut self.book.archive;
         archive.append(Deflated::of(format!(
             r#"</sheetData><autoFilter ref="{range}"/>{page}{ignored}{drawing}</worksheet>"#

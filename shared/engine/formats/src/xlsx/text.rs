@@ -15,9 +15,12 @@ pub fn excess_length(text: &str) -> Option<usize> {
 /// Whether the text needs no escape, and has no line break.
 #[inline(always)]
 pub fn is_plain(text: &[u8]) -> bool {
-    let is_special =
-        |byte: u8| (byte < b' ') | (byte == b'&') | (byte == b'<') | (byte == b'>') | (byte == b'_') | (byte == 0xef);
     !text.iter().fold(false, |found, byte| found | is_special(*byte))
+}
+
+#[inline(always)]
+pub fn is_special(byte: u8) -> bool {
+    (byte < b' ') | (byte == b'&') | (byte == b'<') | (byte == b'>') | (byte == b'_') | (byte == 0xef)
 }
 
 /// Escapes a cell's text. What XML cannot hold is `_xHHHH_`, as ECMA-376 has it, so text of that shape is escaped too.

@@ -53,7 +53,9 @@ async fn dates_tell_months_from_minutes() {
 
 #[test]
 fn a_format_that_would_differ_between_files_is_refused() {
-    for format in ["%Y-%m-%d", "{:.2f}", "%.2f", "0.00E+00", "[Red]0", "#,##0,", "money", "0;0.0", "", "\"open"] {
+    for format in
+        ["%Y-%m-%d", "{:.2f}", "%.2f", "0.00E+00", "[Pink]0", "[>5]0", "#,##0,", "money", "0;0.0", "", "\"open"]
+    {
         let mistakes = Definition::parse("test", &format!("sql = 'select 1'\n{}", with_format(format))).unwrap_err();
         assert!(mistakes[0].line == 3 && mistakes[0].message.contains("is not a format"), "{format}: {}", mistakes[0]);
     }

@@ -102,7 +102,7 @@ impl Primitives<'_> {
 /// `natural` is the type that the values would otherwise have.
 pub(super) fn text(kind: Kind, cells: &[Cell], natural: &DataType) -> Decoded {
     let spell: fn(&[u8]) -> Option<Cow<str>> = match kind {
-        Kind::Text | Kind::Json => arrays::utf8,
+        Kind::Text | Kind::Json => return arrays::texts(cells),
         Kind::Padded => |bytes| str::from_utf8(bytes).ok().map(|text| text.trim_end_matches(' ').into()),
         Kind::Jsonb => |bytes| arrays::utf8(bytes.strip_prefix(&[1])?),
         Kind::Uuid => |bytes| Some(Uuid::from_slice(bytes).ok()?.to_string().into()),

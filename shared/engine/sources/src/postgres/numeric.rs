@@ -44,6 +44,13 @@ impl<'a> Numeric<'a> {
             return None;
         }
         let (full, extra) = (self.weight + 1 + scale as i32 / 4, scale as u32 % 4);
+        // Most fit 64 bits, which are quicker.
+        if full < 4 {
+            let size = (0..full).fold(0, |size, index| size * 10_000 + i64::from(self.group(index)));
+            let (times, parts) = [(1, 10_000), (10, 1_000), (100, 100), (1_000, 10)][extra as usize];
+            let size = size * times + i64::from(self.group(full) / parts);
+            return Some(if self.sign == 0 { size } else { -size }.into());
+        }
         let size = (0..full)
             .try_fold(0_i128, |size, index| size.checked_mul(10_000)?.checked_add(self.group(index).into()))?;
         let size =

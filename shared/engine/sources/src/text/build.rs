@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use chrono::{NaiveTime, TimeDelta, TimeZone};
 use datafusion::arrow::{
-    array::{ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, StringBuilder, new_null_array},
-    buffer::NullBuffer,
+    array::{ArrayRef, BooleanArray, NullBufferBuilder, PrimitiveArray, StringArray, new_null_array},
+    buffer::{Buffer, NullBuffer, OffsetBuffer},
     datatypes::{
         ArrowPrimitiveType, Date32Type, Decimal128Type, Decimal256Type, DurationMicrosecondType, Float64Type,
         Int64Type, Time64MicrosecondType, TimeUnit, TimestampMicrosecondType, TimestampNanosecondType,
@@ -23,6 +23,8 @@ use super::{
     reading::Reading,
 };
 
+/// Copying this many bytes takes no call, as copying just those of the text would.
+const SHORT_TEXT: usize = 64;
 const POWERS: [i128; 39] = {
     let (mut powers, mut at) = ([1; 39], 1);
     while at < powers.len() {
@@ -75,22 +77,33 @@ struct Cells<'a> {
 impl Cells<'_> {
     /// With `composes`, an accent that was stored apart joins its letter, so that equal words are equal.
     fn text(&self, composes: bool) -> ArrayRef {
-        let cells = || self.grid.rows.iter().map(|row| self.grid.cell(*row, self.column));
-        let mut texts = StringBuilder::with_capacity(self.grid.rows.len(), cells().map(|cell| cell.text.len()).sum());
-        for cell in cells() {
-            if self.rules.is_null(cell) {
-                texts.append_null();
-            } else if composes
-                && !cell.text.is_ascii()
-                && cell.kind != Kind::Word
-                && cell.text.contains(is_loose_accent)
-            {
-                texts.append_value(cell.text.nfc().collect::<String>());
-            } else {
-                texts.append_value(cell.text);
+        let (all, rows) = (self.grid.text.as_bytes(), &self.grid.rows);
+        let length = rows.iter().map(|row| self.grid.span(*row, self.column).range().len()).sum::<usize>();
+        let (mut bytes, mut ends) = (Vec::with_capacity(length + SHORT_TEXT), Vec::with_capacity(rows.len() + 1));
+        let (mut nulls, may_compose) = (NullBufferBuilder::new(rows.len()), composes && !all.is_ascii());
+        ends.push(0);
+        for row in rows {
+            let (cell, start) = (self.grid.cell(*row, self.column), self.grid.span(*row, self.column).range().start);
+            let is_null = self.rules.is_null(cell);
+            match all[start..].first_chunk::<SHORT_TEXT>() {
+                _ if is_null => {}
+                _ if may_compose
+                    && !cell.text.is_ascii()
+                    && cell.kind != Kind::Word
+                    && cell.text.contains(is_loose_accent) =>
+                {
+                    bytes.extend(cell.text.nfc().collect::<String>().bytes());
+                }
+                Some(padded) if cell.text.len() <= SHORT_TEXT => {
+                    bytes.extend_from_slice(padded);
+                    bytes.truncate(bytes.len() - SHORT_TEXT + cell.text.len());
+                }
+                _ => bytes.extend_from_slice(cell.text.as_bytes()),
             }
+            nulls.append(!is_null);
+            ends.push(bytes.len() as i32);
         }
-        Arc::new(texts.finish())
+        Arc::new(StringArray::new(OffsetBuffer::new(ends.into()), Buffer::from_vec(bytes), nulls.finish()))
     }
 
     fn primitive<T: ArrowPrimitiveType>(&self, read: impl Fn(Cell) -> Option<T::Native>) -> Result<ArrayRef> {
@@ -148,14 +161,19 @@ fn spelled(cell: Cell, mark: DecimalMark) -> Option<Spelled> {
     if cell.kind == Kind::Number { Spelled::stored(cell.text) } else { Spelled::read(cell.text, mark) }
 }
 
-#[inline]
+#[inline(always)]
 fn scaled(cell: Cell, mark: DecimalMark, scale: usize) -> Option<i128> {
     let point = if mark == DecimalMark::Point || cell.kind == Kind::Number { b'.' } else { b',' };
     match number::plain(cell.text, point) {
         Some(number) if number.scale == scale => Some(number.mantissa.into()),
         Some(number) if number.scale < scale => i128::from(number.mantissa).checked_mul(POWERS[scale - number.scale]),
-        _ => spelled(cell, mark)?.scaled(scale),
+        _ => scaled_slowly(cell, mark, scale),
     }
+}
+
+#[inline(never)]
+fn scaled_slowly(cell: Cell, mark: DecimalMark, scale: usize) -> Option<i128> {
+    spelled(cell, mark)?.scaled(scale)
 }
 
 fn float(cell: Cell, mark: DecimalMark) -> Option<f64> {
@@ -169,8 +187,8 @@ fn day(cell: Cell, order: DateOrder, rules: &Rules) -> Option<i32> {
         let written = rules.date(cell).filter(|written| written.time.is_none_or(|time| time == NaiveTime::MIN))?;
         written.date(order)
     };
-    let iso = if rules.has_date_format() { None } else { date::iso(cell.text) };
-    iso.or_else(spelled).map(|date| date.to_epoch_days())
+    let iso = if rules.has_date_format() { None } else { date::iso_days(cell.text) };
+    iso.or_else(|| spelled().map(|date| date.to_epoch_days()))
 }
 
 /// A wall-clock time is given as if it were UTC, which is how Arrow holds one.

@@ -1,6 +1,7 @@
 //! CSV, cut at the ends of rows so that the pieces can be read in parallel.
 
 mod delimiter;
+mod ends;
 mod fields;
 
 use std::{io::Read, sync::Arc};

@@ -84,13 +84,27 @@ fn serial(text: &str) -> Option<WrittenDate> {
     Some(WrittenDate { time: (days.fract() > 0.0).then_some(moment.time()), ..WrittenDate::certain(moment.date()) })
 }
 
-#[inline]
 pub(super) fn iso(text: &str) -> Option<NaiveDate> {
+    NaiveDate::from_epoch_days(iso_days(text)?)
+}
+
+/// Since 1970. Every date of a large file comes through here twice, which is why it does not go by way of a `NaiveDate`.
+#[inline(always)]
+pub(super) fn iso_days(text: &str) -> Option<i32> {
+    const DAYS_BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
+    const DAYS_FROM_YEAR_0_TO_1970: i32 = 719_528;
     let &[a, b, c, d, b'-', e, f, b'-', g, h] = text.as_bytes() else { return None };
     let digits = [a, b, c, d, e, f, g, h].map(|byte| u32::from(byte.wrapping_sub(b'0')));
     let [a, b, c, d, e, f, g, h] = digits;
-    digits.iter().all(|digit| *digit < 10).then_some(())?;
-    NaiveDate::from_ymd_opt((a * 1000 + b * 100 + c * 10 + d) as i32, e * 10 + f, g * 10 + h)
+    let (century, year_of_century, month, day) = (a * 10 + b, c * 10 + d, e * 10 + f, g * 10 + h);
+    if !digits.iter().fold((1..=12).contains(&month), |so_far, digit| so_far & (*digit < 10)) {
+        return None;
+    }
+    let is_leap = if year_of_century == 0 { century } else { year_of_century }.is_multiple_of(4);
+    let before = |month: u32| DAYS_BEFORE_MONTH[month as usize - 1] + u32::from(is_leap & (month > 2));
+    let year = 100 * century + year_of_century;
+    let days = 365 * year + year.div_ceil(4) - year.div_ceil(100) + year.div_ceil(400) + before(month) + day;
+    ((day > 0) & (day <= before(month + 1) - before(month))).then_some(days as i32 - 1 - DAYS_FROM_YEAR_0_TO_1970)
 }
 
 pub(super) fn read_iso(text: &str) -> Option<WrittenDate> {
@@ -328,5 +342,20 @@ impl<'a> Cursor<'a> {
             (self.number(1, 2)?, if self.symbol(&[':']).is_some() { self.number(2, 2)? } else { 0 })
         };
         (hours < 24 && minutes < 60).then_some(sign * (hours * 3600 + minutes * 60) as i32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_iso_date_is_the_calendars() {
+        for year in [0, 1, 1600, 1899, 1900, 1969, 1970, 2000, 2023, 2024, 2100, 9999] {
+            for (month, day) in (0..=13).flat_map(|month| (0..=32).map(move |day| (month, day))) {
+                let text = format!("{year:04}-{month:02}-{day:02}");
+                assert_eq!(iso(&text), NaiveDate::from_ymd_opt(year, month, day), "{text}");
+            }
+        }
     }
 }

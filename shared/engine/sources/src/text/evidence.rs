@@ -143,18 +143,21 @@ impl Numbers {
             && self.currencies.len() < 2
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, seen: SeenCell) {
         self.all.add(seen);
-        self.serials += usize::from(matches!(
-            seen.cell.text.as_bytes(),
-            [b'3'..=b'5', _, _, _, _] | [b'3'..=b'5', _, _, _, _, b'.' | b',', ..]
-        ));
+        // It matters only if all of them are.
+        if self.serials + 1 == self.all.count {
+            self.serials += usize::from(matches!(
+                seen.cell.text.as_bytes(),
+                [b'3'..=b'5', _, _, _, _] | [b'3'..=b'5', _, _, _, _, b'.' | b',', ..]
+            ));
+        }
         self.quoted += usize::from(seen.cell.kind == Kind::String);
         self.lengths |= 1 << seen.cell.text.len().min(63) | u64::from(seen.cell.text.starts_with(['-', '(']));
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_plain(&mut self, number: Plain, seen: SeenCell) {
         self.count(seen);
         self.with_point.add_plain(number);
@@ -303,7 +306,7 @@ impl Evidence {
             let may_be_number = seen.cell.kind != Kind::Word && !expects_dates;
             if may_be_number && let Some(number) = number::plain(seen.cell.text, b'.') {
                 evidence.numbers.add_plain(number, seen);
-            } else if !rules.has_date_format() && date::iso(seen.cell.text).is_some() {
+            } else if !rules.has_date_format() && date::iso_days(seen.cell.text).is_some() {
                 evidence.dates.all.add(seen);
             } else {
                 evidence.add_other(seen, may_be_number, rules);

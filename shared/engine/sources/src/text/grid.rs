@@ -32,6 +32,11 @@ pub(crate) struct Span {
 impl Span {
     pub const NULL: Self = Self { start: 0, end: 0, kind: Kind::Null };
 
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
     #[inline]
     pub fn new(range: Range<usize>, kind: Kind) -> Self {
         Self {
@@ -133,10 +138,15 @@ impl Grid {
         self.rows.push(Row { first: first as u32, width: (self.cells.len() - first) as u32, at: at as u32 });
     }
 
-    #[inline]
+    #[inline(always)]
+    pub fn span(&self, row: Row, column: usize) -> Span {
+        if column < row.width as usize { self.cells[row.first as usize + column] } else { Span::NULL }
+    }
+
+    #[inline(always)]
     pub fn cell(&self, row: Row, column: usize) -> Cell<'_> {
-        let span = if column < row.width as usize { self.cells[row.first as usize + column] } else { Span::NULL };
-        Cell { text: &self.text[span.start as usize..span.end as usize], kind: span.kind }
+        let span = self.span(row, column);
+        Cell { text: &self.text[span.range()], kind: span.kind }
     }
 
     pub fn cells(&self, row: Row) -> impl Iterator<Item = Cell<'_>> {

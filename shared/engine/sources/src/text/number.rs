@@ -11,22 +11,59 @@ const MAX_EXPONENT: i32 = 400;
 const MAX_LENGTH: usize = 200;
 
 /// A number of at most 18 digits with no decoration, which is nearly every number.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Plain {
     pub mantissa: i64,
     pub whole: usize,
     pub scale: usize,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn plain(text: &str, mark: u8) -> Option<Plain> {
     let (is_negative, digits) = match text.as_bytes() {
         [b'-', digits @ ..] => (true, digits),
         digits => (false, digits),
     };
-    if digits.is_empty() || digits.len() > 18 {
-        return None;
+    let size = match digits.len() {
+        1..=8 => in_one_word(digits, mark)?,
+        9..=18 => digit_by_digit(digits, mark)?,
+        _ => return None,
+    };
+    let mantissa = if is_negative { -size.mantissa } else { size.mantissa };
+    ((digits[0] != b'0') | (size.whole == 1)).then_some(Plain { mantissa, ..size })
+}
+
+/// With no loop, whose end the processor would guess wrong whenever a number is longer than the last.
+#[inline(always)]
+fn in_one_word(digits: &[u8], mark: u8) -> Option<Plain> {
+    const ONES: u64 = u64::MAX / 255;
+    let length = digits.len();
+    let word = match (digits.first_chunk(), digits.last_chunk()) {
+        (Some(first), Some(last)) => {
+            u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (length - 4))
+        }
+        _ => [0, length / 2, length - 1].into_iter().fold(0, |word, at| word | u64::from(digits[at]) << (8 * at)),
+    };
+    // Each byte is now a digit's value, with the last in the highest, and zeros in front.
+    let mut values = (word ^ (ONES * u64::from(b'0'))) << (8 * (8 - length));
+    let others = |values: u64| (values | ((values & (ONES * 0x7f)) + ONES * (0x80 - 10))) & (ONES * 0x80);
+    let (mut whole, mut scale) = (length, 0);
+    if others(values) != 0 {
+        let at = others(values).trailing_zeros() as usize / 8;
+        (whole, scale) = (at + length - 8, 7 - at);
+        if whole == 0 || scale == 0 || digits[whole] != mark {
+            return None;
+        }
+        let before = (1 << (8 * at)) - 1;
+        values = (values & before) << 8 | values & !before << 8;
     }
+    let twos = values.wrapping_mul(10).wrapping_add(values >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = twos.wrapping_mul(100).wrapping_add(twos >> 16) & 0x0000_ffff_0000_ffff;
+    let mantissa = (fours & 0xffff) * 10_000 + (fours >> 32);
+    (others(values) == 0).then_some(Plain { mantissa: mantissa as i64, whole, scale })
+}
+
+fn digit_by_digit(digits: &[u8], mark: u8) -> Option<Plain> {
     let (mut mantissa, mut whole) = (0, digits.len());
     for (at, &byte) in digits.iter().enumerate() {
         if byte.is_ascii_digit() {
@@ -37,12 +74,7 @@ pub(super) fn plain(text: &str, mark: u8) -> Option<Plain> {
             return None;
         }
     }
-    let scale = digits.len().saturating_sub(whole + 1);
-    (digits[0] != b'0' || whole == 1).then_some(Plain {
-        mantissa: if is_negative { -mantissa } else { mantissa },
-        whole,
-        scale,
-    })
+    Some(Plain { mantissa, whole, scale: digits.len().saturating_sub(whole + 1) })
 }
 
 /// Any other number, taken apart.
@@ -200,4 +232,25 @@ pub(super) fn boolean(text: &str) -> Option<bool> {
         .into_iter()
         .find(|(word, _)| word.eq_ignore_ascii_case(text.trim()))
         .map(|(_, flag)| flag)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_number_reads_the_same_in_one_word() {
+        let signs = *b"019.,/:\xb0";
+        for length in 1..=8 {
+            for mut choice in (0..signs.len().pow(length)).step_by(if length > 5 { 53 } else { 1 }) {
+                let next = |_| {
+                    let sign = signs[choice % signs.len()];
+                    choice /= signs.len();
+                    sign
+                };
+                let digits = Vec::from_iter((0..length).map(next));
+                assert_eq!(in_one_word(&digits, b'.'), digit_by_digit(&digits, b'.'), "{digits:?}");
+            }
+        }
+    }
 }

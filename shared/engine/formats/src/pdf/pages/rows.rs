@@ -35,7 +35,7 @@ pub struct RowFlow<'a> {
     index: usize,
     /// Those of the first block.
     first_rows: Vec<Row>,
-    /// The headings that wait for the row below them.
+    /// A row of data, which stays on one page with the headings above it and the totals below it.
     waiting: Vec<Row>,
     /// The headings of the groups that the next row is in.
     open: Vec<Arc<str>>,
@@ -89,6 +89,7 @@ impl<'a> RowFlow<'a> {
             let blocks = places.par_iter().map(|place| self.measure(place)).collect::<Result<Vec<_>>>()?;
             blocks.into_iter().flatten().try_for_each(|row| self.take(flow, row))?;
         }
+        self.place_waiting(flow)?;
         Ok(if self.bookmarks.len() > MAX_BOOKMARKS { Vec::new() } else { self.bookmarks })
     }
 
@@ -101,31 +102,47 @@ impl<'a> RowFlow<'a> {
     }
 
     fn take(&mut self, flow: &mut Flow<'_>, row: Row) -> Result<()> {
-        match row.role {
-            Role::Data(_) => {}
-            Role::Subtotal(level) => self.open.truncate(level + 1),
-            Role::Total => self.open.clear(),
-            Role::Heading(level) => {
-                self.open.truncate(level);
-                self.waiting.push(row);
-                return Ok(());
-            }
+        let follows_heading = self.waiting.last().is_some_and(|last| matches!(last.role, Role::Heading(_)));
+        if matches!(row.role, Role::Data(_) | Role::Heading(_)) && !follows_heading {
+            self.place_waiting(flow)?;
         }
-        let room = flow.room() - self.height(&self.waiting);
+        self.waiting.push(row);
+        Ok(())
+    }
+
+    fn place_waiting(&mut self, flow: &mut Flow<'_>) -> Result<()> {
+        let mut rows = mem::take(&mut self.waiting);
+        let Some(first) = rows.first() else { return Ok(()) };
+        self.leave_groups(first.role);
+        let (headings, rest) = rows.split_at(rows.iter().take_while(|row| row.heading.is_some()).count());
+        let room = flow.room() - self.height(headings);
         let is_parted = room > self.most_blank() || lines_of(flow).is_empty();
-        if self.table.row_height(row.role, row.lines) > room && !is_parted {
+        if self.height(rest) > room && !is_parted {
             flow.turn_page()?;
             self.start_stretch(flow, 0);
         }
-        for heading in mem::take(&mut self.waiting) {
-            let text = heading.heading.clone().unwrap_or_default();
-            if self.open.is_empty() && self.bookmarks.len() <= MAX_BOOKMARKS {
-                self.bookmarks.push(flow.bookmark(&text));
+        for row in rows.drain(..) {
+            self.leave_groups(row.role);
+            if let Some(text) =
+                row.heading.as_ref().filter(|_| self.open.is_empty() && self.bookmarks.len() <= MAX_BOOKMARKS)
+            {
+                self.bookmarks.push(flow.bookmark(text));
             }
-            self.put(flow, &heading)?;
-            self.open.push(text);
+            self.put(flow, &row)?;
+            self.open.extend(row.heading);
         }
-        self.put(flow, &row)
+        self.waiting = rows;
+        Ok(())
+    }
+
+    /// Those that a row is not in.
+    fn leave_groups(&mut self, role: Role) {
+        match role {
+            Role::Data(_) => {}
+            Role::Heading(level) => self.open.truncate(level),
+            Role::Subtotal(level) => self.open.truncate(level + 1),
+            Role::Total => self.open.clear(),
+        }
     }
 
     /// Starts the row here, and goes on to further pages with what does not fit.

@@ -6,13 +6,24 @@ use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 use minijinja::{Error, ErrorKind, State, Value, value::ValueKind};
 
 use super::values::{Decimal, When, as_decimal, as_text, exact, invalid};
+use crate::value::Value as Cell;
 
 /// Of a quotient that does not end.
 const QUOTIENT_DIGITS: NonZero<u64> = NonZero::new(28).expect("it is not zero");
 const MAX_DIGITS: u64 = 1_000;
+const MAX_DAYS: u64 = 4_000_000;
 const MAX_LENGTH: usize = 16 << 20;
 /// Copying this many bytes costs a step.
 const BYTES_IN_STEP: usize = 64;
+
+/// `steps` are each operator and the value after it.
+pub fn operate_in_turn(state: &State<'_, '_>, first: Value, steps: &[Value]) -> Result<Value, Error> {
+    steps
+        .as_chunks()
+        .0
+        .iter()
+        .try_fold(first, |left, [operator, right]| operate(state, operator.as_str().unwrap_or_default(), &left, right))
+}
 
 pub fn operate(state: &State<'_, '_>, operator: &str, left: &Value, right: &Value) -> Result<Value, Error> {
     if left.is_undefined() || right.is_undefined() {
@@ -45,11 +56,21 @@ pub fn operate(state: &State<'_, '_>, operator: &str, left: &Value, right: &Valu
             let items: Vec<_> = left.try_iter()?.chain(right.try_iter()?).collect();
             charge(state, items.len() * size_of::<Value>()).map(|()| items.into())
         }
+        ("+" | "-", ..) if let Some(When(Cell::Date(day))) = left.downcast_object_ref() => {
+            let days = right.as_i64().filter(|days| right.is_integer() && days.unsigned_abs() < MAX_DAYS);
+            match (days, right.downcast_object_ref()) {
+                (Some(days), _) => {
+                    Ok(Value::from_object(When(Cell::Date(if operator == "+" { day + days } else { day - days }))))
+                }
+                (_, Some(When(Cell::Date(earlier)))) if operator == "-" => Ok((day - earlier).into()),
+                _ => Err(invalid("a date takes a whole number of days, as in `params.day + 30`")),
+            }
+        }
         _ => calculate(operator, left, right),
     }
 }
 
-fn charge(state: &State<'_, '_>, bytes: usize) -> Result<(), Error> {
+pub fn charge(state: &State<'_, '_>, bytes: usize) -> Result<(), Error> {
     if bytes > MAX_LENGTH {
         return Err(invalid(format!("a text or a list that a tag makes has a limit of {} MiB", MAX_LENGTH >> 20)));
     }
@@ -84,17 +105,21 @@ fn mismatch(verb: &str, left: &Value, right: &Value) -> Error {
 }
 
 /// `None` if either is a null, which is neither less nor greater than anything.
-fn compare(left: &Value, right: &Value) -> Result<Option<Ordering>, Error> {
+pub fn compare(left: &Value, right: &Value) -> Result<Option<Ordering>, Error> {
     let is_when = |value: &Value| value.downcast_object_ref::<When>().is_some();
-    let is_iso = |value: &Value| {
-        value.as_str().is_some_and(|text| matches!(text.as_bytes(), [_, _, _, _, b'-', ..] | [_, _, b':', ..]))
-    };
     match (as_decimal(left), as_decimal(right)) {
         (Some(left), Some(right)) => Ok(Some(left.cmp(&right))),
         _ if left.is_none() || right.is_none() => Ok(None),
         _ if is_number(left) && is_number(right) => Ok(as_float(left).partial_cmp(&as_float(right))),
-        _ if (is_when(left) && is_iso(right)) || (is_iso(left) && is_when(right)) => {
-            Ok(Some(left.to_string().cmp(&right.to_string())))
+        _ if is_when(left)
+            && let Some(text) = right.as_str() =>
+        {
+            Ok(Some(left.cmp(&When::read(text)?)))
+        }
+        _ if is_when(right)
+            && let Some(text) = left.as_str() =>
+        {
+            Ok(Some(When::read(text)?.cmp(right)))
         }
         _ if describe(left) == describe(right) => Ok(Some(left.cmp(right))),
         _ => Err(mismatch("compared", left, right)),

@@ -12,6 +12,8 @@ pub struct Position {
     pub container: usize,
     /// The elements from there to the statement.
     pub path: Vec<String>,
+    /// How many of Word's fields have begun and not ended.
+    pub fields: isize,
 }
 
 struct Block {
@@ -41,6 +43,9 @@ impl Blocks {
             "for" | "if" | "with" if self.open.len() == MAX_DEPTH => {
                 return Err(format!("tags nest past the limit of {MAX_DEPTH}"));
             }
+            "for" if tokens.last().is_some_and(|last| last.is("recursive")) => {
+                return Err("a loop in a Word template cannot be `recursive`; write a loop for each level".into());
+            }
             "for" | "if" | "with" => {
                 self.open.push(Block { keyword, position, tag });
                 return Ok(());
@@ -64,8 +69,8 @@ impl Blocks {
                 Err(format!("this `{keyword}` comes where the `{0}` before it needs its `end{0}`", block.keyword))
             }
             Some(block) if block.position != position => Err(format!(
-                "this `{keyword}` and its `{}` must start alike, and be in one cell, text box or link; to repeat or drop rows, \
-                 start both with {{%tr, each in a row of its own",
+                "this `{keyword}` and its `{}` must start alike, as with {{%p, and be in one cell, text box, link or field; \
+                 for rows, start both with {{%tr, each in a row of its own",
                 block.keyword
             )),
             Some(_) => Ok(()),

@@ -26,7 +26,7 @@ pub enum Cue {
     Close(String),
     /// Where the grid belongs of a table whose columns come and go, with the table's width.
     Grid(f32),
-    /// In a row whose cells come and go, with the widths of the template's columns that it covers.
+    /// In such a table, with the widths of the template's columns that it needs.
     Cell(Vec<f32>),
     RowEnd,
     /// The span of a cell that takes all the columns but so many.

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value, value::Kwargs};
+use minijinja::{
+    AutoEscape, Environment, Error, Output, State, UndefinedBehavior, Value,
+    value::{Kwargs, Rest, ValueOrKwargs},
+};
 
 use super::{
-    arithmetic::{is_number, operate},
+    arithmetic::{is_number, operate, operate_in_turn},
     cues::PICTURE,
-    expression::{AS_COMPARABLE, AS_FLOAT, AS_TEXT, AS_TEXTS, AS_WHOLE, OPERATE},
-    filters,
+    expression::{EXACT, OPERATE},
+    filters::{self, Intake},
     pictures::{Gallery, Placed},
     text,
-    values::as_text,
+    values::{as_text, exact, invalid},
 };
 use crate::language::Language;
 
@@ -34,7 +37,12 @@ pub fn environment(language: &Arc<Language>, gallery: &Arc<Gallery>) -> Environm
     jinja.set_fuel(Some(MAX_STEPS));
     jinja.set_debug(false);
     jinja.remove_global("debug");
-    jinja.add_function(OPERATE, operate);
+    jinja.add_function(OPERATE, |state: &State<'_, '_>, first: Value, steps: Rest<Value>| {
+        operate_in_turn(state, first, &steps)
+    });
+    jinja.add_function(EXACT, |digits: &str| {
+        digits.parse().map(exact).map_err(|_| invalid(format!("`{digits}` is not a number")))
+    });
     let pictures = gallery.clone();
     jinja.add_function("image", move |source: &Value, options: Kwargs| pictures.image(source, &options));
     let pictures = gallery.clone();
@@ -52,25 +60,41 @@ pub fn environment(language: &Arc<Language>, gallery: &Arc<Gallery>) -> Environm
 }
 
 fn add_filters(jinja: &mut Environment<'static>, language: &Arc<Language>) {
-    jinja.add_filter(AS_TEXT, filters::text);
-    jinja.add_filter(AS_TEXTS, filters::texts);
-    jinja.add_filter(AS_COMPARABLE, filters::comparable);
-    jinja.add_filter(AS_FLOAT, filters::float);
-    jinja.add_filter(AS_WHOLE, filters::whole);
+    // Each of the engine's own goes under another name, and ours takes its place.
+    macro_rules! prepare {
+        ($intake:ident: $($name:ident),*) => {$(
+            jinja.add_filter(concat!("_", stringify!($name)), minijinja::filters::$name);
+            jinja.add_filter(stringify!($name), |state: &mut State<'_, '_>, arguments: Rest<ValueOrKwargs>| {
+                filters::call_prepared(state, concat!("_", stringify!($name)), Intake::$intake, arguments.into_values())
+            });
+        )*};
+    }
+    prepare!(Text: capitalize, indent, lines, lower, replace, split, string, title, trim, upper);
+    prepare!(Values: join);
+    prepare!(OrderedValues: max, min);
+    prepare!(Ordered: sort, unique);
+    prepare!(Float: float);
+    prepare!(Whole: int);
+    prepare!(Printf: format);
     jinja.add_filter("abs", filters::abs);
     jinja.add_filter("d", filters::default);
     jinja.add_filter("default", filters::default);
-    jinja.add_filter("format", filters::format);
-    jinja.add_filter(filters::PRINTF, minijinja::filters::format);
     jinja.add_filter("round", filters::round);
     jinja.add_filter("sum", filters::sum);
+    jinja.add_filter("truncate", filters::truncate);
     // Every value is escaped once, as it is written.
     for name in ["e", "escape", "safe"] {
         jinja.add_filter(name, |value: &Value| value.clone());
     }
     let [of_number, of_money, of_date] = [(); 3].map(|()| language.clone());
-    jinja.add_filter("number", move |value: &Value, format: &str| filters::show(&of_number, value, Some(format), None));
-    jinja.add_filter("money", move |value: &Value, code: &str| filters::show(&of_money, value, None, Some(code)));
+    jinja.add_filter("number", move |value: &Value, format: Option<&str>| {
+        let format = format.ok_or_else(|| invalid("`number` needs a format, as in `| number(\"#,##0.00\")`"))?;
+        filters::show(&of_number, value, Some(format), None)
+    });
+    jinja.add_filter("money", move |value: &Value, code: Option<&str>| {
+        let code = code.ok_or_else(|| invalid("`money` needs a currency, as in `| money(\"EUR\")`"))?;
+        filters::show(&of_money, value, None, Some(code))
+    });
     jinja.add_filter("date", move |value: &Value, format: Option<&str>| {
         filters::show(&of_date, value, format.or(Some("long")), None)
     });

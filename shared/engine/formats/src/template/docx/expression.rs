@@ -4,23 +4,13 @@
 
 use super::tokens::{Token, spelt};
 
+/// Takes a value, and then each operator with the value after it.
 pub const OPERATE: &str = "_operate";
-/// What a value goes through before it reaches each of the engine's own filters.
-pub const AS_TEXT: &str = "_text";
-pub const AS_TEXTS: &str = "_texts";
-pub const AS_COMPARABLE: &str = "_comparable";
-pub const AS_FLOAT: &str = "_float";
-pub const AS_WHOLE: &str = "_whole";
-const PREPARED_FILTERS: [(&str, &[&str]); 5] = [
-    (AS_TEXT, &["capitalize", "indent", "lines", "lower", "replace", "split", "string", "title", "trim", "upper"]),
-    (AS_TEXTS, &["join"]),
-    (AS_COMPARABLE, &["max", "min", "sort", "unique"]),
-    (AS_FLOAT, &["float"]),
-    (AS_WHOLE, &["int"]),
-];
+/// Makes an exact number of digits with a point.
+pub const EXACT: &str = "_exact";
 
 /// These part one expression from the next, or bind more loosely than any operator that is rewritten.
-const SEPARATORS: [&str; 9] = [",", ":", "=", "if", "else", "or", "and", "not", "recursive"];
+const SEPARATORS: [&str; 8] = [",", ":", "=", "if", "else", "or", "and", "not"];
 const COMPARISONS: [&str; 8] = ["==", "!=", "<", "<=", ">", ">=", "in", "not in"];
 /// From the loosest.
 const ARITHMETIC: [&[&str]; 4] = [&["+", "-"], &["~"], &["*", "/", "//", "%"], &["**"]];
@@ -75,48 +65,47 @@ fn infixes(tokens: &[Token], operators: &[&str]) -> Vec<usize> {
     (1..tokens.len().saturating_sub(1)).filter(is_infix).collect()
 }
 
-fn call(operator: &Token, left: &str, right: &str) -> String {
-    format!("{OPERATE}(\"{operator}\", {left}, {right})")
+/// The code of each operand.
+fn operands(tokens: &[Token], infixes: &[usize]) -> Vec<String> {
+    let starts = [0].into_iter().chain(infixes.iter().map(|at| at + 1));
+    starts
+        .zip(infixes.iter().copied().chain([tokens.len()]))
+        .map(|(start, end)| arithmetic(&tokens[start..end]))
+        .collect()
 }
 
 /// `1 < x < 5` is two comparisons.
 fn comparison(tokens: &[Token]) -> String {
     let places = infixes(tokens, &COMPARISONS);
-    let starts = [0].into_iter().chain(places.iter().map(|at| at + 1));
-    let operands: Vec<_> = starts
-        .zip(places.iter().copied().chain([tokens.len()]))
-        .map(|(start, end)| arithmetic(&tokens[start..end]))
-        .collect();
-    let calls: Vec<_> =
-        places.iter().zip(operands.windows(2)).map(|(at, pair)| call(&tokens[*at], &pair[0], &pair[1])).collect();
+    let operands = operands(tokens, &places);
+    let call = |(at, pair): (&usize, &[String])| format!("{OPERATE}({}, \"{}\", {})", pair[0], tokens[*at], pair[1]);
+    let calls: Vec<_> = places.iter().zip(operands.windows(2)).map(call).collect();
     if calls.is_empty() { operands.concat() } else { format!("({})", calls.join(" and ")) }
 }
 
 fn arithmetic(tokens: &[Token]) -> String {
-    match ARITHMETIC.iter().find_map(|operators| infixes(tokens, operators).pop()) {
-        Some(at) => call(&tokens[at], &arithmetic(&tokens[..at]), &arithmetic(&tokens[at + 1..])),
-        None => operand(tokens),
-    }
+    let mut levels = ARITHMETIC.iter().map(|operators| infixes(tokens, operators));
+    let Some(places) = levels.find(|places| !places.is_empty()) else { return operand(tokens) };
+    let operands = operands(tokens, &places);
+    let steps = places.iter().zip(&operands[1..]).map(|(at, operand)| format!(", \"{}\", {operand}", tokens[*at]));
+    format!("{OPERATE}({}{})", operands[0], steps.collect::<String>())
 }
 
 fn operand(tokens: &[Token]) -> String {
-    if let [minus, Token::Name(_) | Token::Group(..), ..] = tokens
-        && minus.is("-")
+    if let [sign, _, ..] = tokens
+        && sign.is_any(&["-", "+"])
     {
         let end = tokens.iter().position(|token| token.is_any(&["|", "is"])).unwrap_or(tokens.len());
-        return format!("{} {}", call(minus, "0", &operand(&tokens[1..end])), operand(&tokens[end..]));
+        return format!("{OPERATE}(0, \"{sign}\", {}) {}", operand(&tokens[1..end]), operand(&tokens[end..]));
     }
-    let token = |(at, token): (usize, &Token)| match token {
+    let code = |token: &Token| match token {
         Token::Group('(', inner) => format!("({})", expressions(inner)),
         Token::Group('[', inner) => format!("[{}]", expressions(inner)),
         Token::Group(_, inner) => format!("{{ {} }}", expressions(inner)),
-        _ if at > 0
-            && tokens[at - 1].is("|")
-            && let Some((first, _)) = PREPARED_FILTERS.iter().find(|(_, names)| token.is_any(names)) =>
-        {
-            format!("{first} | {token}")
+        Token::Number(digits) if digits.contains('.') && !digits.contains(['e', 'E']) => {
+            format!("{EXACT}(\"{digits}\")")
         }
         _ => token.to_string(),
     };
-    Vec::from_iter(tokens.iter().enumerate().map(token)).join(" ")
+    Vec::from_iter(tokens.iter().map(code)).join(" ")
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use minijinja::{Error, ErrorKind, Value};
+use minijinja::{Environment, Error, ErrorKind, Value};
 use reportq_catalog::Mistake;
 use reportq_failure::ErrorCode;
 
 use super::{
+    calls,
     environment::{MAX_STEPS, environment},
     names::Names,
     output::Output,
@@ -30,9 +31,10 @@ const DATA_ERRORS: [&str; 4] = ["made-up", "divide by zero", "invalid float", "i
 
 pub struct Filler<'a> {
     context: Context,
-    info: &'a DocumentInfo,
     template: &'a WordTemplate,
     inputs: Arc<Record>,
+    gallery: Arc<Gallery>,
+    jinja: Environment<'static>,
     has_all_totals: bool,
     warnings: Vec<String>,
 }
@@ -46,7 +48,7 @@ pub struct Slip {
 impl<'a> Filler<'a> {
     pub fn new(
         context: Context,
-        info: &'a DocumentInfo,
+        info: &DocumentInfo,
         template: &'a WordTemplate,
         sections: &[Arc<SectionRows>],
         logo: Option<Picture>,
@@ -63,30 +65,29 @@ impl<'a> Filler<'a> {
             .map(|logo| Value::from_object(Placed::new(logo, "")));
         let inputs = Record(inputs(&JinjaValues { charts, logo: logo.into() }, info, sections).into_iter().collect());
         let has_all_totals = sections.iter().all(|section| !section.names.is_empty() && section.view.pivot.is_none());
-        Ok(Self { context, info, template, inputs: inputs.into(), has_all_totals, warnings })
+        let gallery = Arc::new(Gallery::new(context.clone(), template));
+        let jinja = environment(&info.language, &gallery);
+        Ok(Self { context, template, inputs: inputs.into(), gallery, jinja, has_all_totals, warnings })
     }
 
-    /// Each with its tag.
-    fn unknown_names(&self, script: &Script) -> Vec<(usize, Mistake)> {
-        let (template, mut names) = (self.template, Names::new(&self.inputs, self.has_all_totals));
-        let of_tag = |number: &usize| {
-            let tag = &template.tags[*number];
-            Vec::from_iter(names.take(tag).into_iter().map(|why| (*number, tag.place.mistake(&template.path, why))))
-        };
-        script.tags.iter().flat_map(of_tag).collect()
-    }
-
-    pub fn misspelt_names(&self) -> Vec<Mistake> {
-        without_repeats(
-            self.template.scripts.iter().flat_map(|(_, script)| self.unknown_names(script)).map(|(_, mistake)| mistake),
-        )
+    /// Every name, filter and picture that there is none of, in any tag.
+    pub fn unknown_names(&self) -> Result<Vec<Mistake>> {
+        let (template, mut mistakes) = (self.template, Vec::new());
+        for (_, script) in &template.scripts {
+            let mut names = Names::new(&self.inputs, self.has_all_totals);
+            for tag in script.tags.iter().map(|number| &template.tags[*number]) {
+                let mut found = names.take(tag);
+                calls::faults(&tag.tokens, &mut self.jinja.empty_state(), &self.gallery, &mut found);
+                mistakes.extend(found.into_iter().map(|why| tag.place.mistake(&template.path, why)));
+            }
+        }
+        self.gallery.take_failure().map_or_else(|| Ok(without_repeats(mistakes)), Err)
     }
 
     /// Returns the warnings. With no `sink`, it is a trial.
-    pub fn fill(self, sink: Option<&Sink>) -> Result<Result<Vec<String>, Slip>> {
-        let gallery = Arc::new(Gallery::new(self.context.clone(), self.template));
-        let jinja = environment(&self.info.language, &gallery);
-        let mut output = Output::new(&self.context, self.template, &gallery, sink);
+    pub fn fill(&self, sink: Option<&Sink>) -> Result<Result<Vec<String>, Slip>> {
+        let Self { gallery, jinja, .. } = self;
+        let mut output = Output::new(&self.context, self.template, gallery, sink);
         output.copy_parts()?;
         for (name, script) in &self.template.scripts {
             let mut story = output.story(name, &script.cues);
@@ -102,7 +103,7 @@ impl<'a> Filler<'a> {
             story.finish()?;
         }
         output.finish()?;
-        Ok(Ok(self.warnings))
+        Ok(Ok(self.warnings.clone()))
     }
 
     fn slip(&self, script: &Script, error: &Error) -> Result<Slip> {
@@ -114,18 +115,14 @@ impl<'a> Filler<'a> {
                 return Err(WriteError::refused(ErrorCode::TooLarge, at_tag(why)));
             }
             ErrorKind::UndefinedError => {
-                let tag = error.line().and_then(|line| script.tags.get(line.saturating_sub(2)));
-                let known = self.unknown_names(script).into_iter().find(|(other, _)| Some(other) == tag);
-                let why = "this tag asks for a name, a row or a chart that the report does not have";
+                let why =
+                    "this tag asks for a name, a row or a chart that the report does not have, or for a part of a null";
                 // A report may have more rows than were made up, but no more charts.
                 let names_chart = self
                     .template
                     .tag_on_line(script, error.line())
                     .is_some_and(|tag| tag.tokens.iter().any(|token| token.is("charts")));
-                (
-                    known.map_or_else(|| at_tag(why.into()), |(_, mistake)| mistake),
-                    !(names_chart && self.has_all_totals),
-                )
+                (at_tag(why.into()), !(names_chart && self.has_all_totals))
             }
             _ => (at_tag(detail.clone()), DATA_ERRORS.iter().any(|known| detail.contains(known))),
         };

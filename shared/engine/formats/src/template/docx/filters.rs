@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
-use bigdecimal::{RoundingMode, ToPrimitive};
-use minijinja::{
-    Error, ErrorKind, State, Value as Jinja,
-    value::{Kwargs, Rest, ValueOrKwargs},
-};
+use bigdecimal::RoundingMode;
+use minijinja::{Error, ErrorKind, State, Value as Jinja, value::Kwargs};
 use reportq_catalog::presentation::{self, Currency, Pattern};
 
 use super::{
-    arithmetic::{as_float, is_number, operate},
+    arithmetic::{as_float, charge, compare, is_number, operate},
     values::{Decimal, When, as_decimal, as_text, exact, invalid},
 };
 use crate::{
@@ -32,33 +29,96 @@ fn items(state: &State<'_, '_>, list: &Jinja) -> Result<Vec<Jinja>, Error> {
     state.consume_fuel(items.len() as u64).map(|()| items)
 }
 
-pub fn text(value: &Jinja) -> Result<Jinja, Error> {
-    if value.as_str().is_some() { Ok(value.clone()) } else { as_text(value).map(|text| text.as_ref().into()) }
+/// The field of an item that a filter goes by, or the item itself.
+fn key_of(item: &Jinja, attribute: Option<&str>) -> Result<Jinja, Error> {
+    let step = |item: Jinja, name: &str| match name.parse() {
+        _ if item.is_none() => Ok(item),
+        Ok(index) => item.get_item_by_index(index),
+        Err(_) => item.get_attr(name),
+    };
+    let key = attribute.iter().flat_map(|path| path.split('.')).try_fold(item.clone(), step)?;
+    defined(&key).cloned()
 }
 
-/// Leaves out the nulls.
-pub fn texts(state: &State<'_, '_>, list: &Jinja) -> Result<Vec<Jinja>, Error> {
-    Ok(items(state, list)?.into_iter().filter(|item| !item.is_none()).collect())
+/// What a value goes through before it reaches one of the engine's own filters.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intake {
+    Text,
+    /// A list, without its nulls.
+    Values,
+    /// The same, for a filter that picks the least or the greatest.
+    OrderedValues,
+    /// A list with its nulls, to be put in order.
+    Ordered,
+    Float,
+    Whole,
+    /// A pattern, and the values for it.
+    Printf,
 }
 
-/// Jinja orders decimals only among themselves.
-pub fn comparable(state: &State<'_, '_>, list: &Jinja) -> Result<Vec<Jinja>, Error> {
-    let items = items(state, list)?;
-    let has_decimal = items.iter().any(|item| item.downcast_object_ref::<Decimal>().is_some());
+/// Calls the engine's filter `name` on `arguments`, of which the first is the value.
+pub fn call_prepared(
+    state: &mut State<'_, '_>,
+    name: &str,
+    intake: Intake,
+    mut arguments: Vec<Jinja>,
+) -> Result<Jinja, Error> {
+    let value = defined(arguments.first().ok_or(ErrorKind::MissingArgument)?)?.clone();
+    let attribute = arguments
+        .iter()
+        .filter(|argument| argument.is_kwargs())
+        .find_map(|named| named.get_attr("attribute").ok()?.to_str());
+    arguments[0] = match intake {
+        Intake::Float | Intake::Whole if value.is_none() => return Ok(value),
+        Intake::Text => as_text(&value)?.as_ref().into(),
+        Intake::Values | Intake::OrderedValues | Intake::Ordered => {
+            prepare_list(state, &value, attribute.as_deref(), intake)?
+        }
+        Intake::Float => as_float(&value).map_or(value, Jinja::from),
+        Intake::Whole => match value.downcast_object_ref() {
+            Some(Decimal(number)) => exact(number.with_scale_round(0, RoundingMode::Down)),
+            None => value,
+        },
+        Intake::Printf => {
+            arguments = arguments.into_iter().map(for_printf).collect::<Result<_, _>>()?;
+            value
+        }
+    };
+    match state.apply_filter(name, &arguments)? {
+        // Where every item was a null.
+        nothing if nothing.is_undefined() => Ok(().into()),
+        made => charge(state, made.as_str().map_or(0, str::len)).map(|()| made),
+    }
+}
+
+fn prepare_list(state: &State<'_, '_>, list: &Jinja, attribute: Option<&str>, intake: Intake) -> Result<Jinja, Error> {
+    let (mut kept, mut first_key) = (Vec::new(), None);
+    for item in items(state, list)? {
+        let key = key_of(&item, attribute.and_then(|paths| paths.split(',').next()))?;
+        if intake != Intake::Values && !key.is_none() {
+            compare(first_key.get_or_insert_with(|| key.clone()), &key)?;
+        }
+        kept.extend((intake == Intake::Ordered || !key.is_none()).then_some(item));
+    }
+    // Jinja orders decimals only among themselves.
+    let has_decimal =
+        intake != Intake::Values && kept.iter().any(|item| item.downcast_object_ref::<Decimal>().is_some());
     let convert = |item: Jinja| {
         as_decimal(&item).filter(|_| has_decimal).map_or(item, |number| Jinja::from_object(Decimal(number)))
     };
-    Ok(items.into_iter().map(convert).collect())
+    Ok(kept.into_iter().map(convert).collect())
 }
 
-pub fn float(value: &Jinja) -> Jinja {
-    as_float(value).map_or_else(|| value.clone(), Jinja::from)
-}
-
-pub fn whole(value: &Jinja) -> Jinja {
-    value
-        .downcast_object_ref()
-        .map_or_else(|| value.clone(), |Decimal(number)| exact(number.with_scale_round(0, RoundingMode::Down)))
+/// A pattern takes floats, so a decimal that no float has the digits of is refused.
+fn for_printf(value: Jinja) -> Result<Jinja, Error> {
+    match value.downcast_object_ref() {
+        Some(Decimal(number)) if number.normalized().digits() > f64::DIGITS.into() => {
+            Err(invalid("`format` would lose digits of this number; use `| number(\"0.00\")`"))
+        }
+        Some(_) => Ok(as_float(&value).into()),
+        None if value.is_none() => Ok("".into()),
+        None => Ok(value),
+    }
 }
 
 /// Also for a null.
@@ -101,29 +161,27 @@ pub fn sum(state: &State<'_, '_>, list: &Jinja, attribute: Option<&str>, named: 
     let (attribute, start) = (attribute.or(named.get("attribute")?), named.get::<Option<Jinja>>("start")?);
     named.assert_all_used()?;
     items(state, list)?.into_iter().try_fold(start.unwrap_or(0.into()), |sum, item| {
-        let addend =
-            attribute.iter().flat_map(|path| path.split('.')).try_fold(item, |item, name| item.get_attr(name))?;
+        let addend = key_of(&item, attribute)?;
         if addend.is_none() { Ok(sum) } else { operate(state, "+", &sum, &addend) }
     })
 }
 
-/// Its patterns take floats, so a decimal that no float has the digits of is refused.
-pub fn format(state: &mut State<'_, '_>, pattern: &Jinja, values: Rest<ValueOrKwargs>) -> Result<Jinja, Error> {
-    let convert = |value: Jinja| match value.downcast_object_ref() {
-        Some(Decimal(number)) if number.normalized().digits() > f64::DIGITS.into() => {
-            Err(invalid("`format` would lose digits of this number; use `| number(\"0.00\")`"))
-        }
-        Some(Decimal(number)) => Ok(number.to_f64().into()),
-        None if value.is_none() => Ok("".into()),
-        None => Ok(value),
-    };
-    let values = values.into_values().into_iter().map(convert).collect::<Result<Vec<Jinja>, _>>()?;
-    let arguments: Vec<_> = [pattern.clone()].into_iter().chain(values).collect();
-    state.apply_filter(PRINTF, &arguments)
+/// As Jinja's: a text that is little longer than `length` stays whole, and no word is cut unless that is asked for.
+pub fn truncate(
+    value: &Jinja,
+    length: Option<usize>,
+    cuts_words: Option<bool>,
+    end: Option<&str>,
+) -> Result<String, Error> {
+    const LEEWAY: usize = 5;
+    let (text, length, end) = (as_text(value)?, length.unwrap_or(255), end.unwrap_or("..."));
+    if text.chars().count() <= length.saturating_add(LEEWAY) {
+        return Ok(text.into_owned());
+    }
+    let start: String = text.chars().take(length.saturating_sub(end.chars().count())).collect();
+    let whole_words = start.rsplit_once(' ').filter(|_| cuts_words != Some(true));
+    Ok(format!("{}{end}", whole_words.map_or(start.as_str(), |(words, _)| words)))
 }
-
-/// The engine's own `format`.
-pub const PRINTF: &str = "_printf";
 
 /// The filters `number`, `money` and `date`, which show a value as a column with these settings would.
 pub fn show(
@@ -156,6 +214,11 @@ pub fn show(
             "a date takes `date`, with a format for dates"
         }));
     }
+    // A length is for the date alone. A format with hours shows the time.
+    let shown = match (shown, &format) {
+        (Value::Timestamp(moment), Some(Pattern::Length(_))) => Value::Date(moment.days()),
+        _ => shown,
+    };
     let mut column = Column::plain(&Field::new("", data_type, true), 0, language);
     let currency = currency.map(|code| Currency::Fixed(code.trim().to_uppercase()));
     column

@@ -12,7 +12,7 @@ use super::{
     values::{Record, Row},
 };
 
-const WORDS: [&str; 19] = [
+const WORDS: [&str; 17] = [
     "and",
     "dict",
     "else",
@@ -22,20 +22,34 @@ const WORDS: [&str; 19] = [
     "image",
     "in",
     "is",
-    "loop",
     "namespace",
     "none",
     "None",
     "not",
     "or",
     "range",
-    "recursive",
     "true",
     "True",
+];
+const LOOP_FIELDS: [&str; 13] = [
+    "index",
+    "index0",
+    "revindex",
+    "revindex0",
+    "first",
+    "last",
+    "length",
+    "cycle",
+    "changed",
+    "previtem",
+    "nextitem",
+    "depth",
+    "depth0",
 ];
 /// After these, a list has some of the items that it had.
 const KEEPING_FILTERS: [&str; 8] =
     ["list", "reject", "rejectattr", "reverse", "select", "selectattr", "sort", "unique"];
+const PICKING_FILTERS: [&str; 4] = ["first", "last", "max", "min"];
 
 /// What each name holds, or one item like it; `None` where that cannot be told.
 type Scope = HashMap<String, Option<Value>>;
@@ -63,10 +77,9 @@ impl<'a> Names<'a> {
             Some("for") => {
                 let (list, condition) =
                     rest.split_at(rest.iter().position(|token| token.is("if")).unwrap_or(rest.len()));
-                let item = self
-                    .check(list)
-                    .and_then(|list| list.try_iter().ok().filter(|_| list.kind() == ValueKind::Seq)?.next());
-                self.scopes.push(Scope::new());
+                let item = self.check(list).as_ref().and_then(item_of);
+                let fields = Record(LOOP_FIELDS.into_iter().map(|name| (name.to_owned(), Value::from(()))).collect());
+                self.scopes.push(Scope::from([("loop".to_owned(), Some(Value::from_object(fields)))]));
                 self.bind(&head[1..], item.filter(|_| head.len() == 3));
                 self.check(condition);
             }
@@ -97,29 +110,35 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// Returns what the tokens give, if they are a path and at most some filters that keep its items.
+    /// Returns what the tokens give, if they are one path with at most some filters that keep or pick its items.
     fn check(&mut self, tokens: &[Token]) -> Option<Value> {
-        let (mut first, mut latest) = (None, None);
-        for (at, token) in tokens.iter().enumerate() {
-            let is_argument_name = tokens.get(at + 1).is_some_and(|next| next.is("="));
-            match token {
+        let (mut rest, mut latest, mut terms) = (tokens, None, 0);
+        while let Some(token) = rest.first() {
+            let at = tokens.len() - rest.len();
+            let is_argument_name = rest.get(1).is_some_and(|next| next.is("="));
+            let is_filter = at > 0 && tokens[at - 1].is("|");
+            let is_operand = at == 0
+                || matches!(tokens[at - 1], Token::Symbol(_))
+                || tokens[at - 1].is_any(&["and", "else", "if", "in", "not", "or"]);
+            (latest, rest) = match token {
+                Token::Name(_) if is_filter => {
+                    self.check_attribute(rest, latest.as_ref());
+                    let picked = latest.as_ref().filter(|_| token.is_any(&PICKING_FILTERS)).and_then(item_of);
+                    (latest.filter(|_| token.is_any(&KEEPING_FILTERS)).or(picked), &rest[1..])
+                }
                 Token::Name(_) if !is_a_name(tokens, at) && !is_argument_name && !token.is_any(&WORDS) => {
-                    let (value, rest) = self.follow(&tokens[at..]);
-                    let keeps_items = rest.iter().all(|token| {
-                        token.is("|") || token.is_any(&KEEPING_FILTERS) || matches!(token, Token::Group('(', _))
-                    });
-                    first = first.or(value.clone().filter(|_| at == 0 && keeps_items));
-                    latest = value;
+                    self.follow(rest)
                 }
-                Token::Name(_) if is_a_name(tokens, at) && tokens[at - 1].is("|") => {
-                    self.check_attribute(&tokens[at..], latest.as_ref());
-                    latest = latest.filter(|_| token.is_any(&KEEPING_FILTERS));
+                Token::Group('(', _) if is_operand => self.follow(rest),
+                Token::Group(_, inner) => {
+                    self.check(inner);
+                    (latest.filter(|_| at > 1 && tokens[at - 2].is("|")), &rest[1..])
                 }
-                Token::Group(_, inner) => _ = self.check(inner),
-                _ => {}
-            }
+                _ => (latest.filter(|_| token.is("|")), &rest[1..]),
+            };
+            terms += usize::from(is_operand && !is_filter);
         }
-        first
+        latest.filter(|_| terms == 1)
     }
 
     /// As in `rows | sort(attribute="name")`, where Jinja would take an unknown name for nothing.
@@ -134,16 +153,17 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// Follows a name and the fields after it. Returns what they lead to, and the tokens that are left.
+    /// Follows a name or a bracket, and the fields and indexes after it. Returns what they lead to, and the tokens that are left.
     fn follow<'t>(&mut self, tokens: &'t [Token]) -> (Option<Value>, &'t [Token]) {
-        let (mut keys, mut length) = (Vec::new(), 1);
+        let (mut steps, mut length) = (Vec::new(), 1);
         loop {
             let (key, more) = match &tokens[length..] {
-                [dot, key @ (Token::Name(_) | Token::Number(_)), ..] if dot.is(".") => (key, 2),
-                [Token::Group('[', key), ..] if matches!(key[..], [Token::Text(_) | Token::Number(_)]) => (&key[0], 1),
+                [dot, Token::Name(name), ..] if dot.is(".") => (vec![Token::Text(name.clone())], 2),
+                [dot, index @ Token::Number(_), ..] if dot.is(".") => (vec![index.clone()], 2),
+                [Token::Group('[', key), ..] => (key.clone(), 1),
                 _ => break,
             };
-            keys.push((key, length));
+            steps.push((key, length));
             length += more;
         }
         let (path, rest) = (|end: usize| spelt(&tokens[..end]).replace(' ', ""), &tokens[length..]);
@@ -152,14 +172,21 @@ impl<'a> Names<'a> {
         {
             self.doubted.insert(path(length));
         }
-        let is_sure = !self.doubted.iter().any(|doubted| path(length).starts_with(doubted));
-        let mut value = self.root(&path(1), is_sure);
-        for (key, start) in keys {
-            value = value.and_then(|parent| match key {
-                Token::Name(name) | Token::Text(name) => {
-                    self.field(&parent, name, &format!("`{}`", path(start)), is_sure)
-                }
-                _ => parent.get_item_by_index(0).ok(),
+        let is_sure = (1..=length).all(|end| !self.doubted.contains(&path(end)));
+        let mut value = match tokens {
+            [Token::Group(_, inner), ..] => self.check(inner),
+            [first, dash, second, ..] if dash.is("-") && self.inputs.0.contains_key(&format!("{first}_{second}")) => {
+                self.found.push(format!("in Word, `{first}-{second}` is written `{first}_{second}`"));
+                return (None, &[]);
+            }
+            _ => self.root(&path(1), is_sure),
+        };
+        for (key, start) in steps {
+            self.check(&key);
+            value = value.and_then(|parent| match &key[..] {
+                [Token::Text(name)] => self.field(&parent, name, &format!("`{}`", path(start)), is_sure),
+                _ if key.iter().any(|token| token.is(":")) => Some(parent),
+                _ => item_of(&parent),
             });
         }
         (value, rest)
@@ -179,7 +206,13 @@ impl<'a> Names<'a> {
     /// A parameter or a column is often written without what holds it.
     fn advice(&self, name: &str) -> String {
         let has_it = |holder: &Value| holder.get_attr(name).is_ok_and(|value| !value.is_undefined());
-        let bound = self.scopes.iter().rev().flatten().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        let bound = self
+            .scopes
+            .iter()
+            .rev()
+            .flatten()
+            .filter(|(holder, _)| *holder != "loop")
+            .filter_map(|(name, value)| Some((name, value.as_ref()?)));
         let in_section = self.inputs.0.get("sections").and_then(|sections| sections.downcast_object_ref::<Record>());
         let in_section = in_section.and_then(|sections| sections.0.iter().find(|(_, section)| has_it(section)));
         match (bound.chain(&self.inputs.0).find(|(_, holder)| has_it(holder)), in_section) {
@@ -215,4 +248,9 @@ impl<'a> Names<'a> {
         }
         value
     }
+}
+
+/// One that has the names of all the list's items.
+fn item_of(list: &Value) -> Option<Value> {
+    list.try_iter().ok().filter(|_| list.kind() == ValueKind::Seq)?.next()
 }

@@ -109,17 +109,19 @@ impl Gallery {
         options.assert_all_used()?;
         let placed = match (source.downcast_object_ref::<Placed>(), source.as_str()) {
             (Some(placed), _) => placed.clone(),
-            (_, Some(path)) => {
-                self.file(path).map_err(|why| invalid(format!("the picture `{path:.200}` cannot be placed: {why}")))?
-            }
+            (_, Some(path)) => self.file(path).map_err(invalid)?,
             _ if source.is_none() => return Ok(source.clone()),
             _ => return Err(invalid("`image` takes a file's name in quotes, a chart or `brand.logo`")),
         };
         Ok(Value::from_object(Placed { width, height, alt: alt.unwrap_or(placed.alt), ..placed }))
     }
 
+    pub fn file(&self, path: &str) -> Result<Placed, String> {
+        self.find(path).map_err(|why| format!("the picture `{path:.200}` cannot be placed: {why}"))
+    }
+
     /// Beside the template, or else from the catalog's root.
-    fn file(&self, path: &str) -> Result<Placed, String> {
+    fn find(&self, path: &str) -> Result<Placed, String> {
         if let Some(known) = self.state().files.get(path) {
             return Ok(known.clone());
         }

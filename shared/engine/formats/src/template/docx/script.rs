@@ -1,5 +1,7 @@
 //! Turns a story into the source of a Jinja template.
 
+mod replaced;
+mod runs;
 mod tables;
 
 use std::collections::HashMap;
@@ -44,6 +46,7 @@ pub struct Writer<'a> {
     slips: Vec<(usize, String)>,
     position: Position,
     containers: usize,
+    fields: isize,
     /// How wide a picture may be; `None` if the template has no pictures.
     room: Option<f32>,
     /// The widths of the columns of the table at hand, if those come and go.
@@ -55,7 +58,7 @@ impl<'a> Writer<'a> {
     pub fn new(tags: &'a [Tag], notes: &'a Notes<'a>, room: Option<f32>) -> Self {
         let script =
             Script { source: DECLARATION.to_owned(), tags: Vec::new(), cues: Vec::new(), has_note_in_block: false };
-        let (position, blocks) = (Position { container: 0, path: Vec::new() }, Blocks::default());
+        let (position, blocks) = (Position { container: 0, path: Vec::new(), fields: 0 }, Blocks::default());
         Self {
             script,
             tags,
@@ -64,6 +67,7 @@ impl<'a> Writer<'a> {
             slips: Vec::new(),
             position,
             containers: 0,
+            fields: 0,
             room,
             grid: None,
             is_in_note: false,
@@ -103,19 +107,13 @@ impl<'a> Writer<'a> {
                 self.script.source += &format!("{{{{\n{} }}}}", expression::expressions(tokens));
             }
             Kind::Statement => {
-                let slip = self.blocks.take(number, tokens, self.position.clone()).err();
+                let slip =
+                    self.blocks.take(number, tokens, Position { fields: self.fields, ..self.position.clone() }).err();
                 self.slips.extend(slip.map(|why| (number, why)));
                 self.script.source += &format!("{{%\n{} %}}", expression::statement(tokens));
             }
         }
         self.script.tags.push(number);
-    }
-
-    /// The tags that stand for the whole of an element.
-    fn replacements(&self, element: &Element) -> Vec<usize> {
-        let name = element.name.as_str();
-        let tags = if matches!(name, "w:p" | "w:tr" | "w:tc") { element.tags(name) } else { Vec::new() };
-        tags.into_iter().filter(|tag| self.tags[*tag].stands_for == Some(name)).collect()
     }
 
     fn element(&mut self, element: &Element) {
@@ -126,32 +124,17 @@ impl<'a> Writer<'a> {
             "w:r" => self.run(element),
             "w:tbl" => self.table(element),
             "w:tr" if self.grid.is_some() => self.row_in_changing_grid(element),
+            "w:fldChar" => {
+                let is = |kind| isize::from(element.attribute("w:fldCharType") == Some(kind));
+                self.fields += is("begin") - is("end");
+                self.enclose(element, Self::element);
+            }
             "w:proofErr" | "w:lastRenderedPageBreak" => {}
             "w:footnoteReference" | "w:endnoteReference" => self.note(element),
             "w:commentReference" => self.cue(Cue::Once(element.to_xml())),
             _ if is_range("Start") => self.cue(Cue::RangeStart(element.clone())),
             _ if is_range("End") => self.cue(Cue::RangeEnd(element.clone())),
             _ => self.enclose(element, Self::element),
-        }
-    }
-
-    fn replace(&mut self, element: &Element, replacements: &[usize]) {
-        let is_lost = |tag: &usize| match &self.tags[*tag] {
-            Tag { kind: Kind::Comment, .. } => false,
-            Tag { has_text_beside, .. } => *has_text_beside || !replacements.contains(tag),
-        };
-        let is_comment = replacements.iter().all(|tag| self.tags[*tag].kind == Kind::Comment);
-        if !is_comment && element.tags("").iter().any(is_lost) {
-            let whole = whole_of(&element.name);
-            self.slips.push((
-                replacements[0],
-                format!("this tag stands for its whole {whole}, so give it a {whole} of its own"),
-            ));
-        }
-        replacements.iter().for_each(|tag| self.tag(*tag));
-        // Word keeps a section's paper and headers in its last paragraph.
-        if let Some(settings) = element.find(&["w:pPr"]).filter(|settings| settings.find(&["w:sectPr"]).is_some()) {
-            self.xml(&format!("<w:p>{}</w:p>", settings.to_xml()));
         }
     }
 
@@ -197,7 +180,7 @@ impl<'a> Writer<'a> {
             self.position.path.push(element.name.clone());
         } else {
             self.containers += 1;
-            self.position = Position { container: self.containers, path: Vec::new() };
+            self.position = Position { container: self.containers, path: Vec::new(), fields: 0 };
         }
         let width = element.find(&["w:tcPr", "w:tcW"]).filter(|width| width.attribute("w:type") == Some("dxa"));
         if let Some(width) = width.and_then(|width| width.number("w:w")).filter(|width| *width > CELL_MARGINS) {
@@ -250,52 +233,6 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// A statement goes between runs, so that the text after it keeps its own style whatever is dropped.
-    fn run(&mut self, run: &Element) {
-        let mut open = Open::Nothing;
-        for child in run.elements().filter(|child| child.name != "w:rPr") {
-            if child.name != "w:t" {
-                self.reach(&mut open, Open::Run, run);
-                self.element(child);
-            }
-            for node in child.children.iter().filter(|_| child.name == "w:t") {
-                match node {
-                    Node::Text(text) => {
-                        self.reach(&mut open, Open::Text, run);
-                        self.xml(&escaped_whole(text));
-                    }
-                    Node::Tag(tag) => {
-                        let Tag { kind, stands_for, .. } = self.tags[*tag];
-                        self.slips.extend(
-                            stands_for.map(|element| {
-                                (*tag, format!("this tag is for a {}, and is in none", whole_of(element)))
-                            }),
-                        );
-                        self.reach(&mut open, if kind == Kind::Value { Open::Text } else { Open::Nothing }, run);
-                        self.tag(*tag);
-                    }
-                    Node::Element(_) => {}
-                }
-            }
-        }
-        self.reach(&mut open, Open::Nothing, run);
-    }
-
-    /// Opens or closes a run and its text.
-    fn reach(&mut self, open: &mut Open, wanted: Open, run: &Element) {
-        if *open == Open::Nothing && wanted != Open::Nothing {
-            self.xml("<w:r>");
-            run.find(&["w:rPr"]).into_iter().for_each(|style| self.element(style));
-        }
-        if (*open == Open::Text) != (wanted == Open::Text) {
-            self.xml(if wanted == Open::Text { super::text::START } else { super::text::END });
-        }
-        if *open != Open::Nothing && wanted == Open::Nothing {
-            self.xml("</w:r>");
-        }
-        *open = wanted;
-    }
-
     fn note(&mut self, reference: &Element) {
         self.script.has_note_in_block |= self.blocks.is_open();
         let notes = self.notes;
@@ -306,20 +243,5 @@ impl<'a> Writer<'a> {
         self.enclose(&Element { attributes: Vec::new(), ..(*note).clone() }, Self::element);
         self.is_in_note = false;
         self.cue(Cue::NoteEnd);
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Open {
-    Nothing,
-    Run,
-    Text,
-}
-
-fn whole_of(element: &str) -> &'static str {
-    match element {
-        "w:tr" => "table row",
-        "w:tc" => "table cell",
-        _ => "paragraph",
     }
 }

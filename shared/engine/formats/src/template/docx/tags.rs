@@ -59,6 +59,13 @@ pub struct Tags {
     pub slips: Vec<(Place, String)>,
 }
 
+/// Where a tag is in its paragraph's text.
+struct Span {
+    start: usize,
+    /// With the spaces that a dash trims, as in `{%- if`.
+    whole: Range<usize>,
+}
+
 /// One `w:t`, with its range in the paragraph's text.
 struct Piece<'a> {
     element: &'a mut Element,
@@ -95,8 +102,8 @@ impl Tags {
         }
     }
 
-    /// Returns the range of each tag that it adds.
-    fn scan(&mut self, text: &str, pieces: &[Piece<'_>], paragraph: &Place) -> Vec<Range<usize>> {
+    /// Returns where each tag is that it adds.
+    fn scan(&mut self, text: &str, pieces: &[Piece<'_>], paragraph: &Place) -> Vec<Span> {
         let (mut ranges, mut from, mut has_text) = (Vec::new(), 0, false);
         while let Some((start, kind)) = next_opening(text, from) {
             let read = read_tag(&text[start + 2..], kind);
@@ -106,13 +113,16 @@ impl Tags {
             let is_tracked =
                 pieces[first..].iter().take_while(|piece| piece.range.start < range.end).any(|piece| piece.is_tracked);
             has_text |= !text[from..start].chars().all(is_blank);
-            from = range.end;
+            let (before, tag, after) = (&text[from..start], &text[range.clone()], &text[range.end..]);
+            let spaces_before = if tag[2..].starts_with('-') { before.len() - before.trim_end().len() } else { 0 };
+            let trims_after = tag.ends_with("-}}") || tag.ends_with("-%}");
+            from = range.end + if trims_after { after.len() - after.trim_start().len() } else { 0 };
             match read {
                 _ if is_tracked => self.slips.push((place, IN_TRACKED_CHANGE.into())),
                 Err(why) => self.slips.push((place, why)),
                 Ok((stands_for, tokens, _)) => {
                     self.found.push(Tag { kind, tokens, stands_for, has_text_beside: false, place });
-                    ranges.push(range);
+                    ranges.push(Span { start, whole: start - spaces_before..from });
                 }
             }
         }
@@ -138,15 +148,15 @@ fn gather<'a>(parent: &'a mut Element, is_tracked: bool, text: &mut String, piec
 
 impl Piece<'_> {
     /// `first` is the number of the tag in the first of `tags`.
-    fn replace_tags(self, text: &str, tags: &[Range<usize>], first: usize) {
+    fn replace_tags(self, text: &str, tags: &[Span], first: usize) {
         let (mut children, mut from) = (Vec::new(), self.range.start);
-        let earlier = tags.partition_point(|tag| tag.end <= self.range.start);
-        for (tag, number) in tags[earlier..].iter().take_while(|tag| tag.start < self.range.end).zip(first + earlier..)
+        let earlier = tags.partition_point(|tag| tag.whole.end <= self.range.start);
+        for (tag, number) in
+            tags[earlier..].iter().take_while(|tag| tag.whole.start < self.range.end).zip(first + earlier..)
         {
-            if tag.start >= from {
-                children.extend([Node::Text(text[from..tag.start].to_owned()), Node::Tag(number)]);
-            }
-            from = tag.end.min(self.range.end);
+            children.push(Node::Text(text[from..tag.whole.start.max(from)].to_owned()));
+            children.extend(self.range.contains(&tag.start).then_some(Node::Tag(number)));
+            from = tag.whole.end.min(self.range.end);
         }
         children.push(Node::Text(text[from..self.range.end].to_owned()));
         children.retain(|node| !matches!(node, Node::Text(text) if text.is_empty()));
@@ -172,7 +182,6 @@ fn read_tag(code: &str, kind: Kind) -> Result<(Option<&'static str>, Vec<Token>,
         let (comment, rest) = code.split_once("#}").ok_or("a comment is not closed with `#}` in its paragraph")?;
         return Ok((comment.split(is_blank).next().and_then(element_of), Vec::new(), rest));
     }
-    // Jinja's dashes trim the spaces in a template's source, which a document does not have.
     let (mut tokens, rest) =
         tokens::read(code.strip_prefix('-').unwrap_or(code), if kind == Kind::Value { "}}" } else { "%}" })?;
     tokens.pop_if(|last| last.is("-"));

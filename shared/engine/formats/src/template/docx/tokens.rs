@@ -111,7 +111,10 @@ fn read_token(rest: &str, first: char, follows_dot: bool) -> Result<(Token, &str
     }
     if first.is_ascii_digit() {
         let (number, after) = up_to(&|c| c.is_ascii_alphanumeric() || c == '_' || (c == '.' && !follows_dot));
-        return Ok((Token::Number(number.into()), after));
+        let exponent =
+            after.strip_prefix(['+', '-']).filter(|_| number.ends_with(['e', 'E']) && !number.starts_with("0x"));
+        let after = exponent.map_or(after, |digits| digits.trim_start_matches(|c: char| c.is_ascii_digit()));
+        return Ok((Token::Number(rest[..rest.len() - after.len()].into()), after));
     }
     // Letters outside ASCII may have marks, which are not letters themselves.
     let is_letter = |c: char| c.is_alphanumeric() || c == '_' || unicode_width::UnicodeWidthChar::width(c) == Some(0);
@@ -134,6 +137,10 @@ fn read_text(rest: &str, open: char, quotes: [char; 7]) -> Result<(Token, &str),
             '\\' => text.extend(chars.next().map(|(_, escaped)| match escaped {
                 'n' => '\n',
                 't' => '\t',
+                'r' => '\r',
+                'u' if let Some(coded) = rest.get(at + 2..at + 6).and_then(from_hex) => {
+                    chars.nth(3).map_or(coded, |_| coded)
+                }
                 other => other,
             })),
             _ if c == open && is_straight || !is_straight && quotes.contains(&c) => {
@@ -145,4 +152,8 @@ fn read_text(rest: &str, open: char, quotes: [char; 7]) -> Result<(Token, &str),
         }
     }
     Err("a quotation mark in a tag has no partner, or the tag is not closed".into())
+}
+
+fn from_hex(digits: &str) -> Option<char> {
+    char::from_u32(u32::from_str_radix(digits, 16).ok()?)
 }

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, cmp::Ordering, fmt, ops::Range, sync::Arc};
 
 use bigdecimal::{BigDecimal, ToPrimitive, Zero};
+use chrono::NaiveDate;
 use indexmap::IndexMap;
 use minijinja::{
     Error, ErrorKind, Value as Jinja,
@@ -14,7 +15,7 @@ use crate::{
         inputs::{Entries, Inputs},
         rows::{Form, SectionRows},
     },
-    value::{Civil, Value},
+    value::{Civil, Moment, Value},
 };
 
 pub struct JinjaValues {
@@ -157,6 +158,25 @@ impl Object for Decimal {
 /// A date, a time or a timestamp.
 #[derive(Debug)]
 pub struct When(pub Value<'static>);
+
+impl When {
+    /// Text is compared with a date or a time only in the form that has one reading.
+    pub fn read(text: &str) -> Result<Jinja, Error> {
+        let (date, time) = match text.split_once([' ', 'T']) {
+            None if text.contains(':') => ("1970-01-01", text),
+            parts => parts.unwrap_or((text, "00:00")),
+        };
+        let date = date.parse::<NaiveDate>().ok().filter(|_| date.len() == "2026-06-30".len());
+        let refusal = || {
+            invalid(format!(
+                "`{text:.60}` cannot be compared with a date or time; write it as 2026-06-30 or 2026-06-30 09:30"
+            ))
+        };
+        let at = date.zip(time.parse().ok()).map(|(date, time)| date.and_time(time).and_utc()).ok_or_else(refusal)?;
+        let moment = Moment { seconds: at.timestamp(), nanos: at.timestamp_subsec_nanos(), offset: None };
+        Ok(Jinja::from_object(Self(Value::Timestamp(moment))))
+    }
+}
 
 impl Object for When {
     fn repr(self: &Arc<Self>) -> ObjectRepr {

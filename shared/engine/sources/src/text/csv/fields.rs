@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr3, memrchr2};
 
+use super::ends::FieldEnds;
 use crate::text::grid::{Grid, Kind, Span};
 
 #[derive(Clone, Copy)]
@@ -36,14 +37,25 @@ struct Scanner<'a> {
 impl Scanner<'_> {
     fn rows(&mut self, grid: &mut Grid, most_rows: usize) -> Result<(), usize> {
         grid.cells.reserve(self.bytes.len().min(most_rows.saturating_mul(100)) / 6);
-        let mut at = 0;
+        let (mut at, mut ends) = (0, FieldEnds::new(self.bytes, self.dialect.delimiter));
+        // Such a byte at either end of a field means that there is more to do than to find that end.
+        let needs_care: [bool; 256] = std::array::from_fn(|byte| {
+            self.dialect.escape.is_some() || byte as u8 == b'"' || self.dialect.is_padding(byte as u8)
+        });
         while at < self.bytes.len() && grid.rows.len() < most_rows {
             let (row_start, first) = (at, grid.cells.len());
             loop {
-                let (span, end) = self.field(at)?;
+                let end = ends.next();
+                let is_bare = end == at
+                    || !(needs_care[usize::from(self.bytes[at])] | needs_care[usize::from(self.bytes[end - 1])]);
+                let (span, end) = match is_bare && (end > at || self.dialect.escape.is_none()) {
+                    true => (Span::new(at..end, Kind::Loose), end),
+                    false => self.field(at).inspect(|(_, end)| ends.skip_to(end + 1))?,
+                };
                 grid.cells.push(span);
                 if self.bytes.get(end) != Some(&self.dialect.delimiter) {
                     at = after_line_end(self.bytes, end);
+                    ends.skip_to(at);
                     break;
                 }
                 at = end + 1;
@@ -62,7 +74,7 @@ impl Scanner<'_> {
     }
 
     /// The field's value, and the offset of the delimiter or line end after it.
-    #[inline]
+    #[inline(never)]
     fn field(&mut self, at: usize) -> Result<(Span, usize), usize> {
         let start = self.skip_padding(at);
         if let Some(escape) = self.dialect.escape {
@@ -83,24 +95,8 @@ impl Scanner<'_> {
         (Span::new(start..last, Kind::Loose), end)
     }
 
-    /// Looks at eight bytes at a time, since most fields are too short to repay a vector search.
-    #[inline]
-    fn field_end(&self, mut at: usize) -> usize {
-        const ONES: u64 = u64::MAX / 255;
-        let delimiter = self.dialect.delimiter;
-        while let Some(word) = self.bytes[at..].first_chunk() {
-            let word = u64::from_le_bytes(*word);
-            let find = |byte: u8| {
-                let others = word ^ (ONES * u64::from(byte));
-                others.wrapping_sub(ONES) & !others
-            };
-            let found = (find(delimiter) | find(b'\n') | find(b'\r')) & (ONES << 7);
-            if found != 0 {
-                return at + found.trailing_zeros() as usize / 8;
-            }
-            at += 8;
-        }
-        memchr3(delimiter, b'\n', b'\r', &self.bytes[at..]).map_or(self.bytes.len(), |end| at + end)
+    fn field_end(&self, at: usize) -> usize {
+        memchr3(self.dialect.delimiter, b'\n', b'\r', &self.bytes[at..]).map_or(self.bytes.len(), |end| at + end)
     }
 
     fn quoted(&mut self, open: usize) -> Result<(Span, usize), usize> {

@@ -39,7 +39,7 @@ impl Album {
         let size = format!(r#"cx="{:.0}" cy="{:.0}""#, width * EMUS_PER_POINT, height * EMUS_PER_POINT);
         let (relationship, alt, start, end) = (self.relationship(index), escaped_whole(alt), text::START, text::END);
         format!(
-            "{end}<w:drawing><wp:inline xmlns:wp=\"{SCHEMAS}/drawingml/2006/wordprocessingDrawing\"><wp:extent {size}/>\
+            "{end}<w:drawing><wp:inline xmlns:wp=\"{SCHEMAS}/drawingml/2006/wordprocessingDrawing\" distL=\"0\" distR=\"0\"><wp:extent {size}/>\
              <wp:docPr id=\"{id}\" name=\"Picture {id}\" descr=\"{alt}\"/>\
              <a:graphic xmlns:a=\"{SCHEMAS}/drawingml/2006/main\"><a:graphicData uri=\"{SCHEMAS}/drawingml/2006/picture\">\
              <pic:pic xmlns:pic=\"{SCHEMAS}/drawingml/2006/picture\">\

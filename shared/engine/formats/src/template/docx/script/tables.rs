@@ -45,10 +45,10 @@ impl Writer<'_> {
             if covered.is_empty() || !writer.replacements(cell).is_empty() {
                 return writer.element(cell);
             }
-            if is_changing {
-                writer.cue(Cue::Cell(covered));
-            }
-            writer.cell(cell, merged.filter(|merged| std::ptr::eq(*merged, cell)).map(|merged| spanned - span(merged)));
+            let spans_all_but =
+                merged.filter(|merged| std::ptr::eq(*merged, cell)).map(|merged| spanned - span(merged));
+            writer.cue(Cue::Cell(if spans_all_but.is_some() { covered[..1].to_vec() } else { covered }));
+            writer.cell(cell, spans_all_but);
         });
         self.cue(Cue::RowEnd);
     }
