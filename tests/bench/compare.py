@@ -3,6 +3,7 @@
 It exits with 1 if a job fails or a file is wrong. A target that is missed only shows in the table.
 """
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -53,6 +54,14 @@ def run(name: str, job: Callable[[Bench], Lines], reportq: Path) -> Iterator[Sco
         yield failed(name)
 
 
+def read_anew(binary: Path) -> None:
+    """Linux caches a file that was just written in large pieces, and counts all of a piece as
+    memory once any of it is run. An installed program is read from the disk."""
+    with binary.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def main() -> None:
     binaries = Path(sys.argv[1]).resolve()
     reportq = binaries / "reportq/bootstrap"
@@ -80,6 +89,7 @@ def main() -> None:
     known["statements"] = lambda _: statements(reportq)
     if unknown := set(sys.argv[2:]) - set(known):
         sys.exit(f"no job {', '.join(unknown)}; choose from {', '.join(known)}")
+    read_anew(reportq)
     scores = [score for name in sys.argv[2:] or known for score in run(name, known[name], reportq)]
     if scores:
         print(f"\n{table(scores)}")

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use reportq_catalog::{Catalog, Manifest};
+use reportq_catalog::{Catalog, Format, Manifest};
 use reportq_outbox::State;
 use reportq_reports::{Caller, Files, Message, Status, StoredParams};
 use reportq_tests::{PARAMS, request};
@@ -74,6 +74,18 @@ async fn schedules_runs_and_deliveries_of_format_3_open_and_go_on() {
     assert_eq!(statuses(&own.id).await, [("succeeded", None), ("missed", None), ("missed", None)]);
     assert_eq!(statuses("statements").await, [("failed", Some(2)); 2]);
     assert_eq!(rig.post.arrivals.lock().unwrap().len(), 6);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_word_report_and_its_schedule_of_format_4_open() {
+    let (rig, owner) = (rig().await, Caller { id: "local".into(), ..me() });
+    for put in include_str!("../stored/format-4/items.jsonl").lines() {
+        assert_eq!(rig.table.database.answer("PutItem", put.as_bytes()).status, 200);
+    }
+    let report = rig.lifecycle.reader.list(&owner, &Default::default(), None, 10).await.unwrap().items.remove(0);
+    assert_eq!((report.spec.options.format, report.file().unwrap().name.as_str()), (Format::Docx, "reminder.docx"));
+    let saved = rig.lifecycle.book.list(&owner, None, 10).await.unwrap().items.remove(0);
+    assert_eq!(saved.schedule.format, Format::Docx);
 }
 
 #[test]

@@ -27,11 +27,11 @@ pub enum Client {
 }
 
 impl Client {
-    pub async fn open(target: &Target) -> Result<Self> {
+    pub async fn open(target: &Target, purpose: local::Use) -> Result<Self> {
         if !target.is_local() {
             return Ok(Self::Remote(Connection::open(&target.endpoint()).await?.into()));
         }
-        let node = local::open(&target.folders, None).await?;
+        let node = local::open(&target.folders, purpose).await?;
         let router = reportq_api::router(reportq_api::all_routes(&node.lifecycle));
         Ok(Self::Local { router: router.layer(Extension(local::caller(&target.claims))), node })
     }

@@ -19,7 +19,8 @@ use reportq_catalog::Definition;
 use crate::{
     args::{Cli, Command, Schedules, Target},
     client::{Client, Destination},
-    local, output,
+    local::{self, Use},
+    output,
 };
 
 pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
@@ -35,7 +36,8 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
             if args.target.is_local() {
                 local::require_catalog(&args.target.folders)?;
             }
-            let run = async || connected(&args.target, async |client| run::run(client, &args, json).await).await;
+            let run =
+                async || connected(&args.target, Use::Run, async |client| run::run(client, &args, json).await).await;
             if args.watch { watch::watch(&args, run).await } else { run().await.map(drop) }
         }
         Command::Get { hashcode, output: Some(output), target } => {
@@ -94,11 +96,11 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
 
 async fn against(target: &Target, command: impl AsyncFnOnce(&Client) -> Result<()>) -> Result<()> {
     target.refuse_remote_claims()?;
-    connected(target, command).await
+    connected(target, Use::Other, command).await
 }
 
-async fn connected<T>(target: &Target, command: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
-    let client = Client::open(target).await?;
+async fn connected<T>(target: &Target, purpose: Use, command: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
+    let client = Client::open(target, purpose).await?;
     let outcome = command(&client).await;
     client.close().await;
     outcome

@@ -22,8 +22,17 @@ pub fn require_catalog(folders: &Folders) -> Result<()> {
     }
 }
 
-/// `listening` is this process's address, if it is a server.
-pub async fn open(folders: &Folders, listening: Option<SocketAddr>) -> Result<Arc<Node>> {
+/// What a command opens the state folder for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    /// At this address.
+    Serve(SocketAddr),
+    Run,
+    Other,
+}
+
+pub async fn open(folders: &Folders, purpose: Use) -> Result<Arc<Node>> {
+    let listening = if let Use::Serve(address) = purpose { Some(address) } else { None };
     let state = folders.state();
     let is_new = !state.exists();
     if is_new {
@@ -32,12 +41,16 @@ pub async fn open(folders: &Folders, listening: Option<SocketAddr>) -> Result<Ar
     }
     let address = listening.map_or(DEFAULT_ADDRESS.to_owned(), |address| address.to_string());
     let secrets = Arc::new(EnvSecrets);
+    let engine = Engine::from_env(secrets.clone()).map_err(|why| anyhow!(why))?;
+    if purpose == Use::Run {
+        engine.warm_up();
+    }
     let node = Node::open(NodeOptions {
         catalog: folders.catalog(),
         state: state.clone(),
         settings: Settings::from_env().map_err(|why| anyhow!(why))?,
         link_kind: if listening.is_some() { LinkKind::Signed } else { LinkKind::Paths },
-        generator: Arc::new(Engine::from_env(secrets.clone()).map_err(|why| anyhow!(why))?),
+        generator: Arc::new(engine),
         courier: Arc::new(Post::new(secrets.clone())),
         public_url: PublicUrl::from_env()
             .map_err(|why| anyhow!(why))?

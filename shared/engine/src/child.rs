@@ -11,7 +11,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use reportq_catalog::Definition;
+use reportq_catalog::{Definition, Format};
 use reportq_failure::{ErrorCode, Failure};
 use tokio::{
     runtime::{Builder, Runtime},
@@ -20,7 +20,9 @@ use tokio::{
 use tracing_subscriber::EnvFilter;
 
 use crate::{
+    allocator::{self, Keep},
     check,
+    gauge::Gauge,
     protocol::{ARGUMENT, Frame, Notice, Outcome, Task, Work},
     render,
 };
@@ -33,7 +35,7 @@ const IDLE_WITHIN: Duration = Duration::from_millis(50);
 
 /// Every binary that makes an `Engine` calls this first. In the engine's process it never returns.
 pub fn serve_if_engine_process() {
-    keep_freed_buffers();
+    allocator::keep(Keep::Batches);
     if env::args_os().nth(1).is_some_and(|argument| argument == ARGUMENT) {
         let filter = EnvFilter::try_from_env("REPORTQ_LOG").unwrap_or_else(|_| EnvFilter::new("off,reportq=warn"));
         // The parent logs each line again, with the time and the report.
@@ -47,12 +49,6 @@ pub fn serve_if_engine_process() {
         tracing::error!(%error, "the engine's process ends");
         process::exit(1);
     }
-}
-
-/// glibc gives each freed buffer of a batch back to the kernel, which must then clear its pages again for the next. It
-/// stops doing so for blocks up to the largest that it has seen freed: see `M_MMAP_THRESHOLD` in mallopt(3).
-fn keep_freed_buffers() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
 }
 
 fn serve() -> io::Result<std::convert::Infallible> {
@@ -109,6 +105,12 @@ async fn relay(task: Task, workers: &Runtime) -> io::Result<Outcome> {
     let (rows, mut ticks) = (Arc::new(AtomicU64::new(0)), tokio::time::interval(PROGRESS_EVERY));
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
     ticks.reset();
+    let (format, budget) = match &task.work {
+        Work::Render(rendering) => (Some(rendering.options.format), rendering.memory_budget),
+        Work::Check => (None, usize::MAX),
+    };
+    allocator::keep(if format == Some(Format::Pdf) { Keep::Little } else { Keep::Batches });
+    let mut gauge = Gauge::of(process::id())?;
     let working = workers.spawn(perform(task, sender, rows.clone()));
     loop {
         tokio::select! {
@@ -116,7 +118,12 @@ async fn relay(task: Task, workers: &Runtime) -> io::Result<Outcome> {
                 Some(bytes) => send(Frame::File(bytes))?,
                 None => break,
             },
-            _ = ticks.tick() => send(Frame::Notice(Notice::Rows(rows.load(Relaxed))))?,
+            _ = ticks.tick() => {
+                send(Frame::Notice(Notice::Rows(rows.load(Relaxed))))?;
+                if gauge.bytes() > budget {
+                    allocator::give_back_free_pages();
+                }
+            }
         }
     }
     send(Frame::Notice(Notice::Rows(rows.load(Relaxed))))?;

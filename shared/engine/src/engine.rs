@@ -40,6 +40,11 @@ impl Engine {
         Ok(Self { secrets, pool: Pool::new(Memory::from_env()?), athena_wait })
     }
 
+    /// Has a process load while the caller does other things, for a report that is about to come.
+    pub fn warm_up(&self) {
+        self.pool.start_one();
+    }
+
     /// Reads the tables' columns, plans the SQL and compiles the template.
     pub async fn check(&self, definition: &Definition, root: &str, time_limit: Duration) -> Findings {
         if definition.remote.is_some() {

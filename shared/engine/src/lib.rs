@@ -2,12 +2,14 @@
 //!
 //! A thread can be neither stopped nor measured from outside, so SQL and formats run in a child process.
 
+mod allocator;
 mod assets;
 mod athena;
 mod budget;
 mod check;
 mod child;
 mod engine;
+mod gauge;
 mod parameters;
 mod pool;
 mod process;

@@ -38,6 +38,11 @@ impl Pool {
         Loan { pool: self, process: None, scratch, clean_up }
     }
 
+    /// A process that cannot start is reported when a task needs one.
+    pub fn start_one(&self) {
+        self.idle().extend(Process::start());
+    }
+
     fn idle(&self) -> MutexGuard<'_, Vec<Process>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -1,7 +1,6 @@
 //! The parent's hold on one process of the engine: it sends a task, watches the memory, and tells why it died.
 
 mod command;
-mod gauge;
 
 use std::{convert::Infallible, io, process::ExitStatus, sync::atomic::Ordering::Relaxed, time::Duration};
 
@@ -15,9 +14,9 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use self::gauge::Gauge;
 use crate::{
     budget::Memory,
+    gauge::Gauge,
     protocol::{Frame, Notice, Outcome, Task},
 };
 
@@ -58,10 +57,10 @@ impl Process {
         };
         command::widen(&frames);
         let log = Log { lines: BufReader::new(log).split(b'\n'), last: Default::default() };
-        Ok(Self { child, tasks, frames: BufReader::new(frames), log, gauge: Gauge::of(id)?, is_reusable: false })
+        Ok(Self { child, tasks, frames: BufReader::new(frames), log, gauge: Gauge::of(id)?, is_reusable: true })
     }
 
-    /// Whether its last task went well, and it has stayed alive since.
+    /// Whether it is new or its last task went well, and it has stayed alive since.
     pub fn is_reusable(&mut self) -> bool {
         self.is_reusable && matches!(self.child.try_wait(), Ok(None))
     }

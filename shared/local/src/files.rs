@@ -179,8 +179,13 @@ impl Upload for DirUpload {
         }
         let (file, twin) = (self.file()?, self.twin.clone());
         let write = move || {
-            (&*file).write_all(&chunk)?;
-            let mut twin = locked(&twin);
+            let (mut twin, start) = (locked(&twin), (&*file).stream_position()?);
+            if let Err(error) = (&*file).write_all(&chunk) {
+                // The twin may be what has filled the disk.
+                drop(twin.take().ok_or(error)?);
+                (&*file).seek(SeekFrom::Start(start))?;
+                (&*file).write_all(&chunk)?;
+            }
             *twin = twin.take().and_then(|twin| twin.append(&chunk));
             Ok(())
         };

@@ -1,5 +1,6 @@
 """The commands, as someone at a terminal or in a script meets them."""
 
+import hashlib
 import json
 import os
 import pty
@@ -150,3 +151,19 @@ def test_a_stored_file_that_was_damaged_is_not_handed_over(reportq: Reportq) -> 
     [stored] = (reportq.state / "files/reports").glob("*/*")
     stored.write_bytes(stored.read_bytes().replace(b"111", b"999"))
     assert "SHA-256" in reportq.refusal("kept")
+
+
+def test_the_output_is_a_copy_of_its_own_with_the_old_files_permissions(reportq: Reportq) -> None:
+    reportq.define("many", 'sql = "select n from generate_series(1, 300000) as t(n)"')
+    output, again = reportq.folder / "many.csv", reportq.folder / "again.csv"
+    output.touch(0o600)
+
+    made = json.loads(reportq("run", "many", *reportq.local, "-o", output, "--json").stdout)
+    written = output.read_bytes()
+    with output.open("r+b") as file:
+        file.write(b"edited")
+    reportq("get", made["hashcode"], *reportq.local, "-o", again)
+
+    assert hashlib.sha256(written).hexdigest() == made["file"]["sha256"]
+    assert again.read_bytes() == written and output.stat().st_mode & 0o777 == 0o600
+    assert not list(reportq.folder.glob(".reportq-*"))

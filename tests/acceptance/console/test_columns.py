@@ -50,7 +50,9 @@ def test_a_pack_lists_its_sections_and_a_template_offers_only_an_order(
         """,
     )
     reportq.write("templates/letter.typ", "Dear reader")
-    reportq.define("letter", 'template = "templates/letter.typ"\nsql = "select 1 n"\ncolumns.n = {}')
+    reportq.define(
+        "letter", 'template = "templates/letter.typ"\nsql = "select 1 n"\ncolumns.n = {}'
+    )
     url = serve().url
     page.goto(url)
     link(page, "pack").click()

@@ -35,7 +35,7 @@ pub async fn serve(
     );
     local::require_catalog(folders)?;
     let listener = bind(address).await?;
-    let node = local::open(folders, Some(listener.local_addr()?)).await?;
+    let node = local::open(folders, local::Use::Serve(listener.local_addr()?)).await?;
     if let Some(catalog) = node.lifecycle.requester.catalogs.current().await? {
         catalog
             .mistakes()

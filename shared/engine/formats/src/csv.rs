@@ -7,7 +7,7 @@ use crate::{
     DocumentInfo,
     error::Result,
     pipeline::{Piece, Sink, in_parallel, write_rows},
-    value::{Cells, Value, read_columns, write_date, write_decimal, write_integer},
+    value::{Cells, Special, Value, read_columns, write_date, write_decimal, write_integer},
     view::Table,
 };
 
@@ -60,7 +60,7 @@ impl Dialect {
     fn write_cell(self, cells: &Cells, row: usize, out: &mut Vec<u8>) {
         if let Some(text) = cells.padded(row)
             && text.starts_with_letter_or_digit()
-            && text.write_if_plain(|byte| self.needs_quotes(byte), out)
+            && text.write_if_plain(self.needs_quotes(), out)
         {
             return;
         }
@@ -84,8 +84,8 @@ impl Dialect {
     }
 
     #[inline(always)]
-    fn needs_quotes(self, byte: u8) -> bool {
-        (byte == self.delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r')
+    fn needs_quotes(self) -> Special<4> {
+        Special { bytes: [self.delimiter, b'"', b'\n', b'\r'], has_controls: false }
     }
 
     #[inline(always)]
@@ -128,9 +128,7 @@ impl Dialect {
     fn write_text(self, text: &str, out: &mut Vec<u8>) {
         let bytes = text.as_bytes();
         let guarded = self.guard && !bytes.first().is_some_and(u8::is_ascii_alphanumeric) && looks_like_formula(text);
-        // With no early exit, the compiler turns this search into vector code.
-        let quoted = bytes.iter().fold(bytes.is_empty(), |found, byte| found | self.needs_quotes(*byte));
-        if quoted {
+        if bytes.is_empty() || self.needs_quotes().is_in(bytes) {
             return write_quoted(bytes, guarded, out);
         }
         if guarded {

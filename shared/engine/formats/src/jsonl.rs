@@ -8,7 +8,7 @@ use reportq_catalog::JSON_MARK;
 use crate::{
     error::Result,
     pipeline::{Piece, Sink, distinct_names, in_parallel, write_rows},
-    value::{Padded, Value, read_columns, write_embedded_json, write_json, write_json_string, write_start},
+    value::{Padded, Special, Value, read_columns, write_embedded_json, write_json, write_json_string, write_start},
     view::Table,
 };
 
@@ -71,7 +71,7 @@ fn write_piece(piece: &Piece, keys: &[Key], are_json: &[bool], zone: Tz) -> Resu
 #[inline(always)]
 fn write_plain_string(text: Padded<'_>, out: &mut Vec<u8>) -> bool {
     out.push(b'"');
-    let is_written = text.write_if_plain(|byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'), out);
+    let is_written = text.write_if_plain(Special { bytes: *b"\"\\", has_controls: true }, out);
     if is_written {
         out.push(b'"')
     } else {

@@ -10,7 +10,7 @@ mod time;
 use arrow::datatypes::IntervalMonthDayNano;
 
 pub use self::{
-    bytes::{Padded, write_start},
+    bytes::{Padded, Special, write_start},
     cells::{Cells, cast, read_columns},
     json::{write_embedded_json, write_json, write_json_string},
     number::{tidy, write_decimal, write_float, write_integer},

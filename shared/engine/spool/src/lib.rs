@@ -12,10 +12,10 @@ use reportq_failure::{ErrorCode, Failure};
 const IN_MEMORY: usize = 8 << 20;
 
 /// Blocks of bytes: the first few in memory, the rest in a temporary file that has no name.
-#[derive(Default)]
 pub struct Spool {
     blocks: Vec<Block>,
-    bytes: usize,
+    /// For more blocks in memory.
+    room: usize,
     file: Mutex<Option<File>>,
 }
 
@@ -24,7 +24,18 @@ enum Block {
     Written { start: u64, length: usize },
 }
 
+impl Default for Spool {
+    fn default() -> Self {
+        Self::holding(IN_MEMORY)
+    }
+}
+
 impl Spool {
+    /// With about this many bytes in memory.
+    pub fn holding(room: usize) -> Self {
+        Self { blocks: Vec::new(), room, file: Mutex::default() }
+    }
+
     pub fn push(&mut self, block: Bytes) -> Result<(), Failure> {
         let length = block.len();
         let block = if self.is_memory_full() {
@@ -37,12 +48,12 @@ impl Spool {
             Block::Held(block)
         };
         self.blocks.push(block);
-        self.bytes += length;
+        self.room = self.room.saturating_sub(length);
         Ok(())
     }
 
     pub fn is_memory_full(&self) -> bool {
-        self.bytes >= IN_MEMORY
+        self.room == 0
     }
 
     pub fn len(&self) -> usize {

@@ -10,7 +10,7 @@ use rustybuzz::ttf_parser::{RawFace, Tag, name_id};
 use super::{
     file::{File, deflated},
     glyphs::UsedGlyphs,
-    shape::Shaper,
+    shape::{Shaper, WEIGHT_AXIS},
 };
 use crate::error::{Result, WriteError};
 
@@ -23,7 +23,8 @@ pub fn embed(file: &mut File<'_>, shaper: &Shaper<'_>, used: &UsedGlyphs) -> Res
     let name = subset_name(shaper, used);
     let refuse =
         |why| WriteError::refused(ErrorCode::BadFont, format!("the font {name} cannot be put in a PDF: {why}"));
-    let subset = subsetter::subset_with_variations(&shaper.source.data, shaper.source.index, &[], &used.codes)
+    let variations = Vec::from_iter(shaper.weight.map(|weight| (subsetter::Tag::new(WEIGHT_AXIS), weight)));
+    let subset = subsetter::subset_with_variations(&shaper.source.data, shaper.source.index, &variations, &used.codes)
         .map_err(refuse)?;
     let compact = RawFace::parse(&subset, 0).ok().and_then(|face| face.table(Tag::from_bytes(b"CFF ")));
     let program = file.add(|chunk, id| {
@@ -89,7 +90,9 @@ fn describe(file: &mut File<'_>, shaper: &Shaper<'_>, name: Name<'_>, program: R
 fn subset_name(shaper: &Shaper<'_>, used: &UsedGlyphs) -> String {
     let names = shaper.face.names().into_iter().filter(|name| name.name_id == name_id::POST_SCRIPT_NAME);
     let name = names.filter_map(|name| name.to_string()).next().unwrap_or_else(|| "Unnamed".into());
-    let checksum = crc32fast::hash(&Vec::from_iter(used.codes.remapped_gids().flat_map(u16::to_be_bytes)));
+    let checksum = crc32fast::hash(&Vec::from_iter(
+        used.codes.remapped_gids().chain(shaper.weight.map(|weight| weight as u16)).flat_map(u16::to_be_bytes),
+    ));
     let tag: String = (0..6).map(|place| char::from(b'A' + (checksum / 26u32.pow(place) % 26) as u8)).collect();
     format!("{tag}+{name:.100}")
 }

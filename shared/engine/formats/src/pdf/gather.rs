@@ -24,8 +24,9 @@ use crate::{
 };
 
 const MAX_SPOOLED_BYTES: u64 = 2 << 30;
+/// A short document then needs no file.
+const HELD_BYTES: usize = 512 << 10;
 
-#[derive(Default)]
 struct Gatherer {
     spool: Spool,
     bytes: u64,
@@ -40,7 +41,8 @@ struct Packed {
 }
 
 pub async fn sections(sections: Vec<Section>, warnings: &mut Vec<String>) -> Result<(Vec<Part>, Spool)> {
-    let (mut gatherer, mut parts) = (Gatherer::default(), Vec::new());
+    let (mut gatherer, mut parts) =
+        (Gatherer { spool: Spool::holding(HELD_BYTES), bytes: 0, data_rows: 0 }, Vec::new());
     for section in sections {
         parts.push(gatherer.section(section, warnings).await?);
     }

@@ -128,14 +128,13 @@ impl<'a> Pen<'a> {
                 placed.push((at, face, Spelling::of(code), shaper.advance(glyph.id)));
             }
         }
-        if placed.is_empty() {
-            // A picture cannot be copied, so a space takes its meaning.
+        // A picture cannot be copied, so a space at each of its ends takes its meaning.
+        if placed.is_empty()
+            && let Some(space) = typesetter.letter(' ', style.weight)
+        {
             let start = x - glyphs.iter().map(|glyph| glyph.advance).sum::<f32>() * style.size;
-            placed.extend(
-                typesetter
-                    .letter(' ', style.weight)
-                    .map(|space| ((start, y), space.face, space.spelling, space.advance)),
-            );
+            let ends = [start, (x - space.advance * style.size).max(start)];
+            placed.extend(ends.map(|x| ((x, y), space.face, space.spelling, space.advance)));
         }
         let show = |stream: &mut TextStream| {
             for (at, face, spelling, advance) in placed {

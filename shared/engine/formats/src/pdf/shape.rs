@@ -8,12 +8,13 @@ use std::{
 
 use reportq_failure::ErrorCode;
 use rustybuzz::{
-    BufferFlags, Direction, ShapePlan, UnicodeBuffer,
-    ttf_parser::{GlyphId, Tag},
+    BufferFlags, Direction, ShapePlan, UnicodeBuffer, Variation,
+    ttf_parser::{self, GlyphId, Tag},
 };
 use typst::text::is_default_ignorable;
 use unicode_bidi::{BidiClass, Level, ParagraphBidiInfo, bidi_class};
 use unicode_script::{Script, UnicodeScript};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
     faces::Faces,
@@ -23,6 +24,10 @@ use crate::{
     error::{Result, WriteError},
     fonts::{Face, draws},
 };
+
+pub const WEIGHT_AXIS: &[u8; 4] = b"wght";
+/// One asks for an emoji in colour, and the other joins two into one.
+const EMOJI_MARKS: [char; 2] = ['\u{fe0f}', '\u{200d}'];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Weight {
@@ -62,6 +67,8 @@ pub struct Glyph {
 pub struct Shaper<'a> {
     pub source: &'a Face,
     pub face: rustybuzz::Face<'a>,
+    /// What a variable font is set to.
+    pub weight: Option<f32>,
     plans: Mutex<HashMap<(Script, Direction), Arc<ShapePlan>>>,
     used: Mutex<UsedGlyphs>,
 }
@@ -90,7 +97,9 @@ pub struct Typesetter<'a> {
 impl Style {
     fn new(order: Vec<usize>, shapers: &[Shaper<'_>], faces: &Faces) -> Self {
         let letter = |c: char| {
-            let face = *order.iter().find(|face| draws(&shapers[**face].face, c)).filter(|_| stands_alone(c))?;
+            // A space is always a letter, since it also carries the text of a picture.
+            let has = |face: &ttf_parser::Face<'_>| draws(face, c) && (c != ' ' || has_outlines(face));
+            let face = *order.iter().find(|face| has(&shapers[**face].face)).filter(|_| stands_alone(c))?;
             shapers[face].letter(face, c)
         };
         let ascii: [_; 128] = std::array::from_fn(|code| letter(char::from(code as u8)));
@@ -113,17 +122,21 @@ impl Plain {
 impl<'a> Typesetter<'a> {
     pub fn new(faces: &'a Faces) -> Result<Self> {
         let mut shapers: Vec<Shaper<'a>> = Vec::new();
-        // A family with one weight is in both lists.
-        let mut place = |face: &'a Face| {
-            let is_same = |known: &Face| known.data.as_ptr() == face.data.as_ptr() && known.index == face.index;
-            if let Some(known) = shapers.iter().position(|shaper| is_same(shaper.source)) {
-                return Ok(known);
-            }
-            shapers.push(Shaper::new(face)?);
-            Ok(shapers.len() - 1)
+        let mut place = |face: &'a Face, weight: Weight| {
+            let new = Shaper::new(face, weight)?;
+            // A family with one weight is in both lists.
+            let identity = |shaper: &Shaper<'_>| (shaper.source.data.as_ptr(), shaper.source.index, shaper.weight);
+            let known = shapers.iter().position(|known| identity(known) == identity(&new));
+            shapers.extend(known.is_none().then_some(new));
+            Ok(known.unwrap_or(shapers.len() - 1))
         };
-        let regular = faces.regular.iter().map(&mut place).collect::<Result<Vec<_>>>()?;
-        let bold = faces.bold.iter().chain(&faces.regular).map(&mut place).collect::<Result<Vec<_>>>()?;
+        let regular = faces.regular.iter().map(|face| place(face, Weight::Regular)).collect::<Result<Vec<_>>>()?;
+        let bold = faces
+            .bold
+            .iter()
+            .chain(&faces.regular)
+            .map(|face| place(face, Weight::Bold))
+            .collect::<Result<Vec<_>>>()?;
         let styles = [regular, bold].map(|order| Style::new(order, &shapers, faces));
         Ok(Self { shapers, styles })
     }
@@ -179,10 +192,23 @@ impl<'a> Typesetter<'a> {
         let for_letters =
             order.iter().copied().find(|face| text.chars().all(|c| c.script() == Script::Common || has(*face, c)));
         let mut parts: Vec<(usize, Range<usize>)> = Vec::new();
-        for (at, c) in text.char_indices().map(|(at, c)| (range.start + at, c)) {
+        let for_emoji = |grapheme: &str| {
+            let first = grapheme.chars().next().filter(|_| grapheme.contains(EMOJI_MARKS))?;
+            let shows =
+                |face: &ttf_parser::Face<'_>| face.glyph_index(first).is_some_and(|glyph| is_picture(face, glyph.0));
+            order
+                .iter()
+                .copied()
+                .find(|face| shows(&self.shapers[*face].face) && grapheme.chars().all(|c| has(*face, c)))
+        };
+        let graphemes =
+            text.grapheme_indices(true).map(|(start, grapheme)| (range.start + start, grapheme, for_emoji(grapheme)));
+        for (at, c, for_emoji) in
+            graphemes.flat_map(|(start, text, face)| text.char_indices().map(move |(at, c)| (start + at, c, face)))
+        {
             let is_attached = c.script() == Script::Inherited || is_default_ignorable(c);
             let previous = parts.last().map(|(face, _)| *face).filter(|_| is_attached);
-            let mut candidates = previous.into_iter().chain(for_letters).chain(order.iter().copied());
+            let mut candidates = for_emoji.into_iter().chain(previous).chain(for_letters).chain(order.iter().copied());
             let face = candidates.find(|face| has(*face, c)).unwrap_or(order[0]);
             match parts.last_mut() {
                 Some((last, part)) if *last == face => part.end = at + c.len_utf8(),
@@ -198,10 +224,16 @@ pub fn width_of(runs: &[Run]) -> f32 {
 }
 
 impl<'a> Shaper<'a> {
-    fn new(face: &'a Face) -> Result<Self> {
+    fn new(face: &'a Face, weight: Weight) -> Result<Self> {
         let damaged = || WriteError::refused(ErrorCode::BadFont, "a font that the report needs is damaged");
-        let parsed = rustybuzz::Face::from_slice(&face.data, face.index).ok_or_else(damaged)?;
-        Ok(Self { source: face, face: parsed, plans: Mutex::default(), used: Mutex::default() })
+        let mut parsed = rustybuzz::Face::from_slice(&face.data, face.index).ok_or_else(damaged)?;
+        let axis = parsed.variation_axes().into_iter().find(|axis| axis.tag == Tag::from_bytes(WEIGHT_AXIS));
+        let wanted: f32 = if weight == Weight::Bold { 700.0 } else { 400.0 };
+        let weight = axis.map(|axis| wanted.max(axis.min_value).min(axis.max_value));
+        weight
+            .into_iter()
+            .for_each(|value| parsed.set_variations(&[Variation { tag: Tag::from_bytes(WEIGHT_AXIS), value }]));
+        Ok(Self { source: face, face: parsed, weight, plans: Mutex::default(), used: Mutex::default() })
     }
 
     pub fn used(&self) -> MutexGuard<'_, UsedGlyphs> {

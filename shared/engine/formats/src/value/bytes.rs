@@ -1,5 +1,37 @@
 //! Appends short pieces of text. Growing by a fixed size is a few instructions, where growing by any size is a call.
 
+use wide::u8x16;
+
+/// The bytes that a format cannot take as they are.
+#[derive(Clone, Copy)]
+pub struct Special<const N: usize> {
+    pub bytes: [u8; N],
+    /// All below a space are too.
+    pub has_controls: bool,
+}
+
+impl<const N: usize> Special<N> {
+    pub fn is_in(self, text: &[u8]) -> bool {
+        let (whole, rest) = text.as_chunks();
+        let mut last = [b'a'; 16];
+        last[..rest.len()].copy_from_slice(rest);
+        whole.iter().chain([&last]).any(|bytes| self.places(bytes) != 0)
+    }
+
+    /// A bit for each that is special.
+    #[inline(always)]
+    fn places(self, bytes: &[u8; 16]) -> u64 {
+        let bytes = u8x16::from_array(*bytes);
+        let controls =
+            if self.has_controls { bytes.min(u8x16::splat(b' ' - 1)).simd_eq(bytes) } else { u8x16::splat(0) };
+        self.bytes
+            .into_iter()
+            .fold(controls, |found, byte| found | bytes.simd_eq(u8x16::splat(byte)))
+            .to_bitmask()
+            .into()
+    }
+}
+
 /// Appends the first `length` of `bytes`.
 #[inline(always)]
 pub fn write_start<const N: usize>(bytes: &[u8; N], length: usize, out: &mut Vec<u8>) {
@@ -23,26 +55,24 @@ impl Padded<'_> {
         (self.length > 0) & self.bytes.first().is_some_and(|byte| is_alphanumeric(*byte))
     }
 
-    /// Appends it, and says so, if it is short and has no byte that `is_special`.
+    /// Appends it, and says so, if it is short and has no `special` byte.
     #[inline(always)]
-    pub fn write_if_plain(self, is_special: impl Fn(u8) -> bool, out: &mut Vec<u8>) -> bool {
+    pub fn write_if_plain<const S: usize>(self, special: Special<S>, out: &mut Vec<u8>) -> bool {
         match self.length {
-            ..=16 => self.write_within::<16>(is_special, out),
-            17..=64 => self.write_within::<64>(is_special, out),
+            ..16 => self.write_within::<16, S>(special, out),
+            16..64 => self.write_within::<64, S>(special, out),
             _ => false,
         }
     }
 
     #[inline(always)]
-    fn write_within<const N: usize>(self, is_special: impl Fn(u8) -> bool, out: &mut Vec<u8>) -> bool {
-        /// Any stretch of it marks the first so many bytes.
-        static WITHIN: [[u8; 64]; 2] = [[u8::MAX; 64], [0; 64]];
-        let marks = WITHIN.as_flattened()[64 - self.length..].first_chunk::<N>();
-        let Some((window, marks)) = self.bytes.first_chunk::<N>().zip(marks) else { return false };
-        let found = (0..N).fold(0, |found, at| found | (if is_special(window[at]) { marks[at] } else { 0 }));
-        if found == 0 {
+    fn write_within<const N: usize, const S: usize>(self, special: Special<S>, out: &mut Vec<u8>) -> bool {
+        let Some(window) = self.bytes.first_chunk::<N>() else { return false };
+        let places = window.as_chunks().0.iter().rev().fold(0, |places, bytes| places << 16 | special.places(bytes));
+        let is_plain = places.trailing_zeros() as usize >= self.length;
+        if is_plain {
             write_start(window, self.length, out);
         }
-        found == 0
+        is_plain
     }
 }

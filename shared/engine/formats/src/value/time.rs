@@ -96,7 +96,7 @@ fn split_quarters(days: u32, quarters_per_part: u32) -> (u32, u32) {
 }
 
 #[inline(always)]
-fn pair(number: u32) -> [u8; 2] {
+const fn pair(number: u32) -> [u8; 2] {
     [b'0' + (number / 10) as u8, b'0' + (number % 10) as u8]
 }
 
@@ -104,6 +104,15 @@ fn pair(number: u32) -> [u8; 2] {
 #[inline(always)]
 pub fn write_date(days: i64, out: &mut Vec<u8>) {
     const DAYS_TO_2100: i64 = 47_482;
+    static YEARS: [[u8; 4]; 130] = {
+        let (mut years, mut at) = ([[0; 4]; 130], 0);
+        while at < years.len() {
+            let ([y0, y1], [y2, y3]) = (pair((1970 + at as u32) / 100), pair((1970 + at as u32) % 100));
+            years[at] = [y0, y1, y2, y3];
+            at += 1;
+        }
+        years
+    };
     /// For each day of the first four years: how many years have passed, and the rest of its text.
     static DAYS: LazyLock<Vec<(u8, [u8; 6])>> = LazyLock::new(|| {
         let entry = |Civil { year, month, day }| {
@@ -115,10 +124,9 @@ pub fn write_date(days: i64, out: &mut Vec<u8>) {
     if !(0..DAYS_TO_2100).contains(&days) {
         return write_any_date(days, out);
     }
-    let (years, rest) = DAYS[(days as u32 % DAYS_PER_FOUR_YEARS) as usize];
-    let year = 1970 + 4 * (days as u32 / DAYS_PER_FOUR_YEARS) + u32::from(years);
-    out.extend_from_slice([pair(year / 100), pair(year % 100)].as_flattened());
-    out.extend_from_slice(&rest);
+    let (years, rest) = &DAYS[days as usize % DAYS_PER_FOUR_YEARS as usize];
+    out.extend_from_slice(&YEARS[4 * (days as usize / DAYS_PER_FOUR_YEARS as usize) + usize::from(*years)]);
+    out.extend_from_slice(rest);
 }
 
 fn write_any_date(days: i64, out: &mut Vec<u8>) {

@@ -152,7 +152,7 @@ impl CellWriter {
             let start = out.len();
             self.text.write(out);
             out.extend_from_slice(b"<t>");
-            if text.write_if_plain(text::is_special, out) {
+            if text.write_if_plain(text::SPECIAL, out) {
                 out.extend_from_slice(b"</t></is></c>");
                 return Outcome::Written;
             }
@@ -266,7 +266,7 @@ impl CellWriter {
     pub fn write_text(&self, text: &str, out: &mut Vec<u8>) -> Outcome {
         let bytes = text.as_bytes();
         let starts_plainly = bytes.first().is_some_and(u8::is_ascii_alphanumeric);
-        if !(starts_plainly && bytes.len() <= self.wrap_from && !text.ends_with(' ') && text::is_plain(bytes)) {
+        if !starts_plainly || bytes.len() > self.wrap_from || text.ends_with(' ') || text::SPECIAL.is_in(bytes) {
             return self.write_any_text(text, out);
         }
         self.text.write(out);
@@ -280,7 +280,7 @@ impl CellWriter {
         if let Some(length) = text::excess_length(text) {
             return Outcome::TooLong(length);
         }
-        let plain = text::is_plain(text.as_bytes());
+        let plain = !text::SPECIAL.is_in(text.as_bytes());
         let wraps = text.len() > self.wrap_from || (!plain && text.contains('\n'));
         let tag = if wraps { &self.wrapped_text } else { &self.text };
         if looks_like_formula(text) { &self.quoted_text } else { tag }.write(out);

@@ -1,6 +1,6 @@
 use crate::{
     markup::{escaped, is_outside_xml},
-    value::text_of,
+    value::{Special, text_of},
 };
 
 /// Excel counts UTF-16 code units.
@@ -12,16 +12,8 @@ pub fn excess_length(text: &str) -> Option<usize> {
     (text.len() > MAX_CELL_CHARS).then(|| text.encode_utf16().count()).filter(|length| *length > MAX_CELL_CHARS)
 }
 
-/// Whether the text needs no escape, and has no line break.
-#[inline(always)]
-pub fn is_plain(text: &[u8]) -> bool {
-    !text.iter().fold(false, |found, byte| found | is_special(*byte))
-}
-
-#[inline(always)]
-pub fn is_special(byte: u8) -> bool {
-    (byte < b' ') | (byte == b'&') | (byte == b'<') | (byte == b'>') | (byte == b'_') | (byte == 0xef)
-}
+/// Text with none of these needs no escape, and has no line break. U+FFFE and U+FFFF start with the last.
+pub const SPECIAL: Special<5> = Special { bytes: *b"&<>_\xef", has_controls: true };
 
 /// Escapes a cell's text. What XML cannot hold is `_xHHHH_`, as ECMA-376 has it, so text of that shape is escaped too.
 pub fn escape(text: &str, out: &mut Vec<u8>) {

@@ -46,10 +46,17 @@ pub(super) fn column(grid: &Grid, position: Option<usize>, reading: &Reading, ru
             let (flags, nulls) = cells.values(boolean)?;
             Ok(Arc::new(BooleanArray::new(flags.into(), nulls)))
         }
-        Reading::Integer(mark) => cells.primitive::<Int64Type>(|cell| scaled(cell, mark, 0)?.try_into().ok()),
-        Reading::Decimal { mark, digits, scale } => cells.primitive::<Decimal128Type>(|cell| {
-            scaled(cell, mark, scale.into()).filter(|value| value.abs() < POWERS[usize::from(digits)])
-        }),
+        Reading::Integer(mark) => {
+            cells.mostly_plain::<Int64Type>(|bytes| units(bytes, 0), |cell| scaled(cell, mark, 0)?.try_into().ok())
+        }
+        Reading::Decimal { mark, digits, scale } => {
+            let fits = |value: &i128| value.abs() < POWERS[usize::from(digits)];
+            let is_point = mark == DecimalMark::Point;
+            cells.mostly_plain::<Decimal128Type>(
+                |bytes| units(bytes, scale.into()).map(i128::from).filter(|value| is_point && fits(value)),
+                |cell| scaled(cell, mark, scale.into()).filter(fits),
+            )
+        }
         Reading::WideDecimal { mark, scale } => {
             cells.primitive::<Decimal256Type>(|cell| spelled(cell, mark)?.scaled_wide(scale.into()))
         }
@@ -58,7 +65,10 @@ pub(super) fn column(grid: &Grid, position: Option<usize>, reading: &Reading, ru
             (date::time_of_day(cell.text)? - NaiveTime::MIN).num_microseconds()
         }),
         Reading::Duration => cells.primitive::<DurationMicrosecondType>(|cell| date::duration(cell.text)),
-        Reading::Date(order) => cells.primitive::<Date32Type>(|cell| day(cell, order, rules)),
+        Reading::Date(order) => cells.mostly_plain::<Date32Type>(
+            |bytes| date::iso_days(bytes).filter(|_| !rules.has_date_format()),
+            |cell| day(cell, order, rules),
+        ),
         Reading::Timestamp { order, unit: TimeUnit::Nanosecond, is_instant } => cells
             .primitive::<TimestampNanosecondType>(|cell| moment(cell, order, is_instant, rules)?.timestamp_nanos_opt()),
         Reading::Timestamp { order, is_instant, .. } => cells.primitive::<TimestampMicrosecondType>(|cell| {
@@ -106,6 +116,27 @@ impl Cells<'_> {
         Arc::new(StringArray::new(OffsetBuffer::new(ends.into()), Buffer::from_vec(bytes), nulls.finish()))
     }
 
+    /// In most stretches every cell is a value in its plainest spelling, which `read_plain` reads with less work.
+    #[inline(always)]
+    fn mostly_plain<T: ArrowPrimitiveType>(
+        &self,
+        read_plain: impl Fn(&[u8]) -> Option<T::Native>,
+        read: impl Fn(Cell) -> Option<T::Native>,
+    ) -> Result<ArrayRef> {
+        if self.rules.lists_nulls() {
+            return self.primitive::<T>(read);
+        }
+        let mut values = vec![T::Native::default(); self.grid.rows.len()];
+        for (value, row) in values.iter_mut().zip(&self.grid.rows) {
+            let Some(plain) = read_plain(self.grid.bytes(self.grid.span(*row, self.column))) else {
+                return self.primitive::<T>(read);
+            };
+            *value = plain;
+        }
+        Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), None).with_data_type(self.reading.data_type(self.rules))))
+    }
+
+    #[inline(never)]
     fn primitive<T: ArrowPrimitiveType>(&self, read: impl Fn(Cell) -> Option<T::Native>) -> Result<ArrayRef> {
         let (values, nulls) = self.values(read)?;
         Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls).with_data_type(self.reading.data_type(self.rules))))
@@ -159,6 +190,11 @@ fn boolean(cell: Cell) -> Option<bool> {
 
 fn spelled(cell: Cell, mark: DecimalMark) -> Option<Spelled> {
     if cell.kind == Kind::Number { Spelled::stored(cell.text) } else { Spelled::read(cell.text, mark) }
+}
+
+#[inline(always)]
+fn units(text: &[u8], scale: usize) -> Option<i64> {
+    number::plain(text, b'.').filter(|number| number.scale == scale).map(|number| number.mantissa)
 }
 
 #[inline(always)]

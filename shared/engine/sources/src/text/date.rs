@@ -90,10 +90,10 @@ pub(super) fn iso(text: &str) -> Option<NaiveDate> {
 
 /// Since 1970. Every date of a large file comes through here twice, which is why it does not go by way of a `NaiveDate`.
 #[inline(always)]
-pub(super) fn iso_days(text: &str) -> Option<i32> {
+pub(super) fn iso_days(text: impl AsRef<[u8]>) -> Option<i32> {
     const DAYS_BEFORE_MONTH: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
     const DAYS_FROM_YEAR_0_TO_1970: i32 = 719_528;
-    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text.as_bytes() else { return None };
+    let &[a, b, c, d, b'-', e, f, b'-', g, h] = text.as_ref() else { return None };
     let digits = [a, b, c, d, e, f, g, h].map(|byte| u32::from(byte.wrapping_sub(b'0')));
     let [a, b, c, d, e, f, g, h] = digits;
     let (century, year_of_century, month, day) = (a * 10 + b, c * 10 + d, e * 10 + f, g * 10 + h);

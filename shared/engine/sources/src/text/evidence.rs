@@ -10,7 +10,7 @@ pub(super) use self::measure::is_measure;
 use super::{
     Rules,
     date::{self, DateOrder, WrittenDate},
-    grid::{Cell, Grid, Kind, Row},
+    grid::{Cell, Grid, Kind, Row, Span},
     number::{self, Plain, Spelled},
 };
 
@@ -73,6 +73,12 @@ pub(super) struct Fit {
 impl Fit {
     #[inline]
     fn add_plain(&mut self, number: Plain) {
+        self.add_sum(number.mantissa as f64, number.whole, number.scale);
+    }
+
+    /// Of mantissas that have one scale, and at most so many whole digits.
+    #[inline]
+    fn add_sum(&mut self, mantissas: f64, whole: usize, scale: usize) {
         const TENTHS: [f64; 18] = {
             let (mut tenths, mut at) = ([1.0; 18], 1);
             while at < tenths.len() {
@@ -81,10 +87,10 @@ impl Fit {
             }
             tenths
         };
-        self.whole = self.whole.max(number.whole);
-        self.scale = self.scale.max(number.scale);
-        self.significant = self.significant.max(number.whole + number.scale);
-        self.sum += number.mantissa as f64 * TENTHS[number.scale];
+        self.whole = self.whole.max(whole);
+        self.scale = self.scale.max(scale);
+        self.significant = self.significant.max(whole + scale);
+        self.sum += mantissas * TENTHS[scale];
     }
 
     fn add(&mut self, number: Option<&Spelled>, seen: SeenCell) {
@@ -170,6 +176,30 @@ impl Numbers {
         } else {
             self.with_comma.misfits.add(seen);
         }
+    }
+
+    /// Adds the plain numbers that follow `first` and have its scale, all at once, and says how many there were.
+    fn add_alike(&mut self, first: Plain, seen: SeenCell, followers: impl Iterator<Item = Span>) -> usize {
+        // Each of these needs a look of its own.
+        if first.scale == 3 || self.serials == self.all.count {
+            return 0;
+        }
+        let (mut count, mut sum, mut whole, mut lengths) = (0, 0_i128, 0, 0);
+        for span in followers.take_while(|span| span.kind == seen.cell.kind) {
+            let text = seen.grid.bytes(span);
+            let Some(number) = number::plain(text, b'.').filter(|number| number.scale == first.scale) else { break };
+            (count, sum, whole) = (count + 1, sum + i128::from(number.mantissa), whole.max(number.whole));
+            lengths |= 1 << text.len() | u64::from(text[0] == b'-');
+        }
+        self.all.count += count;
+        self.quoted += if seen.cell.kind == Kind::String { count } else { 0 };
+        self.lengths |= lengths;
+        self.with_point.add_sum(sum as f64, whole, first.scale);
+        match first.scale == 0 || seen.cell.kind == Kind::Number {
+            true => self.with_comma.add_sum(sum as f64, whole, first.scale),
+            false => self.with_comma.misfits.count += count,
+        }
+        count
     }
 
     /// False if the cell is no number under either mark.
@@ -298,7 +328,11 @@ impl Evidence {
     /// `expects_dates` lets `date_format` claim cells such as `20260131`, which are otherwise numbers.
     pub fn of(grid: &Grid, column: usize, expects_dates: bool, rules: &Rules) -> Self {
         let mut evidence = Self::default();
-        for (done, &row) in grid.rows.iter().enumerate() {
+        let mut rest = &grid.rows[..];
+        while let Some(&row) = rest.split_off_first() {
+            let done = grid.rows.len() - rest.len() - 1;
+            // Most cells are spelled as the one above them. One that is listed as a null might be too.
+            let followers = if rules.lists_nulls() { &[] } else { rest }.iter().map(|row| grid.span(*row, column));
             let seen = SeenCell { grid, row, cell: grid.cell(row, column) };
             if rules.is_null(seen.cell) {
                 continue;
@@ -306,12 +340,16 @@ impl Evidence {
             let may_be_number = seen.cell.kind != Kind::Word && !expects_dates;
             if may_be_number && let Some(number) = number::plain(seen.cell.text, b'.') {
                 evidence.numbers.add_plain(number, seen);
+                rest = &rest[evidence.numbers.add_alike(number, seen, followers)..];
             } else if !rules.has_date_format() && date::iso_days(seen.cell.text).is_some() {
+                let alike = followers.take_while(|span| date::iso_days(grid.bytes(*span)).is_some()).count();
                 evidence.dates.all.add(seen);
+                evidence.dates.all.count += alike;
+                rest = &rest[alike..];
             } else {
                 evidence.add_other(seen, may_be_number, rules);
                 if evidence.words.count >= ENOUGH_WORDS && evidence.words.count * 4 > done * 3 {
-                    evidence.add_as_words(grid, &grid.rows[done + 1..], column, rules);
+                    evidence.add_as_words(grid, rest, column, rules);
                     break;
                 }
             }

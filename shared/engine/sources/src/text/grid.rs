@@ -149,6 +149,12 @@ impl Grid {
         Cell { text: &self.text[span.range()], kind: span.kind }
     }
 
+    /// For the loops that see every cell of a large file: it does not check where characters start.
+    #[inline(always)]
+    pub fn bytes(&self, span: Span) -> &[u8] {
+        &self.text.as_bytes()[span.range()]
+    }
+
     pub fn cells(&self, row: Row) -> impl Iterator<Item = Cell<'_>> {
         (0..row.width as usize).map(move |column| self.cell(row, column))
     }

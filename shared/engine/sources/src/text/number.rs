@@ -19,8 +19,8 @@ pub(super) struct Plain {
 }
 
 #[inline(always)]
-pub(super) fn plain(text: &str, mark: u8) -> Option<Plain> {
-    let (is_negative, digits) = match text.as_bytes() {
+pub(super) fn plain(text: impl AsRef<[u8]>, mark: u8) -> Option<Plain> {
+    let (is_negative, digits) = match text.as_ref() {
         [b'-', digits @ ..] => (true, digits),
         digits => (false, digits),
     };

@@ -58,6 +58,10 @@ impl Rules {
         cell.kind == Kind::Null || self.nulls.as_ref().is_some_and(|nulls| nulls.iter().any(|null| null == cell.text))
     }
 
+    pub fn lists_nulls(&self) -> bool {
+        self.nulls.is_some()
+    }
+
     /// Null in a column that is not text. In one that is, `NA` is Namibia.
     pub fn is_marker(&self, text: &str) -> bool {
         let text = text.trim();

@@ -30,6 +30,17 @@ const COMPARING_TESTS: [(&str, &[&str]); 7] = [
     ("in", &["in"]),
 ];
 
+/// Ours take the place of these, and call them.
+const PREPARED_FILTERS: [(Intake, &[&str]); 7] = [
+    (Intake::Text, &["capitalize", "indent", "lines", "lower", "replace", "split", "string", "title", "trim", "upper"]),
+    (Intake::Values, &["join"]),
+    (Intake::OrderedValues, &["max", "min"]),
+    (Intake::Ordered, &["sort", "unique"]),
+    (Intake::Float, &["float"]),
+    (Intake::Whole, &["int"]),
+    (Intake::Printf, &["format"]),
+];
+
 pub fn environment(language: &Arc<Language>, gallery: &Arc<Gallery>) -> Environment<'static> {
     let mut jinja = Environment::new();
     jinja.set_undefined_behavior(UndefinedBehavior::Strict);
@@ -60,22 +71,13 @@ pub fn environment(language: &Arc<Language>, gallery: &Arc<Gallery>) -> Environm
 }
 
 fn add_filters(jinja: &mut Environment<'static>, language: &Arc<Language>) {
-    // Each of the engine's own goes under another name, and ours takes its place.
-    macro_rules! prepare {
-        ($intake:ident: $($name:ident),*) => {$(
-            jinja.add_filter(concat!("_", stringify!($name)), minijinja::filters::$name);
-            jinja.add_filter(stringify!($name), |state: &mut State<'_, '_>, arguments: Rest<ValueOrKwargs>| {
-                filters::call_prepared(state, concat!("_", stringify!($name)), Intake::$intake, arguments.into_values())
-            });
-        )*};
+    for (intake, name) in
+        PREPARED_FILTERS.iter().flat_map(|(intake, names)| names.iter().map(move |name| (*intake, *name)))
+    {
+        jinja.add_filter(name, move |state: &State<'_, '_>, arguments: Rest<ValueOrKwargs>| {
+            filters::call_prepared(state, name, intake, arguments.into_values())
+        });
     }
-    prepare!(Text: capitalize, indent, lines, lower, replace, split, string, title, trim, upper);
-    prepare!(Values: join);
-    prepare!(OrderedValues: max, min);
-    prepare!(Ordered: sort, unique);
-    prepare!(Float: float);
-    prepare!(Whole: int);
-    prepare!(Printf: format);
     jinja.add_filter("abs", filters::abs);
     jinja.add_filter("d", filters::default);
     jinja.add_filter("default", filters::default);

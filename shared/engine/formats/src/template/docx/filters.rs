@@ -1,10 +1,10 @@
 //! The filters that must know of nulls, exact decimals and the reader's language.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow::datatypes::{DataType, Field};
 use bigdecimal::RoundingMode;
-use minijinja::{Error, ErrorKind, State, Value as Jinja, value::Kwargs};
+use minijinja::{Environment, Error, ErrorKind, State, UndefinedBehavior, Value as Jinja, value::Kwargs};
 use reportq_catalog::presentation::{self, Currency, Pattern};
 
 use super::{
@@ -17,6 +17,7 @@ use crate::{
     value::{Value, text_of},
 };
 
+const MAX_STEPS_IN_FILTER: u64 = 20_000_000;
 const MAX_PLACES: i32 = 100;
 
 fn defined(value: &Jinja) -> Result<&Jinja, Error> {
@@ -58,7 +59,7 @@ pub enum Intake {
 
 /// Calls the engine's filter `name` on `arguments`, of which the first is the value.
 pub fn call_prepared(
-    state: &mut State<'_, '_>,
+    state: &State<'_, '_>,
     name: &str,
     intake: Intake,
     mut arguments: Vec<Jinja>,
@@ -84,11 +85,24 @@ pub fn call_prepared(
             value
         }
     };
-    match state.apply_filter(name, &arguments)? {
+    match call_own(state, name, &arguments)? {
         // Where every item was a null.
         nothing if nothing.is_undefined() => Ok(().into()),
         made => charge(state, made.as_str().map_or(0, str::len)).map(|()| made),
     }
+}
+
+/// The engine does not hand out a filter, so they are called in a second one, at the cost of this one's steps.
+fn call_own(state: &State<'_, '_>, name: &str, arguments: &[Jinja]) -> Result<Jinja, Error> {
+    static UNCHANGED: LazyLock<Environment<'static>> = LazyLock::new(|| {
+        let mut jinja = Environment::new();
+        jinja.set_undefined_behavior(UndefinedBehavior::Strict);
+        jinja.set_fuel(Some(MAX_STEPS_IN_FILTER));
+        jinja
+    });
+    let mut own = UNCHANGED.empty_state();
+    let made = own.apply_filter(name, arguments)?;
+    state.consume_fuel(own.fuel_levels().map_or(0, |(used, _)| used)).map(|()| made)
 }
 
 fn prepare_list(state: &State<'_, '_>, list: &Jinja, attribute: Option<&str>, intake: Intake) -> Result<Jinja, Error> {

@@ -1,5 +1,7 @@
 //! Finds delimiters and line ends 64 bytes at a time, since most fields are too short to repay a search of their own.
 
+use wide::u8x16;
+
 const BLOCK: usize = u64::BITS as usize;
 
 pub(super) struct FieldEnds<'a> {
@@ -45,17 +47,18 @@ impl<'a> FieldEnds<'a> {
     }
 }
 
-/// Of the first block. It is written so that the compiler makes vector code of it.
+/// Of the first block.
+#[inline]
 fn ends_in(bytes: &[u8], delimiter: u8) -> u64 {
-    /// Gathers the lowest bit of each byte in the highest byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let is_end = |byte: u8| (byte == delimiter) | (byte == b'\n') | (byte == b'\r');
     let Some(block) = bytes.first_chunk::<BLOCK>() else {
-        return bytes.iter().rev().fold(0, |ends, byte| ends << 1 | u64::from(is_end(*byte)));
+        return bytes
+            .iter()
+            .rev()
+            .fold(0, |ends, byte| ends << 1 | u64::from([delimiter, b'\n', b'\r'].contains(byte)));
     };
-    let mut flags = [0; BLOCK];
-    flags.iter_mut().zip(block).for_each(|(flag, byte)| *flag = u8::from(is_end(*byte)));
-    // Seen as plain memory, the flags are not taken apart again byte by byte.
-    let words = std::hint::black_box(&flags).as_chunks().0.iter().rev();
-    words.fold(0, |ends, word| ends << 8 | u64::from_le_bytes(*word).wrapping_mul(GATHER) >> 56)
+    let of_part = |part: &[u8; 16]| {
+        let is = |byte| u8x16::from_array(*part).simd_eq(u8x16::splat(byte));
+        u64::from((is(delimiter) | is(b'\n') | is(b'\r')).to_bitmask())
+    };
+    block.as_chunks().0.iter().rev().fold(0, |ends, part| ends << 16 | of_part(part))
 }

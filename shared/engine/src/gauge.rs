@@ -3,7 +3,7 @@ use std::io;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// Reads one process's resident memory.
-pub(super) struct Gauge {
+pub(crate) struct Gauge {
     system: System,
     id: Pid,
 }
