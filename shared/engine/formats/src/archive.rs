@@ -18,8 +18,8 @@ const VERSION_ZIP64: u16 = 45;
 
 /// Deflate blocks that end on a byte and refer to nothing before them, so that they can be joined.
 pub struct Deflated {
-    bytes: Vec<u8>,
-    checksum: Hasher,
+    pub bytes: Vec<u8>,
+    pub checksum: Hasher,
     pub plain_size: u64,
 }
 

@@ -3,6 +3,7 @@
 mod cell;
 mod chart;
 mod chart_data;
+mod deflate;
 mod drawing;
 mod formula;
 mod letterhead;
@@ -21,11 +22,11 @@ mod workbook;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use flate2::Compression;
 use futures::{StreamExt, TryStreamExt, stream};
 use reportq_failure::ErrorCode;
 
 use self::{
+    deflate::Packing,
     placement::{Limits, Placer},
     rows::Grid,
     sheet::Sheets,
@@ -45,8 +46,6 @@ const MAX_COLUMNS: usize = 16_384;
 /// A sheet states its column widths before its rows, so about this many cells are read ahead.
 const SAMPLE_CELLS: usize = 200_000;
 const SAMPLE_BYTES: usize = 32 << 20;
-/// Deflate takes most of the time of a long sheet.
-const LONG_SHEET_COMPRESSION: Compression = Compression::fast();
 
 pub async fn write(document: Document, out: &Sink) -> Result<WrittenFile> {
     write_within(Limits::EXCEL, document, out).await
@@ -78,9 +77,8 @@ async fn write_section(
         return Err(WriteError::refused(ErrorCode::ValueDoesNotFit, detail));
     }
     let (sample, is_whole) = read_ahead(&mut pieces).await?;
-    let compression = if is_whole { Compression::default() } else { LONG_SHEET_COMPRESSION };
-    let grid =
-        Arc::new(Grid::new(view.clone(), widths::fit(&view, &sample, is_whole)?, book.styles.clone(), compression));
+    let packing = if is_whole { Packing::Small } else { Packing::Quick };
+    let grid = Arc::new(Grid::new(view.clone(), widths::fit(&view, &sample, is_whole)?, book.styles.clone(), packing));
     let all_rows = is_whole.then(|| sample.iter().map(|piece| piece.batch.num_rows() as u64).sum());
     let mut sheets = Sheets::new(book, caption, &grid, all_rows, limits)?;
     let mut placer = Placer::new(view.clone(), limits);

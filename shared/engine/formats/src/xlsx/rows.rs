@@ -5,19 +5,19 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
-use flate2::Compression;
 use reportq_catalog::Format;
 use reportq_failure::ErrorCode;
 
 use super::{
     cell::{CellWriter, Outcome},
+    deflate::{Packing, RowDeflater, Rows},
     formula,
     placement::Placed,
     styles::{Role, SharedStyles},
     text::MAX_CELL_CHARS,
 };
 use crate::{
-    archive::{Deflated, Deflater},
+    archive::Deflated,
     column::Column,
     error::{Result, WriteError},
     groups::{Group, Line},
@@ -39,7 +39,7 @@ pub struct Grid {
     header: Vec<CellWriter>,
     /// `None` for a column whose cells differ in currency or in highlights.
     body: Vec<Option<CellWriter>>,
-    compression: Compression,
+    packing: Packing,
 }
 
 pub struct Part {
@@ -51,7 +51,7 @@ pub struct Part {
 }
 
 impl Grid {
-    pub fn new(view: Arc<View>, widths: Vec<usize>, styles: SharedStyles, compression: Compression) -> Self {
+    pub fn new(view: Arc<View>, widths: Vec<usize>, styles: SharedStyles, packing: Packing) -> Self {
         let (mut header, mut body) = (Vec::new(), Vec::new());
         for (column, width) in view.columns.iter().zip(&widths) {
             let writer = |role| CellWriter::new(column, role, Look::default(), *width, &styles);
@@ -60,7 +60,7 @@ impl Grid {
             // These styles are then known before the rows are.
             CellWriter::new(&column.of_total(), Role::Total, Look::default(), *width, &styles);
         }
-        Self { view, widths, styles, header, body, compression }
+        Self { view, widths, styles, header, body, packing }
     }
 
     /// Whether writing its rows adds no style.
@@ -70,20 +70,14 @@ impl Grid {
 
     pub fn write(&self, placed: &Placed) -> Result<Part> {
         let (piece, view) = (&placed.grouped.piece, &*self.view);
-        let (cells, mut deflater) = (read_columns(&piece.batch, view.zone)?, Deflater::new(self.compression));
+        let (cells, mut deflater) = (read_columns(&piece.batch, view.zone)?, RowDeflater::new(self.packing));
         let (mut writer, mut group_starts) = (RowWriter::new(self, placed.first_row), placed.group_starts.iter());
-        let mut deflate_past = |xml: &mut Vec<u8>, bytes: usize| {
-            if xml.len() >= bytes {
-                deflater.write(xml);
-                xml.clear();
-            }
-        };
         for line in &placed.grouped.lines {
             match line {
                 Line::Rows(rows) => {
                     for row in rows.clone() {
                         writer.data(&cells, row, piece.first_row)?;
-                        deflate_past(&mut writer.xml, XML_BUFFER_BYTES);
+                        writer.pack_from(XML_BUFFER_BYTES, &mut deflater);
                     }
                 }
                 Line::Heading(group) => writer.heading(group),
@@ -93,7 +87,7 @@ impl Grid {
                 }
             }
         }
-        deflate_past(&mut writer.xml, 0);
+        writer.pack_from(1, &mut deflater);
         let (xml, summary) = (deflater.finish(), Summary::of(view, &cells, placed.grouped.rows.clone()));
         placed.sheet_bytes.fetch_add(xml.plain_size, Ordering::Relaxed);
         Ok(Part { sheet: placed.sheet, last_row: writer.number - 1, xml, summary, columns_as_text: writer.as_text })
@@ -132,18 +126,30 @@ struct RowWriter<'a> {
     /// Of the next row.
     number: u64,
     xml: Vec<u8>,
+    /// Where in it each row and cell starts, and where the address of each row's first cell ends.
+    marks: Vec<usize>,
     writers: HashMap<CellKind<'a>, CellWriter>,
     as_text: BTreeSet<usize>,
 }
 
 impl<'a> RowWriter<'a> {
     fn new(grid: &'a Grid, number: u64) -> Self {
-        let (writers, as_text) = Default::default();
-        Self { grid, number, xml: Vec::with_capacity(2 * XML_BUFFER_BYTES), writers, as_text }
+        let (marks, writers, as_text) = Default::default();
+        Self { grid, number, xml: Vec::with_capacity(2 * XML_BUFFER_BYTES), marks, writers, as_text }
+    }
+
+    /// Hands on the rows so far, if they have this many bytes.
+    fn pack_from(&mut self, bytes: usize, deflater: &mut RowDeflater) {
+        if self.xml.len() >= bytes {
+            deflater.write(Rows { xml: &self.xml, marks: &self.marks, marks_in_row: self.grid.widths.len() + 2 });
+            self.xml.clear();
+            self.marks.clear();
+        }
     }
 
     #[inline(always)]
     fn start_row(&mut self, outline_level: usize, attributes: &str) {
+        self.marks.push(self.xml.len());
         self.xml.extend_from_slice(br#"<row r=""#);
         write_integer(self.number as i64, &mut self.xml);
         if outline_level > 0 {
@@ -158,10 +164,12 @@ impl<'a> RowWriter<'a> {
     /// Only a row's first cell has its address. The others follow from it, which makes the XML smaller and quicker to pack.
     #[inline(always)]
     fn start_cell(&mut self, index: usize) {
+        self.marks.push(self.xml.len());
         self.xml.extend_from_slice(b"<c");
         if index == 0 {
             self.xml.extend_from_slice(br#" r="A"#);
             write_integer(self.number as i64, &mut self.xml);
+            self.marks.push(self.xml.len());
             self.xml.push(b'"');
         }
     }
