@@ -238,6 +238,10 @@ def test_the_sample_and_the_documented_definitions_pass_check(reportq: Reportq) 
     )
     reportq.write("data/prices.csv", "sku,price\nA,1.50\n")
     reportq.write(
+        "data/sales.csv",
+        "region,customer,day,month,revenue,cost\nNorth,Ann,2026-01-05,2026-01-01,1.50,1.00\n",
+    )
+    reportq.write(
         "templates/receipt.typ", re.findall(r"^```typst\n(.*?)^```", text, re.M | re.S)[0]
     )
     checked = check(reportq, "--offline")

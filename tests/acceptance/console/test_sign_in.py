@@ -82,7 +82,9 @@ def test_an_earlier_callers_filters_leave_the_history(page: Page, callers: Calle
     button(page, "Sign out").click()
     sign_in(page, token("globex"))
     expect_heading(page, "New report")
-    page.evaluate("history.back()")
+    # Going back loads a document, which would end the script before it answers.
+    page.evaluate("setTimeout(() => history.back())")
+    expect_heading(page, "Recent reports")
     expect(field(page, "User")).to_have_value("")
     assert SECRET not in page.evaluate("location.href")
 

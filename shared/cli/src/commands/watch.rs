@@ -71,7 +71,9 @@ impl Inputs {
     fn includes(&self, path: &Path) -> bool {
         let is_passed_over = |part: &std::ffi::OsStr| {
             let name = part.to_string_lossy();
-            name.starts_with('.') || name.ends_with('~') || name.ends_with(".log")
+            // The output has no name while it is written, and Linux then calls it by `#` and its inode.
+            let is_unnamed = name.strip_prefix('#').is_some_and(|inode| inode.parse::<u64>().is_ok());
+            is_unnamed || name.starts_with('.') || name.ends_with('~') || name.ends_with(".log")
         };
         let in_catalog = path.strip_prefix(&self.catalog).is_ok_and(|inside| !inside.iter().any(is_passed_over));
         (in_catalog && !path.is_dir() && !path.ancestors().any(|path| self.ours.contains(path)))
