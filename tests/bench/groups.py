@@ -6,11 +6,11 @@ import agree
 import inputs
 from inputs import MILLION
 from race import Bench, Contender, describe
-from targets import Lines, at_most
+from targets import Lines, Score, at_most, verdict
 
 KEYS = ["l_shipmode", "l_shipinstruct"]
 SUMS = ["l_quantity", "l_extendedprice", "l_tax"]
-BUDGET = "200MB"
+BUDGET_MB = 200
 
 
 def grouped(bench: Bench, source: Path) -> Contender:
@@ -27,9 +27,18 @@ def groups(bench: Bench) -> Lines:
     agree.subtotals(ours.output, source, KEYS, SUMS)
     yield describe(job, ratios, plain, ours)
     yield at_most(job, ratios, must=1.5)
+    yield from memory(bench, ours.size)
 
-    bench.env["REPORTQ_MEMORY_BUDGET"] = BUDGET
+
+def memory(bench: Bench, size_of_million: int) -> Lines:
+    """The budget is for rows, so what a small report takes is the program's own."""
+    job = f"Memory of 10M grouped rows, beyond that of 1,000, in a budget of {BUDGET_MB} MB"
+    bench.env["REPORTQ_MEMORY_BUDGET"] = f"{BUDGET_MB}MB"
+    small = grouped(bench, inputs.first(1000))
     large = grouped(bench, inputs.repeated(10 * MILLION, bench.scratch))
+    bench.watch(small)
     bench.watch(large)
-    assert large.size > 7 * ours.size, f"{large.output} is too small"
-    yield f"10M grouped rows to XLSX, with REPORTQ_MEMORY_BUDGET={BUDGET}: {large}"
+    assert large.size > 7 * size_of_million, f"{large.output} is too small"
+    added = large.memory.peaks - small.memory.peaks
+    yield describe(job, f"{added:.0f} MB", small, large)
+    yield Score(job, f"{added:.0f} MB", f"≤ {BUDGET_MB} MB", "", verdict(added <= BUDGET_MB, False))

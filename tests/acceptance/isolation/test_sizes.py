@@ -1,7 +1,7 @@
 """Large work spills or streams, and what passes a limit is refused by name."""
 
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import openpyxl
 import pyarrow as pa
@@ -40,7 +40,7 @@ def test_a_join_that_passes_the_budget_spills_though_rows_were_sent(
     assert "starts over" in server.log.read_text()
 
 
-def test_large_cells_pass_in_batches_bounded_by_bytes(reportq: Reportq) -> None:
+def write_large_cells(reportq: Reportq) -> None:
     """600 MB of cells, where the engine's process is ended at 512 MiB."""
     with pq.ParquetWriter(
         reportq.catalog / "t.parquet",
@@ -50,9 +50,31 @@ def test_large_cells_pass_in_batches_bounded_by_bytes(reportq: Reportq) -> None:
     ) as writer:
         texts = [f"{n:05}" * 20_000 for n in range(6000)]
         writer.write_table(pa.table({"n": range(6000), "text": texts}))
+
+
+def test_large_cells_pass_in_batches_bounded_by_bytes(reportq: Reportq) -> None:
+    write_large_cells(reportq)
     sql = "select n, right(text, 5) from t where text not like '%x'"
     found = lines(reportq, sql, "tables.t.path = 't.parquet'")
     assert found[1:] == [f"{n},{n:05}" for n in range(6000)]
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"),
+    [
+        ("row_number() over ()", lambda n: n + 1),
+        ("sum(n) over (rows 1 preceding)", lambda n: max(2 * n - 1, 0)),
+        ("right(lag(text, 1, '0') over (), 5)::int", lambda n: max(n - 1, 0)),
+    ],
+)
+def test_a_window_lets_go_of_the_text_that_has_passed(
+    reportq: Reportq, window: str, expected: Callable[[int], int]
+) -> None:
+    """A request's `sort` and `group_by` number their rows by such a window."""
+    write_large_cells(reportq)
+    sql = f"select {window}, right(text, 5) from t"
+    found = lines(reportq, sql, "tables.t.path = 't.parquet'")
+    assert sorted(found[1:]) == sorted(f"{expected(n)},{n:05}" for n in range(6000))
 
 
 def test_a_workbook_that_unpacks_too_large_is_refused_unread(reportq: Reportq) -> None:

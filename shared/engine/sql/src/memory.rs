@@ -9,8 +9,13 @@ use datafusion::{
     },
 };
 
-/// How many spilled runs are merged at once. With the size of a batch, this bounds what a merge holds.
-pub(crate) const MERGE_FAN_IN: usize = 16;
+/// A merge holds a few batches of each run, and their keys.
+const RUN_BYTES: usize = 12 << 20;
+
+/// How many spilled runs are merged at once, by a sort that has `bytes` of the budget. Fewer take more passes.
+pub(crate) fn merge_fan_in(bytes: usize) -> usize {
+    (bytes / RUN_BYTES).clamp(4, 16)
+}
 
 /// Merges stand outside the budget. They are what frees it, so in a pool that sorts have filled they would fail.
 #[derive(Debug)]

@@ -29,7 +29,7 @@ pub(crate) fn new(run: &Run, row_bytes: usize) -> Result<SessionState> {
     let pool = Arc::new(memory::Budget::new(run.memory_budget));
     let disk = DiskManagerBuilder::default()
         .with_mode(DiskManagerMode::Directories(vec![run.scratch.clone()]))
-        .with_max_spill_merge_fan_in(memory::MERGE_FAN_IN);
+        .with_max_spill_merge_fan_in(memory::merge_fan_in(run.memory_budget / partitions));
     let runtime = RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?;
     let mut session =
         SessionStateBuilder::new().with_config(config).with_runtime_env(runtime).with_default_features().build();

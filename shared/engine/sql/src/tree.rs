@@ -6,6 +6,7 @@ mod guards;
 mod kept;
 mod lower;
 mod stage;
+mod window_text;
 
 use std::{cell::Cell, collections::HashSet, sync::Arc};
 

@@ -28,7 +28,7 @@ use datafusion::{
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use reportq_table::{Batches, SourceError, conform};
 
-use super::{Node, guards};
+use super::{Node, guards, window_text};
 use crate::provider;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +71,8 @@ impl Planner {
     /// The binder has typed everything, so DataFusion's analyzer has nothing to add.
     pub(super) async fn runnable(&self, part: Part) -> Result<Runnable> {
         let session = if part.flow == Flow::Serial { &self.serial } else { &*self.session };
-        let optimized = guards::add(session.optimizer().optimize(part.plan, session, |_, _| {})?)?;
+        let optimized = session.optimizer().optimize(part.plan, session, |_, _| {})?;
+        let optimized = window_text::copy(guards::add(optimized)?)?;
         let plan = session.query_planner().create_physical_plan(&optimized, session).await?;
         self.has_hash_join.fetch_or(plan.exists(|node| Ok(node.name() == HashJoinExec::static_name()))?, Relaxed);
         Ok(Runnable { plan, task: session.task_ctx() })
