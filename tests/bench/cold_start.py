@@ -26,6 +26,7 @@ RESOURCES = [
     "REPORTS_TABLE",
     "PENDING_TABLE",
     "HISTORY_TABLE",
+    "SCHEDULES_TABLE",
     "BUCKET",
     "QUEUE_URL",
     "DLQ_URL",
@@ -88,6 +89,7 @@ class Cloud(BaseHTTPRequestHandler):
 def first_answer(command: Sequence[str | Path], function: str, port: int) -> float:
     env = environment(f"http://127.0.0.1:{port}") | {f"REPORTQ_{n}": "files" for n in RESOURCES}
     env |= {
+        "REPORTQ_AUTH": "iam",
         "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{port}",
         "AWS_LAMBDA_FUNCTION_NAME": function,
         "AWS_LAMBDA_FUNCTION_VERSION": "1",

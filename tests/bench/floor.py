@@ -21,6 +21,12 @@ class Floor(NamedTuple):
 
 
 def floor(sources: Sequence[Path], size: int, output: Path) -> Floor:
+    """The quicker of two tries. A virtual machine may have to get the first one's pages back from
+    its host, which takes ten times as long as the writing."""
+    return min(one_try(sources, size, output) for _ in range(2))
+
+
+def one_try(sources: Sequence[Path], size: int, output: Path) -> Floor:
     # Random, in case the disk compresses or skips zeros.
     buffer, filling = bytearray(CHUNK), memoryview(os.urandom(CHUNK))
     start = time.perf_counter()

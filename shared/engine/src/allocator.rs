@@ -1,6 +1,6 @@
 //! How much freed memory glibc's allocator keeps. Other allocators are left as they are.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Keep {
     /// The buffers of a few batches. Otherwise the kernel must clear their pages again for each.
     Batches,

@@ -109,7 +109,8 @@ async fn relay(task: Task, workers: &Runtime) -> io::Result<Outcome> {
         Work::Render(rendering) => (Some(rendering.options.format), rendering.memory_budget),
         Work::Check => (None, usize::MAX),
     };
-    allocator::keep(if format == Some(Format::Pdf) { Keep::Little } else { Keep::Batches });
+    let keep = if format == Some(Format::Pdf) { Keep::Little } else { Keep::Batches };
+    allocator::keep(keep);
     let mut gauge = Gauge::of(process::id())?;
     let working = workers.spawn(perform(task, sender, rows.clone()));
     loop {
@@ -120,7 +121,7 @@ async fn relay(task: Task, workers: &Runtime) -> io::Result<Outcome> {
             },
             _ = ticks.tick() => {
                 send(Frame::Notice(Notice::Rows(rows.load(Relaxed))))?;
-                if gauge.bytes() > budget {
+                if keep == Keep::Little || gauge.bytes() > budget {
                     allocator::give_back_free_pages();
                 }
             }
