@@ -25,7 +25,7 @@ use datafusion::execution::SessionState;
 use reportq_table::Run;
 
 pub(crate) use self::{
-    aggregate::{Aggregation, Collector, Primitive, without_subtracting},
+    aggregate::{Aggregation, Collector, Primitive, only_forwards, without_subtracting},
     align::Purpose,
     cast::{SHOWN_PLACES, Size, Target},
     compare::{SortKey, all, any},

@@ -79,6 +79,16 @@ with spent as (select buyer_id, sum(total) as total from sales group by 1 order 
 select i, stddev(x) over w, corr(x, i) over w, covar_samp(x, i) over w from (values (1, 1e9::float8), (2, 1), (3, 2), (4, 2)) v(i, x) window w as (order by i rows 1 preceding)
 select i, sum(x) over w, avg(x) over w, sum(x) filter (where i <> 3) over (order by i rows between 1 following and unbounded following) from (values (1, 1e17::float8), (2, 1), (3, 1), (4, null), (5, null), (6, 3)) v(i, x) window w as (order by i rows 1 preceding)
 select id, regr_count(fee, id) over w, regr_slope(fee, id) over w, regr_intercept(fee, id) over w, regr_r2(qty, id) over w, regr_avgx(fee, id) over w, regr_avgy(fee, id) over w, covar_pop(fee, id) over w, var_samp(fee::float8) over w, var_pop(qty::float8) over w, stddev_pop(qty::float8) over w from sales window w as (order by id rows between 1 following and 4 following)
+select id, row_number() over (order by id desc), string_agg(memo, ',') over w, array_agg(qty) over w, json_agg(id) over w from sales window w as (order by id)
+select id, array_agg(id) over (order by id rows between 2 preceding and 1 following) from (select *, rank() over (order by id desc) as r from sales) t where r <= 4
+select id, rank() over (partition by status order by id desc), array_agg(id) over (partition by status order by id rows between unbounded preceding and unbounded following) from sales
+select i, row_number() over (order by i desc), sum(x) over (order by i) from (values (1, 1::float8), (2, 1), (3, 1e17)) v(i, x)
+select id, row_number() over (order by id desc), bool_and(qty > 1) over w, bit_or(id) over w, min(qty) over w, avg(qty::float8) over w from sales window w as (order by id)
+select id, row_number() over (order by id desc), first_value(memo) over w, last_value(memo) over w, nth_value(memo, 2) over w, lag(memo, 2, 'none') over w, lead(memo) over w from sales window w as (order by id rows between 2 preceding and 1 following)
+select id, row_number() over (order by id desc), first_value(memo) over w, last_value(memo) over w, nth_value(memo, 3) over w from sales window w as (order by id)
+select status, string_agg(memo, ',' order by id), string_agg(memo, ';' order by id desc), array_agg(id order by id desc), array_agg(qty order by id) from sales group by 1
+select string_agg(memo, ',' order by id), array_agg(id order by id), max(r) from (select *, row_number() over (order by id desc) as r from sales) t
+select status, string_agg(memo, ',' order by id), array_agg(id order by id), max(r) from (select *, row_number() over (partition by status order by id desc) as r from sales) t group by 1
 select round(sum(s)::numeric) from (select stddev(n::float8) over (order by n rows between current row and unbounded following) as s from generate_series(1, 3000) n) t
 with sales as (select qty, 10.0 / min(qty) as share from sales group by 1) select * from sales where qty <> 0
 with c as (select n, row_number() over () from generate_series(1, «2000000000‖10») n) select * from (select * from c limit 2) a union all (select * from c limit 1)

@@ -13,7 +13,7 @@ use sqlparser::ast::{self, NamedWindowDefinition, NamedWindowExpr, WindowSpec, W
 
 use super::{Binder, call::Call, key_of};
 use crate::{
-    library::{Collector, Primitive, Purpose, SortKey, without_subtracting},
+    library::{Collector, Primitive, Purpose, SortKey, only_forwards, without_subtracting},
     refusal::{OrRefuse, Result, refuse},
     tree::{Name, Node},
     value::{Kind, Value},
@@ -305,7 +305,7 @@ impl Collector for OverFrames<'_> {
         let takes_floats = primitive.arguments.iter().all(|argument| argument.storage == DataType::Float64);
         let function =
             if is_sliding && takes_floats { without_subtracting(primitive.function) } else { primitive.function };
-        Ok(self.add(function.into(), arguments, |call| {
+        Ok(self.add(only_forwards(function).into(), arguments, |call| {
             (call.params.filter, call.params.distinct) = (filter.map(Box::new), primitive.is_distinct)
         }))
     }

@@ -1,5 +1,6 @@
 //! Aggregates. Most are worked out from a few of DataFusion's: a checked sum, counts, extremes and arrays.
 
+mod forwards;
 mod ordered;
 mod sliding;
 mod sum;
@@ -11,7 +12,7 @@ use datafusion::{
     logical_expr::{AggregateUDF, Expr, SortExpr},
 };
 
-pub(crate) use self::sliding::without_subtracting;
+pub(crate) use self::{forwards::only_forwards, sliding::without_subtracting};
 use super::{Library, SortKey, kinds_of, math::square_root};
 use crate::{
     data::{
