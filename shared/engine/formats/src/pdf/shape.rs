@@ -126,9 +126,11 @@ impl<'a> Typesetter<'a> {
             let new = Shaper::new(face, weight)?;
             // A family with one weight is in both lists.
             let identity = |shaper: &Shaper<'_>| (shaper.source.data.as_ptr(), shaper.source.index, shaper.weight);
-            let known = shapers.iter().position(|known| identity(known) == identity(&new));
-            shapers.extend(known.is_none().then_some(new));
-            Ok(known.unwrap_or(shapers.len() - 1))
+            if let Some(known) = shapers.iter().position(|known| identity(known) == identity(&new)) {
+                return Ok(known);
+            }
+            shapers.push(new);
+            Ok(shapers.len() - 1)
         };
         let regular = faces.regular.iter().map(|face| place(face, Weight::Regular)).collect::<Result<Vec<_>>>()?;
         let bold = faces
@@ -188,34 +190,39 @@ impl<'a> Typesetter<'a> {
     /// Letters join only within a face, so one that has them all comes before the first that has each.
     fn split_by_face(&self, line: &str, range: Range<usize>, weight: Weight) -> Vec<(usize, Range<usize>)> {
         let (text, order) = (&line[range.clone()], &self.styles[weight as usize].order);
-        let has = |face: usize, c: char| draws(&self.shapers[face].face, c) || is_default_ignorable(c);
         let for_letters =
-            order.iter().copied().find(|face| text.chars().all(|c| c.script() == Script::Common || has(*face, c)));
+            order.iter().copied().find(|face| text.chars().all(|c| c.script() == Script::Common || self.has(*face, c)));
         let mut parts: Vec<(usize, Range<usize>)> = Vec::new();
-        let for_emoji = |grapheme: &str| {
-            let first = grapheme.chars().next().filter(|_| grapheme.contains(EMOJI_MARKS))?;
-            let shows =
-                |face: &ttf_parser::Face<'_>| face.glyph_index(first).is_some_and(|glyph| is_picture(face, glyph.0));
-            order
-                .iter()
-                .copied()
-                .find(|face| shows(&self.shapers[*face].face) && grapheme.chars().all(|c| has(*face, c)))
-        };
-        let graphemes =
-            text.grapheme_indices(true).map(|(start, grapheme)| (range.start + start, grapheme, for_emoji(grapheme)));
-        for (at, c, for_emoji) in
-            graphemes.flat_map(|(start, text, face)| text.char_indices().map(move |(at, c)| (start + at, c, face)))
-        {
-            let is_attached = c.script() == Script::Inherited || is_default_ignorable(c);
-            let previous = parts.last().map(|(face, _)| *face).filter(|_| is_attached);
-            let mut candidates = for_emoji.into_iter().chain(previous).chain(for_letters).chain(order.iter().copied());
-            let face = candidates.find(|face| has(*face, c)).unwrap_or(order[0]);
-            match parts.last_mut() {
-                Some((last, part)) if *last == face => part.end = at + c.len_utf8(),
-                _ => parts.push((face, at..at + c.len_utf8())),
+        for (start, grapheme) in text.grapheme_indices(true) {
+            let for_emoji = self.emoji_face(grapheme, order);
+            for (at, c) in grapheme.char_indices().map(|(at, c)| (range.start + start + at, c)) {
+                let is_attached = c.script() == Script::Inherited || is_default_ignorable(c);
+                let previous = parts.last().map(|(face, _)| *face).filter(|_| is_attached);
+                let mut candidates =
+                    for_emoji.into_iter().chain(previous).chain(for_letters).chain(order.iter().copied());
+                let face = candidates.find(|face| self.has(*face, c)).unwrap_or(order[0]);
+                match parts.last_mut() {
+                    Some((last, part)) if *last == face => part.end = at + c.len_utf8(),
+                    _ => parts.push((face, at..at + c.len_utf8())),
+                }
             }
         }
         parts
+    }
+
+    /// The first face that has a marked emoji as a picture.
+    fn emoji_face(&self, grapheme: &str, order: &[usize]) -> Option<usize> {
+        let first = grapheme.chars().next().filter(|_| grapheme.contains(EMOJI_MARKS))?;
+        let shows =
+            |face: &ttf_parser::Face<'_>| face.glyph_index(first).is_some_and(|glyph| is_picture(face, glyph.0));
+        order
+            .iter()
+            .copied()
+            .find(|face| shows(&self.shapers[*face].face) && grapheme.chars().all(|c| self.has(*face, c)))
+    }
+
+    fn has(&self, face: usize, c: char) -> bool {
+        draws(&self.shapers[face].face, c) || is_default_ignorable(c)
     }
 }
 
@@ -230,9 +237,9 @@ impl<'a> Shaper<'a> {
         let axis = parsed.variation_axes().into_iter().find(|axis| axis.tag == Tag::from_bytes(WEIGHT_AXIS));
         let wanted: f32 = if weight == Weight::Bold { 700.0 } else { 400.0 };
         let weight = axis.map(|axis| wanted.max(axis.min_value).min(axis.max_value));
-        weight
-            .into_iter()
-            .for_each(|value| parsed.set_variations(&[Variation { tag: Tag::from_bytes(WEIGHT_AXIS), value }]));
+        if let Some(value) = weight {
+            parsed.set_variations(&[Variation { tag: Tag::from_bytes(WEIGHT_AXIS), value }]);
+        }
         Ok(Self { source: face, face: parsed, weight, plans: Mutex::default(), used: Mutex::default() })
     }
 

@@ -71,12 +71,12 @@ pub fn environment(language: &Arc<Language>, gallery: &Arc<Gallery>) -> Environm
 }
 
 fn add_filters(jinja: &mut Environment<'static>, language: &Arc<Language>) {
-    for (intake, name) in
-        PREPARED_FILTERS.iter().flat_map(|(intake, names)| names.iter().map(move |name| (*intake, *name)))
-    {
-        jinja.add_filter(name, move |state: &State<'_, '_>, arguments: Rest<ValueOrKwargs>| {
-            filters::call_prepared(state, name, intake, arguments.into_values())
-        });
+    for (intake, names) in PREPARED_FILTERS {
+        for &name in names {
+            jinja.add_filter(name, move |state: &State<'_, '_>, arguments: Rest<ValueOrKwargs>| {
+                filters::call_prepared(state, name, intake, arguments.into_values())
+            });
+        }
     }
     jinja.add_filter("abs", filters::abs);
     jinja.add_filter("d", filters::default);
