@@ -1124,7 +1124,14 @@ Resources:
             Action: [athena:StartQueryExecution, athena:GetQueryExecution, athena:GetQueryResults]
             Resource: !Ref AthenaWorkgroups
           - Effect: Allow
-            Action: [glue:GetDatabase, glue:GetTable, glue:GetPartition, glue:GetPartitions, glue:BatchGetPartition]
+            Action:
+              - glue:GetDatabase
+              - glue:GetDatabases
+              - glue:GetTable
+              - glue:GetTables
+              - glue:GetPartition
+              - glue:GetPartitions
+              - glue:BatchGetPartition
             Resource: !Split
               - ","
               - !Sub

@@ -25,6 +25,7 @@ pub(crate) async fn definitions(
     let all = catalog.iter().flat_map(|catalog| catalog.definitions());
     let items = all
         .filter(|definition| definition.require.unmet(&caller.claims).is_none())
+        .filter(|definition| definition.is_open_to(&caller.claims, caller.trusted))
         .map(|each| view(each, &caller.claims, locale.as_ref()))
         .collect();
     let sender = reportq_reports::sender(&caller.id, caller.trusted, &caller.claims);

@@ -143,6 +143,10 @@ impl Catalogs for S3Catalogs {
             .await?
             .ok_or_else(|| damaged(format!("version {version} is gone")))?;
         let root = format!("s3://{}/{}", self.files.bucket, files_prefix(version));
-        Ok(self.cache.keep(Catalog::new(version.to_owned(), root, &Manifest::from_json(&json).map_err(damaged)?)))
+        Ok(self.cache.keep(reportq_reports::open_catalog(
+            version.to_owned(),
+            root,
+            &Manifest::from_json(&json).map_err(damaged)?,
+        )))
     }
 }

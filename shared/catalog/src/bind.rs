@@ -67,7 +67,19 @@ impl Definition {
             let detail = format!("together they are over the limit of {} KiB", MAX_PARAMS_BYTES / 1024);
             invalid.push(InvalidField::new("params", detail));
         }
+        if self.tables.values().any(|table| table.tenancy.is_some()) {
+            self.for_tenant(&params).map_err(BindError::Forbidden)?;
+        }
         if invalid.is_empty() { Ok(params) } else { Err(BindError::Invalid(invalid)) }
+    }
+
+    /// The values of the parameters whose claims are among `claims`, for a check that has no request.
+    pub fn bind_claims(&self, claims: &Claims) -> Result<Params, String> {
+        let given = self.params.iter().filter_map(|(name, param)| {
+            let claim = param.claim.as_ref().filter(|claim| claims.contains_key(*claim))?;
+            Some(from_claim(param, claim, claims, Tz::UTC).map(|value| (name.clone(), value)))
+        });
+        given.collect()
     }
 
     /// What is wrong with `given`, where the rest of the parameters will come later.

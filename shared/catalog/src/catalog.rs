@@ -1,8 +1,12 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use crate::{
     Brand, Definition, Destinations, Manifest, Mistake, Webhook, Words,
-    manifest::{BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
+    access::{self, AccessFile},
+    manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
     schedule::ScheduleFile,
     webhook,
@@ -15,6 +19,7 @@ pub struct Catalog {
     /// Where relative paths start: a folder's absolute path, or an `s3://` prefix that ends in `/`.
     pub root: String,
     reports: BTreeMap<String, Result<Arc<Definition>, Vec<Mistake>>>,
+    access_file: Result<Option<Arc<AccessFile>>, Vec<Mistake>>,
     webhooks: Result<Vec<Webhook>, Mistake>,
     words: Result<Words, Mistake>,
     brand: Result<Brand, Mistake>,
@@ -30,12 +35,12 @@ pub enum Lookup<'a> {
 
 impl Catalog {
     pub fn new(version: String, root: String, manifest: &Manifest) -> Self {
-        let reports = manifest.documents.iter().filter_map(|(path, text)| {
-            let (name, _extension) = path.strip_prefix("reports/")?.rsplit_once('.')?;
-            let parsed =
-                readable(path, text).map_err(|mistake| vec![mistake]).and_then(|()| Definition::parse(name, text));
-            Some((name.to_owned(), parsed.map(Arc::new)))
+        let access_file = manifest.documents.get(ACCESS).map(|text| {
+            readable(ACCESS, text).map_err(|mistake| vec![mistake])?;
+            AccessFile::parse(text).map(Arc::new)
         });
+        let access_file = access_file.transpose();
+        let reports = parse_reports(manifest, &root, &access_file);
         let document = |path: &str, text: &String| {
             readable(path, text).map(|()| TomlFile { file: path.into(), text: text.clone() })
         };
@@ -58,13 +63,28 @@ impl Catalog {
         Self {
             version,
             root,
-            reports: reports.collect(),
+            reports,
+            access_file,
             webhooks,
             words,
             brand,
             destinations,
             schedules: schedules.collect(),
         }
+    }
+
+    /// Has each report ask only for those claims of `access.toml` that `needed` names. Finding them takes a SQL
+    /// parser, which this crate does not have.
+    pub fn keep_claims(mut self, needed: impl Fn(&Definition) -> BTreeSet<String>) -> Self {
+        for definition in self.reports.values_mut().flatten().filter(|definition| definition.access_file().is_some()) {
+            let needed = needed(definition);
+            Arc::make_mut(definition).keep_claims(&needed);
+        }
+        self
+    }
+
+    pub fn access_file(&self) -> Option<&AccessFile> {
+        self.access_file.as_ref().ok()?.as_deref()
     }
 
     pub fn lookup(&self, name: &str) -> Lookup<'_> {
@@ -95,16 +115,51 @@ impl Catalog {
         self.destinations.as_ref()
     }
 
+    /// The name of every secret that the catalog has, some with a tenant's placeholder.
+    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
+        let of_reports = self
+            .definitions()
+            .flat_map(|definition| definition.table_secrets().map(|(name, _)| name).chain(definition.header_secrets()));
+        of_reports.chain(self.webhooks().into_iter().flatten().map(|webhook| &webhook.secret))
+    }
+
     pub fn mistakes(&self) -> impl Iterator<Item = &Mistake> {
+        let of_access = self.access_file.as_ref().err().into_iter().flatten();
+        // Every report repeats the mistakes of `access.toml`.
         let of_reports = self.reports.values().filter_map(|parsed| parsed.as_ref().err()).flatten();
+        let of_reports = of_reports.filter(|mistake| mistake.file != ACCESS);
         let of_schedules = self.schedules.values().filter_map(|file| file.schedule.as_ref().err()).flatten();
-        of_reports
+        of_access
+            .chain(of_reports)
             .chain(of_schedules)
             .chain(self.webhooks().err())
             .chain(self.words().err())
             .chain(self.brand().err())
             .chain(self.destinations().err())
     }
+}
+
+/// While `access.toml` has a mistake, no report runs.
+fn parse_reports(
+    manifest: &Manifest,
+    root: &str,
+    access_file: &Result<Option<Arc<AccessFile>>, Vec<Mistake>>,
+) -> BTreeMap<String, Result<Arc<Definition>, Vec<Mistake>>> {
+    let mut reports = BTreeMap::new();
+    for (path, text) in &manifest.documents {
+        let Some((name, _extension)) = path.strip_prefix("reports/").and_then(|file| file.rsplit_once('.')) else {
+            continue;
+        };
+        let parse = || {
+            readable(path, text).map_err(|mistake| vec![mistake])?;
+            Definition::parse_under(name, text, access_file.clone()?).map(Arc::new)
+        };
+        reports.insert(name.to_owned(), parse());
+    }
+    for (name, mistake) in access::conflicts(reports.values().flatten().map(AsRef::as_ref), root) {
+        reports.insert(name, Err(vec![mistake]));
+    }
+    reports
 }
 
 fn readable(path: &str, text: &str) -> Result<(), Mistake> {

@@ -5,8 +5,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    Fault, Format, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Section, Translated, did_you_mean,
+    Fault, Format, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Section, Translated,
+    access::{AccessFile, AllRows, OwnAccess},
+    did_you_mean,
     mistake::TomlFile,
+    name::is_parameter_name,
     presentation::{self, Chart, Column, Csv, Highlight, Names, Pdf, Pivot, Templates},
     table::{Source, Table, TableKeys},
 };
@@ -54,6 +57,14 @@ pub struct Definition {
     pub remote: Option<Remote>,
     #[serde(default)]
     pub require: Requirements,
+    pub(crate) access: Option<OwnAccess>,
+    /// Turns the access rules off. The report then runs only for the catalog's schedules, for a trusted caller that
+    /// passes no claims, and for callers that meet `require`.
+    pub(crate) all_rows: Option<AllRows>,
+    #[serde(skip)]
+    pub(crate) access_file: Option<Arc<AccessFile>>,
+    #[serde(skip)]
+    pub(crate) claim_parameters: IndexMap<String, String>,
     /// Labels, formats and totals for the result's columns.
     #[serde(default)]
     columns: IndexMap<String, Column>,
@@ -84,13 +95,22 @@ fn default_ttl() -> Duration {
 }
 
 impl Definition {
+    /// Parses a definition of a catalog that has no `access.toml`.
     pub fn parse(name: &str, text: &str) -> Result<Self, Vec<Mistake>> {
+        Self::parse_under(name, text, None)
+    }
+
+    pub fn parse_under(name: &str, text: &str, access_file: Option<Arc<AccessFile>>) -> Result<Self, Vec<Mistake>> {
         let document = TomlFile { file: format!("reports/{name}.toml"), text: text.to_owned() };
         let parsed: Self = document.parse().map_err(|mistake| vec![Self::with_advice(mistake, &document)])?;
         let mut definition = Self { name: name.to_owned(), document, ..parsed };
         let mut faults = Vec::from_iter(definition.gather_sections().err());
+        if let Some(file) = access_file {
+            definition.adopt(file);
+        }
         for (name, keys) in &definition.table_keys {
-            match keys.check() {
+            let with_tenancy = |table: Table| Ok(Table { tenancy: definition.tenancy(&table.source)?, ..table });
+            match keys.check().and_then(with_tenancy) {
                 Ok(table) => _ = definition.tables.insert(name.clone(), table),
                 Err(fault) => faults.push(fault.under(&["tables", name])),
             }
@@ -200,20 +220,14 @@ impl Definition {
         Some(text.as_ref()?.get([locale, self.locale.as_ref()]))
     }
 
-    /// Its sources then hold rows that the caller may not see.
-    pub fn is_filtered_by_claim(&self) -> bool {
-        self.params.values().any(|param| param.claim.is_some())
-    }
-
     pub fn inline_tables(&self) -> impl Iterator<Item = &String> {
         self.tables.iter().filter(|(_, table)| matches!(table.source, Source::Inline)).map(|(name, _)| name)
     }
 
-    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
+    /// The names of the secrets that a `[remote]` service is sent.
+    pub fn header_secrets(&self) -> impl Iterator<Item = &String> {
         let headers = self.remote.iter().flat_map(|remote| remote.headers.values());
-        let in_headers =
-            headers.filter_map(|value| if let HeaderValue::Secret { secret } = value { Some(secret) } else { None });
-        self.tables.values().filter_map(|table| table.source.secret()).chain(in_headers)
+        headers.filter_map(|value| if let HeaderValue::Secret { secret } = value { Some(secret) } else { None })
     }
 
     /// What to say of a `$name` in SQL that is no parameter.
@@ -243,7 +257,7 @@ impl Definition {
         });
         let settings = self.tables.iter().map(|(name, table)| match &table.source {
             Source::Postgres(source) => {
-                source.check_settings(&self.params).map_err(|why| Fault::at(&["tables", name, "postgres"], why))
+                source.check_settings(self).map_err(|why| Fault::at(&["tables", name, "postgres"], why))
             }
             _ => Ok(()),
         });
@@ -257,6 +271,7 @@ impl Definition {
             .chain(settings)
             .chain(remote)
             .filter_map(Result::err)
+            .chain(self.access_faults())
             .chain(presentation::check(&self.csv, &self.pdf, self.template.as_ref()))
             .chain(self.sections.iter().flat_map(|section| section.faults()))
             .collect()
@@ -298,9 +313,7 @@ impl Definition {
 }
 
 fn check_name(name: &str) -> Result<(), Fault> {
-    let is_identifier = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_identifier {
+    if is_parameter_name(name) {
         return Ok(());
     }
     Err(Fault::at(

@@ -1,6 +1,6 @@
 //! Report definitions: parse them, check them, and bind a request's parameters to them.
 
-mod access;
+pub mod access;
 mod bind;
 mod brand;
 mod catalog;
@@ -24,6 +24,7 @@ pub mod presentation;
 mod recipient;
 mod relative;
 mod remote;
+mod requirements;
 pub mod schedule;
 mod secret;
 mod section;
@@ -35,7 +36,6 @@ mod value;
 mod webhook;
 mod words;
 
-pub use access::{Claims, Requirements};
 pub use bind::{BindError, InvalidField, MAX_PARAMS_BYTES, Params};
 pub use brand::Brand;
 pub use catalog::{Catalog, Lookup};
@@ -50,11 +50,12 @@ pub use literal::{JsonLiteral, Literal};
 pub use locale::{Locale, Translated};
 pub use manifest::{FileEntry, Manifest, ManifestError};
 pub use mistake::{Fault, Mistake};
-pub use name::{distinct_names, name_key};
+pub use name::{distinct_names, name_key, parameters_in};
 pub use param::{MAX_LIST_ITEMS, MAX_TEXT_CHARS, Param};
 pub use recipient::Recipient;
 pub use relative::{Clock, RELATIVE_DATE_PATTERN};
 pub use remote::{HeaderValue, Method, Remote};
+pub use requirements::{Claims, Requirements};
 pub use section::Section;
 pub use selection::{Picked, Selection};
 pub use sort_key::SortKey;

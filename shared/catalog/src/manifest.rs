@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 const FORMAT: u32 = 1;
+/// A release that does not know `access.toml` would run the reports without its rules, so it must refuse the catalog.
+const FORMAT_WITH_ACCESS: u32 = 5;
+pub(crate) const ACCESS: &str = "access.toml";
 pub(crate) const WEBHOOKS: &str = "webhooks.toml";
 pub(crate) const DESTINATIONS: &str = "destinations.toml";
 pub(crate) const BRAND: &str = "brand.toml";
@@ -49,14 +52,17 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> ManifestError {
 
 impl Manifest {
     pub fn of_documents(documents: BTreeMap<String, String>) -> Self {
-        Self { format: FORMAT, documents, files: BTreeMap::new(), folder: None }
+        let format = if documents.contains_key(ACCESS) { FORMAT_WITH_ACCESS } else { FORMAT };
+        Self { format, documents, files: BTreeMap::new(), folder: None }
     }
 
     pub fn read_folder(folder: &Path) -> Result<Self, ManifestError> {
         if !folder.join("reports").is_dir() {
             return Err(ManifestError::NotACatalog(folder.to_owned()));
         }
-        let at_root = [BRAND, DESTINATIONS, WEBHOOKS, WORDS].into_iter().filter(|name| folder.join(name).exists());
+        // A link that leads nowhere counts, so that a missing `access.toml` refuses reports and does not open them.
+        let is_there = |name: &&str| folder.join(name).symlink_metadata().is_ok();
+        let at_root = [ACCESS, BRAND, DESTINATIONS, WEBHOOKS, WORDS].into_iter().filter(is_there);
         let mut paths = Vec::from_iter(at_root.map(str::to_owned));
         for (kind, place) in
             ["reports", "schedules"].map(|kind| (kind, folder.join(kind))).iter().filter(|(_, place)| place.is_dir())
@@ -79,9 +85,13 @@ impl Manifest {
             format: u32,
         }
         match serde_json::from_slice::<Head>(json)?.format {
-            FORMAT => Ok(serde_json::from_slice(json)?),
+            FORMAT | FORMAT_WITH_ACCESS => Ok(serde_json::from_slice(json)?),
             other => Err(ManifestError::Newer(other)),
         }
+    }
+
+    pub fn has_access_file(&self) -> bool {
+        self.documents.contains_key(ACCESS)
     }
 
     pub fn to_json(&self) -> Result<Vec<u8>, ManifestError> {

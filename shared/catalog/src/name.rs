@@ -20,3 +20,18 @@ pub fn distinct_names<'a>(names: impl Iterator<Item = &'a str> + Clone, key: fn(
     };
     names.map(rename).collect()
 }
+
+/// Whether SQL can write the name as `$name`.
+pub(crate) fn is_parameter_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(is_in_parameter_name)
+}
+
+pub(crate) fn is_in_parameter_name(symbol: char) -> bool {
+    symbol.is_ascii_alphanumeric() || symbol == '_'
+}
+
+/// The name after each `$` of a text.
+pub fn parameters_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split('$').skip(1).filter_map(|rest| rest.split(|symbol| !is_in_parameter_name(symbol)).next())
+}

@@ -38,6 +38,9 @@ pub struct Param {
     /// With `claim`: the tables that are the same for every caller, such as a price list, and so need no filter.
     #[serde(default)]
     pub shared_tables: Vec<String>,
+    /// The definition does not declare it. It stands for a claim of `access.toml`.
+    #[serde(skip)]
+    pub is_implied: bool,
 }
 
 fn yes() -> bool {
@@ -45,6 +48,23 @@ fn yes() -> bool {
 }
 
 impl Param {
+    pub(crate) fn implied(claim: &str, kind: ParamType, list: bool) -> Self {
+        Self {
+            kind,
+            list,
+            optional: false,
+            default: None,
+            choices: None,
+            min: None,
+            max: None,
+            description: None,
+            claim: Some(claim.to_owned()),
+            filters: false,
+            shared_tables: Vec::new(),
+            is_implied: true,
+        }
+    }
+
     pub(crate) fn read(&self, literal: &Literal, zone: Tz) -> Result<Value, String> {
         let choices = self.choices.as_ref().map(|choices| self.read_all(choices, zone)).transpose()?;
         let read_item = |item| self.read_item(item, choices.as_deref(), zone);

@@ -15,6 +15,7 @@ pub use self::{
     database::{AthenaPlace, AthenaSource, Connection, MySqlSource, PostgresSource, Setting, SignIn, SslMode},
     inline::RowShape,
 };
+use crate::access::Tenancy;
 
 /// The `date_format` of dates that are written as a spreadsheet's count of days.
 pub const SERIAL_DATES: &str = "excel";
@@ -25,6 +26,8 @@ pub struct Table {
     pub source: Source,
     pub columns: IndexMap<String, ColumnType>,
     pub spelling: Spelling,
+    /// Set where each tenant has a secret, database, schema or path of its own.
+    pub tenancy: Option<Tenancy>,
 }
 
 #[derive(Clone, Debug)]

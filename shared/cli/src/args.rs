@@ -34,7 +34,12 @@ pub enum Command {
         /// Pass over the tables that cannot be reached from here. Without it, they are a failure
         #[arg(long)]
         offline: bool,
+        #[command(flatten)]
+        claims: GivenClaims,
     },
+    /// Draft access.toml, or show how its rules apply to a report
+    #[command(subcommand)]
+    Access(Access),
     /// Ask for a report, wait for it, and download it
     Run(Box<Run>),
     /// Serve the API and the console, and make reports, on this machine
@@ -60,6 +65,8 @@ pub enum Command {
         /// The catalog's folder
         #[arg(long, value_name = "DIR", default_value = ".")]
         catalog: PathBuf,
+        #[command(flatten)]
+        claims: GivenClaims,
     },
     /// Show a report; with -o, wait for it and download it
     Get {
@@ -129,10 +136,44 @@ pub enum Command {
         #[arg(long, value_name = "DIR", default_value = ".")]
         catalog: PathBuf,
     },
-    /// Print the JSON Schema of a definition file, for editors
-    Schema,
+    /// Print the JSON Schema of a definition file or of access.toml, for editors
+    Schema {
+        #[arg(value_enum, default_value = "definition", value_name = "FILE")]
+        file: SchemaOf,
+    },
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Access {
+    /// Print a draft of access.toml, from the columns and foreign keys of the catalog's tables
+    Suggest {
+        /// The catalog's folder
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        catalog: PathBuf,
+        /// The column that tells a row's tenant; repeat it if tables spell it differently [default: guessed]
+        #[arg(long = "column", value_name = "NAME")]
+        columns: Vec<String>,
+        /// The claim that names a caller's tenant [default: guessed]
+        #[arg(long, value_name = "CLAIM")]
+        tenant: Option<String>,
+    },
+    /// Show the rule for each table that a report reads, and the SQL that its databases will get
+    Explain {
+        report: String,
+        /// The catalog's folder
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        catalog: PathBuf,
+        #[command(flatten)]
+        claims: GivenClaims,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SchemaOf {
+    Definition,
+    Access,
 }
 
 #[derive(Subcommand)]
@@ -236,7 +277,7 @@ pub struct Folders {
 
 #[derive(Args, Clone)]
 pub struct GivenClaims {
-    /// A claim to act under: the one local caller's, or one that a trusted caller passes to `run`
+    /// A claim to act under. For a check, it picks the tenant whose database or path is read
     #[arg(long = "claim", value_name = "NAME=VALUE", value_parser = pair)]
     pub claims: Vec<(String, String)>,
 }

@@ -1,3 +1,4 @@
+mod access;
 mod check;
 mod deliveries;
 mod file_name;
@@ -14,10 +15,11 @@ mod watch;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use reportq_catalog::Definition;
+use reportq_access::SuggestOptions;
+use reportq_catalog::{Definition, access::AccessFile};
 
 use crate::{
-    args::{Cli, Command, Schedules, Target},
+    args::{Access, Cli, Command, Schedules, SchemaOf, Target},
     client::{Client, Destination},
     local::{self, Use},
     output,
@@ -26,8 +28,18 @@ use crate::{
 pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
     match command {
         Command::Init { dir } => init::init(&dir, json),
-        Command::Check { folders, offline } => check::check(&folders.catalog(), offline, json).await,
-        Command::Publish { stack, catalog } => publish::publish(&stack, &catalog, json).await,
+        Command::Check { folders, offline, claims } => {
+            check::check(&folders.catalog(), offline, &claims.by_name(), json).await
+        }
+        Command::Access(Access::Suggest { catalog, columns, tenant }) => {
+            access::suggest(&catalog, SuggestOptions { columns, claim: tenant }, json).await
+        }
+        Command::Access(Access::Explain { report, catalog, claims }) => {
+            access::explain(&catalog, &report, &claims.by_name(), json).await
+        }
+        Command::Publish { stack, catalog, claims } => {
+            publish::publish(&stack, &catalog, &claims.by_name(), json).await
+        }
         Command::Serve { folders, listen, callers, cors, claims } => {
             serve::serve(&folders, listen, callers.as_deref(), &cors, &claims).await
         }
@@ -85,7 +97,8 @@ pub async fn execute(Cli { command, json }: Cli) -> Result<()> {
             against(&target, async |client| schedules::delete(client, &id, json).await).await
         }
         Command::Openapi { catalog } => openapi::openapi(&catalog),
-        Command::Schema => output::print_json(&Definition::json_schema()),
+        Command::Schema { file: SchemaOf::Definition } => output::print_json(&Definition::json_schema()),
+        Command::Schema { file: SchemaOf::Access } => output::print_json(&AccessFile::json_schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "reportq", &mut script);

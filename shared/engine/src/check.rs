@@ -5,10 +5,12 @@ mod query;
 use std::{collections::BTreeMap, io, sync::Arc};
 
 use datafusion::arrow::datatypes::SchemaRef;
-use reportq_catalog::{Catalog, Definition, Fault, Layout, Mistake};
+use reportq_access::Explanation;
+use reportq_catalog::{Catalog, Claims, Definition, Fault, Layout, Mistake};
 use serde::{Deserialize, Serialize};
 
 pub use self::query::check_query;
+pub(crate) use self::query::describe;
 use crate::{assets::CatalogAssets, parameters};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -25,10 +27,26 @@ pub struct Findings {
     pub unreached: Vec<String>,
     /// What deserves a look.
     pub notes: Vec<String>,
+    pub access: Vec<QueryAccess>,
 }
 
-pub(crate) async fn examine(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
-    let mut findings = check_query(definition.clone(), root.clone(), secrets).await;
+/// How the access rules apply to a section's `sql`, or to a table's `query`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QueryAccess {
+    /// The query's key in the definition, such as `tables.orders.query`.
+    pub key: String,
+    pub reads: Vec<Explanation>,
+    /// What the database will get, with `$name` where a value is bound.
+    pub sql: Option<String>,
+}
+
+pub(crate) async fn examine(
+    definition: Arc<Definition>,
+    root: String,
+    secrets: BTreeMap<String, String>,
+    claims: &Claims,
+) -> Findings {
+    let mut findings = check_query(definition.clone(), root.clone(), secrets, claims).await;
     if let [Some((schema, Layout { shown, pivot: None, .. }))] = &findings.results[..] {
         findings.columns = Some(schema.fields()[..*shown].iter().map(|field| field.name().clone()).collect());
     }

@@ -11,7 +11,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use reportq_catalog::{Definition, Format};
+use reportq_catalog::Format;
 use reportq_failure::{ErrorCode, Failure};
 use tokio::{
     runtime::{Builder, Runtime},
@@ -107,7 +107,7 @@ async fn relay(task: Task, workers: &Runtime) -> io::Result<Outcome> {
     ticks.reset();
     let (format, budget) = match &task.work {
         Work::Render(rendering) => (Some(rendering.options.format), rendering.memory_budget),
-        Work::Check => (None, usize::MAX),
+        Work::Check(_) | Work::Describe(_) => (None, usize::MAX),
     };
     let keep = if format == Some(Format::Pdf) { Keep::Little } else { Keep::Batches };
     allocator::keep(keep);
@@ -136,14 +136,18 @@ async fn relay(task: Task, workers: &Runtime) -> io::Result<Outcome> {
 }
 
 async fn perform(task: Task, chunks: mpsc::Sender<Bytes>, rows: Arc<AtomicU64>) -> Outcome {
-    let Task { report, definition, root, secrets, aws_keys, work } = task;
-    aws_keys.into_iter().for_each(reportq_sources::AwsKeys::adopt);
-    let definition = match Definition::parse(&report, &definition) {
+    let definition = match task.parse_definition() {
         Ok(definition) => Arc::new(definition),
         Err(mistakes) => return Outcome::Failed(crate::parameters::refusal(&mistakes)),
     };
+    let Task { root, secrets, aws_keys, work, .. } = task;
+    aws_keys.into_iter().for_each(reportq_sources::AwsKeys::adopt);
     match work {
-        Work::Check => Outcome::Checked(check::examine(definition, root, secrets).await),
+        Work::Check(claims) => Outcome::Checked(check::examine(definition, root, secrets, &claims).await),
+        Work::Describe(table) => match check::describe(definition, root, secrets, &table).await {
+            Ok(tables) => Outcome::Described(tables),
+            Err(error) => Outcome::Failed(error.into()),
+        },
         Work::Render(rendering) => {
             render::render(definition, root, secrets, rendering, chunks, rows).await.unwrap_or_else(Outcome::Failed)
         }

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use reportq_catalog::{Definition, Fault};
+use reportq_access::{StoredTable, TablePath};
+use reportq_catalog::{Catalog, Claims, Definition, Fault};
 use reportq_failure::{ErrorCode, Failure};
 use reportq_formats::WriteError;
 use reportq_reports::{Chunk, Generation, Generator, Job, Output, Secrets, duration_setting};
@@ -19,6 +20,7 @@ use crate::{
     protocol::{Outcome, Rendering, Task, Work},
     remote,
     scratch::Scratch,
+    secrets::stored_names,
 };
 
 /// Each start settles one more column, join or secret, so few are ever needed.
@@ -45,31 +47,66 @@ impl Engine {
         self.pool.start_one();
     }
 
-    /// Reads the tables' columns, plans the SQL and compiles the template.
-    pub async fn check(&self, definition: &Definition, root: &str, time_limit: Duration) -> Findings {
+    /// Reads the tables' columns, plans the SQL and compiles the template. `claims` may pick a tenant to check against.
+    pub async fn check(
+        &self,
+        catalog: &Catalog,
+        definition: &Definition,
+        claims: &Claims,
+        time_limit: Duration,
+    ) -> Findings {
         if definition.remote.is_some() {
             return Findings::default();
         }
-        let mut secrets = BTreeMap::new();
-        for name in definition.secret_names() {
-            secrets.extend(self.secrets.get(name).await.ok().map(|value| (name.clone(), value)));
-        }
-        let (task, clean_up) = (Task::new(definition, root, secrets, Work::Check), TaskTracker::new());
-        let checked = tokio::time::timeout(time_limit, self.pool.lend(None, &clean_up).perform(&task, None)).await;
-        clean_up.close();
-        clean_up.wait().await;
-        let why = match checked {
-            Ok(Ok(Outcome::Checked(findings))) => return findings,
-            Ok(other) => failure_of(other).detail,
-            Err(_) => format!("it passed the {} s that `REPORTQ_MAX_RUN_TIME` allows", time_limit.as_secs()),
+        let why = match self.inspect(catalog, definition, claims, Work::Check(claims.clone()), time_limit).await {
+            Ok(Outcome::Checked(findings)) => return findings,
+            other => failure_of(other).detail,
         };
         let mistake = definition.locate(Fault::at(&[], format!("the check was stopped: {why}")));
         Findings { mistakes: vec![mistake], ..Findings::default() }
     }
 
+    /// Lists the tables that the source of a definition's table has, with their columns and keys.
+    pub async fn describe(
+        &self,
+        catalog: &Catalog,
+        definition: &Definition,
+        table: &str,
+        time_limit: Duration,
+    ) -> Result<Vec<(TablePath, StoredTable)>, Failure> {
+        match self.inspect(catalog, definition, &Claims::new(), Work::Describe(table.to_owned()), time_limit).await {
+            Ok(Outcome::Described(tables)) => Ok(tables),
+            other => Err(failure_of(other)),
+        }
+    }
+
+    /// Does work that needs no request. A secret that cannot be read is left out, and its table then says so.
+    async fn inspect(
+        &self,
+        catalog: &Catalog,
+        definition: &Definition,
+        claims: &Claims,
+        work: Work,
+        time_limit: Duration,
+    ) -> Result<Outcome, Failure> {
+        let params = definition.bind_claims(claims).unwrap_or_default();
+        let mut secrets = BTreeMap::new();
+        for (written, stored) in stored_names(&*self.secrets, catalog, definition, &params)? {
+            secrets.extend(self.secrets.get(&stored).await.ok().map(|value| (written, value)));
+        }
+        let task = Task::new(definition, &catalog.root, secrets, work);
+        let clean_up = TaskTracker::new();
+        let done = tokio::time::timeout(time_limit, self.pool.lend(None, &clean_up).perform(&task, None)).await;
+        clean_up.close();
+        clean_up.wait().await;
+        let too_long = format!("it passed the {} s that `REPORTQ_MAX_RUN_TIME` allows", time_limit.as_secs());
+        done.map_err(|_| Failure::new(ErrorCode::Timeout, too_long))?
+    }
+
     async fn render(
         &self,
         job: &Job,
+        stored_names: &BTreeMap<String, String>,
         mut secrets: BTreeMap<String, String>,
         output: Output,
     ) -> Result<Generation, Failure> {
@@ -101,11 +138,11 @@ impl Engine {
                 }
                 Remedy::FreshSecret(name) => {
                     let stale = secrets.get(&name).map_or("", String::as_str);
-                    let fresh = self.secrets.rotated(&name, stale).await.ok_or(failure)?;
+                    let fresh = self.secrets.rotated(&stored_names[&name], stale).await.ok_or(failure)?;
                     secrets.insert(name, fresh);
                 }
                 Remedy::RunQueries(queries) => match athena::finish(queries, job, &output, self.athena_wait).await? {
-                    Some(executions) => learned.executions = executions,
+                    Some(executions) => learned.executions.extend(executions),
                     None => return Ok(Generation::Waiting),
                 },
             }
@@ -145,11 +182,12 @@ fn failure_of(outcome: Result<Outcome, Failure>) -> Failure {
 impl Generator for Engine {
     async fn generate(&self, job: Job, output: Output) -> Result<Generation, Failure> {
         let mut secrets = BTreeMap::new();
-        for name in job.definition.secret_names() {
-            secrets.insert(name.clone(), self.secrets.get(name).await?);
+        let names = stored_names(&*self.secrets, &job.catalog, &job.definition, &job.params)?;
+        for (written, stored) in &names {
+            secrets.insert(written.clone(), self.secrets.get(stored).await?);
         }
         // A download only waits, in little memory, so it needs no process of its own.
-        let Some(service) = &job.definition.remote else { return self.render(&job, secrets, output).await };
+        let Some(service) = &job.definition.remote else { return self.render(&job, &names, secrets, output).await };
         parameters::refuse_mistakes(&job.definition, &job.catalog.root).await?;
         remote::fetch(service, &job, &secrets, output).await.map(Generation::Made)
     }

@@ -19,8 +19,10 @@ pub mod query;
 mod remote;
 mod render;
 mod scratch;
+mod secrets;
 
-pub use check::{Findings, check_brand, check_query};
+pub use check::{Findings, QueryAccess, check_brand, check_query};
 pub use child::serve_if_engine_process;
 pub use engine::Engine;
 pub use publish::{Publication, publication};
+pub use reportq_sources::source_identity;

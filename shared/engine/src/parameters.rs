@@ -6,9 +6,10 @@ use reportq_catalog::{
     Definition, Mistake,
     placeholders::{Segment, segments},
 };
-use reportq_failure::{ErrorCode, Failure};
+use reportq_failure::Failure;
 use reportq_formats::{Assets, WriteError, unread_parameters};
 use reportq_syntax::{Usage, unused_parameter, usage};
+use reportq_table::SourceError;
 
 use crate::assets::CatalogAssets;
 
@@ -31,6 +32,5 @@ pub(crate) async fn refuse_mistakes(definition: &Definition, root: &str) -> Resu
 }
 
 pub(crate) fn refusal(mistakes: &[Mistake]) -> Failure {
-    let detail = Vec::from_iter(mistakes.iter().map(ToString::to_string)).join("\n");
-    Failure::new(ErrorCode::BadDefinition, detail).for_operators_only()
+    Failure::from(SourceError::mistakes(mistakes)).for_operators_only()
 }

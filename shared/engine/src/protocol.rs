@@ -3,7 +3,7 @@
 //! Tasks go down the child's standard input as JSON, and frames come back on its standard output.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::{self, Write},
     path::PathBuf,
     time::Duration,
@@ -11,7 +11,8 @@ use std::{
 
 use bytes::{Bytes, BytesMut};
 use chrono::{DateTime, Utc};
-use reportq_catalog::{Brand, Definition, Words};
+use reportq_access::{StoredTable, TablePath};
+use reportq_catalog::{Brand, Claims, Definition, Mistake, Words, access::AccessFile};
 use reportq_failure::Failure;
 use reportq_reports::{Generated, InlineData, Options};
 use reportq_sources::AwsKeys;
@@ -30,6 +31,8 @@ pub(crate) struct Task {
     pub report: String,
     /// The definition's TOML.
     pub definition: String,
+    /// The TOML of `access.toml`, and the names under its `[claims]` that the report carries.
+    pub access: Option<(String, BTreeSet<String>)>,
     pub root: String,
     pub secrets: BTreeMap<String, String>,
     pub aws_keys: Option<AwsKeys>,
@@ -38,7 +41,10 @@ pub(crate) struct Task {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Work {
-    Check,
+    /// The claims choose the tenant whose database or path is checked.
+    Check(Claims),
+    /// Lists the tables of the source of the definition's table of this name.
+    Describe(String),
     Render(Box<Rendering>),
 }
 
@@ -58,14 +64,32 @@ pub(crate) struct Rendering {
 
 impl Task {
     pub fn new(definition: &Definition, root: &str, secrets: BTreeMap<String, String>, work: Work) -> Self {
-        let (report, definition) = (definition.name.clone(), definition.toml().to_owned());
-        Self { report, definition, root: root.to_owned(), secrets, aws_keys: AwsKeys::from_env(), work }
+        let claims = definition.claim_parameters().keys().cloned().collect();
+        Self {
+            report: definition.name.clone(),
+            definition: definition.toml().to_owned(),
+            access: definition.access_file().map(|file| (file.toml().to_owned(), claims)),
+            root: root.to_owned(),
+            secrets,
+            aws_keys: AwsKeys::from_env(),
+            work,
+        }
+    }
+
+    /// The definition as the parent has it.
+    pub fn parse_definition(&self) -> Result<Definition, Vec<Mistake>> {
+        let Some((access, claims)) = &self.access else { return Definition::parse(&self.report, &self.definition) };
+        let mut definition =
+            Definition::parse_under(&self.report, &self.definition, Some(AccessFile::parse(access)?.into()))?;
+        definition.keep_claims(claims);
+        Ok(definition)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Outcome {
     Checked(Findings),
+    Described(Vec<(TablePath, StoredTable)>),
     Rendered(Generated),
     /// What was sent is void. The failure stands if the remedy cannot be had.
     Needs(Remedy, Failure),

@@ -28,7 +28,7 @@ pub async fn publication(catalog: &Catalog, manifest: &Manifest) -> io::Result<P
     for definition in catalog.definitions() {
         for (name, table) in &definition.tables {
             let Source::Files(source) = &table.source else { continue };
-            match reportq_sources::files_to_publish(&catalog.root, source).await {
+            match reportq_sources::files_to_publish(&catalog.root, source, table.tenancy.as_ref()).await {
                 Ok(files) => paths.extend(files),
                 Err(error) => {
                     publication.mistakes.push(definition.locate(Fault::at(&["tables", name, "path"], error.detail)))

@@ -5,8 +5,7 @@ use std::{collections::HashSet, sync::Arc};
 use datafusion::arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt, stream};
 use reportq_catalog::{Layout, Section};
-use reportq_failure::ErrorCode;
-use reportq_sources::{Opened, Unopened, athena};
+use reportq_sources::{Unopened, athena};
 use reportq_sql::{Guessing, Statement, Tables, Unplanned};
 use reportq_table::{
     Batches, Opening, Remedy, Run, SourceError,
@@ -39,7 +38,9 @@ pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
         let section = statement.section.clone();
         let mut own = tables.clone();
         own.retain(|name, _| statement.reads(name));
-        let planned = reportq_sql::plan(&run, &statement, &mut own, Guessing::Qualified).await;
+        let rules =
+            reportq_sql::scan_rules(&run, &statement, &tables).map_err(|found| SourceError::mistakes(&found))?;
+        let planned = reportq_sql::plan(&run, &statement, &rules, &mut own, Guessing::Qualified).await;
         let planned = planned.map_err(|Unplanned { cause, .. }| in_section(&section, cause.into()))?;
         result.has_hash_join |= planned.has_hash_join();
         let (schema, layout, blamed) = (planned.schema.clone(), planned.layout.clone(), section.clone());
@@ -79,17 +80,16 @@ async fn open_tables(run: &Run, statements: &[Statement], wanted: &Wanted) -> Re
     let is_reread = statements.len() > 1 || statements.iter().any(Statement::may_reread);
     let openings =
         Vec::from_iter(read.map(|(name, table)| Opening { run, name, table, wanted, is_reread, is_check: false }));
-    let in_table = |Unopened { table, cause }| SourceError::from(cause).within(format_args!("table `{table}`"));
+    let in_table = |Unopened { table, cause, mistakes }| {
+        // A mistake names its file and line, and so needs no table.
+        if mistakes.is_empty() { SourceError::from(cause).within(format_args!("table `{table}`")) } else { cause.error }
+    };
     // No database holds a transaction open while Athena works.
-    let queries = athena::unfinished(&openings).map_err(in_table)?;
+    let queries = athena::unfinished(&openings).await.map_err(in_table)?;
     if !queries.is_empty() {
         return Err(
             SourceError::unavailable("Athena has yet to run the query").with_remedy(Remedy::RunQueries(queries))
         );
     }
-    let Opened { tables, policies } = reportq_sources::open(&openings).await.map_err(in_table)?;
-    match reportq_syntax::policy_mistakes(&run.definition, &policies).first() {
-        Some(mistake) => Err(SourceError::new(ErrorCode::BadDefinition, mistake.to_string())),
-        None => Ok(tables.into_iter().collect()),
-    }
+    Ok(reportq_sources::open(&openings).await.map_err(in_table)?.tables.into_iter().collect())
 }

@@ -34,6 +34,8 @@ pub(crate) async fn render(
 ) -> Result<Outcome, Failure> {
     parameters::refuse_mistakes(&definition, &root).await?;
     let params = typed_params(&definition, &rendering)?;
+    let definition =
+        Arc::new(definition.for_tenant(&params).map_err(|why| Failure::new(ErrorCode::BadDefinition, why))?);
     let Rendering { data, as_of, time_limit, memory_budget, learned, scratch, words, brand, options, .. } = *rendering;
     let Options { format, timezone, columns, sort, locale, .. } = options;
     let reader = Reader { format, timezone, locale: locale.clone(), words, brand };
@@ -59,7 +61,7 @@ pub(crate) async fn render(
         Err(error) => return Ok(outcome_of(error)),
     };
     // A warning about the source may quote a row that is another caller's.
-    if definition.is_filtered_by_claim() {
+    if definition.hides_source_details() {
         result.warnings.drain(..).for_each(|warning| tracing::warn!("{warning}"));
     }
 

@@ -1,14 +1,24 @@
-use std::{fs::Metadata, path::PathBuf, sync::Arc};
+use std::{
+    fs::Metadata,
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use reportq_catalog::{Catalog, Manifest, presentation::is_picture};
 use reportq_failure::Unavailable;
-use reportq_reports::{CatalogCache, Catalogs};
+use reportq_reports::{CatalogCache, Catalogs, open_catalog};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use crate::state::StateDir;
+
+const TIME_TO_REPLACE_A_FILE: Duration = Duration::from_secs(2);
 
 /// Reads the definitions at every request, so that an edit applies at once, and keeps a copy of each version in the
 /// state folder for the reports that were asked under it.
@@ -16,6 +26,7 @@ pub(crate) struct FolderCatalogs {
     pub folder: PathBuf,
     pub state: StateDir,
     pub cache: CatalogCache,
+    pub had_access_file: AtomicBool,
 }
 
 fn failed(cause: impl std::fmt::Display) -> Unavailable {
@@ -55,7 +66,7 @@ impl FolderCatalogs {
 
     fn parse(&self, version: &str, manifest: &Manifest) -> Arc<Catalog> {
         let root = manifest.folder.as_ref().unwrap_or(&self.folder).to_string_lossy().into_owned();
-        self.cache.keep(Catalog::new(version.to_owned(), root, manifest))
+        self.cache.keep(open_catalog(version.to_owned(), root, manifest))
     }
 }
 
@@ -65,7 +76,13 @@ impl Catalogs for FolderCatalogs {
         if !self.folder.join("reports").is_dir() {
             return Ok(None);
         }
-        let manifest = Manifest::read_folder(&self.folder).map_err(failed)?;
+        let mut manifest = Manifest::read_folder(&self.folder).map_err(failed)?;
+        // Editors and git remove a file for a moment as they replace it, and no report may run without its rules then.
+        if !manifest.has_access_file() && self.had_access_file.load(Relaxed) {
+            tokio::time::sleep(TIME_TO_REPLACE_A_FILE).await;
+            manifest = Manifest::read_folder(&self.folder).map_err(failed)?;
+        }
+        self.had_access_file.store(manifest.has_access_file(), Relaxed);
         let version = self.version_of(&manifest)?;
         if let Some(catalog) = self.cache.get(&version) {
             return Ok(Some(catalog));

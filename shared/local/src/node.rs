@@ -96,7 +96,12 @@ impl Node {
             outbox: outbox.clone().with_relay(relay.clone()),
             queue: queue.clone(),
             files: Arc::new(files.clone()),
-            catalogs: Arc::new(FolderCatalogs { folder: catalog, state: state.clone(), cache: Default::default() }),
+            catalogs: Arc::new(FolderCatalogs {
+                folder: catalog,
+                state: state.clone(),
+                cache: Default::default(),
+                had_access_file: false.into(),
+            }),
             generator: options.generator,
             meter: Arc::new(NoMeter),
             world,

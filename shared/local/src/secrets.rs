@@ -14,4 +14,11 @@ impl Secrets for EnvSecrets {
             || Failure::new(ErrorCode::SecretMissing, format!("the secret `{name}` is not set; put it in {variable}"));
         std::env::var(&variable).ok().filter(|value| !value.is_empty()).ok_or_else(missing)
     }
+
+    /// A variable's name keeps neither letter case nor the difference between `-` and `_`. So a tenant that has a
+    /// capital or an `_` is written as `--` and its bytes in hex, and so is one that could be taken for that form.
+    fn spell_tenant(&self, tenant: &str) -> String {
+        let is_plain = !tenant.starts_with('-') && !tenant.contains(|c: char| c == '_' || c.is_uppercase());
+        if is_plain { tenant.to_owned() } else { format!("--{}", hex::encode(tenant)) }
+    }
 }

@@ -18,7 +18,7 @@ use crate::{
     report::Receiver,
     report::Sending,
     sender,
-    spec::{StoredParams, digest},
+    spec::{CATALOG_OWNER_PREFIX, StoredParams, digest},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,12 @@ impl Request {
     /// Those that it runs under, once it is admitted.
     pub(crate) fn claims_of<'a>(&'a self, caller: &'a Caller) -> &'a Claims {
         self.claims.as_ref().unwrap_or(&caller.claims)
+    }
+
+    /// Whether it comes from a trusted caller that acts for no user. The catalog's schedules count as one, whatever
+    /// claims they pass.
+    fn is_for_the_caller_itself(&self, caller: &Caller) -> bool {
+        caller.trusted && (self.claims.is_none() || caller.id.starts_with(CATALOG_OWNER_PREFIX))
     }
 }
 
@@ -98,6 +104,11 @@ pub(crate) fn admit(
     }
     let (claims, clock) = (request.claims_of(caller), Clock { now, zone: request.options.timezone });
     let definition = find(catalog, request, caller)?;
+    if !definition.is_open_to(claims, request.is_for_the_caller_itself(caller)) {
+        return Err(Refusal::Forbidden(
+            "this report has every tenant's rows, so it is only for a trusted caller that passes no `claims`".into(),
+        ));
+    }
     let (params, mut invalid) = match definition.bind(&request.params, claims, clock) {
         Ok(params) => (params, Vec::new()),
         Err(BindError::Invalid(invalid)) => (Params::new(), invalid),
@@ -127,7 +138,8 @@ pub(crate) fn admit(
         options,
         scheduled: request.scheduled.clone(),
     };
-    let binding = request.scheduled.as_ref().map(|_| Binding::of(&definition, caller, request.claims.is_some()));
+    let is_bound = request.scheduled.is_some() || definition.has_all_rows();
+    let binding = is_bound.then(|| Binding::of(&definition, caller, request.claims.is_some()));
     Ok(Admitted { spec, keep_for: definition.ttl, definition, params_json, deliveries, sending, binding })
 }
 
@@ -200,9 +212,11 @@ fn find(catalog: &Catalog, request: &Request, caller: &Caller) -> Result<Arc<Def
         },
         Lookup::Broken(mistakes) => Err(broken(mistakes, &format!("the definition of `{name}`"))),
         Lookup::Unknown => {
-            let visible = catalog
-                .definitions()
-                .filter(|definition| definition.require.unmet(request.claims_of(caller)).is_none());
+            let claims = request.claims_of(caller);
+            let visible = catalog.definitions().filter(|definition| {
+                definition.require.unmet(claims).is_none()
+                    && definition.is_open_to(claims, request.is_for_the_caller_itself(caller))
+            });
             let hint = did_you_mean(name, visible.map(|definition| &definition.name));
             Err(Refusal::UnknownReport(format!("there is no report `{name:.100}`{hint}")))
         }

@@ -17,7 +17,8 @@ pub fn sender<'a>(owner: &str, is_trusted: bool, claims: &'a Claims) -> Sender<'
     Sender { is_trusted, must_be_verified: owner.starts_with("jwt:"), claims }
 }
 
-/// What a caller must still have, to run its schedule by hand or to fetch a file that it made.
+/// What a caller must still have, to run its schedule by hand, or to fetch a file that a schedule made or that has
+/// every tenant's rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     needs_trust: bool,
@@ -32,7 +33,16 @@ impl Binding {
         }
         let bound = definition.params.values().filter_map(|param| caller.claims.get_key_value(param.claim.as_ref()?));
         let claims = bound.map(|(name, values)| (name.clone(), values.clone())).collect();
-        Self { needs_trust: false, claims, require: definition.require.clone() }
+        let mut require = definition.require.clone();
+        if let Some(opening) = definition.all_rows_requirements().filter(|_| !caller.trusted) {
+            require.claims.extend(opening.claims.clone());
+            require.scopes.extend(opening.scopes.clone());
+        }
+        Self { needs_trust: definition.has_all_rows() && caller.trusted, claims, require }
+    }
+
+    pub(crate) fn needs_trust(&self) -> bool {
+        self.needs_trust
     }
 
     /// The error says what the caller lacks.
@@ -43,6 +53,6 @@ impl Binding {
             .map(|(name, _)| format!("the value of the claim `{name}`"))
             .or_else(|| self.require.unmet(&caller.claims))
             .or_else(|| (self.needs_trust && !caller.trusted).then(|| "the trust".into()));
-        lacks.map_or(Ok(()), |what| Err(format!("the caller no longer has {what} that the schedule was saved with")))
+        lacks.map_or(Ok(()), |what| Err(format!("the caller no longer has {what} that this was asked for with")))
     }
 }

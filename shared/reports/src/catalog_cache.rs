@@ -3,10 +3,15 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use reportq_catalog::Catalog;
+use reportq_catalog::{Catalog, Manifest};
 
 /// The current version, and a few that reports in flight may have pinned.
 const KEPT: usize = 8;
+
+/// Parses a catalog, in which each report asks only for the claims of `access.toml` that it needs.
+pub fn open_catalog(version: String, root: String, manifest: &Manifest) -> Catalog {
+    Catalog::new(version, root, manifest).keep_claims(reportq_access::needed_claims)
+}
 
 /// Parsed catalogs by version. A version never changes, so an entry is never stale.
 #[derive(Default)]

@@ -39,7 +39,7 @@ mod writer;
 pub use admission::{Refusal, Request};
 pub use caller::{Binding, Caller, sender};
 pub use cancel::Canceller;
-pub use catalog_cache::CatalogCache;
+pub use catalog_cache::{CatalogCache, open_catalog};
 pub use clean_up::Cleaner;
 pub use delivery::{
     Courier, Deliverer, FILE_LINKS, Letter, MailLinks, Parcel, Placed, PublicUrl, UNSUBSCRIBE_LINKS, Unsubscription,

@@ -107,6 +107,11 @@ pub trait Secrets: Send + Sync {
     /// A failure says how to supply the secret, and never holds a value.
     async fn get(&self, name: &str) -> Result<String, Failure>;
 
+    /// How a tenant is written in a secret's name, so that no two tenants reach one secret.
+    fn spell_tenant(&self, tenant: &str) -> String {
+        tenant.to_owned()
+    }
+
     /// The secret's new value, if it turns out to have been rotated since `stale` was read.
     async fn rotated(&self, name: &str, stale: &str) -> Option<String> {
         self.get(name).await.ok().filter(|fresh| fresh != stale)

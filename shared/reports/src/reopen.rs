@@ -4,7 +4,7 @@ use reportq_catalog::{Catalog, Literal, Lookup, Param};
 use reportq_failure::{ErrorCode, Failure, Unavailable};
 
 use crate::{
-    Caller, Files, Report, Request, Spec, Writer,
+    Binding, Caller, Files, Report, Request, Spec, Writer,
     admission::{admit, receivers},
     inputs,
     report::Submission,
@@ -62,7 +62,10 @@ async fn admit_again(
     let request =
         Request { report: spec.report.clone(), params, data, options, claims, scheduled, ..Request::default() };
     // The reason is for an operator, who may see a definition's mistakes.
-    let trusted = request.claims.is_some() || report.sender().is_trusted;
+    let trusted = request.claims.is_some()
+        || report.sender().is_trusted
+        || submission.binding.as_ref().is_some_and(Binding::needs_trust)
+        || report.is_the_catalogs();
     let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true, trusted };
     let admitted = admit(catalog, &caller, &request, report.asked_at()).map_err(|why| refused(why.to_string()))?;
     if admitted.spec.params != spec.params {

@@ -49,7 +49,7 @@ pub struct Submission {
     pub receivers: Vec<Receiver>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sending: Option<Sending>,
-    /// For a report that a schedule made.
+    /// Set for a report that a schedule made, and for one with `all_rows`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub binding: Option<Binding>,
 }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use crate::{Param, did_you_mean, secret};
+use crate::{Definition, did_you_mean, name::is_in_parameter_name, parameters_in, secret};
 
 /// What reportq sets itself, or relies on.
 const RESERVED_SETTINGS: [&str; 10] = [
@@ -26,6 +26,7 @@ const RESERVED_SETTINGS: [&str; 10] = [
 pub struct PostgresSource {
     pub connection: Connection,
     pub role: Option<String>,
+    pub schema: Option<String>,
     pub settings: IndexMap<String, Setting>,
     pub query: String,
 }
@@ -123,6 +124,8 @@ pub(super) struct DatabaseKeys {
     sslrootcert: Option<String>,
     /// PostgreSQL only: the role that runs the query.
     role: Option<String>,
+    /// PostgreSQL only: the schema of the tables that the query names without one, such as "t_{tenant_id}".
+    schema: Option<String>,
     /// PostgreSQL only: settings for the query's transaction, such as { "app.tenant_id" = "$tenant" }.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
@@ -147,12 +150,19 @@ impl DatabaseKeys {
         }
         let mut settings = IndexMap::new();
         add_settings("", &self.settings, &mut settings)?;
-        Ok(PostgresSource { connection: self.connection(region)?, role: self.role.clone(), settings, query })
+        if self.schema.is_some() && settings.contains_key("search_path") {
+            return Err("`schema` sets the search path, so leave `search_path` out of `settings`".into());
+        }
+        let connection = self.connection(region)?;
+        Ok(PostgresSource { connection, role: self.role.clone(), schema: self.schema.clone(), settings, query })
     }
 
     pub fn mysql(&self, query: String, region: Option<String>) -> Result<MySqlSource, String> {
         if self.role.is_some() || !self.settings.is_empty() {
             return Err("`role` and `settings` apply only to `postgres`".into());
+        }
+        if self.schema.is_some() {
+            return Err("MySQL calls a schema a database, so write `database` in place of `schema`".into());
         }
         Ok(MySqlSource { connection: self.connection(region)?, query })
     }
@@ -185,10 +195,12 @@ fn add_settings(prefix: &str, keys: &toml::Table, settings: &mut IndexMap<String
                 continue;
             }
             toml::Value::Array(_) => return Err(format!("the setting `{name}` takes one value, and not a list")),
-            toml::Value::String(text) => match text.strip_prefix('$').filter(|rest| rest.chars().all(is_in_name)) {
-                Some(parameter) => Setting::Parameter(parameter.to_owned()),
-                None => Setting::Fixed(text.clone()),
-            },
+            toml::Value::String(text) => {
+                match text.strip_prefix('$').filter(|rest| rest.chars().all(is_in_parameter_name)) {
+                    Some(parameter) => Setting::Parameter(parameter.to_owned()),
+                    None => Setting::Fixed(text.clone()),
+                }
+            }
             other => Setting::Fixed(other.to_string()),
         };
         if RESERVED_SETTINGS.contains(&name.as_str()) {
@@ -204,10 +216,6 @@ fn add_settings(prefix: &str, keys: &toml::Table, settings: &mut IndexMap<String
     Ok(())
 }
 
-fn is_in_name(symbol: char) -> bool {
-    symbol.is_ascii_alphanumeric() || symbol == '_'
-}
-
 impl PostgresSource {
     /// Each setting that takes a parameter, with that parameter's name.
     pub fn bound_settings(&self) -> impl Iterator<Item = (&String, &String)> {
@@ -217,17 +225,24 @@ impl PostgresSource {
         })
     }
 
-    pub(crate) fn check_settings(&self, params: &IndexMap<String, Param>) -> Result<(), String> {
+    pub(crate) fn check_settings(&self, definition: &Definition) -> Result<(), String> {
+        let params = &definition.params;
         for (name, setting) in &self.settings {
             match setting {
                 Setting::Parameter(parameter) if !params.contains_key(parameter) => {
                     let hint = did_you_mean(parameter, params.keys());
                     return Err(format!("`${parameter}` is not declared; add a [params.{parameter}] section{hint}"));
                 }
+                Setting::Parameter(parameter)
+                    if params[parameter].claim.is_none() && definition.claim_parameters().contains_key(parameter) =>
+                {
+                    return Err(format!(
+                        "`${parameter}` is a claim in access.toml, but here a parameter that callers set; rename the parameter"
+                    ));
+                }
                 Setting::Parameter(_) => {}
                 Setting::Fixed(text) => {
-                    let mut words = text.split('$').skip(1).filter_map(|rest| rest.split(|c| !is_in_name(c)).next());
-                    if let Some(parameter) = words.find(|word| params.contains_key(*word)) {
+                    if let Some(parameter) = parameters_in(text).find(|word| params.contains_key(*word)) {
                         return Err(format!(
                             "in the setting `{name}`, `${parameter}` would be plain text; a parameter must be the whole value"
                         ));

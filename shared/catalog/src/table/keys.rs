@@ -86,7 +86,7 @@ impl TableKeys {
         self.check_layout()?;
         self.check_spelling()?;
         let Self { nulls, date_format, decimal_mark, columns, .. } = self.clone();
-        Ok(Table { source, columns, spelling: Spelling { nulls, date_format, decimal_mark } })
+        Ok(Table { source, columns, spelling: Spelling { nulls, date_format, decimal_mark }, tenancy: None })
     }
 
     fn source(&self) -> Result<Source, Fault> {

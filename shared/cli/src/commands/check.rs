@@ -1,10 +1,10 @@
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
 use reportq_catalog::{Catalog, Claims, Manifest, Mistake};
 use reportq_engine::{Engine, Findings, check_brand};
 use reportq_local::EnvSecrets;
-use reportq_reports::{Settings, check_columns, check_schedule};
+use reportq_reports::{Settings, check_columns, check_schedule, open_catalog};
 use reportq_world::{RealWorld, World};
 use serde_json::json;
 
@@ -16,14 +16,33 @@ pub struct CatalogFindings {
     pub mistakes: Vec<Mistake>,
 }
 
-pub async fn examine(folder: &Path, manifest: &Manifest) -> Result<CatalogFindings> {
-    let catalog = Catalog::new(manifest.version()?, folder.canonicalize()?.to_string_lossy().into_owned(), manifest);
-    let (mut reports, mut mistakes) = (Vec::new(), Vec::from_iter(catalog.mistakes().cloned()));
-    let engine = Engine::from_env(Arc::new(EnvSecrets)).map_err(|why| anyhow!(why))?;
-    let time_limit = Settings::from_env().map_err(|why| anyhow!(why))?.max_run_time;
+/// A local catalog, and the engine that reads its tables.
+pub struct Inspection {
+    pub catalog: Catalog,
+    pub engine: Engine,
+    pub time_limit: Duration,
+}
+
+impl Inspection {
+    pub fn of(folder: &Path, manifest: &Manifest) -> Result<Self> {
+        Ok(Self {
+            catalog: open_catalog(manifest.version()?, folder.canonicalize()?.to_string_lossy().into_owned(), manifest),
+            engine: Engine::from_env(Arc::new(EnvSecrets)).map_err(|why| anyhow!(why))?,
+            time_limit: Settings::from_env().map_err(|why| anyhow!(why))?.max_run_time,
+        })
+    }
+}
+
+pub async fn examine(folder: &Path, manifest: &Manifest, claims: &Claims) -> Result<CatalogFindings> {
+    let Inspection { catalog, engine, time_limit } = Inspection::of(folder, manifest)?;
+    let mut reports = Vec::new();
+    let mut mistakes: Vec<_> = catalog.mistakes().cloned().collect();
+    mistakes.extend(catalog.access_file().into_iter().flat_map(reportq_access::rule_mistakes));
     for definition in catalog.definitions() {
-        let checked = engine.check(definition, &catalog.root, time_limit).await;
-        mistakes.extend(checked.mistakes.iter().cloned());
+        let checked = engine.check(&catalog, definition, claims, time_limit).await;
+        // Each report that reads a table meets the mistakes of its rule.
+        let new: Vec<_> = checked.mistakes.iter().filter(|mistake| !mistakes.contains(mistake)).cloned().collect();
+        mistakes.extend(new);
         reports.push((definition.name.clone(), checked));
     }
     mistakes.extend(check_brand(&catalog).await);
@@ -54,8 +73,8 @@ impl CatalogFindings {
     }
 }
 
-pub async fn check(folder: &Path, offline: bool, json: bool) -> Result<()> {
-    let findings = examine(folder, &Manifest::read_folder(folder)?).await?;
+pub async fn check(folder: &Path, offline: bool, claims: &Claims, json: bool) -> Result<()> {
+    let findings = examine(folder, &Manifest::read_folder(folder)?, claims).await?;
     if json {
         let reports: Vec<_> = findings.reports.iter().map(|(name, checked)| as_json(name, checked, offline)).collect();
         output::print_json(&json!({ "reports": reports, "mistakes": findings.mistakes }))?;

@@ -2,7 +2,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
-use reportq_catalog::Definition;
+use reportq_catalog::{Definition, access::AccessFile};
 use serde_json::json;
 
 use crate::output;
@@ -19,14 +19,15 @@ const AT_ROOT: [(&str, &[u8]); 3] = [
     ("destinations.toml", include_bytes!("../../../../examples/shop/destinations.toml")),
     ("logo.svg", include_bytes!("../../../../examples/shop/logo.svg")),
 ];
-const SCHEMA: &str = "definition.schema.json";
 
 pub fn init(dir: &Path, json: bool) -> Result<()> {
-    let schema = serde_json::to_vec_pretty(&Definition::json_schema())?;
+    let definition_schema = serde_json::to_vec_pretty(&Definition::json_schema())?;
+    let access_schema = serde_json::to_vec_pretty(&AccessFile::json_schema())?;
+    let schemas = [("definition.schema.json", &*definition_schema), ("access.schema.json", &*access_schema)];
     let sample = SAMPLE.iter().flat_map(|(name, folder)| {
         folder.files().map(move |file| (Path::new(name).join(file.path()), file.contents()))
     });
-    let at_root = AT_ROOT.into_iter().chain([(SCHEMA, &*schema)]).map(|(name, content)| (name.into(), content));
+    let at_root = AT_ROOT.into_iter().chain(schemas).map(|(name, content)| (name.into(), content));
     let files: Vec<_> = sample.chain(at_root).collect();
     if let Some((path, _)) = files.iter().find(|(path, _)| dir.join(path).exists()) {
         bail!("{} exists, and nothing was written; choose another folder", dir.join(path).display());

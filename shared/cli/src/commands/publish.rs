@@ -2,7 +2,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use reportq_aws::{S3Catalogs, s3_client};
-use reportq_catalog::Manifest;
+use reportq_catalog::{Claims, Manifest};
 use reportq_client::DeployedStack;
 use reportq_engine::{Publication, publication};
 use serde_json::json;
@@ -12,9 +12,9 @@ use crate::output;
 
 const NOT_PUBLISHED: &str = ", and was not published";
 
-pub async fn publish(stack: &str, folder: &Path, json: bool) -> Result<()> {
+pub async fn publish(stack: &str, folder: &Path, claims: &Claims, json: bool) -> Result<()> {
     let manifest = Manifest::read_folder(folder)?;
-    let mut findings = examine(folder, &manifest).await?;
+    let mut findings = examine(folder, &manifest, claims).await?;
     findings.refuse_mistakes(NOT_PUBLISHED)?;
     let Publication { files, mistakes } = publication(&findings.catalog, &manifest).await?;
     findings.mistakes = mistakes;

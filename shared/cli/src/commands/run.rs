@@ -56,8 +56,7 @@ pub async fn run(client: &Client, args: &Run, json: bool) -> Result<Option<PathB
         locale: &args.locale,
         filename: &args.filename,
         deliver: &args.deliver,
-        // Locally they are the caller's own already.
-        claims: Some(args.target.claims.by_name()).filter(|claims| !claims.is_empty() && !args.target.is_local()),
+        claims: Some(args.target.claims.by_name()).filter(|claims| !claims.is_empty()),
     };
     let report: ReportView = client.post("/reports", serde_json::to_string(&body)?).await?;
     match (args.no_wait, json) {

@@ -2,39 +2,48 @@
 
 mod client;
 mod csv;
+mod describe;
 mod literal;
 mod reader;
 
 use std::time::{Duration, Instant};
 
-use reportq_catalog::table::{AthenaSource, Source};
+use reportq_access::{StoredTable, TablePath};
+use reportq_catalog::table::{AthenaPlace, AthenaSource, Source};
 use reportq_syntax::{Dialect, Piece};
-use reportq_table::{AthenaQuery, Located, OpenTable, Opening, Result, Run, SourceError};
+use reportq_table::{AthenaQuery, Located, OpenTable, Opening, Remedy, Result, Run, SourceError};
 
 pub use self::client::{Athena, Execution, Started, State};
-use self::reader::Reader;
+use self::{describe::InformationSchema, reader::Reader};
 use crate::{
-    Unopened,
-    database::{self, Turn, rows::Heading},
+    Opened, Unopened,
+    database::{self, Turn, access, block::Blocks, rows::Heading},
     files,
 };
 
 const MAX_QUERY_BYTES: usize = 262_144;
 const CHECK_EVERY: Duration = Duration::from_millis(250);
 
-/// The queries that Athena has yet to run for these tables.
-pub fn unfinished(openings: &[Opening<'_>]) -> Result<Vec<AthenaQuery>, Unopened> {
+/// The queries that Athena must run next for these tables. In a restricted report, the first describe what they read.
+pub async fn unfinished(openings: &[Opening<'_>]) -> Result<Vec<AthenaQuery>, Unopened> {
     let mut queries = Vec::new();
     for opening in openings.iter().filter(|opening| !opening.run.learned.executions.contains_key(opening.name)) {
-        if let Source::Athena(source) = &opening.table.source {
-            queries.push(with_values(opening, source).map_err(Unopened::of(opening))?);
+        let Source::Athena(source) = &opening.table.source else { continue };
+        match access::restrict(*opening, &mut InformationSchema::new(*opening, &source.place)).await {
+            Ok(restricted) => {
+                queries.push(with_values(opening, source, &restricted.sql).map_err(Unopened::of(opening))?)
+            }
+            Err(unopened) => match unopened.cause.error.remedy.as_deref() {
+                Some(Remedy::RunQueries(descriptions)) => queries.extend_from_slice(descriptions),
+                _ => return Err(unopened),
+            },
         }
     }
     Ok(queries)
 }
 
-fn with_values(opening: &Opening, source: &AthenaSource) -> Result<AthenaQuery, Located> {
-    let sql = spelled(&source.query, opening.run)?;
+fn with_values(opening: &Opening, source: &AthenaSource, query: &str) -> Result<AthenaQuery, Located> {
+    let sql = spelled(query, opening.run)?;
     if sql.len() > MAX_QUERY_BYTES {
         let why =
             format!("with its parameters, the query is longer than the {MAX_QUERY_BYTES} bytes that Athena takes");
@@ -57,44 +66,49 @@ fn spelled(query: &str, run: &Run) -> Result<String, Located> {
         .collect()
 }
 
-pub(crate) async fn open(opening: Opening<'_>, source: &AthenaSource) -> Result<OpenTable, Located> {
-    let athena = Athena::in_region(source.place.region.as_deref()).await?;
-    if opening.run.definition.is_filtered_by_claim() {
-        refuse_outer_columns(&athena, opening, source).await?;
-    }
+pub(crate) async fn open(opening: Opening<'_>, source: &AthenaSource) -> Result<Opened, Unopened> {
+    let athena = Athena::in_region(source.place.region.as_deref()).await.map_err(Unopened::of(&opening))?;
+    let mut opened = Opened::default();
     let id = match opening.run.learned.executions.get(opening.name) {
         Some(id) => id.clone(),
-        None => without_a_scan(&athena, with_values(&opening, source)?, opening.run).await?,
+        None => {
+            let restricted = access::restrict(opening, &mut InformationSchema::new(opening, &source.place)).await?;
+            let mut query = with_values(&opening, source, &restricted.sql).map_err(Unopened::of(&opening))?;
+            opened.queries.push((opening.name.to_owned(), restricted));
+            // This has Athena plan the query and tell its columns, without a scan.
+            query.sql = format!("select * from ({}\n) limit 0", query.sql);
+            run_here(&athena, query, opening.run).await.map_err(Unopened::of(&opening))?
+        }
     };
-    let columns = athena.columns(&id).await?;
+    let table = read(&athena, &id, opening, &source.place).await.map_err(Unopened::of(&opening))?;
+    opened.tables.push((opening.name.to_owned(), table));
+    Ok(opened)
+}
+
+pub(crate) async fn all_tables(opening: Opening<'_>, place: &AthenaPlace) -> Result<Vec<(TablePath, StoredTable)>> {
+    access::all_tables(opening, &mut InformationSchema::new(opening, place)).await
+}
+
+async fn read(athena: &Athena, id: &str, opening: Opening<'_>, place: &AthenaPlace) -> Result<OpenTable> {
+    let columns = athena.columns(id).await?;
     let heading = Heading::new(opening, columns.iter().map(|column| (column.name.clone(), Reader::new(column))));
     if opening.is_check {
-        return Ok(heading.without_rows(opening)?);
+        return heading.without_rows(opening);
     }
-    let file = athena.execution(&id).await?.result_file.ok_or_else(|| {
+    heading.with_rows(opening, result_blocks(athena, id, place, columns.len()).await?, Turn::Last).await
+}
+
+async fn result_blocks(athena: &Athena, id: &str, place: &AthenaPlace, width: usize) -> Result<Blocks> {
+    let file = athena.execution(id).await?.result_file.ok_or_else(|| {
         SourceError::refused(
             "Athena wrote no result to S3; give the workgroup a result location in place of managed results",
         )
     })?;
-    let blocks = csv::blocks(files::read_in_ranges(&file, source.place.region.as_deref()).await?, columns.len());
-    Ok(heading.with_rows(opening, blocks, Turn::Last).await?)
+    Ok(csv::blocks(files::read_in_ranges(&file, place.region.as_deref()).await?, width))
 }
 
-async fn refuse_outer_columns(athena: &Athena, opening: Opening<'_>, source: &AthenaSource) -> Result<()> {
-    for sql in reportq_syntax::column_probes(Dialect::Athena, &source.query) {
-        let probe = AthenaQuery { table: opening.name.to_owned(), place: source.place.clone(), sql: sql.clone() };
-        match without_a_scan(athena, probe, opening.run).await.map_err(|failed| failed.error) {
-            Err(error) if error.detail.contains("COLUMN_NOT_FOUND") => return Err(database::outer_column(&sql)),
-            Err(error) if error.code.is_transient() => return Err(error),
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-/// Has Athena plan a query and tell its columns. Gives the execution's id.
-async fn without_a_scan(athena: &Athena, mut query: AthenaQuery, run: &Run) -> Result<String, Located> {
-    query.sql = format!("select * from ({}\n) limit 0", query.sql);
+/// Runs a query that scans nothing, for `check`, and gives the execution's id.
+async fn run_here(athena: &Athena, query: AthenaQuery, run: &Run) -> Result<String, Located> {
     let Started::Query(id) = athena.start(&query, None).await? else {
         return Err(SourceError::unavailable("Athena is running as many queries as the account may").into());
     };

@@ -1,5 +1,6 @@
 //! What PostgreSQL, MySQL and Athena have in common.
 
+pub mod access;
 pub mod address;
 pub mod arrays;
 pub mod block;
@@ -41,13 +42,6 @@ pub fn argument<'a>(run: &'a Run, name: &str, line: usize) -> Result<(&'a Param,
 
 pub fn unreadable_query(error: reportq_syntax::SyntaxError) -> Located {
     Located { error: SourceError::sql(error.message), line: error.line }
-}
-
-/// A subquery that selects a column which its table lacks would let every row through the filter around it.
-pub fn outer_column(probe: &str) -> SourceError {
-    SourceError::sql(format!(
-        "in `{probe:.200}`, the column is not that table's own, so the subquery would match every row"
-    ))
 }
 
 pub fn returns_no_rows() -> SourceError {

@@ -4,6 +4,7 @@ mod beside;
 mod find;
 mod parquet;
 mod store;
+mod tenants;
 
 use std::{
     io::{self, Read},
@@ -16,7 +17,10 @@ use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use reportq_catalog::table::{FileFormat, FileSource};
+use reportq_catalog::{
+    access::Tenancy,
+    table::{FileFormat, FileSource},
+};
 use reportq_table::{OpenTable, Opening, Result, SourceError};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
@@ -29,16 +33,23 @@ const LOCAL_BLOCK: u64 = 1 << 20;
 const REMOTE_BLOCK: u64 = 4 << 20;
 const BLOCKS_AHEAD: usize = 4;
 
-/// The files of a local catalog that a table reads, by their paths from its root.
-pub async fn files_to_publish(root: &str, source: &FileSource) -> Result<Vec<String>> {
+/// The files of a local catalog that a table reads, by their paths from its root. Every tenant's are among them.
+pub async fn files_to_publish(root: &str, source: &FileSource, tenancy: Option<&Tenancy>) -> Result<Vec<String>> {
     if source.path.starts_with("s3://") {
         return Ok(Vec::new());
     }
-    find::files(root, source).await?.iter().map(|file| store::inside_catalog(&file.name)).collect()
+    let files = match tenancy {
+        Some(tenancy) => tenants::files_of_all(root, source, tenancy).await?,
+        None => find::files(root, source).await?,
+    };
+    files.iter().map(|file| store::inside_catalog(&file.name)).collect()
 }
 
 pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<OpenTable> {
-    let files = find::files(&opening.run.root, source).await?;
+    let files = match &opening.table.tenancy {
+        Some(tenancy) => tenants::files_of_one(&opening.run.root, source, tenancy).await?,
+        None => find::files(&opening.run.root, source).await?,
+    };
     if files.iter().all(|file| file.meta.size == 0) {
         return Err(SourceError::data(format!(
             "{} is empty, as a failed export leaves a file; one with no rows has a header, or `[]`",

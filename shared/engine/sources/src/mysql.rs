@@ -1,12 +1,11 @@
 //! MySQL and MariaDB queries, streamed from a session that cannot write.
 
 mod bind;
-mod collation;
 mod connect;
+mod describe;
 mod failure;
 mod flavor;
 mod reader;
-mod schema;
 mod session;
 mod stream;
 mod value;
@@ -14,31 +13,35 @@ mod value;
 use std::sync::Arc;
 
 use mysql_async::{Column, Statement, prelude::Queryable};
+use reportq_access::{StoredTable, TablePath};
 use reportq_catalog::{ParamType, table::Connection};
-use reportq_syntax::Dialect;
 use reportq_table::{Located, OpenTable, Opening, Result, SourceError};
 use tokio::sync::Mutex;
 
-use self::{bind::Bound, failure::UNKNOWN_COLUMN, reader::Reader, schema::Schema, session::Session};
+use self::{bind::Bound, reader::Reader, session::Session};
 use crate::{
     Opened, Unopened,
-    database::{self, Turn, rows::Heading},
+    database::{self, Turn, access, rows::Heading},
 };
 
 pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) -> Result<Opened, Unopened> {
     // `check` finds an undeclared parameter even where it cannot connect.
     for opening in openings.iter().filter(|opening| opening.is_check) {
         let query = opening.table.source.query().unwrap_or_default();
-        Bound::draft(query, opening.run, &Schema::default()).map_err(Unopened::of(opening))?;
+        Bound::draft(query, opening.run, &[]).map_err(Unopened::of(opening))?;
     }
     let mut session = Session::open(connection, openings[0].run).await.map_err(Unopened::of(&openings[0]))?;
+    let mut opened = Opened::default();
     let mut sized = Vec::new();
     for opening in &openings {
-        let (statement, bound) = prepare(&mut session, *opening).await.map_err(Unopened::of(opening))?;
+        let restricted = access::restrict(*opening, &mut session).await?;
+        let (statement, bound) =
+            prepare(&mut session, *opening, &restricted.sql).await.map_err(Unopened::of(opening))?;
+        opened.queries.push((opening.name.to_owned(), restricted));
         let size = if openings.len() > 1 { session.expected_rows(&bound.text, &bound.values).await } else { 0.0 };
         sized.push((size, (*opening, statement, bound)));
     }
-    let (session, mut opened) = (Arc::new(Mutex::new(session)), Opened::default());
+    let session = Arc::new(Mutex::new(session));
     for (turn, (opening, statement, bound)) in database::largest_last(sized) {
         let table = read(&session, opening, statement, bound, turn).await.map_err(Unopened::of(&opening))?;
         opened.tables.push((opening.name.to_owned(), table));
@@ -46,14 +49,19 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     Ok(opened)
 }
 
-async fn prepare(session: &mut Session, opening: Opening<'_>) -> Result<(Statement, Bound), Located> {
-    let query = opening.table.source.query().unwrap_or_default();
-    let has_claim = opening.run.definition.is_filtered_by_claim();
-    let needs_schema = has_claim || opening.run.definition.params.values().any(|param| param.kind == ParamType::Uuid);
-    let schema = if needs_schema { Schema::of(session, query).await? } else { Schema::default() };
-    let draft = Bound::draft(query, opening.run, &schema)?;
+pub(crate) async fn all_tables(opening: Opening<'_>, connection: &Connection) -> Result<Vec<(TablePath, StoredTable)>> {
+    let mut session = Session::open(connection, opening.run).await?;
+    let tables = access::all_tables(opening, &mut session).await?;
+    session.finish_after(Turn::Last);
+    Ok(tables)
+}
+
+async fn prepare(session: &mut Session, opening: Opening<'_>, query: &str) -> Result<(Statement, Bound), Located> {
+    let has_uuid = opening.run.definition.params.values().any(|param| param.kind == ParamType::Uuid);
+    let columns = if has_uuid { session.column_storage(query).await? } else { Vec::new() };
+    let draft = Bound::draft(query, opening.run, &columns)?;
     let draft = session.conn.prep(draft.text).await.map_err(|error| session.located(&error))?;
-    let bound = Bound::new(query, opening.run, &schema, session.flavor, draft.params())?;
+    let bound = Bound::new(query, opening.run, &columns, session.flavor, draft.params())?;
     // Unless a claim changed its text, this is the draft again, from the driver's cache.
     let statement = session.conn.prep(&bound.text).await.map_err(|error| session.located(&error))?;
     if statement.columns().is_empty() {
@@ -65,14 +73,6 @@ async fn prepare(session: &mut Session, opening: Opening<'_>) -> Result<(Stateme
             let why =
                 format!("column `{name}` is a computed `bit`, which is sent with two readings; write `({name}) + 0`");
             return Err(SourceError::data(why).into());
-        }
-    }
-    if has_claim {
-        collation::refuse_mixing(session, opening, &schema, &statement.columns()).await?;
-        for probe in reportq_syntax::column_probes(Dialect::MySql, query) {
-            if session.conn.prep(&probe).await.is_err_and(|error| failure::code(&error) == Some(UNKNOWN_COLUMN)) {
-                return Err(database::outer_column(&probe).into());
-            }
         }
     }
     Ok((statement, bound))

@@ -3,6 +3,7 @@
 mod bind;
 mod config;
 mod decode;
+mod describe;
 mod failure;
 mod kind;
 mod numeric;
@@ -14,15 +15,15 @@ mod tls;
 
 use std::sync::Arc;
 
+use reportq_access::{Restricted, StoredTable, TablePath};
 use reportq_catalog::table::{Connection, PostgresSource, Source};
-use reportq_syntax::{Dialect, Policies};
-use reportq_table::{Located, OpenTable, Opening, Result};
-use tokio_postgres::{Statement, error::SqlState};
+use reportq_table::{OpenTable, Opening, Result};
+use tokio_postgres::Statement;
 
-use self::{bind::Bound, reader::Reader, session::Session};
+use self::{bind::Bound, describe::Catalog, reader::Reader, session::Session};
 use crate::{
     Opened, Unopened,
-    database::{self, Turn, rows::Heading},
+    database::{self, Turn, access, rows::Heading},
 };
 
 /// A table whose query the server has accepted.
@@ -42,8 +43,9 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     let (mut opened, mut sized) = (Opened::default(), Vec::new());
     for opening in &openings {
         let Source::Postgres(source) = &opening.table.source else { continue };
-        let prepared = prepare(&session, *opening, source, &mut opened.policies).await;
-        let table = prepared.inspect_err(|_| session.end_without_cancel()).map_err(Unopened::of(opening))?;
+        let prepared = prepare(&session, *opening, source).await;
+        let (table, restricted) = prepared.inspect_err(|_| session.end_without_cancel())?;
+        opened.queries.push((opening.name.to_owned(), restricted));
         let size = if openings.len() > 1 { session.expected_bytes(&table.bound).await } else { Ok(0.0) };
         sized.push((size.map_err(Unopened::of(opening))?, table));
     }
@@ -64,30 +66,27 @@ async fn prepare<'a>(
     session: &Session,
     opening: Opening<'a>,
     source: &'a PostgresSource,
-    policies: &mut Policies,
-) -> Result<Prepared<'a>, Located> {
-    let (definition, mut bound) = (&opening.run.definition, Bound::new(&source.query, opening.run)?);
-    session.enter(source, opening.run).await?;
-    if definition.is_filtered_by_claim() {
-        refuse_outer_columns(session, &source.query).await?;
+) -> Result<(Prepared<'a>, Restricted), Unopened> {
+    session.enter(source, opening.run).await.map_err(Unopened::of(&opening))?;
+    let restricted = access::restrict(opening, &mut Catalog(session)).await?;
+    let mut mistakes = Vec::new();
+    for question in &restricted.policies {
+        mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(&opening))?);
     }
-    let statement = session.prepare(&mut bound).await?;
-    for question in reportq_syntax::policy_questions(definition, opening.name) {
-        let answer = policy::answer(session, &question, &bound, opening).await?;
-        policies.insert((opening.name.to_owned(), question.parameter), answer);
+    if !mistakes.is_empty() {
+        return Err(Unopened::refused(&opening, mistakes));
     }
-    Ok(Prepared { opening, source, bound, statement })
+    let mut bound = Bound::new(&restricted.sql, opening.run).map_err(Unopened::of(&opening))?;
+    let statement = session.prepare(&mut bound).await.map_err(Unopened::of(&opening))?;
+    Ok((Prepared { opening, source, bound, statement }, restricted))
 }
 
-async fn refuse_outer_columns(session: &Session, query: &str) -> Result<()> {
-    for probe in reportq_syntax::column_probes(Dialect::Postgres, query) {
-        // Any other error is either the query's own too, or comes of the probe's being out of its context.
-        let tried = session.try_out(session.client.prepare(&probe)).await?;
-        if tried.is_err_and(|error| error.code() == Some(&SqlState::UNDEFINED_COLUMN)) {
-            return Err(database::outer_column(&probe));
-        }
-    }
-    Ok(())
+pub(crate) async fn all_tables(opening: Opening<'_>, source: &PostgresSource) -> Result<Vec<(TablePath, StoredTable)>> {
+    let session = Session::open(&source.connection, opening.run).await?;
+    session.enter(source, opening.run).await?;
+    let tables = access::all_tables(opening, &mut Catalog(&session)).await?;
+    session.finish_after(Turn::Last).await?;
+    Ok(tables)
 }
 
 async fn read(session: &Arc<Session>, table: Prepared<'_>, turn: Turn) -> Result<OpenTable> {

@@ -1,5 +1,6 @@
 //! Gives a query's names and types their meaning by PostgreSQL's rules, and makes its tree of steps.
 
+mod access;
 mod call;
 mod condition;
 mod expression;
@@ -22,6 +23,7 @@ mod window;
 use std::sync::Arc;
 
 use datafusion::logical_expr::Expr;
+use reportq_access::ScanRules;
 use reportq_catalog::Mistake;
 use reportq_failure::ErrorCode;
 use reportq_table::{Run, SourceError, name};
@@ -47,6 +49,7 @@ pub(crate) struct Missing {
 pub(crate) struct Binder<'a> {
     run: &'a Run,
     tables: &'a Tables,
+    rules: &'a ScanRules,
     library: &'a Library,
     planner: &'a Arc<Planner>,
     names: Names,
@@ -81,11 +84,18 @@ struct Level {
 }
 
 impl<'a> Binder<'a> {
-    pub fn new(run: &'a Run, tables: &'a Tables, library: &'a Library, planner: &'a Arc<Planner>) -> Self {
+    pub fn new(
+        run: &'a Run,
+        tables: &'a Tables,
+        rules: &'a ScanRules,
+        library: &'a Library,
+        planner: &'a Arc<Planner>,
+    ) -> Self {
         let (names, named, levels, quotients, remainders) = Default::default();
         Self {
             run,
             tables,
+            rules,
             library,
             planner,
             names,

@@ -17,7 +17,7 @@ mod tree;
 mod value;
 
 pub use params::stand_ins;
-pub use plan::{Guessing, Planned, Unplanned, function_names, plan};
+pub use plan::{Guessing, Planned, Unplanned, function_names, plan, scan_rules};
 pub use statement::Statement;
 
 /// By the name that the definition gives.

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
+use reportq_access::ScanRules;
 use reportq_catalog::{JSON_MARK, Layout, Mistake};
 use reportq_failure::ErrorCode;
 use reportq_table::{Batches, Column, Located, Run, SourceError, conform, name};
@@ -41,17 +42,28 @@ pub enum Guessing {
     Any,
 }
 
+/// The access rules for the tables that a section reads.
+pub fn scan_rules(run: &Run, statement: &Statement, tables: &Tables) -> Result<ScanRules, Vec<Mistake>> {
+    let columns = tables.iter().map(|(name, table)| {
+        // The columns of a table that has no rows are only those that it declares.
+        let known = table.columns.iter().filter(|_| table.reader.is_some());
+        (name, known.map(|column| column.name.clone()).collect())
+    });
+    ScanRules::new(&run.definition, &statement.section, columns)
+}
+
 /// A table that has no rows to tell its columns gains the ones that the SQL names.
 pub async fn plan(
     run: &Run,
     statement: &Statement,
+    rules: &ScanRules,
     tables: &mut Tables,
     guessing: Guessing,
 ) -> Result<Planned, Unplanned> {
     let readers = tables.values().filter_map(|table| table.reader.as_ref());
     let session = session::new(run, readers.map(|reader| reader.row_bytes()).sum());
     let planner = Planner::new(session.map_err(|error| Unplanned { cause: error.into(), mistake: None })?);
-    let bound = bind(run, statement, tables, guessing, &planner);
+    let bound = bind(run, statement, rules, tables, guessing, &planner);
     let unplanned = |refusal, mistake| Unplanned { cause: explain(refusal, statement, tables), mistake };
     let (relation, layout) = bound.map_err(|(refusal, mistake)| unplanned(refusal, mistake))?;
     let runnable = planner.plan(&relation.node).await.map_err(|refusal| unplanned(refusal, None))?;
@@ -72,13 +84,14 @@ pub async fn plan(
 fn bind(
     run: &Run,
     statement: &Statement,
+    rules: &ScanRules,
     tables: &mut Tables,
     guessing: Guessing,
     planner: &Arc<Planner>,
 ) -> Result<(Relation, Layout), (Refusal, Option<Mistake>)> {
     let library = Library::new(planner.session.clone(), run);
     loop {
-        let mut binder = Binder::new(run, tables, &library, planner);
+        let mut binder = Binder::new(run, tables, rules, &library, planner);
         let (outcome, missing, mistake) = (binder.result(statement), binder.missing, binder.mistake);
         match (outcome, missing) {
             (Err(mut refusal), Some(missing)) => match add_missing_column(&missing, statement, tables, guessing) {

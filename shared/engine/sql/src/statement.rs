@@ -6,7 +6,8 @@ use std::{
     sync::Arc,
 };
 
-use reportq_catalog::{Definition, Section};
+use reportq_access::{columns_for_rules, tables_for_rules};
+use reportq_catalog::{Definition, Section, access::Rule};
 use reportq_syntax::{parse_sql, placeholder};
 use reportq_table::{
     Located, SourceError,
@@ -35,6 +36,17 @@ struct Found {
     has_lookup: bool,
 }
 
+impl Found {
+    /// The rules read columns and tables that the query may not name.
+    fn add_access_rules(&mut self, definition: &Definition, section: &Section) {
+        let tables = tables_for_rules(definition, section, self.relations.keys().cloned());
+        self.identifiers.extend(columns_for_rules(definition, section, &tables));
+        let has_parent = |rule: &Rule| rule.parent.is_some() && tables.contains(&name::key(&rule.table));
+        self.has_lookup |= definition.rules().any(has_parent);
+        tables.into_iter().for_each(|table| _ = self.relations.entry(table).or_insert(1));
+    }
+}
+
 impl Statement {
     pub fn of(definition: &Definition, section: &Arc<Section>) -> Result<Self, Located> {
         let query = parse_sql(definition, section)
@@ -42,7 +54,11 @@ impl Statement {
         let mut finder = Finder { definition, found: Found::default() };
         match query.visit(&mut finder) {
             ControlFlow::Break(mistake) => Err(mistake),
-            ControlFlow::Continue(()) => Ok(Self { section: section.clone(), query, found: finder.found }),
+            ControlFlow::Continue(()) => {
+                let mut found = finder.found;
+                found.add_access_rules(definition, section);
+                Ok(Self { section: section.clone(), query, found })
+            }
         }
     }
 

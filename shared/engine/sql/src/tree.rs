@@ -64,6 +64,10 @@ pub(crate) enum Node {
         input: Arc<Node>,
         condition: Expr,
     },
+    /// The rows that access rules let through. No condition from above that could fail is tried on the others.
+    Barrier {
+        input: Arc<Node>,
+    },
     Aggregate {
         input: Arc<Node>,
         keys: Vec<Name>,
@@ -176,6 +180,7 @@ impl Node {
             Self::Project { input, .. }
             | Self::Extend { input, .. }
             | Self::Filter { input, .. }
+            | Self::Barrier { input }
             | Self::Aggregate { input, .. }
             | Self::Window { input, .. }
             | Self::Numbered { input, .. }

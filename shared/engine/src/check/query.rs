@@ -5,31 +5,40 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use chrono_tz::Tz;
 use datafusion::arrow::datatypes::{Field, Schema, SchemaRef};
 use futures::TryStreamExt;
+use reportq_access::{Restricted, Restriction, ScanRules, StoredTable, TablePath};
 use reportq_catalog::{
-    Definition, Fault, Layout, Section, Selection,
+    Claims, Definition, Fault, Layout, Mistake, Section, Selection,
     table::{Source, Table},
 };
 use reportq_failure::ErrorCode;
 use reportq_sql::{self as sql, Guessing, Planned, Statement, Tables, Unplanned};
-use reportq_syntax::{Policies, policy_mistakes};
 use reportq_table::{
-    Column, Learned, Located, OpenTable, Opening, Result, Run, Scan, conform,
+    Column, Learned, Located, OpenTable, Opening, Result, Run, Scan, SourceError, conform,
     name::{self, Wanted},
 };
 
 use reportq_world::{RealWorld, World};
 
-use super::Findings;
+use super::{Findings, QueryAccess};
 
 const MEMORY_BUDGET: usize = 2 << 30;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// SQL may use text as a number, a date or a unit. Null suits any type, but lets the planner skip whole tables.
 const TEXT_STAND_INS: [Option<&str>; 4] = [Some("1"), Some("2026-01-01"), Some("day"), None];
 
-/// Reads each table as a run would, and plans the SQL with stand-ins for the parameters.
-pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTreeMap<String, String>) -> Findings {
-    let run = Run {
-        params: sql::stand_ins(&definition, TEXT_STAND_INS[0]),
+/// A run with stand-ins for the parameters, but for those that `claims` gives.
+fn trial_run(
+    definition: &Definition,
+    root: String,
+    secrets: BTreeMap<String, String>,
+    claims: &Claims,
+) -> Result<Run, String> {
+    let given = definition.bind_claims(claims)?;
+    let definition = Arc::new(definition.for_tenant(&given)?);
+    let mut params = sql::stand_ins(&definition, TEXT_STAND_INS[0]);
+    params.extend(given);
+    Ok(Run {
+        params,
         locale: definition.locale.clone(),
         selection: None,
         definition,
@@ -43,13 +52,40 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
         // Nothing is run, so nothing spills.
         scratch: std::env::temp_dir(),
         time_limit: TIME_LIMIT,
+    })
+}
+
+fn for_check<'a>(run: &'a Run, name: &'a str) -> Opening<'a> {
+    Opening { run, name, table: &run.definition.tables[name], wanted: &Wanted::All, is_reread: false, is_check: true }
+}
+
+/// The tables of one table's source, for `reportq access suggest`.
+pub(crate) async fn describe(
+    definition: Arc<Definition>,
+    root: String,
+    secrets: BTreeMap<String, String>,
+    table: &str,
+) -> Result<Vec<(TablePath, StoredTable)>> {
+    let run = trial_run(&definition, root, secrets, &Claims::new()).map_err(SourceError::refused)?;
+    reportq_sources::all_tables(for_check(&run, table)).await
+}
+
+/// Reads each table as a run would, and plans the SQL with stand-ins for the parameters.
+pub async fn check_query(
+    definition: Arc<Definition>,
+    root: String,
+    secrets: BTreeMap<String, String>,
+    claims: &Claims,
+) -> Findings {
+    let run = match trial_run(&definition, root, secrets, claims) {
+        Ok(run) => run,
+        Err(why) => return Findings { unreached: vec![why], ..Findings::default() },
     };
-    let mut checker = Checker { run: &run, findings: Findings::default(), policies: Policies::new() };
+    let mut checker = Checker { run: &run, findings: Findings::default() };
     let mut tables = Tables::new();
     for (name, table) in &run.definition.tables {
         tables.insert(name.clone(), checker.open(name, table).await);
     }
-    checker.findings.mistakes.extend(policy_mistakes(&run.definition, &checker.policies));
     for section in &run.definition.sections {
         let result = match Statement::of(&run.definition, section) {
             Ok(statement) => checker.plan(&statement, tables.clone()).await,
@@ -67,19 +103,34 @@ pub async fn check_query(definition: Arc<Definition>, root: String, secrets: BTr
 struct Checker<'a> {
     run: &'a Run,
     findings: Findings,
-    policies: Policies,
 }
 
 impl Checker<'_> {
     async fn open(&mut self, name: &str, table: &Table) -> OpenTable {
         let is_sampled = matches!(table.source, Source::DynamoDb(_));
-        let opening = Opening { run: self.run, name, table, wanted: &Wanted::All, is_reread: false, is_check: true };
+        let opening = for_check(self.run, name);
+        if let Some(tenancy) = table.tenancy.as_ref().filter(|tenancy| tenancy.tenant.is_none()) {
+            let claim = self.run.definition.params[&tenancy.parameter].claim.as_deref().unwrap_or_default();
+            let why = format!(
+                "table `{name}` was not checked: each tenant has its own, so pick one with --claim {claim}=VALUE"
+            );
+            self.findings.unreached.push(why);
+            self.apply_rules_offline(name);
+            return opening.without_rows();
+        }
         let opened = match reportq_sources::open(&[opening]).await {
             Ok(mut opened) => {
-                self.policies.extend(opened.policies);
+                opened.queries.into_iter().for_each(|(_, restricted)| self.explain(name, restricted));
                 opened.tables.remove(0).1
             }
+            Err(failure) if !failure.mistakes.is_empty() => {
+                self.add_mistakes(failure.mistakes);
+                return opening.without_rows();
+            }
             Err(failure) => {
+                if failure.cause.error.is_about_access() {
+                    self.apply_rules_offline(name);
+                }
                 self.blame_table(name, table, failure.cause);
                 return opening.without_rows();
             }
@@ -100,17 +151,40 @@ impl Checker<'_> {
         if is_sampled { OpenTable { reader: None, ..opened } } else { opened }
     }
 
+    /// Where the database cannot be asked, the rules are applied by the names in the query alone.
+    fn apply_rules_offline(&mut self, name: &str) {
+        let restriction = Restriction::new(&self.run.definition, name);
+        match restriction
+            .and_then(|found| found.map(|found| found.apply(&reportq_access::Schema::assumed())).transpose())
+        {
+            Ok(Some(restricted)) => self.explain(name, restricted),
+            Ok(None) => {}
+            Err(mistakes) => self.add_mistakes(mistakes),
+        }
+    }
+
+    fn explain(&mut self, table: &str, restricted: Restricted) {
+        let key = format!("tables.{table}.query");
+        self.findings.access.push(QueryAccess { key, reads: restricted.explanations, sql: Some(restricted.sql) });
+    }
+
     /// Gives the columns that a format gets, if they can be known.
     async fn plan(&mut self, statement: &Statement, mut tables: Tables) -> Option<(SchemaRef, Layout)> {
+        let rules =
+            sql::scan_rules(self.run, statement, &tables).map_err(|mistakes| self.add_mistakes(mistakes)).ok()?;
+        if !rules.explanations.is_empty() {
+            let key = statement.section.keys(&["sql"]).join(".");
+            self.findings.access.push(QueryAccess { key, reads: rules.explanations.clone(), sql: None });
+        }
         tables.retain(|name, _| statement.reads(name));
         let known: Vec<_> = tables.values().map(|table| table.columns.len()).collect();
-        let planned = self.plan_with_any_text(statement, &mut tables, None).await;
+        let planned = self.plan_with_any_text(statement, &rules, &mut tables, None).await;
         let is_guess = self.note_guesses(statement, &tables, &known);
         let failure = match planned {
             Ok(_) if is_guess => return None,
             Ok(_) => {
                 let selection = Selection { is_for_people: true, ..Selection::default() };
-                match self.plan_with_any_text(statement, &mut tables, Some(selection)).await {
+                match self.plan_with_any_text(statement, &rules, &mut tables, Some(selection)).await {
                     Ok(planned) => return Some((planned.schema, planned.layout)),
                     Err(failure) => failure,
                 }
@@ -150,6 +224,7 @@ impl Checker<'_> {
     async fn plan_with_any_text(
         &self,
         statement: &Statement,
+        rules: &ScanRules,
         tables: &mut Tables,
         selection: Option<Selection>,
     ) -> Result<Planned, Unplanned> {
@@ -157,7 +232,7 @@ impl Checker<'_> {
         for text in TEXT_STAND_INS {
             let params = sql::stand_ins(&self.run.definition, text);
             let run = Run { params, selection: selection.clone(), ..self.run.clone() };
-            match sql::plan(&run, statement, tables, Guessing::Any).await {
+            match sql::plan(&run, statement, rules, tables, Guessing::Any).await {
                 Err(failure) if failure.cause.error.code == ErrorCode::SqlError || failure.mistake.is_some() => {
                     first_failure.get_or_insert(failure);
                 }
@@ -192,8 +267,14 @@ impl Checker<'_> {
             Some(line) => definition.locate_in_sql(keys, line, failure.error.detail),
             None => definition.locate(Fault::at(keys, failure.error.detail)),
         };
-        if !self.findings.mistakes.contains(&mistake) {
-            self.findings.mistakes.push(mistake);
+        self.add_mistakes(vec![mistake]);
+    }
+
+    fn add_mistakes(&mut self, mistakes: Vec<Mistake>) {
+        for mistake in mistakes {
+            if !self.findings.mistakes.contains(&mistake) {
+                self.findings.mistakes.push(mistake);
+            }
         }
     }
 }

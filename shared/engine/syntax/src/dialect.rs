@@ -2,9 +2,9 @@
 
 use reportq_catalog::table::Source;
 use sqlparser::{
+    ast::Ident,
     dialect::{self, MySqlDialect, PostgreSqlDialect},
-    keywords::Keyword,
-    tokenizer::{Token, TokenWithSpan, Whitespace, Word},
+    tokenizer::{Token, TokenWithSpan, Word},
 };
 
 use crate::parse::{SyntaxError, tokenize};
@@ -17,7 +17,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub(crate) fn of(source: &Source) -> Option<Self> {
+    pub fn of(source: &Source) -> Option<Self> {
         match source {
             Source::Postgres(_) => Some(Self::Postgres),
             Source::MySql(_) => Some(Self::MySql),
@@ -34,8 +34,17 @@ impl Dialect {
         }
     }
 
+    /// The name that the database looks for where a query has this one.
+    pub fn fold(self, ident: &Ident) -> String {
+        match self {
+            Self::Postgres if ident.quote_style.is_none() => ident.value.to_ascii_lowercase(),
+            Self::Postgres | Self::MySql => ident.value.clone(),
+            Self::Athena => ident.value.to_lowercase(),
+        }
+    }
+
     /// With white space and comments.
-    pub(crate) fn tokens(self, query: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
+    pub fn tokens(self, query: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
         let mut tokens = tokenize(self.grammar(), query)?;
         for at in (0..tokens.len()).filter(|_| self == Self::MySql) {
             let is_name = tokens.get(at + 1).is_some_and(|next| next.token == Token::LParen)
@@ -53,22 +62,7 @@ impl Dialect {
                 _ => {}
             }
         }
-        if self == Self::MySql {
-            blank_charsets(&mut tokens);
-        }
         Ok(tokens)
-    }
-}
-
-/// The parser does not know `cast(x as char charset utf8mb4)`, which is how the server writes such a cast in a view.
-fn blank_charsets(tokens: &mut [TokenWithSpan]) {
-    for at in 1..tokens.len().saturating_sub(3) {
-        let [before, word, _, name, after] = [at - 1, at, at + 1, at + 2, at + 3].map(|at| &tokens[at].token);
-        let is_charset =
-            matches!(word, Token::Word(word) if word.quote_style.is_none() && word.keyword == Keyword::CHARSET);
-        if is_charset && matches!((before, name, after), (Token::Whitespace(_), Token::Word(_), Token::RParen)) {
-            tokens[at..at + 3].iter_mut().for_each(|blanked| blanked.token = Token::Whitespace(Whitespace::Space));
-        }
     }
 }
 

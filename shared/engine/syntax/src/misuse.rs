@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use reportq_catalog::Definition;
+use reportq_catalog::{Definition, parameters_in};
 use sqlparser::ast::{
     BinaryOperator, Distinct, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, GroupByExpr,
     NamedWindowExpr, OrderByExpr, Select, Value, Visit, Visitor, WindowType, visit_expressions,
@@ -64,8 +64,7 @@ impl Finder<'_> {
             _ => return,
         };
         let Value::SingleQuotedString(text) = &value.value else { return };
-        let words = text.split('$').skip(1).filter_map(|rest| rest.split(is_outside_name).next());
-        for name in words.filter(|word| self.definition.params.contains_key(*word)) {
+        for name in parameters_in(text).filter(|word| self.definition.params.contains_key(*word)) {
             self.found.push(Misuse {
                 parameter: name.to_owned(),
                 line: value.span.start.line as usize,
@@ -126,11 +125,7 @@ fn compares(operator: &BinaryOperator) -> bool {
         || matches!(operator, PGLikeMatch | PGILikeMatch | PGRegexMatch | PGRegexIMatch | PGStartsWith)
 }
 
-fn is_outside_name(symbol: char) -> bool {
-    !(symbol.is_ascii_alphanumeric() || symbol == '_')
-}
-
-pub(crate) fn arguments(call: &Function) -> impl Iterator<Item = &Expr> {
+fn arguments(call: &Function) -> impl Iterator<Item = &Expr> {
     let list = if let FunctionArguments::List(list) = &call.args { &list.args[..] } else { &[] };
     list.iter().filter_map(|argument| match argument {
         FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => Some(value),

@@ -2,7 +2,7 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 
 use reportq_catalog::{Definition, Section};
 use sqlparser::{
-    ast::{Expr, Ident, ObjectName, Query, Statement, Value, Visit, Visitor, visit_expressions},
+    ast::{Expr, Ident, Query, Statement, Value, Visit, Visitor, visit_expressions},
     dialect::Dialect,
     parser::{Parser, ParserError},
     tokenizer::{Token, TokenWithSpan, Tokenizer},
@@ -34,20 +34,29 @@ pub fn parse_query(sql: &str) -> Result<Box<Query>, SyntaxError> {
     }
 }
 
-/// A highlight's `when`. It reads no table, so it cannot show anything of rows that a claim keeps out.
-pub fn parse_condition(definition: &Definition, text: &str) -> Result<Expr, SyntaxError> {
-    let refuse = |message: &str| Err(SyntaxError { message: message.into(), line: None });
-    let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokenize(&Grammar, text)?);
+/// One condition with no subquery, and its tokens. `key` is what the catalog calls it.
+pub fn parse_expression(key: &str, text: &str) -> Result<(Expr, Vec<TokenWithSpan>), SyntaxError> {
+    let refuse = |message: String| SyntaxError { message, line: None };
+    let tokens = tokenize(&Grammar, text)?;
+    let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokens.clone());
     let mut condition = parser.parse_expr().map_err(|error| syntax_error(error, text))?;
     if parser.peek_token().token != Token::EOF {
-        return refuse("`when` is one condition, such as `revenue < cost`, with no `where` or other clause");
+        return Err(refuse(format!("`{key}` is one condition, with no `where` or other clause")));
     }
-    limits::apply(&mut condition).map_err(|message| SyntaxError { message, line: None })?;
+    limits::apply(&mut condition).map_err(refuse)?;
     if condition.visit(&mut FindQuery).is_break() {
-        return refuse("`when` takes no subquery; work it out in `sql`, as a column that is hidden");
+        let instead =
+            if key == "when" { "work it out in `sql`, as a column that is hidden" } else { "use `column` and `in`" };
+        return Err(refuse(format!("`{key}` takes no subquery; {instead}")));
     }
+    Ok((condition, tokens))
+}
+
+/// A highlight's `when`. It reads no table, so it cannot show anything of rows that an access rule keeps out.
+pub fn parse_condition(definition: &Definition, text: &str) -> Result<Expr, SyntaxError> {
+    let (condition, _) = parse_expression("when", text)?;
     match parameters_in(&condition).into_iter().find(|name| !definition.params.contains_key(name)) {
-        Some(name) => refuse(&definition.undeclared(&name)),
+        Some(name) => Err(SyntaxError { message: definition.undeclared(&name), line: None }),
         None => Ok(condition),
     }
 }
@@ -60,12 +69,6 @@ impl Visitor for FindQuery {
     fn pre_visit_query(&mut self, _: &Query) -> ControlFlow<()> {
         ControlFlow::Break(())
     }
-}
-
-/// The `sql` of each section that claims must limit. One that does not parse cannot run, and is left out.
-pub(crate) fn filtered_queries(definition: &Definition) -> impl Iterator<Item = (&Section, Box<Query>)> {
-    let filtered = definition.sections.iter().filter(|section| !section.unfiltered);
-    filtered.filter_map(|section| Some((&**section, parse_sql(definition, section).ok()?)))
 }
 
 pub(crate) fn tokenize(dialect: &dyn Dialect, sql: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
@@ -127,8 +130,4 @@ pub(crate) fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
 pub(crate) fn contains(node: &impl Visit, is_sought: impl Fn(&Expr) -> bool) -> bool {
     visit_expressions(node, |expr| if is_sought(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
         .is_break()
-}
-
-pub(crate) fn last_part(name: &ObjectName) -> String {
-    name.0.last().and_then(|part| part.as_ident()).map_or_else(String::new, |ident| ident.value.clone())
 }

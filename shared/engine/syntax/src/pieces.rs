@@ -1,8 +1,8 @@
 //! Cuts a MySQL or Athena query at its parameters, by token, so that a `$name` in a string or a comment stays text.
 
-use sqlparser::tokenizer::{Location, Token};
+use sqlparser::tokenizer::Token;
 
-use crate::{Dialect, SyntaxError};
+use crate::{Dialect, SyntaxError, splice::Cursor};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece<'a> {
@@ -96,28 +96,4 @@ pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxErr
     }
     pieces.push(Piece::Text(&query[done..]));
     Ok(pieces)
-}
-
-/// Turns the tokenizer's lines and columns into offsets, going forwards.
-pub(crate) struct Cursor<'a> {
-    text: &'a str,
-    offset: usize,
-    location: Location,
-}
-
-impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { text, offset: 0, location: Location::new(1, 1) }
-    }
-
-    pub fn offset_of(&mut self, wanted: Location) -> usize {
-        while self.location < wanted
-            && let Some(symbol) = self.text[self.offset..].chars().next()
-        {
-            let Location { line, column } = self.location;
-            self.location = if symbol == '\n' { Location::new(line + 1, 1) } else { Location::new(line, column + 1) };
-            self.offset += symbol.len_utf8();
-        }
-        self.offset
-    }
 }

@@ -3,29 +3,60 @@
 use std::{collections::BTreeSet, ops::ControlFlow};
 
 use reportq_catalog::{
-    Definition,
+    Definition, parameters_in,
     table::{DynamoDbSource, Source, Table},
 };
 use sqlparser::{
-    ast::{Query, Select, Statement, Visit, Visitor},
+    ast::{ObjectName, Query, Select, Statement, Visit, Visitor, visit_relations},
     dialect::GenericDialect,
     keywords::Keyword,
-    tokenizer::Token,
+    tokenizer::{Token, TokenWithSpan},
 };
 
 use crate::{
     Dialect,
     parse::{SyntaxError, parameters_among, parse, tokenize},
+    respell, used,
 };
 
+pub(crate) const ONLY_READS: &str =
+    "`query` must be one read-only query: no `insert`, `update`, `delete` or lock, and not multiple commands";
+
+/// A table's `query` that has been parsed.
+pub struct DatabaseQuery {
+    /// The query without its comments. The spans of the tokens and of the tree refer to this text.
+    pub text: String,
+    /// The tokens, without white space.
+    pub tokens: Vec<TokenWithSpan>,
+    pub tree: Box<Query>,
+}
+
+impl DatabaseQuery {
+    pub fn parse(dialect: Dialect, query: &str) -> Result<Self, SyntaxError> {
+        match TableQuery::parse(dialect, query) {
+            TableQuery::Parsed(query) => Ok(query),
+            TableQuery::Unparsed { error, .. } => Err(error),
+            _ => Err(SyntaxError { message: ONLY_READS.into(), line: None }),
+        }
+    }
+}
+
+/// The names in a query's `from`s, those of `with` queries among them.
+pub fn tables_named(query: &impl Visit) -> Vec<ObjectName> {
+    let mut names = Vec::new();
+    let _ = visit_relations(query, |name| {
+        names.push(name.clone());
+        ControlFlow::<()>::Continue(())
+    });
+    names
+}
+
 pub(crate) enum TableQuery {
-    /// Files, or a DynamoDB table that is scanned.
-    Everything,
-    /// The caller's own rows.
-    Inline,
-    /// DynamoDB joins the parts of a key condition only by `and`, so each of these parameters limits the items.
-    KeyCondition(BTreeSet<String>),
-    Parsed(Box<Query>),
+    /// The table has no query, though a DynamoDB table's key condition may have parameters.
+    None {
+        parameters: BTreeSet<String>,
+    },
+    Parsed(DatabaseQuery),
     /// The database knows syntax that the parser does not, so this may still be a good query.
     Unparsed {
         error: SyntaxError,
@@ -42,39 +73,53 @@ impl TableQuery {
         definition.tables.iter().map(|(name, table)| (name.as_str(), Self::of(table))).collect()
     }
 
-    pub fn of(table: &Table) -> Self {
+    fn of(table: &Table) -> Self {
         match &table.source {
             source if let Some((dialect, query)) = Dialect::of(source).zip(source.query()) => {
                 Self::parse(dialect, query)
             }
             Source::DynamoDb(DynamoDbSource { key_condition: Some(condition), .. }) => {
-                Self::KeyCondition(parameters_among(&tokenize(&GenericDialect, condition).unwrap_or_default()))
+                Self::None { parameters: parameters_among(&tokenize(&GenericDialect, condition).unwrap_or_default()) }
             }
-            Source::Inline => Self::Inline,
-            _ => Self::Everything,
+            _ => Self::None { parameters: BTreeSet::new() },
         }
     }
 
-    pub fn parse(dialect: Dialect, text: &str) -> Self {
-        let tokens = match dialect.tokens(text) {
-            Ok(tokens) => tokens,
-            Err(error) => return Self::Unparsed { error, parameters: BTreeSet::new() },
+    fn parse(dialect: Dialect, written: &str) -> Self {
+        let tokenized = respell::plain_text(dialect, written).and_then(|text| Ok((dialect.tokens(&text)?, text)));
+        let (mut tokens, text) = match tokenized {
+            Ok(tokenized) => tokenized,
+            Err(error) => {
+                return Self::Unparsed { error, parameters: parameters_in(written).map(Into::into).collect() };
+            }
         };
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let parameters = parameters_among(&tokens);
-        let first = tokens.iter().map(|token| &token.token).find(|token| !matches!(token, Token::Whitespace(_)));
-        if first.is_some_and(|first| may_start_a_write(dialect, first)) {
+        if tokens.first().is_some_and(|first| may_start_a_write(dialect, &first.token)) {
             return Self::Writes { parameters };
         }
-        let mut statements = match parse(dialect.grammar(), text, tokens) {
+        let mut statements = match parse(dialect.grammar(), &text, respell::for_the_parser(dialect, &tokens)) {
             Ok(statements) => statements,
             Err(error) => return Self::Unparsed { error, parameters },
         };
         match (statements.pop(), statements.is_empty()) {
-            (Some(Statement::Query(query)), true) if query.visit(&mut FindWrite).is_continue() => Self::Parsed(query),
+            (Some(Statement::Query(tree)), true) if tree.visit(&mut FindWrite).is_continue() => {
+                Self::Parsed(DatabaseQuery { text, tokens, tree })
+            }
             (Some(Statement::ShowVariable { .. } | Statement::Explain { analyze: false, .. }), true) => {
-                Self::Everything
+                Self::Unparsed { error: SyntaxError { message: "it is not a `select`".into(), line: None }, parameters }
             }
             _ => Self::Writes { parameters },
+        }
+    }
+
+    /// The parameters that its rows depend on.
+    pub fn parameters(&self) -> BTreeSet<String> {
+        match self {
+            Self::Parsed(query) => used::parameters(&query.tree),
+            Self::None { parameters } | Self::Unparsed { parameters, .. } | Self::Writes { parameters } => {
+                parameters.clone()
+            }
         }
     }
 }

@@ -9,7 +9,8 @@ use crate::{parse::contains, queries::TableQuery};
 type Named = Vec<(String, bool)>;
 
 pub(crate) fn faults(section: &Section, sql: &Query, tables: &[(&str, TableQuery)]) -> Vec<Fault> {
-    let of_table = |table: &TableQuery| matches!(table, TableQuery::Parsed(query) if in_query(query, &Vec::new()));
+    let of_table =
+        |table: &TableQuery| matches!(table, TableQuery::Parsed(query) if in_query(&query.tree, &Vec::new()));
     if !in_query(sql, &tables.iter().map(|(name, table)| (name_key(name), of_table(table))).collect()) {
         return Vec::new();
     }

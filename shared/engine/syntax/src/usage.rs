@@ -1,16 +1,15 @@
-//! The rules on parameters: each is used, and one that comes from a claim limits the rows.
+//! The rules on parameters: each is used, and stands where it does what its author means.
 
 use std::collections::BTreeSet;
 
-use reportq_catalog::{Definition, Fault, Mistake, Section, table::Source};
+use reportq_catalog::{Definition, Fault, Mistake, Section, name_key, table::Source};
+use sqlparser::ast::Query;
 
 use crate::{
-    Policies, misuse, mysql,
+    misuse, mysql,
     parse::{parameters_in, parse_condition, parse_sql},
-    policy::claim_mistake,
-    queries::TableQuery,
-    subtotals,
-    trace::{Lineage, trace},
+    queries::{ONLY_READS, TableQuery, tables_named},
+    subtotals, used,
 };
 
 #[derive(Debug, Default)]
@@ -26,22 +25,19 @@ pub fn usage(definition: &Definition) -> Usage {
     let sections: Option<Vec<(&Section, _)>> = definition.sections.iter().map(AsRef::as_ref).map(parse).collect();
     // A remote service is sent every parameter.
     let Some(sections) = sections.filter(|_| definition.remote.is_none()) else { return Usage::default() };
-    let (tables, policies) = (TableQuery::of_all(definition), Policies::new());
+    let tables = TableQuery::of_all(definition);
 
     let (mut usage, mut misused) = (Usage::default(), BTreeSet::new());
     let mut queries = Vec::from_iter(sections.iter().map(|(section, sql)| (section.keys(&["sql"]), sql)));
     for (name, table) in &tables {
         let keys = vec!["tables", name, "query"];
         if let Source::MySql(source) = &definition.tables[*name].source {
-            let pitfalls = mysql::misleading_syntax(&source.query, definition);
+            let pitfalls = mysql::misleading_syntax(&source.query);
             usage.mistakes.extend(pitfalls.into_iter().map(|(line, why)| definition.locate_in_sql(&keys, line, why)));
         }
         match table {
-            TableQuery::Parsed(query) => queries.push((keys, query)),
-            TableQuery::Writes { .. } => {
-                let why = "`query` must be one read-only query: no `insert`, `update`, `delete` or lock, and not multiple commands";
-                usage.mistakes.push(definition.locate_in_sql(&keys, 1, why));
-            }
+            TableQuery::Parsed(query) => queries.push((keys, &query.tree)),
+            TableQuery::Writes { .. } => usage.mistakes.push(definition.locate_in_sql(&keys, 1, ONLY_READS)),
             _ => {}
         }
     }
@@ -57,27 +53,47 @@ pub fn usage(definition: &Definition) -> Usage {
         usage
             .mistakes
             .extend(subtotals::faults(section, sql, &tables).into_iter().map(|fault| definition.locate(fault)));
-        used.extend(trace(definition, sql, &tables, None, &policies).parameters);
+        used.extend(used_by(sql, definition, &tables));
         used.extend(read_highlights(definition, section, &mut usage.mistakes));
     }
-    let filtered = Vec::from_iter(sections.iter().filter(|(section, _)| !section.unfiltered));
-    for (name, param) in definition.params.iter().filter(|(name, param)| param.filters && !misused.contains(*name)) {
-        let at_claim = |why| definition.locate(Fault::at(&["params", name, "claim"], why));
+    let judged = definition.params.iter().filter(|(name, param)| param.filters && !misused.contains(*name));
+    for (name, param) in judged {
         if param.claim.is_none() {
             usage.unused.extend((!used.contains(name)).then(|| name.clone()));
-        } else if filtered.is_empty() {
-            usage.mistakes.push(at_claim(format!(
-                "`${name}` comes from a claim, but every section is `unfiltered`. If it is not meant to limit rows, set \
-                 `filters = false` on it"
-            )));
-        } else {
-            usage.mistakes.extend(filtered.iter().filter_map(|(section, sql)| {
-                let why = leak(name, section, &trace(definition, sql, &tables, Some(name), &policies), &tables)?;
-                Some(claim_mistake(definition, section, name, &why))
-            }));
+        } else if let Some(why) = idle_claim(definition, name, used.contains(name)) {
+            usage.mistakes.push(definition.locate(Fault::at(&["params", name, "claim"], why)));
         }
     }
     usage
+}
+
+/// The parameters that a section's `sql` uses, itself or through the tables that it reads.
+fn used_by(sql: &Query, definition: &Definition, tables: &[(&str, TableQuery)]) -> BTreeSet<String> {
+    let names = tables_named(sql);
+    let read: BTreeSet<_> = names.iter().filter_map(|name| Some(name_key(&name.0.last()?.as_ident()?.value))).collect();
+    let mut used = used::parameters(sql);
+    for (name, query) in tables.iter().filter(|(name, _)| read.contains(&name_key(name))) {
+        used.extend(query.parameters());
+        if let Source::Postgres(source) = &definition.tables[*name].source {
+            used.extend(source.bound_settings().map(|(_, parameter)| parameter.clone()));
+        }
+    }
+    used
+}
+
+/// Why a parameter from a claim limits nothing. Where the definition has no rule at all, each table that lacks a
+/// filter gets a better message than this one.
+fn idle_claim(definition: &Definition, name: &str, is_used: bool) -> Option<String> {
+    if definition.is_restricted() && definition.sections.iter().all(|section| section.unfiltered) {
+        return Some(format!(
+            "`${name}` comes from a claim, but every section is `unfiltered`. If it is not meant to limit rows, set \
+             `filters = false` on it"
+        ));
+    }
+    let has_rules = definition.rules().next().is_some() || !definition.params[name].shared_tables.is_empty();
+    (has_rules && !is_used && !definition.is_used_for_access(name)).then(|| {
+        format!("`${name}` comes from a claim, but no query and no access rule uses it. Filter by it, or remove it")
+    })
 }
 
 /// Gives the parameters that their conditions use.
@@ -105,45 +121,4 @@ pub fn unused_parameter(definition: &Definition, name: &str) -> Mistake {
          to accept it and ignore it, set `filters = false` on it"
     );
     definition.locate(Fault::at(&["params", name], why))
-}
-
-fn leak(name: &str, section: &Section, result: &Lineage, tables: &[(&str, TableQuery)]) -> Option<String> {
-    let way_out = match section.is_named {
-        true => "If the section is the same for every caller, set `unfiltered = true` on it".to_owned(),
-        false => format!("If `${name}` is not meant to limit rows, set `filters = false` on it"),
-    };
-    let unparsed = tables.iter().find_map(|(table, query)| match query {
-        TableQuery::Unparsed { error, parameters } if parameters.contains(name) => {
-            result.unfiltered.contains(*table).then_some((table, error))
-        }
-        _ => None,
-    });
-    if let Some((table, error)) = unparsed {
-        return Some(format!(
-            "reportq cannot tell whether `${name}` limits the rows of `{table}`, because it cannot parse line {} of \
-             that `query` ({}). Mend or respell that part, or filter by `${name}` in `sql` too. {way_out}",
-            error.line.unwrap_or(1),
-            error.message
-        ));
-    }
-    let listed = |quote: char| Vec::from_iter(result.unfiltered.iter().map(|table| format!("{quote}{table}{quote}")));
-    let (tables, as_toml) = (listed('`').join(", "), listed('"').join(", "));
-    let advice = format!(
-        "Compare a column with it, as in `where COLUMN = ${name}`. That does not count in the select list, when \
-         negated, in only one branch of an `or`, or in the `on` of a left join that keeps these rows"
-    );
-    let as_read = if tables.is_empty() { String::new() } else { format!(" of {tables}") };
-    match (result.is_filtered, result.unfiltered.is_empty()) {
-        (true, true) => None,
-        (false, _) => Some(format!(
-            "`${name}` comes from a claim, but no filter or join uses it to limit every row{as_read}, so callers \
-             would get rows that are not theirs. {advice}. {way_out}"
-        )),
-        (true, false) => Some(format!(
-            "`${name}` comes from a claim, but does not filter the rows of {tables} everywhere that they are read, so \
-             callers would get rows that are not theirs. {advice}. Or join the table to a filtered one by a key, with \
-             `=`. For a table that is the same for every caller, set `shared_tables = [{as_toml}]` on the parameter. \
-             {way_out}"
-        )),
-    }
 }

@@ -3,7 +3,7 @@
 use reportq_catalog::{Definition, ParamType};
 use sqlparser::tokenizer::{Token, TokenWithSpan};
 
-use crate::{Dialect, pieces::Cursor};
+use crate::{Dialect, splice::Cursor};
 
 /// Beside one of these, a name or a parameter is only part of an operand of `=`.
 const BINDING_WORDS: [&str; 12] =

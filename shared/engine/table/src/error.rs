@@ -1,6 +1,7 @@
 use std::{error::Error, io};
 
 use datafusion::error::DataFusionError;
+use reportq_catalog::Mistake;
 use reportq_failure::{ErrorCode, Failure, RAISE_MEMORY};
 
 use crate::Remedy;
@@ -50,6 +51,11 @@ impl SourceError {
 
     pub fn sql(detail: impl Into<String>) -> Self {
         Self::new(ErrorCode::SqlError, detail)
+    }
+
+    pub fn mistakes(mistakes: &[Mistake]) -> Self {
+        let lines: Vec<_> = mistakes.iter().map(ToString::to_string).collect();
+        Self::new(ErrorCode::BadDefinition, lines.join("\n"))
     }
 
     pub fn missing(detail: impl Into<String>) -> Self {

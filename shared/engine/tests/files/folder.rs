@@ -143,6 +143,7 @@ impl Folder {
             self.definition(sql),
             self.path().to_str().unwrap().into(),
             BTreeMap::new(),
+            &Claims::new(),
         ))
     }
 

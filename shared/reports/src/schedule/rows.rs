@@ -19,6 +19,12 @@ fn definition<'a>(catalog: &'a Catalog, report: &str) -> Option<&'a Definition> 
     if let Lookup::Found(definition) = catalog.lookup(report) { Some(definition) } else { None }
 }
 
+/// Each name under `[claims]` in `access.toml`, with the claim that a column of that name sets.
+fn named_claims(catalog: &Catalog) -> Vec<(&str, &str)> {
+    let Some(file) = catalog.access_file() else { return Vec::new() };
+    file.claim_names().filter_map(|name| Some((name.as_str(), file.claim(name)?))).collect()
+}
+
 fn is_mail(catalog: &Catalog, destination: &str) -> bool {
     matches!(catalog.destinations().ok().and_then(|all| all.by_name.get(destination)), Some(Destination::Mail(_)))
 }
@@ -32,7 +38,9 @@ pub fn check_columns(
 ) -> Vec<InvalidField> {
     let Some(definition) = definition(catalog, &schedule.report) else { return Vec::new() };
     let has = |name: &str| columns.iter().any(|column| name_key(column) == name_key(name));
-    let known = Vec::from_iter(definition.params.keys().map(String::as_str).chain(FIELDS));
+    let named_claims = named_claims(catalog);
+    let names = definition.params.keys().map(String::as_str).chain(named_claims.iter().map(|(name, _)| *name));
+    let known: Vec<_> = names.chain(FIELDS).collect();
     let unknown = columns.iter().filter(|column| !known.iter().any(|name| name_key(name) == name_key(column)));
     let mut faults = Vec::from_iter(unknown.map(|column| {
         format!(
@@ -51,6 +59,7 @@ pub fn check_columns(
     let claims = schedule.claims.as_ref().unwrap_or(own_claims);
     let is_given = |claim: &String| {
         claims.contains_key(claim)
+            || named_claims.iter().any(|(name, named)| named == claim && has(name))
             || definition.params.iter().any(|(name, param)| param.claim.as_ref() == Some(claim) && has(name))
     };
     let unclaimed =
@@ -104,20 +113,28 @@ fn as_text(cell: Literal) -> Literal {
 pub(super) fn apply(row: &Row, catalog: &Catalog, caller: &Caller, request: &mut Request) -> Result<(), Refusal> {
     let (mut invalid, mut bound) = (Vec::new(), Claims::new());
     let empty = |name: &str| InvalidField::new(name, "its cell is empty");
-    for (name, param) in definition(catalog, &request.report).into_iter().flat_map(|definition| &definition.params) {
+    let definition = definition(catalog, &request.report);
+    let params = definition.into_iter().flat_map(|definition| &definition.params);
+    let settable = params.map(|(name, param)| (name.as_str(), param.claim.as_deref(), param.optional));
+    let claims = named_claims(catalog).into_iter().map(|(name, claim)| (name, Some(claim), false));
+    for (name, claim, is_optional) in settable.chain(claims) {
         let Some(cell) = row.get(&name_key(name)) else { continue };
-        match (&param.claim, cell.clone().into_texts().unwrap_or_default()) {
-            (None, _) if *cell == Literal::Null && !param.optional => invalid.push(empty(name)),
-            (None, _) => _ = request.params.insert(name.clone(), cell.clone()),
+        match (claim, cell.clone().into_texts().unwrap_or_default()) {
+            (None, _) if *cell == Literal::Null && !is_optional => invalid.push(empty(name)),
+            (None, _) => _ = request.params.insert(name.to_owned(), cell.clone()),
             (Some(_), values) if values.is_empty() => invalid.push(empty(name)),
             (Some(claim), values) if bound.get(claim).is_some_and(|other| *other != values) => {
                 invalid
                     .push(InvalidField::new(name, format!("another column gives the claim `{claim}` another value")));
             }
-            (Some(claim), values) => _ = bound.insert(claim.clone(), values),
+            (Some(claim), values) => _ = bound.insert(claim.to_owned(), values),
         }
     }
-    request.claims.get_or_insert_with(|| caller.claims.clone()).extend(bound);
+    invalid.dedup();
+    // A request that passes claims cannot have all rows.
+    if !(bound.is_empty() && definition.is_some_and(Definition::has_all_rows)) {
+        request.claims.get_or_insert_with(|| caller.claims.clone()).extend(bound);
+    }
 
     let options = &mut request.options;
     for (field, cell) in FIELDS.into_iter().filter_map(|field| Some((field, row.get(field)?))) {

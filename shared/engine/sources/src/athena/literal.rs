@@ -40,7 +40,7 @@ fn single(kind: ParamType, value: &Value, place: Place) -> String {
         Value::Text(id) if kind == ParamType::Uuid && is_listed => {
             uuid_spellings(id).map(|spelled| single(ParamType::Text, &Value::Text(spelled), place)).join(", ")
         }
-        Value::Text(text) => format!("'{}'", text.replace('\'', "''")),
+        Value::Text(text) => text_literal(text),
         Value::Boolean(_) => value.to_string(),
         // Bare digits have 32 bits, and overflow in a product.
         Value::Integer(0..) if is_listed || place == Place::Count => value.to_string(),
@@ -50,6 +50,10 @@ fn single(kind: ParamType, value: &Value, place: Place) -> String {
         Value::Date(_) => format!("date '{value}'"),
         Value::Timestamp(moment) => format!("timestamp '{} UTC'", moment.format("%Y-%m-%d %H:%M:%S%.f")),
     }
+}
+
+pub(super) fn text_literal(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
 //! Turns each `$name` into a `?`, whose value the server binds.
 
 use mysql_async::{Column, Value as Argument};
-use reportq_catalog::{Param, ParamType, Value};
+use reportq_catalog::{Param, ParamType, Value, name_key};
 use reportq_syntax::{Dialect, Piece, Place, uuid_spellings};
 use reportq_table::{Located, Run, SourceError};
 
-use super::{flavor::Flavor, schema::Schema};
+use super::{describe::ColumnStorage, flavor::Flavor};
 use crate::database;
 
 pub(super) struct Bound {
@@ -25,8 +25,8 @@ enum UuidForm {
 }
 
 impl UuidForm {
-    fn of(column: &str, schema: &Schema) -> Result<Self, SourceError> {
-        let columns = schema.columns_called(column);
+    fn of(column: &str, stored: &[ColumnStorage]) -> Result<Self, SourceError> {
+        let columns: Vec<_> = stored.iter().filter(|other| name_key(&other.name) == name_key(column)).collect();
         let binary = Vec::from_iter(
             columns.iter().filter(|column| column.kind.ends_with("binary") || column.kind.ends_with("blob")),
         );
@@ -45,24 +45,30 @@ impl UuidForm {
 
 impl Bound {
     /// For the server to say what each parameter is compared with.
-    pub fn draft(written: &str, run: &Run, schema: &Schema) -> Result<Self, Located> {
-        Self::with_collations(written, run, schema, Vec::new())
+    pub fn draft(written: &str, run: &Run, stored: &[ColumnStorage]) -> Result<Self, Located> {
+        Self::with_collations(written, run, stored, Vec::new())
     }
 
     /// The usual collations make 'acme' equal to 'ACME', 'acmé' and 'acme ', so a claim gets an exact one. Beside a number
     /// it gets none, since MySQL would then compare both as floats. `drafted` are the parameters of the prepared draft.
-    pub fn new(written: &str, run: &Run, schema: &Schema, flavor: Flavor, drafted: &[Column]) -> Result<Self, Located> {
+    pub fn new(
+        written: &str,
+        run: &Run,
+        stored: &[ColumnStorage],
+        flavor: Flavor,
+        drafted: &[Column],
+    ) -> Result<Self, Located> {
         let exact = flavor.exact_collation();
         let collation = |parameter: &Column| {
             (flavor == Flavor::MariaDb || !parameter.column_type().is_numeric_type()).then_some(exact)
         };
-        Self::with_collations(written, run, schema, drafted.iter().map(collation).collect())
+        Self::with_collations(written, run, stored, drafted.iter().map(collation).collect())
     }
 
     fn with_collations(
         written: &str,
         run: &Run,
-        schema: &Schema,
+        stored: &[ColumnStorage],
         collations: Vec<Option<&'static str>>,
     ) -> Result<Self, Located> {
         let mut bound = Self { text: String::new(), values: Vec::new(), collations };
@@ -73,7 +79,7 @@ impl Bound {
                 Piece::Parameter { name, line, place, column } => {
                     let (param, value) = database::argument(run, &name, line)?;
                     let is_uuid = param.kind == ParamType::Uuid && matches!(place, Place::InList | Place::ListItem);
-                    let form = column.filter(|_| is_uuid).map(|column| UuidForm::of(&column, schema)).transpose();
+                    let form = column.filter(|_| is_uuid).map(|column| UuidForm::of(&column, stored)).transpose();
                     let form = form.map_err(|error| Located { error, line: Some(line) })?;
                     let misplaced = || {
                         SourceError::sql(format!("a list stands where one value belongs; write `column in (${name})`"))

@@ -5,7 +5,6 @@ use reportq_table::{SourceError, causes, in_full};
 
 use crate::database::address::Address;
 
-pub(super) const UNKNOWN_COLUMN: u16 = 1054;
 pub(super) const UNKNOWN_THREAD: u16 = 1094;
 const WRONG_PASSWORD: [u16; 2] = [1045, 1698];
 const NO_ACCESS: [u16; 14] = [1044, 1049, 1130, 1142, 1143, 1227, 1251, 1345, 1370, 1820, 1862, 3118, 3159, 4151];

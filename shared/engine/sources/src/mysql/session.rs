@@ -31,6 +31,8 @@ pub(super) struct Session {
     pub conn: Conn,
     pub flavor: Flavor,
     pub address: Address,
+    /// The default database, as the server spells it.
+    pub database: Option<String>,
     /// Dropped unsent, it has the connection killed.
     finished: Option<oneshot::Sender<()>>,
 }
@@ -39,8 +41,10 @@ impl Session {
     pub async fn open(connection: &Connection, run: &Run) -> Result<Self> {
         let address = Address::resolve(connection, &SERVER, run).await?;
         let mut conn = connect(&address, &run.root).await?;
-        let facts = conn.query_first(format!("select connection_id(), {SERVER_IDENTITY}, version(), @@sql_mode")).await;
-        let (id, server, version, modes): (u64, String, String, String) =
+        let facts = conn
+            .query_first(format!("select connection_id(), {SERVER_IDENTITY}, version(), @@sql_mode, database()"))
+            .await;
+        let (id, server, version, modes, database): (u64, String, String, String, Option<String>) =
             facts.map_err(|error| failure(&address, &error))?.unwrap_or_default();
         let (finished, outcome) = oneshot::channel();
         cancel::supervise(Kill { options: conn.opts().clone(), server, id }, async |canceller| {
@@ -49,7 +53,7 @@ impl Session {
             }
         });
         let flavor = if version.contains("MariaDB") { Flavor::MariaDb } else { Flavor::MySql };
-        let mut session = Self { conn, flavor, address, finished: Some(finished) };
+        let mut session = Self { conn, flavor, address, database, finished: Some(finished) };
         for command in session.beginning(&modes, run) {
             session.conn.query_drop(command).await.map_err(|error| session.failure(&error))?;
         }

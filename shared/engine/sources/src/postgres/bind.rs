@@ -167,12 +167,16 @@ impl Argument {
 }
 
 pub(super) fn text_form(value: &Value) -> Option<String> {
-    let quoted = |item: &Value| format!("\"{}\"", item.to_string().replace('\\', "\\\\").replace('"', "\\\""));
     match value {
         Value::Null => None,
-        Value::List(items) => Some(format!("{{{}}}", items.iter().map(quoted).collect::<Vec<_>>().join(","))),
+        Value::List(items) => Some(array_text(items)),
         single => Some(single.to_string()),
     }
+}
+
+pub(super) fn array_text<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    let quoted = |item: T| format!("\"{}\"", item.to_string().replace('\\', "\\\\").replace('"', "\\\""));
+    format!("{{{}}}", items.into_iter().map(quoted).collect::<Vec<_>>().join(","))
 }
 
 impl ToSql for Argument {

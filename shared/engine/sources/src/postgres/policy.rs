@@ -1,111 +1,103 @@
-//! Asks the planner whether a claim that is passed in `settings` limits what a query reads.
+//! Asks the planner whether row-level security limits a table by a claim that is passed in `settings`.
 
 mod cause;
 mod condition;
 mod expression;
 mod functions;
 mod plan;
-mod rows;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use reportq_catalog::name_key;
-use reportq_syntax::{PolicyAnswer, PolicyQuestion, Protected, TableName};
-use reportq_table::{Opening, Result};
+use reportq_access::{PolicyQuestion, TablePath, quote_path};
+use reportq_catalog::Mistake;
+use reportq_syntax::Dialect;
+use reportq_table::{Result, SourceError};
 use serde_json::Value as Json;
 
-use self::{condition::Conditions, expression::Mentions, functions::Functions, rows::Rows};
-use super::{bind::Bound, session::Session};
+use self::{
+    condition::{Conditions, Limit},
+    expression::Mentions,
+    functions::Functions,
+    plan::Scan,
+};
+use super::{bind::array_text, session::Session};
 
 /// A partition that is pruned takes its filter out of the plan. The rest keep the plan's shape, and so the verdict,
 /// from changing with the tables' sizes.
 const PLAIN_PLANS: &str = "set local enable_partition_pruning = off; set local enable_nestloop = off; \
     set local enable_mergejoin = off; set local enable_indexscan = off; set local enable_bitmapscan = off; \
     set local max_parallel_workers_per_gather = 0; set local jit = off";
-/// No row where there is no such table. A column that is not selected takes its subquery out of a view's plan.
+/// A column that is not selected takes its subquery out of a view's plan.
 const READABLE_COLUMNS: &str = "select array_to_string(array(select quote_ident(attname) from pg_attribute \
-    where attrelid = t and attnum > 0 and not attisdropped and has_column_privilege(attrelid, attnum, 'select')), ', ') \
-    from to_regclass($1) as t where t is not null";
+    where attrelid = $1::regclass and attnum > 0 and not attisdropped \
+    and has_column_privilege(attrelid, attnum, 'select')), ', ')";
+/// A plan scans a partitioned table's partitions, under their own names.
+const WITH_PARTITIONS: &str = "with recursive tree(oid) as (\
+    select c.oid from pg_class c join pg_namespace n on n.oid = c.relnamespace \
+    where (nspname, relname) in (select * from unnest($1::name[], $2::name[])) \
+    union select inhrelid from pg_inherits, tree where inhparent = oid) \
+    select nspname::text, relname::text from tree join pg_class c using (oid) join pg_namespace n on n.oid = c.relnamespace";
 
-pub(super) async fn answer(
-    session: &Session,
-    question: &PolicyQuestion,
-    bound: &Bound,
-    opening: Opening<'_>,
-) -> Result<PolicyAnswer> {
-    let mut probe = Probe { session, question, is_check: opening.is_check, functions: Functions::default() };
-    let (mut protected, mut causes) = (BTreeSet::new(), BTreeMap::new());
-    for table in question.relations.iter().filter(|table| !question.shared.contains(&name_key(&table.name))) {
-        match probe.table(table).await? {
-            Some(rows) if rows.is_limited() => _ = protected.insert(name_key(&table.name)),
-            Some(rows) => _ = causes.insert(name_key(&table.name), cause::of(session, &rows, Some(&table.name)).await?),
-            None => {}
-        }
-    }
-    // Two schemas may have tables of one name.
-    protected.retain(|name| !causes.contains_key(name));
-
-    // A function can hide both the tables and the setting from the query's text, and still show them in its plan.
-    let whole = probe.query(&bound.text, Some(bound)).await?;
-    let definers = &(&whole.calls & &probe.functions.definers(&question.settings)) - &question.shared;
-    // In `check`, a parameter's stand-in may have left nothing to read.
-    let is_void = opening.is_check && whole.is_empty && !question.relations.is_empty();
-    if protected.is_empty() && !question.names_a_setting && whole.is_limited() && !is_void {
-        return Ok(PolicyAnswer { definers, ..Protected::Everything.into() });
-    }
-    let functions = BTreeSet::from_iter(question.functions.iter().map(|name| name_key(name)));
-    protected.extend(&functions & &probe.functions.readers(&question.settings));
-    if !functions.is_empty() || question.relations.is_empty() {
-        let why = cause::of(session, &whole, None).await?;
-        for name in functions.into_iter().chain([name_key(opening.name)]) {
-            causes.entry(name).or_insert_with(|| why.clone());
-        }
-    }
-    Ok(PolicyAnswer { protected: Protected::Relations(protected), causes, definers })
-}
-
-struct Probe<'a> {
-    session: &'a Session,
-    question: &'a PolicyQuestion,
-    is_check: bool,
-    functions: Functions,
-}
-
-impl Probe<'_> {
-    /// `None` where there is no such table, as for the name of a `with` query.
-    async fn table(&mut self, table: &TableName) -> Result<Option<Rows>> {
-        let Some(row) = self.session.rows(READABLE_COLUMNS, &[&table.written]).await?.pop() else { return Ok(None) };
-        self.query(&format!("select {} from {}", row.get::<_, &str>(0), table.written), None).await.map(Some)
-    }
-
-    async fn query(&mut self, query: &str, bound: Option<&Bound>) -> Result<Rows> {
-        let planning = async {
-            self.session.client.batch_execute(PLAIN_PLANS).await?;
-            self.session.explain(query, bound).await
+/// Gives the mistake, with its causes, if the answer to the question is no.
+pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_check: bool) -> Result<Option<Mistake>> {
+    let Some(plan) = plan_of(session, &question.table, is_check).await? else { return Ok(None) };
+    let tables = with_partitions(session, &question.tables).await?;
+    let unprotected = with_partitions(session, &question.unprotected).await?;
+    let mut functions = Functions::default();
+    functions.load(session, Mentions::in_plan(&plan).calls).await?;
+    let mut conditions = Conditions::new(question, &functions);
+    let open_scans = |conditions: &mut Conditions| {
+        let scans = plan::scans(&plan, conditions);
+        let is_limited = |scan: &Scan| matches!(scan.limit, Limit::By(_)) && !unprotected.contains(&scan.path);
+        let must_all_be = question.is_trusted_view && !scans.iter().any(is_limited);
+        // A view's dependencies do not list the system's tables. Any other scan is a policy's own.
+        let is_in_view = |scan: &Scan| {
+            scan.path[0] == "pg_catalog" && !tables.contains(&question.table) && !question.is_trusted_view
         };
-        match self.session.try_out(planning).await? {
-            Ok(plan) => self.judge(&plan).await,
-            // The planner has read the setting, and `check`'s stand-in is not the number or UUID that it casts it to.
-            Err(error) if self.is_check && error.code().is_some_and(|code| code.code().starts_with("22")) => {
-                Ok(Rows::limited())
-            }
-            Err(error) => Err(self.session.failure(&error)),
-        }
-    }
-
-    async fn judge(&mut self, plan: &Json) -> Result<Rows> {
-        self.functions.load(self.session, Mentions::in_plan(plan).calls).await?;
-        let mut conditions = Conditions::new(self.question, &self.functions);
-        let rows = plan::judge(plan, &mut conditions, &self.question.shared);
-        if rows.is_limited() || conditions.constants.is_empty() {
-            return Ok(rows);
-        }
+        let is_open =
+            |scan: &Scan| !is_limited(scan) && (must_all_be || tables.contains(&scan.path) || is_in_view(scan));
+        scans.into_iter().filter(is_open).collect::<Vec<_>>()
+    };
+    let mut open = open_scans(&mut conditions);
+    if !open.is_empty() && !conditions.constants.is_empty() {
         // A branch such as `or current_user = 'admin'` lets no row through unless it holds in this session.
         for constant in std::mem::take(&mut conditions.constants) {
             let test = format!("select where {constant}");
-            let found = self.session.try_out(self.session.client.query_typed(&test, &[])).await?;
+            let found = session.try_out(session.client.query_typed(&test, &[])).await?;
             conditions.untrue.extend(found.is_ok_and(|rows| rows.is_empty()).then_some(constant));
         }
-        Ok(plan::judge(plan, &mut conditions, &self.question.shared))
+        open = open_scans(&mut conditions);
     }
+    if open.is_empty() {
+        return Ok(None);
+    }
+    let causes = cause::of(session, &open, &question.table).await?;
+    Ok(Some(Mistake { message: format!("{} {causes}", question.refusal.message), ..question.refusal.clone() }))
+}
+
+/// Gives `None` if only `check` cannot have the table planned.
+async fn plan_of(session: &Session, table: &[String], is_check: bool) -> Result<Option<Json>> {
+    let name = quote_path(Dialect::Postgres, table);
+    let columns = session.rows(READABLE_COLUMNS, &[&name]).await?;
+    let query = format!("select {} from {name}", columns[0].get::<_, &str>(0));
+    let planning = async {
+        session.client.batch_execute(PLAIN_PLANS).await?;
+        session.explain(&query, None).await
+    };
+    match session.try_out(planning).await? {
+        Ok(plan) if plan.is_null() => Err(SourceError::sql(format!("the plan of {name} is too deep to read"))),
+        Ok(plan) => Ok(Some(plan)),
+        // The planner has read the setting, and `check`'s stand-in is not the number or UUID that it casts it to.
+        Err(error) if is_check && error.code().is_some_and(|code| code.code().starts_with("22")) => Ok(None),
+        Err(error) => Err(session.failure(&error)),
+    }
+}
+
+async fn with_partitions(session: &Session, tables: &[TablePath]) -> Result<BTreeSet<TablePath>> {
+    if tables.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let part = |at: usize| array_text(tables.iter().map(|path| &path[at]));
+    let rows = session.rows(WITH_PARTITIONS, &[&part(0), &part(1)]).await?;
+    Ok(rows.iter().map(|row| vec![row.get(0), row.get(1)]).collect())
 }

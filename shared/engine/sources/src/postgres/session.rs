@@ -8,7 +8,9 @@ use std::{
 };
 
 use async_trait::async_trait;
+use reportq_access::quote_name;
 use reportq_catalog::table::{Connection, PostgresSource, Setting};
+use reportq_syntax::Dialect;
 use reportq_table::{Located, Result, Run, SourceError};
 use serde_json::Value as Json;
 use tokio::{sync::oneshot, time::timeout};
@@ -83,7 +85,8 @@ impl Session {
                 (name.as_str(), run.params.get(parameter).and_then(bind::text_form).unwrap_or_default())
             }
         });
-        let search_path = self.search_path.clone().map(|path| ("search_path", path));
+        let schema = source.schema.as_ref().map(|name| quote_name(Dialect::Postgres, name));
+        let search_path = schema.or_else(|| self.search_path.clone()).map(|path| ("search_path", path));
         let role = source.role.clone().map(|role| ("role", role));
         for (name, value) in search_path.into_iter().chain(settings).chain(role) {
             let values: [(&(dyn ToSql + Sync), _); 2] = [(&name, Type::TEXT), (&value, Type::TEXT)];

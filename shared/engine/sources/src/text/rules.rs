@@ -43,7 +43,7 @@ impl Rules {
                 .collect(),
             mark: table.spelling.decimal_mark,
             zone: run.timezone,
-            hides_values: !is_check && run.definition.is_filtered_by_claim(),
+            hides_values: !is_check && run.definition.hides_source_details(),
         }
     }
 

@@ -3,22 +3,18 @@
 mod function;
 mod join;
 
-use std::sync::Arc;
-
-use datafusion::logical_expr::{ident, lit};
+use datafusion::logical_expr::lit;
 use reportq_catalog::did_you_mean;
-use reportq_table::{OpenTable, name};
+use reportq_table::name;
 use sqlparser::ast::{self, TableAlias, TableFactor, TableWithJoins};
 
 use super::{
-    Binder, Output, Relation, key_of, last_ident,
+    Binder, Relation, key_of, last_ident,
     scope::{Reach, Scope},
 };
 use crate::{
-    provider::Provider,
     refusal::{Result, refuse},
     tree::{JoinKind, Node},
-    value::Value,
 };
 
 impl Binder<'_> {
@@ -100,26 +96,12 @@ impl Binder<'_> {
         }
         let in_reach = written.0.len() == 1 || written.to_string().to_lowercase().starts_with("public.");
         match self.tables.iter().find(|(name, _)| in_reach && name::key(name) == key) {
-            Some((_, table)) => Ok(self.scan(table)),
+            Some((name, _)) => self.callers_rows(name),
             None => {
                 let known = self.run.definition.tables.keys().map(String::as_str).chain(self.named_keys());
                 refuse!("the table is not found; add a [tables.{key}] section{}", did_you_mean(key, known))
             }
         }
-    }
-
-    fn scan(&self, table: &OpenTable) -> Relation {
-        let names: Vec<_> = table.columns.iter().map(|_| self.names.fresh()).collect();
-        let output = |(column, name): (&reportq_table::Column, &String)| {
-            // A column that could not be typed must still be read, so that the scan tells why.
-            let is_empty = column.data_type.is_null() && column.trouble.is_none();
-            let mut value = if is_empty { Value::null() } else { Value::new(ident(name), column.data_type.clone()) };
-            value.notes.unordered.clone_from(&column.unordered);
-            value.notes.is_json = column.is_json;
-            Output::new(&column.name, value.with_source_notes())
-        };
-        let columns = table.columns.iter().zip(&names).map(output).collect();
-        Relation { node: Node::Scan { table: Arc::new(Provider::new(table.clone())), columns: names }, columns }
     }
 }
 

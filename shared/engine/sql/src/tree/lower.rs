@@ -46,6 +46,10 @@ impl Planner {
             Node::Filter { input, condition } => row_by_row(input, &|plan| {
                 Ok(LogicalPlanBuilder::from(plan).filter(chains::grouped(condition.clone())?)?.build()?)
             })?,
+            Node::Barrier { input } => {
+                let part = self.lower(input, needs_order)?;
+                in_order(read_stage(Stage::barrier(self.clone(), part))?)
+            }
             Node::Unnest { input, arrays } => row_by_row(input, &|plan| unnest(plan, arrays))?,
             Node::Window { input, calls } => row_by_row(input, &|plan| window(plan, calls))?,
             Node::Aggregate { input, keys, calls } => {
@@ -92,8 +96,7 @@ impl Planner {
     }
 
     fn staged(self: &Arc<Self>, parts: Vec<Part>) -> Result<LogicalPlan> {
-        let columns: Vec<_> = parts[0].plan.schema().fields().iter().map(|field| field.name().clone()).collect();
-        renamed(scan(Arc::new(Stage::new(self.clone(), parts)))?, &columns)
+        read_stage(Stage::new(self.clone(), parts))
     }
 
     /// A sort and its limit are planned together, so that only the first rows are kept.
@@ -140,6 +143,11 @@ impl Planner {
         }
         self.settled(Part { plan, flow: if keeps_order { Flow::Sorted } else { Flow::Unordered } }, needs_order)
     }
+}
+
+fn read_stage(stage: Stage) -> Result<LogicalPlan> {
+    let columns: Vec<_> = stage.schema().fields().iter().map(|field| field.name().clone()).collect();
+    renamed(scan(Arc::new(stage))?, &columns)
 }
 
 fn scan(table: Arc<dyn TableProvider>) -> Result<LogicalPlan> {

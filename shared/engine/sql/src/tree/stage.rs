@@ -17,7 +17,7 @@ use datafusion::{
     common::{Result, tree_node::TreeNode},
     execution::{SessionState, TaskContext},
     logical_expr::{
-        Expr, LogicalPlan, LogicalPlanBuilder, Projection, TableProviderFilterPushDown, TableType,
+        Expr, LogicalPlan, LogicalPlanBuilder, Operator, Projection, TableProviderFilterPushDown, TableType,
         expr_rewriter::unnormalize_col, ident, utils::conjunction,
     },
     physical_plan::{
@@ -109,12 +109,31 @@ pub(super) struct Stage {
     planner: Arc<Planner>,
     parts: Vec<Part>,
     schema: SchemaRef,
+    is_barrier: bool,
 }
 
 impl Stage {
     pub fn new(planner: Arc<Planner>, parts: Vec<Part>) -> Self {
-        Self { schema: nullable_schema(&parts[0].plan), planner, parts }
+        Self { schema: nullable_schema(&parts[0].plan), planner, parts, is_barrier: false }
     }
+
+    /// A stage that takes in only those conditions from above that no row can make fail.
+    pub fn barrier(planner: Arc<Planner>, part: Part) -> Self {
+        Self { is_barrier: true, ..Self::new(planner, vec![part]) }
+    }
+}
+
+/// Whether a condition only compares columns and constants, which no row can make fail.
+fn only_compares(condition: &Expr) -> bool {
+    use Operator::*;
+    let computes = |part: &Expr| match part {
+        Expr::BinaryExpr(binary) => !matches!(binary.op, And | Or | Eq | NotEq | Lt | LtEq | Gt | GtEq),
+        Expr::Column(_) | Expr::Literal(..) | Expr::InList(_) | Expr::Not(_) | Expr::IsNull(_) | Expr::IsNotNull(_) => {
+            false
+        }
+        _ => true,
+    };
+    condition.exists(|part| Ok(computes(part))).is_ok_and(|computes| !computes)
 }
 
 pub(super) fn nullable_schema(plan: &LogicalPlan) -> SchemaRef {
@@ -141,9 +160,14 @@ impl TableProvider for Stage {
     /// A filter above a sort would be spread over the cores, and lose the order.
     fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
         let is_sorted = self.parts.iter().any(|part| part.flow == Flow::Sorted);
-        let support =
-            if is_sorted { TableProviderFilterPushDown::Unsupported } else { TableProviderFilterPushDown::Exact };
-        Ok(vec![support; filters.len()])
+        let support = |filter: &&Expr| {
+            if is_sorted || (self.is_barrier && !only_compares(filter)) {
+                TableProviderFilterPushDown::Unsupported
+            } else {
+                TableProviderFilterPushDown::Exact
+            }
+        };
+        Ok(filters.iter().map(support).collect())
     }
 
     async fn scan(

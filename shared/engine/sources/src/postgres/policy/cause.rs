@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use reportq_catalog::name_key;
-use reportq_table::Result;
+use reportq_table::{Result, SourceError};
 
-use super::rows::{Rows, Scan};
+use super::{condition::Limit, plan::Scan};
 use crate::postgres::session::Session;
 
 /// A partitioned table has a scan for each partition.
@@ -17,37 +16,28 @@ const FACTS: &str = "select t.relname::text, t.relkind in ('r', 'p'), t.relispar
     left join pg_inherits i on i.inhrelid = c.oid and c.relispartition and lower(c.relname) <> lower($3) \
     join pg_class t on t.oid = coalesce(i.inhparent, c.oid) where n.nspname = $1 and c.relname = $2";
 
-/// `asked` is the table or view that gives these rows.
-pub(super) async fn of(session: &Session, rows: &Rows, asked: Option<&str>) -> Result<BTreeSet<String>> {
+/// `asked` is the table or view whose plan has these scans.
+pub(super) async fn of(session: &Session, scans: &[Scan], asked: &[String]) -> Result<String> {
+    let asked = asked.last().map_or("", String::as_str);
     let mut causes = BTreeSet::new();
-    for scan in rows.open.iter().chain(&rows.mixed).take(MOST_SCANS) {
-        let (name, mut cause) = of_scan(session, scan, asked.unwrap_or_default()).await?;
-        if let Some(view) = asked.filter(|asked| name_key(asked) != name_key(&name)) {
-            let shared =
-                if rows.has_limit { ", or list it in `shared_tables` if it is the same for every caller" } else { "" };
-            cause = format!("`{view}` reads `{name}`. {cause}{shared}");
-        }
-        causes.insert(cause);
+    for scan in scans.iter().take(MOST_SCANS) {
+        let (name, cause) = of_scan(session, scan, asked).await?;
+        causes.insert(if name == asked { cause } else { format!("`{asked}` reads `{name}`. {cause}") });
     }
-    Ok(causes)
+    let ways_out = "You can also give the table a `where` rule, or list a view in `trusted` beside its rule".to_owned();
+    Ok(causes.into_iter().chain([ways_out]).collect::<Vec<_>>().join(". "))
 }
 
 /// The name of what is scanned, and the cause.
 async fn of_scan(session: &Session, scan: &Scan, asked: &str) -> Result<(String, String)> {
-    let facts = session.rows(FACTS, &[&scan.schema, &scan.name, asked]).await?.pop();
-    let Some(facts) = facts.filter(|_| !scan.is_function) else {
-        let cause = format!(
-            "The plan does not show what `{}` reads. Have it read the setting or take the claim as an argument, or \
-             write it in `language sql`, as `stable` and without `security definer`",
-            scan.name
-        );
-        return Ok((scan.name.clone(), cause));
-    };
+    let facts = session.rows(FACTS, &[&scan.path[0], &scan.path[1], asked]).await?.pop();
+    let facts = facts.ok_or_else(|| SourceError::unavailable("a table has just been dropped"))?;
     let (name, role): (String, &str) = (facts.get(0), facts.get(5));
     let [is_table, is_partition, is_enabled, is_active, is_superuser, bypasses] =
         [1, 2, 3, 4, 6, 7].map(|at| facts.get::<_, bool>(at));
     let other_role = "Set `role` to one that the policy binds";
-    let cause = match &scan.loose_branch {
+    let loose_branch = if let Limit::UndoneBy(branch) = &scan.limit { Some(branch) } else { None };
+    let cause = match loose_branch {
         Some(branch) => format!(
             "The filter on `{name}` also lets through every row where `{branch:.200}`. Permissive policies are joined by \
              `or`, so make that one `as restrictive`, or have it test the setting too"
@@ -66,7 +56,7 @@ async fn of_scan(session: &Session, scan: &Scan, asked: &str) -> Result<(String,
         None if !is_active => {
             format!("`{role}` owns `{name}`, so no policy applies. {other_role}, or `force row level security`")
         }
-        None if name_key(asked) == name_key(&name) || asked.is_empty() => {
+        None if name == asked => {
             format!(
                 "No policy on `{name}` compares a column with that setting, or one such as `using (true)` lets every row through"
             )

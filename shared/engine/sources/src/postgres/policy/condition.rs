@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reportq_syntax::{PolicyQuestion, joins_by_key};
+use reportq_access::PolicyQuestion;
 
 use super::{
     expression::{Mentions, operands},
     functions::Functions,
-    rows::Rows,
 };
 
 /// The ways of reading some claims.
@@ -27,8 +26,10 @@ impl Claims {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Subplan {
-    pub rows: Rows,
+    /// The claim decides which rows it gives.
+    pub is_limited: bool,
     /// Its value is made from the claim.
     pub gives_claim: bool,
     pub gives_total: bool,
@@ -107,9 +108,9 @@ impl Conditions {
         let tests_claim = reads_claim && (is_by_row || !mentions.columns.is_empty() || equals_a_literal(test));
         let is_lookup = |plan: &Subplan| match plan.gives_total {
             true => is_by_row && test.ends_with(" > 0"),
-            false => is_by_row || (has_operator(test, &["=", "@>", "<@", "&&"]) && is_key(&mentions.columns)),
+            false => is_by_row || (has_operator(test, &["=", "@>", "<@", "&&"]) && !mentions.columns.is_empty()),
         };
-        let tests_rows = self.subplans_in(&mentions).any(|plan| plan.rows.is_limited() && is_lookup(plan));
+        let tests_rows = self.subplans_in(&mentions).any(|plan| plan.is_limited && is_lookup(plan));
         let is_limit = (tests_claim || tests_rows) && !admits_most(test, &mentions) && !mentions.has_total();
         if is_limit { Limit::By(mentions.columns) } else { Limit::None }
     }
@@ -117,24 +118,6 @@ impl Conditions {
     fn subplans_in<'a>(&'a self, mentions: &'a Mentions) -> impl Iterator<Item = &'a Subplan> {
         mentions.subplans.iter().filter_map(|name| self.subplans.get(name))
     }
-}
-
-/// Whether it equates keys of two tables, in every branch of an `or`.
-pub(super) fn has_key(condition: &str) -> bool {
-    match (&operands(condition, "AND")[..], &operands(condition, "OR")[..], &operands(condition, "=")[..]) {
-        ([_], [_], [left, right]) => {
-            let (left, right) = (Mentions::of(left), Mentions::of(right));
-            let has_columns = [&left, &right].iter().all(|side| !side.columns.is_empty() && !side.has_total());
-            has_columns && left.tables != right.tables && joins_by_key(&left.columns, &right.columns)
-        }
-        ([_], [_], _) => false,
-        ([_], branches, _) => branches.iter().all(|branch| has_key(branch)),
-        (parts, ..) => parts.iter().any(|part| has_key(part)),
-    }
-}
-
-fn is_key(columns: &[String]) -> bool {
-    !columns.is_empty() && joins_by_key(columns, columns)
 }
 
 fn has_operator(test: &str, operators: &[&str]) -> bool {

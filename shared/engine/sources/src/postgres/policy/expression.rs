@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use reportq_catalog::name_key;
-use reportq_syntax::is_total_function;
 use serde_json::Value as Json;
 use sqlparser::{
     dialect::PostgreSqlDialect,
@@ -14,8 +13,6 @@ use sqlparser::{
 #[derive(Default)]
 pub(super) struct Mentions {
     pub columns: Vec<String>,
-    /// The aliases of those columns' tables.
-    pub tables: BTreeSet<String>,
     pub calls: BTreeSet<String>,
     pub settings: BTreeSet<String>,
     /// Such as `SubPlan 2` and `$0`.
@@ -44,7 +41,7 @@ impl Mentions {
     }
 
     pub fn has_total(&self) -> bool {
-        self.calls.iter().any(|name| is_total_function(name))
+        self.calls.iter().any(|name| ["avg", "count", "max", "min", "sum"].contains(&name.as_str()))
     }
 
     fn add(&mut self, expression: &str) {
@@ -59,8 +56,7 @@ impl Mentions {
                 }
                 [Word(name), LParen, ..] => _ = self.calls.insert(name_key(&name.value)),
                 [Word(_), Period, Word(_), LParen, ..] => {}
-                [Word(table), Period, column @ (Word(_) | Mul), ..] if !is_type => {
-                    self.tables.insert(table.value.clone());
+                [Word(_), Period, column @ (Word(_) | Mul), ..] if !is_type => {
                     self.columns.push(name_key(column.to_string().trim_matches('"')));
                 }
                 [Word(kind), name, ..] if ["SubPlan", "InitPlan"].contains(&kind.value.as_str()) => {

@@ -7,7 +7,7 @@ use reportq_table::Result;
 
 use crate::postgres::session::Session;
 
-const DEFINITIONS: &str = "select proname::text, prosecdef, lower(pg_get_functiondef(oid)) from pg_proc \
+const DEFINITIONS: &str = "select proname::text, lower(pg_get_functiondef(oid)) from pg_proc \
     where lower(proname) = any(string_to_array($1, ',')) and prokind = 'f' and pronamespace <> 'pg_catalog'::regnamespace";
 
 /// By folded name. Functions that share one count as one, and a name that no user's function has is empty.
@@ -16,7 +16,6 @@ pub(super) struct Functions(BTreeMap<String, Function>);
 
 #[derive(Default)]
 struct Function {
-    is_definer: bool,
     /// In lower case.
     text: String,
     calls: BTreeSet<String>,
@@ -32,8 +31,7 @@ impl Functions {
             let listed = Vec::from_iter(names.iter().cloned()).join(",");
             self.0.extend(std::mem::take(&mut names).into_iter().map(|name| (name, Function::default())));
             for row in session.rows(DEFINITIONS, &[&listed]).await? {
-                let (function, text) = (self.0.entry(name_key(row.get(0))).or_default(), row.get::<_, &str>(2));
-                function.is_definer |= row.get::<_, bool>(1);
+                let (function, text) = (self.0.entry(name_key(row.get(0))).or_default(), row.get::<_, &str>(1));
                 function.text += text;
                 function.calls.extend(calls_in(text));
                 names.extend(function.calls.iter().cloned());
@@ -41,22 +39,14 @@ impl Functions {
         }
     }
 
-    /// Those that may read one of the settings.
+    /// The functions that may read one of the settings, themselves or through others.
     pub fn readers(&self, settings: &[String]) -> BTreeSet<String> {
-        let names = |text: &str| settings.iter().any(|name| text.contains(&format!("'{name}'")));
-        self.with_callers(|_, function| names(&function.text) || computes_a_settings_name(&function.text))
-    }
-
-    /// Those that run with their owner's rights, or call one that does, and read none of the settings.
-    pub fn definers(&self, settings: &[String]) -> BTreeSet<String> {
-        let readers = self.readers(settings);
-        &self.with_callers(|name, function| function.is_definer && !readers.contains(name)) - &readers
-    }
-
-    fn with_callers(&self, is_sought: impl Fn(&str, &Function) -> bool) -> BTreeSet<String> {
+        let reads = |text: &str| {
+            settings.iter().any(|name| text.contains(&format!("'{name}'"))) || computes_a_settings_name(text)
+        };
         let mut found = BTreeSet::new();
         while let Some((name, _)) = self.0.iter().find(|(name, function)| {
-            !found.contains(*name) && (is_sought(name, function) || !function.calls.is_disjoint(&found))
+            !found.contains(*name) && (reads(&function.text) || !function.calls.is_disjoint(&found))
         }) {
             found.insert(name.clone());
         }

@@ -1,0 +1,205 @@
+//! A condition on one table's columns, which can be written for any alias and in any database's dialect.
+
+use std::{collections::BTreeSet, ops::ControlFlow};
+
+use reportq_catalog::{Mistake, access::AccessFile, name_key, parameters_in};
+use reportq_syntax::{Dialect, is_keyword, parse_expression, placeholder};
+use sqlparser::{
+    ast::{BinaryOperator, Expr, Ident, visit_expressions},
+    keywords::Keyword,
+    tokenizer::{Location, Token, TokenWithSpan},
+};
+
+use crate::schema::StoredTable;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Condition {
+    parts: Vec<Part>,
+    pub comparisons: Vec<Comparison>,
+}
+
+#[derive(Clone, Debug)]
+enum Part {
+    Code(Token),
+    Space,
+    Column(String),
+    Parameter(String),
+}
+
+/// A column that the condition tests for being equal to a parameter, or among its values.
+#[derive(Clone, Debug)]
+pub(crate) struct Comparison {
+    pub column: String,
+    pub parameter: String,
+    pub is_with_list: bool,
+}
+
+impl Condition {
+    /// The text is in PostgreSQL's dialect, whichever source has the table.
+    pub fn parse(text: &str, table: &str) -> Result<Self, String> {
+        let (tree, tokens) = parse_expression("where", text).map_err(|error| error.message)?;
+        let mut columns = Vec::new();
+        let mut comparisons = Vec::new();
+        let walk = visit_expressions(&tree, |expr| {
+            match expr {
+                Expr::Identifier(name) => columns.push((name.span.start, name.clone())),
+                Expr::CompoundIdentifier(path) => match &path[..] {
+                    [own, name] if name_key(&own.value) == name_key(table) => {
+                        columns.push((own.span.start, name.clone()));
+                    }
+                    _ => return ControlFlow::Break(format!("`{expr}` is not a column of `{table}`")),
+                },
+                Expr::BinaryOp { left, op: BinaryOperator::Eq, right } if left == right => {
+                    return ControlFlow::Break(format!("`{expr}` holds for every row; a claim is written with `$`"));
+                }
+                _ => comparisons.extend(compared(expr)),
+            }
+            ControlFlow::Continue(())
+        });
+        match walk {
+            ControlFlow::Break(why) => Err(why),
+            ControlFlow::Continue(()) => Ok(Self { parts: parts(tokens, &columns)?, comparisons }),
+        }
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
+        self.parts.iter().filter_map(|part| if let Part::Column(name) = part { Some(name) } else { None })
+    }
+
+    /// Spells each column as the table does, and each `$name` as the parameter that has its value.
+    pub fn bind(
+        mut self,
+        table: &StoredTable,
+        parameter: impl Fn(&str) -> Result<String, String>,
+    ) -> Result<Self, String> {
+        for part in &mut self.parts {
+            match part {
+                Part::Column(name) => *name = column_of(table, name)?,
+                Part::Parameter(name) => *name = parameter(name)?,
+                Part::Code(_) | Part::Space => {}
+            }
+        }
+        for comparison in &mut self.comparisons {
+            comparison.parameter = parameter(&comparison.parameter)?;
+        }
+        Ok(self)
+    }
+
+    /// Every column is qualified by `alias`, so none can be taken for a column of another table.
+    pub fn write(&self, dialect: Dialect, alias: &str) -> Result<String, String> {
+        let mut text = String::new();
+        let mut parts = self.parts.iter().enumerate();
+        while let Some((at, part)) = parts.next() {
+            // MySQL and Athena have no `= any (array)`.
+            if let Some((words, length)) = self.as_in_list(at).filter(|_| dialect != Dialect::Postgres) {
+                text += words;
+                parts.nth(length - 2);
+                continue;
+            }
+            text += &match part {
+                Part::Space => " ".to_owned(),
+                Part::Column(name) => format!("{alias}.{}", quote_name(dialect, name)),
+                Part::Parameter(name) => format!("${name}"),
+                Part::Code(Token::SingleQuotedString(string)) => quote_text(dialect, string),
+                Part::Code(Token::StringConcat) if dialect == Dialect::MySql => {
+                    return Err("MySQL reads `||` as `or`; write `concat(a, b)`".into());
+                }
+                Part::Code(token) => token.to_string(),
+            };
+        }
+        Ok(text.trim().to_owned())
+    }
+
+    /// The words that replace a `= any` or `<> all` which starts at this part, and how many parts that has.
+    fn as_in_list(&self, at: usize) -> Option<(&'static str, usize)> {
+        let (quantifier, words) = match &self.parts[at] {
+            Part::Code(Token::Eq) => (Keyword::ANY, " in "),
+            Part::Code(Token::Neq) => (Keyword::ALL, " not in "),
+            _ => return None,
+        };
+        let spaces = self.parts[at + 1..].iter().position(|part| !matches!(part, Part::Space))?;
+        let is_quantified = matches!(&self.parts[at + 1 + spaces], Part::Code(next) if is_keyword(next, quantifier));
+        is_quantified.then_some((words, spaces + 2))
+    }
+}
+
+/// `columns` has where each reference to a column starts, and the column's own name, with which it ends.
+fn parts(tokens: Vec<TokenWithSpan>, columns: &[(Location, Ident)]) -> Result<Vec<Part>, String> {
+    let mut parts = Vec::new();
+    for TokenWithSpan { token, span } in tokens {
+        match columns.iter().find(|(start, name)| *start <= span.start && span.start < name.span.end) {
+            Some((_, name)) if name.span == span => parts.push(Part::Column(column_name(name))),
+            Some(_) => {}
+            None => parts.push(match token {
+                Token::Whitespace(_) => Part::Space,
+                Token::Placeholder(written) => Part::Parameter(written.trim_start_matches('$').to_owned()),
+                Token::SingleQuotedString(text) if parameters_in(&text).any(|name| name.len() + 1 == text.len()) => {
+                    return Err(format!("'{text}' is plain text; write the claim without quotes"));
+                }
+                Token::SingleQuotedString(_) => Part::Code(token),
+                _ if token.to_string().contains(['\'', '$']) => {
+                    return Err("write each string between plain single quotes".into());
+                }
+                _ => Part::Code(token),
+            }),
+        }
+    }
+    Ok(parts)
+}
+
+pub(crate) fn column_name(ident: &Ident) -> String {
+    if ident.quote_style.is_some() { ident.value.clone() } else { ident.value.to_ascii_lowercase() }
+}
+
+pub(crate) fn column_of(table: &StoredTable, name: &str) -> Result<String, String> {
+    let lacking = || {
+        let known = table.columns.iter().map(|column| &column.name);
+        format!("`{}` has no column `{name}`{}", table.path.join("."), reportq_catalog::did_you_mean(name, known))
+    };
+    table.spelling(name).map(str::to_owned).ok_or_else(lacking)
+}
+
+fn compared(test: &Expr) -> Vec<Comparison> {
+    let is_with_list = match test {
+        Expr::BinaryOp { op: BinaryOperator::Eq, .. } | Expr::IsNotDistinctFrom(..) => false,
+        Expr::AnyOp { compare_op: BinaryOperator::Eq, .. } | Expr::InList { .. } => true,
+        _ => return Vec::new(),
+    };
+    let mut columns = BTreeSet::new();
+    let mut parameters = BTreeSet::new();
+    let _ = visit_expressions(test, |expr| {
+        match expr {
+            Expr::Identifier(name) => _ = columns.insert(column_name(name)),
+            Expr::CompoundIdentifier(path) => columns.extend(path.last().map(column_name)),
+            _ => parameters.extend(placeholder(expr).map(|(name, _)| name.to_owned())),
+        }
+        ControlFlow::<()>::Continue(())
+    });
+    let pairs = columns.iter().flat_map(|column| parameters.iter().map(move |parameter| (column, parameter)));
+    pairs
+        .map(|(column, parameter)| Comparison { column: column.clone(), parameter: parameter.clone(), is_with_list })
+        .collect()
+}
+
+pub fn quote_name(dialect: Dialect, name: &str) -> String {
+    let quote = if dialect == Dialect::MySql { "`" } else { "\"" };
+    format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
+}
+
+pub fn quote_path(dialect: Dialect, path: &[String]) -> String {
+    path.iter().map(|part| quote_name(dialect, part)).collect::<Vec<_>>().join(".")
+}
+
+fn quote_text(dialect: Dialect, text: &str) -> String {
+    let text = if dialect == Dialect::MySql { text.replace('\\', "\\\\") } else { text.to_owned() };
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+/// The rules of `access.toml` whose `where` does not parse, even if no report reads their tables yet.
+pub fn rule_mistakes(file: &AccessFile) -> Vec<Mistake> {
+    let mistakes = file.tables.values().filter_map(|rule| {
+        let why = Condition::parse(rule.condition.as_ref()?, rule.table_parts().last()?).err()?;
+        Some(file.rule_mistake(rule, &why))
+    });
+    mistakes.collect()
+}

@@ -1,0 +1,196 @@
+//! A function may read tables where no rule can reach, so a query may call only those that are known not to.
+
+use reportq_catalog::{Mistake, name_key};
+use reportq_syntax::Dialect;
+use sqlparser::{
+    ast::Ident,
+    tokenizer::{Token, TokenWithSpan},
+};
+
+use super::Restriction;
+use crate::{
+    reads::ReadKind,
+    rules::Rules,
+    schema::{CalledBy, Origin, StoredFunction, last, schema_of},
+};
+
+/// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
+/// the server's statistics by name, or change the settings that policies read.
+const REFUSED_IN_POSTGRES: [&str; 20] = [
+    "connectby",
+    "crosstab",
+    "currtid",
+    "currval",
+    "cursor_to_xml",
+    "database_to_xml",
+    "dblink",
+    "get_raw_page",
+    "lo_",
+    "loread",
+    "pg_",
+    "pgr_",
+    "pgstat",
+    "query_to_xml",
+    "schema_to_xml",
+    "set_config",
+    "table_to_xml",
+    "ts_rewrite",
+    "ts_stat",
+    "xpath_table",
+];
+const HARMLESS_IN_POSTGRES: [&str; 7] =
+    ["pg_backend_pid", "pg_column_size", "pg_input_is_valid", "pg_size_", "pg_sleep", "pg_typeof", "pg_collation_for"];
+const REFUSED_IN_MYSQL: [&str; 2] = ["load_file", "spider_"];
+/// SQL uses these operators without writing them, as in `in`, `between`, `like` and `order by`.
+const IMPLIED_OPERATORS: [&str; 12] = ["=", "<>", "<", "<=", ">", ">=", "~", "!~", "~~", "!~~", "~~*", "!~~*"];
+
+/// A word that may call a function. Going by the tokens finds some that do not, and misses none.
+pub(super) struct Call {
+    pub name: String,
+    /// The word before the period, if there is one.
+    qualifier: Option<String>,
+    /// It is written like a column, with no brackets.
+    is_field: bool,
+    line: usize,
+}
+
+pub(super) fn in_tokens(dialect: Dialect, tokens: &[TokenWithSpan]) -> Vec<Call> {
+    let token = |at: usize, step: isize| tokens.get(at.checked_add_signed(step)?).map(|token| &token.token);
+    let word = |at: usize, step: isize| match token(at, step)? {
+        Token::Word(word) => Some(dialect.fold(&word.to_ident(tokens[at].span))),
+        Token::DoubleQuotedString(name) => Some(dialect.fold(&Ident::with_quote('"', name))),
+        _ => None,
+    };
+    let call = |at: usize| {
+        let is_qualified = token(at, -1) == Some(&Token::Period);
+        let is_field = token(at, 1) != Some(&Token::LParen);
+        let name = word(at, 0).filter(|_| !is_field || (is_qualified && dialect == Dialect::Postgres))?;
+        Some(Call {
+            name,
+            qualifier: word(at, -2).filter(|_| is_qualified),
+            is_field,
+            line: tokens[at].span.start.line as usize,
+        })
+    };
+    (0..tokens.len()).filter_map(call).collect()
+}
+
+fn is_refused(dialect: Dialect, name: &str) -> bool {
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
+    match dialect {
+        Dialect::Postgres => starts_with_any(&REFUSED_IN_POSTGRES) && !starts_with_any(&HARMLESS_IN_POSTGRES),
+        Dialect::MySql => starts_with_any(&REFUSED_IN_MYSQL),
+        Dialect::Athena => false,
+    }
+}
+
+/// The name of a refused function that the text of a view on PostgreSQL calls.
+pub(crate) fn refused_call_in(view: &str) -> Option<String> {
+    let Ok(mut tokens) = Dialect::Postgres.tokens(view) else { return Some("?".into()) };
+    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let mut calls = in_tokens(Dialect::Postgres, &tokens).into_iter();
+    calls.find(|call| !call.is_field && is_refused(Dialect::Postgres, &call.name)).map(|call| call.name)
+}
+
+pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake> {
+    let dialect = restriction.dialect;
+    let calls = in_tokens(dialect, &restriction.query.tokens);
+    let mut found: Vec<(usize, String)> = Vec::new();
+    let refusal = |name: &str| {
+        format!(
+            "`{name}()` can read past the access rules, or change what they go by, so a restricted report cannot call it"
+        )
+    };
+    let mut distrust = |line: usize, path: &[String], how: &str| {
+        let why = format!(
+            "`{}()`{how} is a function of your database, which may read any table where no rule can reach. If it gives \
+             only what the caller may see, add \"{}\" to `trusted` {}",
+            path.join("."),
+            last(path),
+            rules.where_to_trust()
+        );
+        found.extend((!rules.is_trusted_function(path)).then_some((line, why)));
+    };
+    let mut refused = Vec::new();
+    for call in calls.iter().filter(|call| !call.is_field) {
+        let is_users = rules.schema.functions.iter().any(|function| {
+            function.origin == Origin::User && last(&function.path) == call.name && dialect == Dialect::Postgres
+        });
+        match &call.qualifier {
+            // On MySQL, only a stored function has a schema.
+            Some(schema) if dialect == Dialect::MySql => distrust(call.line, &[schema.clone(), call.name.clone()], ""),
+            _ if is_refused(dialect, &call.name) && !is_users => refused.push((call.line, refusal(&call.name))),
+            _ => {}
+        }
+    }
+    for function in &rules.schema.functions {
+        let Some((line, how)) = first_use(function, &calls, restriction, rules) else { continue };
+        match function.origin {
+            Origin::Supplied if is_refused(dialect, last(&function.path)) => {
+                refused.push((line, refusal(last(&function.path))))
+            }
+            Origin::Supplied => {}
+            Origin::User => distrust(line, &function.path, &how),
+        }
+    }
+    found.append(&mut refused);
+    found.sort();
+    found.dedup();
+    let keys = ["tables", restriction.table, "query"];
+    found.into_iter().map(|(line, why)| restriction.definition.locate_in_sql(&keys, line, why)).collect()
+}
+
+/// The line on which the query may call a function, and words that say how if it is not by name.
+fn first_use(
+    function: &StoredFunction,
+    calls: &[Call],
+    restriction: &Restriction,
+    rules: &Rules,
+) -> Option<(usize, String)> {
+    let mut by_name = calls.iter().filter(|call| name_key(&call.name) == name_key(last(&function.path)));
+    let text = restriction.query.text.to_lowercase();
+    match &function.called_by {
+        CalledBy::Name { is_visible, takes_one, takes_a_row } => {
+            // A function in `from` may give single values, and any value may stand in brackets before a period.
+            let has_scalar_rows =
+                restriction.reads.iter().any(|read| read.kind == ReadKind::Function) || text.contains("unnest");
+            let call = by_name.find(|call| match (&call.qualifier, call.is_field) {
+                (Some(schema), false) => schema_of(&function.path).is_some_and(|own| schema.starts_with(own)),
+                (None, false) => *is_visible,
+                (None, true) => *is_visible && *takes_one,
+                (Some(table), true) => {
+                    *is_visible
+                        && *takes_one
+                        && (*takes_a_row || has_scalar_rows)
+                        && !is_column(table, &call.name, restriction, rules)
+                }
+            });
+            call.map(|call| (call.line, String::new()))
+        }
+        CalledBy::Operator(symbol) => (IMPLIED_OPERATORS.contains(&symbol.as_str()) || text.contains(symbol))
+            .then(|| (1, format!(", which is behind the operator `{symbol}`,"))),
+        CalledBy::Cast => {
+            (text.contains("::") || text.contains("cast")).then(|| (1, ", which is behind a cast,".into()))
+        }
+        CalledBy::Anything => Some((by_name.next().map_or(1, |call| call.line), String::new())),
+    }
+}
+
+/// Whether `table.name` is sure to be a column, which PostgreSQL prefers to a function. That takes a name that only
+/// stored tables go by, and which all have the column.
+fn is_column(table: &str, name: &str, restriction: &Restriction, rules: &Rules) -> bool {
+    let is_called = |token: &Token| matches!(token, Token::Word(word) if name_key(&word.value) == name_key(table));
+    let tokens = &restriction.query.tokens;
+    let namings = (0..tokens.len()).filter(|at| {
+        is_called(&tokens[*at].token) && tokens.get(at + 1).is_none_or(|next| next.token != Token::Period)
+    });
+    let with_the_column = restriction.reads.iter().filter(|read| {
+        let called = read.alias.as_ref().map_or(last(&read.name), |alias| &alias.name.value);
+        let has_it = |found: &crate::schema::StoredTable| found.columns.iter().any(|column| column.name == name);
+        read.kind == ReadKind::Table
+            && name_key(called) == name_key(table)
+            && read.alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
+            && rules.schema.found(&read.name).is_some_and(has_it)
+    });
+    namings.count() == with_the_column.count()
+}

@@ -1,0 +1,127 @@
+//! Refuses the forms that the parser could read otherwise than the database does, since a table could hide in one.
+
+use std::ops::ControlFlow;
+
+use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError, is_keyword};
+use sqlparser::{
+    ast::{BinaryOperator, Expr, Ident, Query, Select, SetExpr, Visit, Visitor, visit_expressions},
+    keywords::Keyword,
+    tokenizer::{Location, Token, TokenWithSpan},
+};
+
+/// The words that start a part of a query in which tables are read.
+const STRUCTURE: [Keyword; 5] = [Keyword::FROM, Keyword::JOIN, Keyword::SELECT, Keyword::STRAIGHT_JOIN, Keyword::TABLE];
+
+pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), SyntaxError> {
+    for (at, token) in query.tokens.iter().enumerate() {
+        if let Some(why) = two_readings(dialect, &query.tokens[at..]) {
+            return Err(SyntaxError { message: why.into(), line: Some(token.span.start.line as usize) });
+        }
+    }
+    let mut guard = Guard { dialect, tokens: &query.tokens, selects: Vec::new() };
+    if let ControlFlow::Break(error) = query.tree.visit(&mut guard) {
+        return Err(error);
+    }
+    let mut keywords = (0..query.tokens.len()).filter(|at| is_structure(&query.tokens, *at));
+    match keywords.find(|at| {
+        is_keyword(&query.tokens[*at].token, Keyword::SELECT) && !guard.selects.contains(&query.tokens[*at].span.start)
+    }) {
+        Some(at) => Err(misread(&query.tokens[at])),
+        None => Ok(()),
+    }
+}
+
+/// Why the tokens at the start of `tokens` may be cut otherwise by the database.
+fn two_readings(dialect: Dialect, tokens: &[TokenWithSpan]) -> Option<&'static str> {
+    let next = tokens.get(1).filter(|next| next.span.start == tokens[0].span.end).map(|next| &next.token);
+    match (&tokens[0].token, tokens.get(1).map(|next| &next.token)) {
+        (Token::EscapedStringLiteral(_), Some(Token::SingleQuotedString(_))) => Some("a string goes on in another"),
+        (Token::DoubleQuotedString(text), _) if text.contains('"') => {
+            Some("by its `sql_mode`, MySQL may end a string in double quotes elsewhere; use single quotes")
+        }
+        (Token::Word(word), _) if word.quote_style.is_none() && word.value.contains('.') => {
+            Some("a number runs into a word; put a space between them")
+        }
+        (Token::Word(word), _)
+            if dialect == Dialect::Postgres
+                && word.value.eq_ignore_ascii_case("u")
+                && next == Some(&Token::Ampersand) =>
+        {
+            Some("a name has Unicode escapes; write its letters as they are")
+        }
+        (Token::Word(_), _) => None,
+        (first, _) => {
+            let is_symbol = |text: &String| !text.contains(['\'', '"', '`', '$']);
+            let symbols: String =
+                [Some(first), next].into_iter().flatten().map(ToString::to_string).take_while(is_symbol).collect();
+            (symbols.contains("--") || symbols.contains("/*"))
+                .then_some("an operator may start a comment; put a space in it")
+        }
+    }
+}
+
+/// After a period or `as`, such a word is a plain name.
+fn is_structure(tokens: &[TokenWithSpan], at: usize) -> bool {
+    let before = at.checked_sub(1).map(|at| &tokens[at].token);
+    let is_name = before.is_some_and(|before| *before == Token::Period || is_keyword(before, Keyword::AS));
+    !is_name && STRUCTURE.iter().any(|keyword| is_keyword(&tokens[at].token, *keyword))
+}
+
+fn misread(token: &TokenWithSpan) -> SyntaxError {
+    let message =
+        format!("it is unsure what `{token}` starts here; if a name before it is a keyword, put that in quotes");
+    SyntaxError { message, line: Some(token.span.start.line as usize) }
+}
+
+struct Guard<'a> {
+    dialect: Dialect,
+    tokens: &'a [TokenWithSpan],
+    /// Where each select that the walk has seen starts.
+    selects: Vec<Location>,
+}
+
+impl Visitor for Guard<'_> {
+    type Break = SyntaxError;
+
+    /// In `select interval from plans`, for one, the parser could take `from` for a name and `plans` for an alias.
+    fn pre_visit_ident(&mut self, ident: &Ident) -> ControlFlow<SyntaxError> {
+        match self.tokens.binary_search_by_key(&ident.span.start, |token| token.span.start) {
+            Ok(at) if is_structure(self.tokens, at) => ControlFlow::Break(misread(&self.tokens[at])),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<SyntaxError> {
+        let mut bodies = vec![&*query.body];
+        while let Some(body) = bodies.pop() {
+            match body {
+                SetExpr::SetOperation { left, right, .. } => bodies.extend([&**left, &**right]),
+                SetExpr::Select(_) | SetExpr::Query(_) | SetExpr::Values(_) => {}
+                _ => {
+                    return ControlFlow::Break(SyntaxError { message: format!("`{body}` is no `select`"), line: None });
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The database may try a condition on rows that a rule then removes. A variable would keep what it saw there.
+    fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<SyntaxError> {
+        let start = select.select_token.0.span.start;
+        self.selects.push(start);
+        let assigns = |expr: &Expr| match expr {
+            Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        };
+        let joins = select.from.iter().flat_map(|tree| &tree.joins);
+        let in_conditions = self.dialect == Dialect::MySql
+            && (visit_expressions(&select.selection, assigns).is_break()
+                || visit_expressions(&select.having, assigns).is_break()
+                || joins.into_iter().any(|join| visit_expressions(&join.join_operator, assigns).is_break()));
+        if in_conditions {
+            let message = "a condition sets a variable with `:=`, which could keep another tenant's value".into();
+            return ControlFlow::Break(SyntaxError { message, line: Some(start.line as usize) });
+        }
+        ControlFlow::Continue(())
+    }
+}

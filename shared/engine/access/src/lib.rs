@@ -1,0 +1,28 @@
+//! Applies access rules wherever a report reads a table, so that the report gives the result that it would give if
+//! each table held only the caller's rows.
+//!
+//! - `reads` finds each place where a query reads a table.
+//! - `rules` decides what protects a table: its conditions, or a policy that the database must prove.
+//! - `scan` hands those conditions to our own SQL, and `database` writes them into a database's query.
+//!
+//! Whatever this crate does not understand, it refuses. It does no I/O: the sources describe their tables in a `Schema`.
+
+mod claims;
+mod condition;
+mod database;
+mod filter;
+mod reads;
+mod rules;
+mod scan;
+mod schema;
+mod suggest;
+
+pub use claims::needed_claims;
+pub use condition::{quote_name, quote_path, rule_mistakes};
+pub use database::{Restricted, Restriction};
+pub use rules::{Explanation, PolicyQuestion};
+pub use scan::{ScanCondition, ScanRules, columns_for_rules, tables_for_rules};
+pub use schema::{
+    CalledBy, ForeignKey, Origin, Schema, StoredColumn, StoredFunction, StoredTable, TablePath, View, ViewMember,
+};
+pub use suggest::{SuggestOptions, suggest};

@@ -1,0 +1,281 @@
+//! Decides what protects a table: conditions that reportq applies, or policies that PostgreSQL must prove.
+
+mod advice;
+mod implicit;
+mod policy;
+mod shared;
+
+use reportq_catalog::{
+    Definition, Mistake,
+    access::{Rule, may_be_same_name},
+    name_key,
+    table::{Source, Table},
+};
+use serde::{Deserialize, Serialize};
+
+pub use self::policy::PolicyQuestion;
+use crate::{
+    condition::{Condition, column_of},
+    reads::{Read, mistake},
+    schema::{Schema, StoredTable, TablePath, last, schema_of},
+};
+
+/// The schemas of a database's own catalog, which may tell of other tenants' databases and queries.
+const SYSTEM_SCHEMAS: [&str; 6] =
+    ["information_schema", "mysql", "performance_schema", "pg_catalog", "pg_toast", "sys"];
+
+/// How one read of a table is limited to the caller's rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Explanation {
+    pub table: String,
+    pub alias: Option<String>,
+    /// The line in the definition's file.
+    pub line: usize,
+    pub rules: Vec<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Protection {
+    /// A row must pass all of them.
+    pub tests: Vec<Test>,
+    pub policies: Vec<PolicyQuestion>,
+    /// Why the table has this protection, in words for `reportq access explain`.
+    pub reasons: Vec<String>,
+}
+
+pub(crate) enum Test {
+    Where(Condition),
+    /// The row's `column` is among the values of `key` in the rows of `parent` that pass `tests`.
+    In {
+        column: String,
+        parent: TablePath,
+        key: String,
+        tests: Vec<Test>,
+    },
+}
+
+/// All that is known about one query.
+pub(crate) struct Rules<'a> {
+    pub definition: &'a Definition,
+    pub schema: &'a Schema,
+    /// The name of the table whose `query` this is. It is `None` for a section's `sql`.
+    pub database_table: Option<&'a str>,
+    pub reads: &'a [Read],
+    /// The reads in the definition's other queries of the same source, whose filters must agree with these.
+    pub related: &'a [Read],
+    /// Only `unfiltered` sections get the rows, so only the rules of `access.toml` apply.
+    pub is_unfiltered: bool,
+}
+
+impl Explanation {
+    pub(crate) fn new(read: &Read, table: &StoredTable, rules: Vec<String>) -> Self {
+        let alias = read.alias.as_ref().map(|alias| alias.name.value.clone());
+        Self { table: table.path.join("."), alias, line: read.place.line, rules }
+    }
+}
+
+impl Rules<'_> {
+    pub fn protect(&self, table: &StoredTable, place: &Mistake) -> Result<Protection, Mistake> {
+        self.protect_below(&[], table, place)
+    }
+
+    /// `children` are the tables whose `in` has led here.
+    fn protect_below(
+        &self,
+        children: &[&TablePath],
+        table: &StoredTable,
+        place: &Mistake,
+    ) -> Result<Protection, Mistake> {
+        if children.contains(&&table.path) {
+            return Err(mistake(place, "is reached again by its own rule, through `in`"));
+        }
+        let rules = self.rules_of(table, place)?;
+        let mut protection = Protection::default();
+        if rules.is_empty() {
+            protection = self.protect_without_a_rule(table, place)?;
+        } else if let Some(rule) = rules.first().filter(|_| rules.iter().all(|rule| rule.shared)) {
+            self.check_shared(table).map_err(|why| self.definition.rule_mistake(rule, &why))?;
+        }
+        for rule in rules {
+            self.apply(rule, children, table, place, &mut protection)?;
+        }
+        if table.view.is_some() && !self.is_trusted_view(table) && protection.policies.is_empty() {
+            let settings = self.tenant_settings().ok_or_else(|| self.untrusted_view(table, place))?;
+            protection.policies.push(self.policy_question(table, settings, place)?);
+        }
+        Ok(protection)
+    }
+
+    pub fn apply(
+        &self,
+        rule: &Rule,
+        children: &[&TablePath],
+        table: &StoredTable,
+        place: &Mistake,
+        protection: &mut Protection,
+    ) -> Result<(), Mistake> {
+        let in_rule = |why: String| self.definition.rule_mistake(rule, &why);
+        let origin = if rule.is_own { "[access]" } else { "access.toml" };
+        protection.reasons.push(format!("{} = {rule}, in {origin}", rule.table));
+        if let Some(text) = &rule.condition {
+            let parameter = |name: &str| {
+                let lacking =
+                    || format!("the report does not ask for `${name}`; give it a parameter with that `claim`");
+                self.definition.rule_parameter(rule, name).map(str::to_owned).ok_or_else(lacking)
+            };
+            let condition = Condition::parse(text, last(&rule.table_parts())).map_err(in_rule)?;
+            protection.tests.push(Test::Where(condition.bind(table, parameter).map_err(in_rule)?));
+        }
+        if rule.policy {
+            let settings = self.tenant_settings().ok_or_else(|| self.policy_without_a_claim(place))?;
+            protection.policies.push(self.policy_question(table, settings, place)?);
+        }
+        let Some(((name, key), column)) = rule.parent_key().zip(rule.column.as_ref()) else { return Ok(()) };
+        let parent =
+            self.parent(&name, &key, table).map_err(|why| mistake(place, format!("has the rule {rule}, but {why}")))?;
+        let parent_place = mistake(place, format!("takes its rows from `{}`, which", name.join(".")));
+        let inherited = self.protect_below(&[children, &[&table.path]].concat(), &parent, &parent_place)?;
+        if inherited.tests.is_empty() && inherited.policies.is_empty() && !self.is_filtered_by_its_source(&parent) {
+            return Err(mistake(&parent_place, "is not filtered, so `in` would let every tenant's rows through"));
+        }
+        protection.tests.push(Test::In {
+            column: column_of(table, column).map_err(in_rule)?,
+            key: column_of(&parent, &key).map_err(in_rule)?,
+            parent: parent.path,
+            tests: inherited.tests,
+        });
+        protection.policies.extend(inherited.policies);
+        protection.reasons.extend(inherited.reasons);
+        Ok(())
+    }
+
+    /// A name without a schema that the database does not find by itself is looked for beside the child.
+    fn parent(&self, name: &[String], key: &str, child: &StoredTable) -> Result<StoredTable, String> {
+        if self.database_table.is_none() {
+            return crate::scan::parent(self.definition, self.schema, last(name), key);
+        }
+        let found = spellings(name, child).find_map(|name| self.schema.table(&name));
+        found.map(|table| table.into_owned()).ok_or_else(|| format!("the database has no table `{}`", name.join(".")))
+    }
+
+    /// At most one rule of `access.toml` and one of `[access]`. Where there are both, both apply.
+    fn rules_of(&self, table: &StoredTable, place: &Mistake) -> Result<Vec<&Rule>, Mistake> {
+        let mut rules: Vec<&Rule> = Vec::new();
+        for rule in self.definition.rules().filter(|rule| !(rule.is_own && self.is_unfiltered)) {
+            let name = rule.table_parts();
+            if ![&table.path].into_iter().chain(&table.ancestors).any(|path| self.names(&name, path)) {
+                continue;
+            }
+            match rules.iter().find(|other| other.is_own == rule.is_own) {
+                Some(other) if !self.schema.is_assumed => {
+                    let why = format!("has two rules, as `{}` and as `{}`; keep one", other.table, rule.table);
+                    return Err(mistake(place, why));
+                }
+                _ => rules.push(rule),
+            }
+        }
+        let is_namesake = |rule: &&Rule| !rule.is_own && name_key(&rule.table) == name_key(table.name());
+        match self.definition.rules().find(is_namesake).filter(|_| rules.iter().all(|rule| rule.is_own)) {
+            Some(rule) => Err(self.namesake(table, rule, place)),
+            None => Ok(rules),
+        }
+    }
+
+    /// Whether a name in the catalog stands for this table. It stands for the table that the database finds under it.
+    /// Where the database finds none, it stands for a table of that name in any schema but another tenant's.
+    fn names(&self, name: &[String], path: &[String]) -> bool {
+        if !may_be_same_name(name, path) || (name.len() > path.len() && self.database_table.is_none()) {
+            return false;
+        }
+        let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
+        match self.schema.found(name).or_else(|| self.schema.found(&in_lower_case)) {
+            Some(found) => found.path == path,
+            None => name.len() > 1 || !self.is_in_another_tenants_schema(path),
+        }
+    }
+
+    /// The table of the definition through which a stored table is read.
+    fn table_of(&self, path: &[String]) -> Option<&Table> {
+        self.definition.tables.get(self.database_table.unwrap_or(last(path)))
+    }
+
+    fn is_in_another_tenants_schema(&self, path: &[String]) -> bool {
+        let tenancy = self.table_of(path).and_then(|table| table.tenancy.as_ref());
+        let is_a_tenants =
+            tenancy.zip(schema_of(path)).is_some_and(|(tenancy, name)| tenancy.may_be_a_tenants_schema(name));
+        is_a_tenants && !self.is_the_tenants_own(path)
+    }
+
+    /// Whether the table is in a database, schema or path that the caller's tenant has to itself.
+    fn is_the_tenants_own(&self, path: &[String]) -> bool {
+        let Some(tenancy) = self.table_of(path).and_then(|table| table.tenancy.as_ref()) else { return false };
+        match schema_of(path) {
+            None => true,
+            Some(schema) if SYSTEM_SCHEMAS.contains(&schema) => false,
+            Some(_) if self.has_a_database_of_its_own() || self.schema.is_assumed && tenancy.schema.is_none() => true,
+            Some(schema) => {
+                let own = tenancy
+                    .schema
+                    .as_ref()
+                    .zip(tenancy.tenant.as_ref())
+                    .map(|(name, tenant)| tenancy.fill(name, tenant));
+                let is_own = own.as_ref().or(self.schema.default_schema.as_ref()).is_some_and(|own| own == schema);
+                // Athena may have a database of the same name in another catalog.
+                let is_in_reach = self.schema.found(&[last(path).to_owned()]).is_none_or(|found| found.path == path);
+                is_own && schema != "public" && is_in_reach
+            }
+        }
+    }
+
+    /// A query on PostgreSQL cannot leave its database, as one on MySQL or Athena can.
+    pub fn has_a_database_of_its_own(&self) -> bool {
+        let table = self.database_table.map(|name| &self.definition.tables[name]);
+        table.is_some_and(|table| {
+            matches!(table.source, Source::Postgres(_))
+                && table.tenancy.as_ref().is_some_and(|own| own.schema.is_none())
+        })
+    }
+
+    fn is_filtered_by_its_source(&self, table: &StoredTable) -> bool {
+        let source = self.table_of(&table.path).map(|table| &table.source).filter(|_| self.database_table.is_none());
+        self.is_the_tenants_own(&table.path)
+            || source.is_some_and(|source| source.query().is_some() || !self.claims_in_key_condition(source).is_empty())
+    }
+
+    fn is_trusted_view(&self, view: &StoredTable) -> bool {
+        let is_listed =
+            self.definition.trusted().any(|name| self.names(&reportq_catalog::access::name_parts(name), &view.path));
+        is_listed || self.needs_no_trust(&view.path)
+    }
+
+    pub fn is_trusted_function(&self, path: &[String]) -> bool {
+        let mut trusted =
+            self.definition.trusted().map(|name| reportq_catalog::access::name_parts(name.trim_end_matches("()")));
+        let is_listed = trusted
+            .any(|name| may_be_same_name(&name, path) && (name.len() > 1 || !self.is_in_another_tenants_schema(path)));
+        is_listed || self.needs_no_trust(path)
+    }
+
+    /// In a tenant's own database, a view or a function can get round nothing unless a rule filters a table there.
+    /// Without `access.toml`, `shared_tables` vouches for one too.
+    fn needs_no_trust(&self, path: &[String]) -> bool {
+        let is_here = |rule: &Rule| {
+            !rule.shared
+                && self.schema.tables.values().flatten().any(|table| may_be_same_name(&rule.table_parts(), &table.path))
+        };
+        let mut claims = self.definition.filtering_claims().peekable();
+        let is_shared = claims.peek().is_some() && claims.all(|(_, param)| self.lists_as_shared(param, path));
+        (self.has_a_database_of_its_own() && !self.definition.rules().any(is_here))
+            || (is_shared && self.definition.access_file().is_none())
+    }
+}
+
+/// The names under which the table that a rule calls `name` may be found, in the order in which they are tried.
+pub(crate) fn spellings(name: &[String], beside: &StoredTable) -> impl Iterator<Item = TablePath> + use<> {
+    let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
+    let mut all = vec![name.to_vec(), in_lower_case];
+    if let ([_], Some((_, schema))) = (name, beside.path.split_last()) {
+        all.extend(all.clone().into_iter().map(|name| [schema, &name].concat()));
+    }
+    all.into_iter()
+}

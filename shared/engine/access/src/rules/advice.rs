@@ -1,0 +1,136 @@
+//! The messages about a table that lacks a rule. None suggests calling a table shared: only its owner can know that.
+
+use reportq_catalog::{
+    Mistake,
+    access::{Rule, may_be_same_name},
+    did_you_mean,
+};
+
+use super::Rules;
+use crate::{
+    reads::{Read, mistake},
+    schema::{ForeignKey, StoredTable, last},
+    suggest::{rule_in, rule_where, toml_key},
+};
+
+impl Rules<'_> {
+    /// `claim` is the one that a filter in the query would have to use.
+    pub(super) fn no_rule(&self, table: &StoredTable, claim: Option<&str>, place: &Mistake) -> Mistake {
+        let parameter = claim.and_then(|claim| self.definition.parameters_from(claim).next());
+        let unfiltered =
+            parameter.map(|name| format!(", and `${name}`, which comes from a claim, does not filter it here"));
+        let in_query = parameter.map(|name| {
+            format!(
+                ". A query gives a table its rule only by a plain `COLUMN = ${name}`, joined by `and`, in the `where` \
+                 or `on` of each select that reads it. A join to a filtered table does not count"
+            )
+        });
+        let hint = did_you_mean(table.name(), self.definition.rules().map(|rule| &rule.table));
+        let misspelt = hint
+            .strip_prefix("; did you mean ")
+            .map(|name| format!(". There is one for {}", name.trim_end_matches('?')));
+        let why = format!(
+            "has no access rule{}, so callers could get rows that are not theirs{}. {}{}",
+            unfiltered.unwrap_or_default(),
+            misspelt.unwrap_or_default(),
+            self.rule_to_add(table),
+            in_query.unwrap_or_default()
+        );
+        mistake(place, why)
+    }
+
+    pub(super) fn untrusted_view(&self, view: &StoredTable, place: &Mistake) -> Mistake {
+        let name = self.shortest_name(&view.path);
+        let has_rule = self.rules_of(view, place).is_ok_and(|rules| !rules.is_empty());
+        let rule = if has_rule { String::new() } else { format!(". It needs a rule too. {}", self.rule_to_add(view)) };
+        let why = format!(
+            "is a view, which may compute over every tenant's rows before a rule can filter them. Read its tables \
+             instead. Or, if each of its rows is made from one tenant's rows alone, add \"{name}\" to `trusted` {}{rule}",
+            self.where_to_trust()
+        );
+        mistake(place, why)
+    }
+
+    pub fn where_to_trust(&self) -> &'static str {
+        if self.definition.access_file().is_some() { "in access.toml" } else { "under [access] in the definition" }
+    }
+
+    pub(super) fn differing_filters(&self, column: &str, first: &Read, other: &Read) -> Mistake {
+        let why = format!(
+            "has no access rule, and is filtered by another column here than by `{column}` on line {}. Use one column \
+             in every read, or give the table a rule",
+            first.place.line
+        );
+        mistake(&other.place, why)
+    }
+
+    pub(super) fn namesake(&self, table: &StoredTable, rule: &Rule, place: &Mistake) -> Mistake {
+        let why = format!(
+            "is not the table that the rule for `{}` is about, since it is in another schema. It needs a rule of its \
+             own in access.toml, under the name {}",
+            rule.table,
+            toml_key(&table.path.join("."))
+        );
+        mistake(place, why)
+    }
+
+    pub(super) fn policy_without_a_claim(&self, place: &Mistake) -> Mistake {
+        let why = match self.postgres() {
+            Some(_) => format!(
+                "has `policy = true`, but the table's `settings` pass no claim for a policy to read. Add one, as in \
+                 settings = {{ \"app.tenant_id\" = \"${}\" }}",
+                self.claim_to_show()
+            ),
+            None => "has `policy = true`, but only PostgreSQL has policies. Give it a `where` rule".to_owned(),
+        };
+        mistake(place, why)
+    }
+
+    fn rule_to_add(&self, table: &StoredTable) -> String {
+        let claim = self.claim_to_show();
+        let named_like_it = table.column(&claim).map(|column| column.name.clone());
+        let column = self.tenant_column_of(table).map(|found| found.column).or(named_like_it);
+        let tenant_columns = self.tenant_columns();
+        let key =
+            table.foreign_keys.iter().filter(|key| key.columns.len() == 1 && key.table != table.path).find(|key| {
+                let has_rule = |rule: &Rule| !rule.shared && may_be_same_name(&rule.table_parts(), &key.table);
+                self.definition.rules().any(has_rule)
+                    || tenant_columns.iter().any(|found| may_be_same_name(&found.table, &key.table))
+            });
+        let name = toml_key(&self.shortest_name(&table.path));
+        let place = if self.definition.access_file().is_some() {
+            "[tables] in access.toml"
+        } else {
+            "[access.tables] in the definition"
+        };
+        match (column, key) {
+            (Some(column), _) => format!("Add this under {place}: {name} = {}", rule_where(&column, &claim)),
+            (None, Some(key)) => format!("Add this under {place}: {name} = {}", self.rule_through(key)),
+            (None, None) => format!(
+                "Add one under {place}, such as {name} = {}, or {name} = {}. `reportq access suggest` drafts the rules \
+                 for all tables",
+                rule_where("COLUMN", &claim),
+                rule_in("COLUMN", "TABLE", "KEY")
+            ),
+        }
+    }
+
+    pub(super) fn rule_through(&self, key: &ForeignKey) -> Rule {
+        rule_in(last(&key.columns), &self.shortest_name(&key.table), last(&key.keys))
+    }
+
+    /// The name by which a new rule would read the tenant's claim.
+    fn claim_to_show(&self) -> String {
+        let name = match self.definition.access_file() {
+            Some(file) => file.tenant.as_ref().or_else(|| file.claim_names().next()),
+            None => self.definition.filtering_claims().next().map(|(name, _)| name),
+        };
+        name.map_or("tenant_id", String::as_str).to_owned()
+    }
+
+    fn shortest_name(&self, path: &[String]) -> String {
+        let is_in_default_schema = crate::schema::schema_of(path) == self.schema.default_schema.as_deref();
+        let is_found_bare = self.schema.found(&[last(path).to_owned()]).is_some_and(|found| found.path == path);
+        if is_in_default_schema || is_found_bare { last(path).to_owned() } else { path.join(".") }
+    }
+}

@@ -1,0 +1,158 @@
+//! What protects a table that has no rule in `access.toml` or `[access]`.
+
+use std::collections::BTreeSet;
+
+use reportq_catalog::{
+    Mistake, Param,
+    access::name_parts,
+    name_key,
+    table::{DynamoDbSource, Source},
+};
+use reportq_syntax::Dialect;
+use sqlparser::tokenizer::Token;
+
+use super::{Protection, Rules, Test};
+use crate::{
+    condition::Condition,
+    filter::Filter,
+    reads::{Read, mistake},
+    schema::{StoredTable, last},
+};
+
+impl Rules<'_> {
+    pub(super) fn protect_without_a_rule(&self, table: &StoredTable, place: &Mistake) -> Result<Protection, Mistake> {
+        let because = |reason: &str| Ok(Protection { reasons: vec![reason.to_owned()], ..Protection::default() });
+        if self.is_unfiltered {
+            return because("none, since only `unfiltered` sections read it");
+        }
+        let is_own = self.is_the_tenants_own(&table.path);
+        let mut claims = self.claims_to_filter_by(table, is_own);
+        if claims.is_empty() && is_own {
+            return because("none, since the tenant has its secret, database, schema or path to itself");
+        }
+        if claims.is_empty() && self.definition.filtering_claims().next().is_some() {
+            self.check_shared(table).map_err(|why| mistake(place, format!("is in `shared_tables`, but {why}")))?;
+            return because("none, since it is in `shared_tables`");
+        }
+        if claims.is_empty() {
+            // The catalog names no tenant and the report has no parameter from a claim, so any claim will do.
+            let carried = self.definition.params.values().filter(|param| param.is_implied);
+            claims.extend(
+                carried
+                    .filter_map(|param| param.claim.as_deref())
+                    .find(|claim| self.protect_by(claim, table, place, &mut Protection::default()).is_ok()),
+            );
+        }
+        if claims.is_empty() {
+            return Err(self.no_rule(table, None, place));
+        }
+        let mut protection = Protection::default();
+        for claim in claims {
+            self.protect_by(claim, table, place, &mut protection)?;
+        }
+        Ok(protection)
+    }
+
+    /// The tenant's claim, and that of each parameter that is meant to limit rows and does not call the table shared.
+    fn claims_to_filter_by(&self, table: &StoredTable, is_own: bool) -> BTreeSet<&str> {
+        let tenant = self.definition.tenant_claim();
+        if is_own && tenant.is_some() {
+            return BTreeSet::new();
+        }
+        let declared = self.definition.filtering_claims().map(|(_, param)| param);
+        let (sharing, filtering): (Vec<_>, Vec<_>) =
+            declared.partition(|param| self.lists_as_shared(param, &table.path));
+        let mut claims: BTreeSet<_> = filtering.iter().filter_map(|param| param.claim.as_deref()).collect();
+        claims.extend(tenant.filter(|tenant| sharing.iter().all(|param| param.claim.as_deref() != Some(tenant))));
+        if let Some(tenancy) = self.table_of(&table.path).and_then(|table| table.tenancy.as_ref()).filter(|_| is_own) {
+            claims.retain(|claim| self.definition.params[&tenancy.parameter].claim.as_deref() != Some(claim));
+        }
+        claims
+    }
+
+    /// `shared_tables` may name a stored table, or the definition's table whose `query` reads it.
+    pub(super) fn lists_as_shared(&self, param: &Param, path: &[String]) -> bool {
+        let names = [Some(last(path)), self.database_table];
+        let is_listed =
+            |listed: &String| names.iter().flatten().any(|name| name_key(name) == name_key(last(&name_parts(listed))));
+        param.shared_tables.iter().any(is_listed) && !self.is_in_another_tenants_schema(path)
+    }
+
+    fn protect_by(
+        &self,
+        claim: &str,
+        table: &StoredTable,
+        place: &Mistake,
+        protection: &mut Protection,
+    ) -> Result<(), Mistake> {
+        let source = self.table_of(&table.path).map(|table| &table.source);
+        if source.is_some_and(|source| self.claims_in_key_condition(source).contains(claim)) {
+            protection.reasons.push(format!("its `key_condition`, which has the claim `{claim}`"));
+            return Ok(());
+        }
+        let is_untrusted_view = table.view.is_some() && !self.is_trusted_view(table);
+        let filters = if is_untrusted_view {
+            Err(self.untrusted_view(table, place))
+        } else {
+            self.common_filters(claim, table, place)
+        };
+        match (filters, self.settings_of(claim)) {
+            (Ok(filters), _) => {
+                for text in filters.iter().map(|filter| filter.as_condition()) {
+                    let condition = Condition::parse(&text, table.name())
+                        .and_then(|parsed| parsed.bind(table, |name| Ok(name.to_owned())));
+                    protection.tests.push(Test::Where(condition.map_err(|why| mistake(place, why))?));
+                    protection.reasons.push(format!("{text}, from the query"));
+                }
+            }
+            (Err(_), Some(settings)) => {
+                protection.reasons.push(format!("row-level security, by {}", settings.join(" or ")));
+                protection.policies.push(self.policy_question(table, settings, place)?);
+            }
+            (Err(refusal), None) => return Err(refusal),
+        }
+        Ok(())
+    }
+
+    /// The filters by this claim that every read of the table has.
+    fn common_filters(&self, claim: &str, table: &StoredTable, place: &Mistake) -> Result<Vec<&Filter>, Mistake> {
+        let is_its = |filter: &&Filter| filter.claim == claim && table.spelling(&filter.column).is_some();
+        let is_filtered = |read: &&Read| read.filters.iter().any(|filter| is_its(&filter));
+        let own = self.reads.iter().filter(|read| self.is_read_of(read, table));
+        if let Some(bare) = own.clone().find(|read| !is_filtered(read)) {
+            return Err(self.no_rule(table, Some(claim), &bare.place));
+        }
+        let mut reads = own.chain(self.related.iter().filter(|read| self.is_read_of(read, table)).filter(is_filtered));
+        let first = reads.next().ok_or_else(|| self.no_rule(table, Some(claim), place))?;
+        let mut common: Vec<_> = first.filters.iter().filter(is_its).collect();
+        for read in reads {
+            let column = common[0].column.clone();
+            common.retain(|filter| read.has_filter_like(filter));
+            if common.is_empty() {
+                return Err(self.differing_filters(&column, first, read));
+            }
+        }
+        Ok(common)
+    }
+
+    fn is_read_of(&self, read: &Read, table: &StoredTable) -> bool {
+        read.is_of(table.name()) && self.schema.found(&read.name).is_none_or(|found| found.path == table.path)
+    }
+
+    /// The claims that a DynamoDB table's `key_condition` compares a key with by `=`. DynamoDB joins the parts of that
+    /// condition only by `and`, so each limits the items.
+    pub(super) fn claims_in_key_condition(&self, source: &Source) -> BTreeSet<&str> {
+        let Source::DynamoDb(DynamoDbSource { key_condition: Some(condition), .. }) = source else {
+            return BTreeSet::new();
+        };
+        let tokens = Dialect::Athena.tokens(condition).unwrap_or_default().into_iter().map(|token| token.token);
+        let tokens: Vec<_> = tokens.filter(|token| !matches!(token, Token::Whitespace(_))).collect();
+        let claims = tokens.windows(2).filter_map(|pair| match pair {
+            [Token::Eq, Token::Placeholder(name)] | [Token::Placeholder(name), Token::Eq] => {
+                self.definition.params.get(name.trim_start_matches('$'))?.claim.as_deref()
+            }
+            _ => None,
+        });
+        claims.collect()
+    }
+}

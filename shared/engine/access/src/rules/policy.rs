@@ -1,0 +1,140 @@
+//! What PostgreSQL must prove about a table or view that only its row-level security filters.
+
+use reportq_catalog::{
+    Mistake,
+    table::{PostgresSource, Source},
+};
+
+use super::Rules;
+use crate::{
+    database::refused_call_in,
+    reads::mistake,
+    schema::{StoredTable, TablePath, View},
+};
+
+/// The answer must be yes to this: does the plan of `table` limit every scan of `tables` by one of `settings`?
+#[derive(Clone, Debug, PartialEq)]
+pub struct PolicyQuestion {
+    pub table: TablePath,
+    pub settings: Vec<String>,
+    /// The settings of every claim, these included.
+    pub settings_of_caller: Vec<String>,
+    /// The table itself, or the tables inside a view.
+    pub tables: Vec<TablePath>,
+    /// Those of `tables` that a view reads past any policy. They fail the question whatever the plan shows.
+    pub unprotected: Vec<TablePath>,
+    /// A trusted view may filter by the setting itself, so at least one scan of any table must be limited.
+    pub is_trusted_view: bool,
+    /// The mistake to report, before its causes.
+    pub refusal: Mistake,
+}
+
+impl Rules<'_> {
+    pub(super) fn postgres(&self) -> Option<&PostgresSource> {
+        match &self.definition.tables[self.database_table?].source {
+            Source::Postgres(source) => Some(source),
+            _ => None,
+        }
+    }
+
+    /// The settings that take their value from a claim that `is_meant`. There is at least one.
+    fn settings_where(&self, is_meant: impl Fn(&str) -> bool) -> Option<Vec<String>> {
+        let has_claim = |parameter: &String| {
+            self.definition.params.get(parameter).and_then(|param| param.claim.as_deref()).is_some_and(&is_meant)
+        };
+        let bound = self.postgres()?.bound_settings().filter(|(_, parameter)| has_claim(parameter));
+        let settings: Vec<_> = bound.map(|(setting, _)| setting.clone()).collect();
+        (!settings.is_empty()).then_some(settings)
+    }
+
+    pub(super) fn settings_of(&self, claim: &str) -> Option<Vec<String>> {
+        self.settings_where(|bound| bound == claim)
+    }
+
+    /// The settings of the tenant's claim, or of any claim where that one is not passed.
+    pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
+        let of_tenant = self.definition.tenant_claim().and_then(|claim| self.settings_of(claim));
+        of_tenant.or_else(|| self.settings_where(|_| true))
+    }
+
+    pub(super) fn policy_question(
+        &self,
+        table: &StoredTable,
+        settings: Vec<String>,
+        place: &Mistake,
+    ) -> Result<PolicyQuestion, Mistake> {
+        let why = format!(
+            "is left to the database, but no row-level security policy limits it by `{}`, so callers would get rows \
+             that are not theirs.",
+            settings.join("` or `")
+        );
+        let mut question = PolicyQuestion {
+            table: table.path.clone(),
+            settings,
+            settings_of_caller: self.settings_where(|_| true).unwrap_or_default(),
+            tables: Vec::new(),
+            unprotected: Vec::new(),
+            is_trusted_view: table.view.is_some() && self.is_trusted_view(table),
+            refusal: mistake(place, why),
+        };
+        match &table.view {
+            Some(view) => self.add_members(table, view, question.is_trusted_view, place, &mut question)?,
+            None => question.tables.push(table.path.clone()),
+        }
+        Ok(question)
+    }
+
+    /// Adds the tables inside a view, and inside the views that it reads.
+    fn add_members(
+        &self,
+        table: &StoredTable,
+        view: &View,
+        is_trusted: bool,
+        place: &Mistake,
+        question: &mut PolicyQuestion,
+    ) -> Result<(), Mistake> {
+        let refuse = |what: String| {
+            Err(mistake(
+                place,
+                format!("is a view that {what}. If it gives only the caller's rows, list that in `trusted`"),
+            ))
+        };
+        if view.is_materialized {
+            question.tables.push(table.path.clone());
+            return Ok(());
+        }
+        if !is_trusted {
+            let untrusted = view.functions.iter().find(|function| !self.is_trusted_function(function));
+            if let Some(function) = untrusted.map(|path| path.join(".")).or_else(|| refused_call_in(&view.text)) {
+                return refuse(format!("calls `{function}()`, which may read any table"));
+            }
+        }
+        for member in &view.members {
+            let name = member.path.join(".");
+            let Some(inner) = self.schema.found(&member.path) else { return refuse(format!("reads `{name}`")) };
+            let rules = self.rules_of(inner, place)?;
+            let is_shared = match rules[..] {
+                [] => self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, &inner.path)),
+                _ => rules.iter().all(|rule| rule.shared),
+            };
+            let is_vouched_for = is_trusted || (inner.view.is_some() && self.is_trusted_view(inner));
+            if is_shared && (inner.view.is_none() || is_vouched_for) {
+                self.check_shared(inner)
+                    .map_err(|why| mistake(place, format!("reads a table that is not shared: {why}")))?;
+            } else if !is_trusted && rules.iter().any(|rule| rule.condition.is_some() || rule.parent.is_some()) {
+                return refuse(format!("reads `{name}`, whose rule reportq cannot apply inside a view"));
+            } else if let Some(inner_view) = &inner.view {
+                // PostgreSQL lets views read each other in a circle, and fails only when one is queried.
+                if !question.tables.contains(&inner.path) {
+                    question.tables.push(inner.path.clone());
+                    self.add_members(inner, inner_view, is_vouched_for, place, question)?;
+                    question.is_trusted_view |= is_vouched_for;
+                }
+            } else if member.has_policy || !is_trusted {
+                question.tables.push(member.path.clone());
+                question.unprotected.extend((!member.is_protected && !is_trusted).then(|| member.path.clone()));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! Refuses to call a table shared if its columns or keys show that its rows belong to tenants.
+
+use reportq_catalog::{
+    access::{Rule, may_be_same_name},
+    name_key,
+};
+
+use super::Rules;
+use crate::{
+    condition::{Comparison, Condition},
+    reads::ReadKind,
+    schema::{StoredTable, TablePath, last},
+};
+
+/// A column that a rule or a query compares with the tenant's claim.
+pub(super) struct TenantColumn {
+    pub table: TablePath,
+    pub column: String,
+}
+
+impl Rules<'_> {
+    pub(super) fn check_shared(&self, table: &StoredTable) -> Result<(), String> {
+        let name = table.path.join(".");
+        if let Some(found) = self.tenant_column_of(table) {
+            return Err(format!(
+                "`{name}` cannot be shared, since its column `{}` tells the tenant in `{}`. Filter it by that column too",
+                found.column,
+                found.table.join(".")
+            ));
+        }
+        let tenant_columns = self.tenant_columns();
+        let belongs_to_tenants = |path: &[String]| {
+            let is_indirect = |rule: &Rule| rule.parent.is_some() || rule.policy;
+            tenant_columns.iter().any(|found| may_be_same_name(&found.table, path))
+                || self.definition.rules().any(|rule| is_indirect(rule) && may_be_same_name(&rule.table_parts(), path))
+        };
+        match table.foreign_keys.iter().find(|key| belongs_to_tenants(&key.table)) {
+            Some(key) => Err(format!(
+                "`{name}` cannot be shared, since it has a foreign key to `{}`, whose rows belong to tenants. Give it \
+                 the rule {}",
+                last(&key.table),
+                self.rule_through(key)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// A column of this table that has the name of another table's tenant column.
+    pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
+        let is_primary_key = |found: &TenantColumn| {
+            let key = self.schema.found(&found.table).and_then(|table| table.primary_key.as_deref());
+            // Files and Athena have no keys to ask about.
+            [key, Some("id")].into_iter().flatten().any(|key| name_key(key) == name_key(&found.column))
+        };
+        self.tenant_columns().into_iter().find(|found| table.column(&found.column).is_some() && !is_primary_key(found))
+    }
+
+    /// The tables that must be described to learn whether their tenant column is their primary key.
+    pub fn keys_to_check(&self) -> Vec<TablePath> {
+        let described = || self.schema.tables.values().flatten();
+        let is_shared = |table: &&StoredTable| {
+            self.definition.rules().any(|rule| rule.shared && may_be_same_name(&rule.table_parts(), &table.path))
+        };
+        described()
+            .filter(is_shared)
+            .filter_map(|table| self.tenant_column_of(table))
+            .map(|found| found.table)
+            .collect()
+    }
+
+    /// Where the catalog names no tenant, any claim that is compared by `=` counts as the tenant's.
+    pub(super) fn tenant_columns(&self) -> Vec<TenantColumn> {
+        let tenant = self.definition.tenant_claim();
+        let mut found = Vec::new();
+        for rule in self.definition.rules() {
+            let table = rule.table_parts();
+            let is_with_tenant = |comparison: &Comparison| match tenant {
+                Some(tenant) => self.claim_in_rule(rule, &comparison.parameter) == Some(tenant),
+                None => !comparison.is_with_list,
+            };
+            let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, last(&table)));
+            let comparisons = parsed.flat_map(|condition| condition.comparisons).filter(is_with_tenant);
+            found
+                .extend(comparisons.map(|comparison| TenantColumn { table: table.clone(), column: comparison.column }));
+        }
+        for read in self.reads.iter().chain(self.related).filter(|read| read.kind == ReadKind::Table) {
+            let Some(table) = self.schema.found(&read.name) else { continue };
+            let is_listed = |claim: &str| {
+                let mut declared = self.definition.filtering_claims().map(|(_, param)| param);
+                declared.any(|param| param.claim.as_deref() == Some(claim) && self.lists_as_shared(param, &table.path))
+            };
+            let filters = read.filters.iter().filter(|filter| {
+                let is_tenants = match tenant {
+                    Some(tenant) => filter.claim == tenant,
+                    None => self
+                        .definition
+                        .filtering_claims()
+                        .any(|(_, param)| !param.list && param.claim.as_ref() == Some(&filter.claim)),
+                };
+                is_tenants && table.column(&filter.column).is_some() && !is_listed(&filter.claim)
+            });
+            found
+                .extend(filters.map(|filter| TenantColumn { table: read.name.clone(), column: filter.column.clone() }));
+        }
+        found
+    }
+
+    /// The claim that `$name` stands for in a rule, even if this report does not carry it.
+    fn claim_in_rule(&self, rule: &Rule, name: &str) -> Option<&str> {
+        match self.definition.rule_parameter(rule, name) {
+            Some(parameter) => self.definition.params[parameter].claim.as_deref(),
+            None => self.definition.access_file()?.claim(name),
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! The rules for the tables of our own SQL, which applies them at each scan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use reportq_catalog::{Definition, Mistake, ParamType, Section, access::Rule, name_key, table::Source};
+use reportq_syntax::{DatabaseQuery, Dialect, parse_expression};
+use sqlparser::ast::Expr;
+
+use crate::{
+    condition::Condition,
+    filter::source_column,
+    reads::{self, ReadKind, mistake},
+    rules::{Explanation, Rules, Test},
+    schema::{Schema, StoredColumn, StoredTable, last},
+};
+
+/// The name by which a `ScanCondition` calls its table.
+const ALIAS: &str = "this";
+
+/// What a row must pass before the SQL may see it.
+#[derive(Debug)]
+pub enum ScanCondition {
+    Where {
+        condition: Box<Expr>,
+        /// The folded names of the columns that it compares with a claim of text.
+        text_columns: BTreeSet<String>,
+    },
+    /// The row's `column` is among the values of `key` in the rows of `table` that pass `conditions`.
+    In { column: String, table: String, key: String, conditions: Vec<ScanCondition> },
+}
+
+/// The conditions for the tables of one section.
+pub struct ScanRules {
+    /// The conditions by each table's folded name. `None` means that the report is not restricted.
+    by_table: Option<BTreeMap<String, Vec<ScanCondition>>>,
+    pub explanations: Vec<Explanation>,
+}
+
+impl ScanRules {
+    pub const TABLE_ALIAS: &str = ALIAS;
+
+    /// `columns` has the names of each open table's columns, or none where they are unknown.
+    pub fn new<'a>(
+        definition: &Definition,
+        section: &Section,
+        columns: impl Iterator<Item = (&'a String, Vec<String>)>,
+    ) -> Result<Self, Vec<Mistake>> {
+        if !definition.is_restricted() {
+            return Ok(Self { by_table: None, explanations: Vec::new() });
+        }
+        let mut schema = Schema::default();
+        for (name, columns) in columns {
+            let columns = columns.into_iter().map(|name| StoredColumn { name, ..StoredColumn::default() }).collect();
+            let table = StoredTable { columns, ..StoredTable::named(vec![name.clone()]) };
+            schema.tables.entry(vec![name_key(name)]).or_insert(Some(table));
+        }
+        let reads = reads::of_section(definition, section);
+        let others = definition.sections.iter().filter(|other| other.name != section.name && !other.unfiltered);
+        let related: Vec<_> = others.flat_map(|other| reads::of_section(definition, other)).collect();
+        let rules = Rules {
+            definition,
+            schema: &schema,
+            database_table: None,
+            reads: &reads,
+            related: &related,
+            is_unfiltered: section.unfiltered,
+        };
+
+        let mut by_table = BTreeMap::new();
+        let mut explanations = Vec::new();
+        let mut mistakes = Vec::new();
+        for read in reads.iter().filter(|read| read.kind == ReadKind::Table) {
+            // The SQL itself reports a table that does not exist.
+            let Some(table) = schema.found(&[last(&read.name).to_owned()]) else { continue };
+            let source = &definition.tables[table.name()].source;
+            // A database has applied the rules already, and inline rows are the caller's own.
+            if source.query().is_some() || matches!(source, Source::Inline) {
+                by_table.insert(name_key(table.name()), Vec::new());
+                continue;
+            }
+            let conditions = rules.protect(table, &read.place).and_then(|protection| {
+                explanations.push(Explanation::new(read, table, protection.reasons));
+                conditions(definition, protection.tests).map_err(|why| mistake(&read.place, why))
+            });
+            match conditions {
+                Ok(conditions) => _ = by_table.insert(name_key(table.name()), conditions),
+                Err(mistake) if !mistakes.contains(&mistake) => mistakes.push(mistake),
+                Err(_) => {}
+            }
+        }
+        if mistakes.is_empty() { Ok(Self { by_table: Some(by_table), explanations }) } else { Err(mistakes) }
+    }
+
+    /// The table must not be read if this gives `None`.
+    pub fn of(&self, table: &str) -> Option<&[ScanCondition]> {
+        match &self.by_table {
+            Some(by_table) => by_table.get(&name_key(table)).map(Vec::as_slice),
+            None => Some(&[]),
+        }
+    }
+}
+
+fn conditions(definition: &Definition, tests: Vec<Test>) -> Result<Vec<ScanCondition>, String> {
+    let condition = |test| match test {
+        Test::Where(condition) => {
+            let text = condition.write(Dialect::Postgres, ALIAS)?;
+            let (parsed, _) = parse_expression("where", &text).map_err(|error| error.message)?;
+            let with_text =
+                condition.comparisons.iter().filter(|test| definition.params[&test.parameter].kind == ParamType::Text);
+            let text_columns = with_text.map(|test| name_key(&test.column)).collect();
+            Ok(ScanCondition::Where { condition: parsed.into(), text_columns })
+        }
+        Test::In { column, parent, key, tests } => Ok(ScanCondition::In {
+            column,
+            table: last(&parent).to_owned(),
+            key,
+            conditions: conditions(definition, tests)?,
+        }),
+    };
+    tests.into_iter().map(condition).collect()
+}
+
+/// The definition's table that a file's `in` refers to.
+pub(crate) fn parent(definition: &Definition, schema: &Schema, name: &str, key: &str) -> Result<StoredTable, String> {
+    let lacking = || format!("the definition has no table `{name}`; add a [tables.{name}] section");
+    let table = schema.found(&[name_key(name)]).ok_or_else(lacking)?;
+    let source = &definition.tables[table.name()].source;
+    if matches!(source, Source::Inline) {
+        return Err(format!("the rows of `{name}` are inline, so the caller could choose any"));
+    }
+    if let Some((dialect, text)) = Dialect::of(source).zip(source.query()) {
+        let is_that_table = DatabaseQuery::parse(dialect, text).is_ok_and(|query| {
+            let is_that_key =
+                source_column(&query.tree, key).is_some_and(|(_, column)| name_key(&column) == name_key(key));
+            is_that_key && matches!(&reads::of_query(definition, table.name(), &query)[..], [only] if only.is_of(name))
+        });
+        if !is_that_table {
+            return Err(format!("the `query` of `{name}` does not just select `{key}` from the database's `{name}`"));
+        }
+    }
+    Ok(table.clone())
+}
+
+fn rules_named<'a>(definition: &'a Definition, section: &'a Section, table: &'a str) -> impl Iterator<Item = &'a Rule> {
+    let applies = move |rule: &&Rule| name_key(&rule.table) == name_key(table) && !(rule.is_own && section.unfiltered);
+    definition.rules().filter(applies).filter(|_| definition.is_restricted())
+}
+
+/// The folded names of the tables that a section reads, with those that their rules refer to by `in`.
+pub fn tables_for_rules(
+    definition: &Definition,
+    section: &Section,
+    read: impl Iterator<Item = String>,
+) -> BTreeSet<String> {
+    let mut pending: Vec<_> = read.collect();
+    let mut tables = BTreeSet::new();
+    while let Some(table) = pending.pop() {
+        let mut written = definition.tables.iter().filter(|(name, _)| name_key(name) == table);
+        let has_scan_rules = written.any(|(_, table)| matches!(table.source, Source::Files(_) | Source::DynamoDb(_)));
+        if tables.insert(table.clone()) && has_scan_rules {
+            let parents = rules_named(definition, section, &table).filter_map(Rule::parent_key);
+            pending.extend(parents.map(|(parent, _)| name_key(last(&parent))));
+        }
+    }
+    tables
+}
+
+/// The folded names of the columns that the rules of these tables read.
+pub fn columns_for_rules(definition: &Definition, section: &Section, tables: &BTreeSet<String>) -> BTreeSet<String> {
+    let mut columns = BTreeSet::new();
+    for rule in tables.iter().flat_map(|table| rules_named(definition, section, table)) {
+        let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, &rule.table));
+        parsed.for_each(|condition| columns.extend(condition.columns().map(|name| name_key(name))));
+        columns.extend(rule.column.iter().map(|name| name_key(name)));
+        columns.extend(rule.parent_key().map(|(_, key)| name_key(&key)));
+    }
+    columns
+}

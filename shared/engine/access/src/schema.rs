@@ -1,0 +1,155 @@
+//! What a source says about its tables and functions.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use reportq_catalog::name_key;
+use serde::{Deserialize, Serialize};
+
+/// The parts of a table's name, with the table's own name last.
+pub type TablePath = Vec<String>;
+
+#[derive(Debug, Default)]
+pub struct Schema {
+    /// What each name that was looked up leads to, if anything.
+    pub tables: BTreeMap<TablePath, Option<StoredTable>>,
+    pub functions: Vec<StoredFunction>,
+    /// The schema in which the database looks first for a table that is named without one.
+    pub default_schema: Option<String>,
+    /// The database could not be reached, so every name is taken for a table whose columns are unknown.
+    pub is_assumed: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredTable {
+    /// The full name, as the source spells it.
+    pub path: TablePath,
+    /// The list is empty where the columns are unknown.
+    pub columns: Vec<StoredColumn>,
+    /// The column that is the primary key by itself.
+    pub primary_key: Option<String>,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// The tables that this one is a partition or a child of.
+    pub ancestors: Vec<TablePath>,
+    pub view: Option<View>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredColumn {
+    pub name: String,
+    /// The type, in the source's own words.
+    pub kind: String,
+    pub is_required: bool,
+    /// `select *` leaves the column out.
+    pub is_hidden: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ForeignKey {
+    pub columns: Vec<String>,
+    pub table: TablePath,
+    pub keys: Vec<String>,
+}
+
+/// Only PostgreSQL tells what is inside a view, since only there can policies cover it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct View {
+    /// A materialized view holds rows that were read with its owner's rights.
+    pub is_materialized: bool,
+    pub text: String,
+    pub members: Vec<ViewMember>,
+    /// The functions that it calls and that are neither built in nor an extension's.
+    pub functions: Vec<TablePath>,
+}
+
+/// A table or view that a view reads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ViewMember {
+    pub path: TablePath,
+    pub has_policy: bool,
+    /// Row-level security applies to the role that the view reads it as.
+    pub is_protected: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct StoredFunction {
+    pub path: TablePath,
+    pub origin: Origin,
+    pub called_by: CalledBy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// The function is built in, or is an extension's.
+    Supplied,
+    /// It may read any table.
+    User,
+}
+
+/// What in a query would call a function.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CalledBy {
+    Name {
+        /// The name alone finds it, without its schema.
+        is_visible: bool,
+        /// PostgreSQL also calls a function of one argument that is written like a column, as in `invoices.balance`.
+        takes_one: bool,
+        takes_a_row: bool,
+    },
+    Operator(String),
+    /// An explicit cast.
+    Cast,
+    /// The query may call it, by a spelling that only the database knows or by an implicit cast.
+    Anything,
+}
+
+impl Schema {
+    pub fn assumed() -> Self {
+        Self { is_assumed: true, ..Self::default() }
+    }
+
+    /// The table that the database has said a name leads to.
+    pub(crate) fn found(&self, name: &[String]) -> Option<&StoredTable> {
+        self.tables.get(name)?.as_ref()
+    }
+
+    pub(crate) fn table(&self, name: &[String]) -> Option<Cow<'_, StoredTable>> {
+        if self.is_assumed {
+            return Some(Cow::Owned(StoredTable::named(name.to_vec())));
+        }
+        self.found(name).map(Cow::Borrowed)
+    }
+}
+
+impl StoredTable {
+    pub fn named(path: TablePath) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        last(&self.path)
+    }
+
+    /// A column that is spelled exactly so comes before one in another letter case.
+    pub(crate) fn column(&self, name: &str) -> Option<&StoredColumn> {
+        let in_any_case = || self.columns.iter().find(|column| name_key(&column.name) == name_key(name));
+        self.columns.iter().find(|column| column.name == name).or_else(in_any_case)
+    }
+
+    /// How the table spells a column that it has or may have.
+    pub(crate) fn spelling<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        if self.columns.is_empty() { Some(name) } else { self.column(name).map(|column| column.name.as_str()) }
+    }
+}
+
+pub(crate) fn last(path: &[String]) -> &str {
+    path.last().map_or("", String::as_str)
+}
+
+pub(crate) fn schema_of(path: &[String]) -> Option<&str> {
+    path.iter().rev().nth(1).map(String::as_str)
+}

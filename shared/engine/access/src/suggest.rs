@@ -1,0 +1,237 @@
+//! Drafts an `access.toml` from the tables' columns and foreign keys.
+//!
+//! Only what the tables prove becomes a rule. The rest is written as comments, for a person to decide.
+
+use std::collections::BTreeMap;
+
+use reportq_catalog::{Catalog, access::Rule, name_key};
+
+use crate::{
+    reads,
+    schema::{ForeignKey, StoredColumn, StoredTable},
+};
+
+/// The usual names of a tenant's column, with the likeliest first.
+const USUAL_COLUMNS: [&str; 10] = [
+    "tenant_id",
+    "tenant",
+    "tenantid",
+    "organization_id",
+    "organisation_id",
+    "org_id",
+    "workspace_id",
+    "company_id",
+    "account_id",
+    "team_id",
+];
+
+/// What the user has said. The rest is guessed.
+#[derive(Default)]
+pub struct SuggestOptions {
+    /// The names of the column that tells a row's tenant.
+    pub columns: Vec<String>,
+    pub claim: Option<String>,
+}
+
+pub(crate) fn rule_where(column: &str, claim: &str) -> Rule {
+    let is_plain = column.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let column = if is_plain { column.to_owned() } else { format!("\"{}\"", column.replace('"', "\"\"")) };
+    Rule { condition: Some(format!("{column} = ${claim}")), ..Rule::default() }
+}
+
+pub(crate) fn rule_in(column: &str, table: &str, key: &str) -> Rule {
+    Rule { column: Some(column.to_owned()), parent: Some(format!("{table}.{key}")), ..Rule::default() }
+}
+
+pub(crate) fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if is_bare { name.to_owned() } else { format!("{name:?}") }
+}
+
+/// `tables` are by the name that a rule would call each.
+pub fn suggest(
+    catalog: &Catalog,
+    tables: &BTreeMap<String, StoredTable>,
+    options: SuggestOptions,
+) -> Result<String, String> {
+    let (filtered_by, claim_of_filter) = usual_filter(catalog, tables).unzip();
+    let usual = USUAL_COLUMNS.iter().rev().filter(|name| having(tables, name).next().is_some());
+    let guess =
+        filtered_by.or_else(|| usual.max_by_key(|name| having(tables, name).count()).map(|name| (*name).to_owned()));
+    let columns: Vec<_> = if options.columns.is_empty() { guess.into_iter().collect() } else { options.columns };
+    let example = columns.iter().find_map(|name| having(tables, name).next());
+    let example = example.ok_or("found no column that tells a row's tenant; name it with --column")?;
+    let in_catalog = catalog.access_file().and_then(|file| file.claim(file.tenant.as_ref()?)).map(str::to_owned);
+    let claim = options.claim.or(in_catalog).or(claim_of_filter).unwrap_or_else(|| example.name.clone());
+    let name = claim.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+
+    let mut draft = Draft { tables, columns: &columns, claim: &name, decided: BTreeMap::new() };
+    draft.decide();
+    let alias = if name == claim { String::new() } else { format!(", claim = {claim:?}") };
+    let mut text = format!(
+        "#:schema access.schema.json\n\
+         # A draft by `reportq access suggest`, which took `{}` for the column that tells a row's tenant.\n\
+         # Review every line. A report that reads a table with no rule is refused.\n\
+         tenant = \"{name}\"\ntrusted = []\n\n[claims]\n{name} = {{ type = \"{}\"{alias} }}\n\n[tables]\n",
+        columns.join("` or `"),
+        claim_type(&example.kind)
+    );
+    for (table, (rule, remark)) in &draft.decided {
+        text += &format!("{} = {rule}{remark}\n", toml_key(table));
+    }
+    for (name, table) in tables.iter().filter(|(name, _)| !draft.decided.contains_key(name.as_str())) {
+        let (why, rules) = draft.undecided(table);
+        text += &format!("\n# UNDECIDED: {name:?} {}\n", why.replace(char::is_control, " "));
+        text.extend(
+            rules.iter().map(|rule| format!("# {} = {}\n", toml_key(name), rule.to_string().replace('\n', " "))),
+        );
+    }
+    Ok(text)
+}
+
+fn having<'a>(tables: &'a BTreeMap<String, StoredTable>, column: &'a str) -> impl Iterator<Item = &'a StoredColumn> {
+    tables.values().filter_map(move |table| table.column(column))
+}
+
+/// The column that the catalog's queries most often compare with a claim, and that claim.
+fn usual_filter(catalog: &Catalog, tables: &BTreeMap<String, StoredTable>) -> Option<(String, String)> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for definition in catalog.definitions() {
+        let in_sql = definition.sections.iter().flat_map(|section| reads::of_section(definition, section));
+        let in_queries = definition.tables.keys().flat_map(|name| reads::of_table(definition, name));
+        for filter in in_sql.chain(in_queries).flat_map(|read| read.filters) {
+            *counts.entry((name_key(&filter.column), filter.claim)).or_default() += 1;
+        }
+    }
+    // `id` is the tenant only in the table of tenants.
+    counts.retain(|(column, _), _| column != "id" && having(tables, column).next().is_some());
+    let rank = |((column, _), count): &((String, String), usize)| (USUAL_COLUMNS.contains(&column.as_str()), *count);
+    counts.into_iter().max_by_key(rank).map(|(filter, _)| filter)
+}
+
+fn claim_type(column_type: &str) -> &'static str {
+    match column_type.to_lowercase() {
+        kind if kind.contains("int") => "integer",
+        kind if kind == "uuid" => "uuid",
+        _ => "text",
+    }
+}
+
+struct Draft<'a> {
+    tables: &'a BTreeMap<String, StoredTable>,
+    columns: &'a [String],
+    claim: &'a str,
+    /// Each table's rule, and a comment to follow it.
+    decided: BTreeMap<&'a str, (Rule, String)>,
+}
+
+impl<'a> Draft<'a> {
+    fn tenant_column(&self, table: &'a StoredTable) -> Option<&'a StoredColumn> {
+        self.columns.iter().find_map(|name| table.column(name))
+    }
+
+    fn name_of(&self, key: &ForeignKey) -> Option<&'a str> {
+        self.tables.iter().find(|(_, table)| table.path == key.table).map(|(name, _)| name.as_str())
+    }
+
+    fn decide(&mut self) {
+        let stored = || self.tables.iter().filter(|(_, table)| table.view.is_none());
+        for (name, table) in stored() {
+            let Some(column) = self.tenant_column(table) else { continue };
+            self.decided.insert(name, (rule_where(&column.name, self.claim), String::new()));
+            for key in table.foreign_keys.iter().filter(|key| key.columns == [column.name.clone()]) {
+                let rule = (rule_where(&key.keys[0], self.claim), "    # The table of tenants.".to_owned());
+                if let Some(tenants) = self.name_of(key) {
+                    self.decided.entry(tenants).or_insert(rule);
+                }
+            }
+        }
+        // Each round reaches the tables that are one foreign key further from a tenant's column.
+        loop {
+            let undecided = stored().filter(|(name, _)| !self.decided.contains_key(name.as_str()));
+            let reached: Vec<_> =
+                undecided.filter_map(|(name, table)| Some((name.as_str(), self.by_foreign_key(table)?))).collect();
+            if reached.is_empty() {
+                return;
+            }
+            self.decided.extend(reached);
+        }
+    }
+
+    fn by_foreign_key(&self, table: &StoredTable) -> Option<(Rule, String)> {
+        let is_required = |key: &&ForeignKey| matches!(&key.columns[..], [only] if table.column(only).is_some_and(|column| column.is_required));
+        let mut rules = table.foreign_keys.iter().filter(is_required).filter_map(|key| self.through(key));
+        let first = rules.next()?;
+        let others: Vec<_> = rules.filter_map(|rule| rule.column).collect();
+        let remark = format!("    # CHECK: it also refers to tenants' rows by {others:?}.");
+        Some((first, if others.is_empty() { String::new() } else { remark }))
+    }
+
+    fn through(&self, key: &ForeignKey) -> Option<Rule> {
+        let parent = self.name_of(key).filter(|parent| self.decided.contains_key(parent))?;
+        (key.columns.len() == 1).then(|| rule_in(&key.columns[0], parent, &key.keys[0]))
+    }
+
+    /// Says why the table has no rule, and gives those that may be right.
+    fn undecided(&self, table: &StoredTable) -> (String, Vec<Rule>) {
+        if table.view.is_some() {
+            let why = "is a view. Give it a rule and list it in `trusted` only if each of its rows is made from one tenant's rows.";
+            return (
+                why.into(),
+                self.tenant_column(table).map(|column| rule_where(&column.name, self.claim)).into_iter().collect(),
+            );
+        }
+        let by_keys: Vec<_> = table.foreign_keys.iter().filter_map(|key| self.through(key)).collect();
+        if !by_keys.is_empty() {
+            return (
+                "refers to tenants' rows, but by a column that may be null. No caller would see such a row.".into(),
+                by_keys,
+            );
+        }
+        let by_names: Vec<_> = table.columns.iter().flat_map(|column| self.by_name(table, &column.name)).collect();
+        if !by_names.is_empty() {
+            let why = "seems to belong to tenants, but no foreign key says so. The key after `in` must not repeat between tenants.";
+            return (why.into(), by_names);
+        }
+        let is_own_key = |column: &str| Some(column) == table.primary_key.as_deref() || is_key_of(column, table.name());
+        let references = table.columns.iter().map(|column| &column.name).filter(|name| {
+            let is_foreign_key =
+                table.foreign_keys.iter().any(|key| key.table != table.path && key.columns.contains(name));
+            is_foreign_key || (!is_own_key(name) && (name_key(name).ends_with("_id") || name.ends_with("Id")))
+        });
+        let references: Vec<_> = references.collect();
+        if !references.is_empty() {
+            return (format!("may belong to tenants through {references:?}."), Vec::new());
+        }
+        let why = "has no column that leads to a tenant. Its rows may still be private, as addresses are. Only if every \
+                   caller may see every row:";
+        (why.into(), vec![Rule { shared: true, ..Rule::default() }])
+    }
+
+    /// The rules that a column's name points to.
+    fn by_name(&self, table: &StoredTable, column: &str) -> Vec<Rule> {
+        let names_a_tenant = USUAL_COLUMNS.contains(&name_key(column).as_str());
+        let is_tenants_key = name_key(column) == "id" && self.columns.iter().any(|name| is_key_of(name, table.name()));
+        let parents =
+            self.tables.iter().filter(|(_, parent)| parent.path != table.path && is_key_of(column, parent.name()));
+        let through =
+            parents.filter(|(name, _)| self.decided.contains_key(name.as_str())).filter_map(|(name, parent)| {
+                Some(rule_in(column, name, &parent.column(column).or_else(|| parent.column("id"))?.name))
+            });
+        let rules: Vec<_> = through.collect();
+        if rules.is_empty() && (names_a_tenant || is_tenants_key) {
+            vec![rule_where(column, self.claim)]
+        } else {
+            rules
+        }
+    }
+}
+
+/// Whether a column is named like the key of a table, as `invoice_id` is for `invoices`.
+fn is_key_of(column: &str, table: &str) -> bool {
+    let column = name_key(column);
+    let stem = column.strip_suffix("id").unwrap_or(&column).trim_end_matches('_');
+    let plurals =
+        [stem.to_owned(), format!("{stem}s"), format!("{stem}es"), format!("{}ies", stem.trim_end_matches('y'))];
+    !stem.is_empty() && plurals.contains(&name_key(table))
+}

@@ -1,0 +1,140 @@
+//! What PostgreSQL's catalog says about tables and functions, under the role and search path of the table's query.
+
+use async_trait::async_trait;
+use reportq_access::{StoredFunction, StoredTable, TablePath, View};
+use reportq_table::{Result, SourceError};
+use serde::de::DeserializeOwned;
+
+use super::{bind::array_text, session::Session};
+use crate::database::access::Describe;
+
+/// `$1` has each name's schema, which is empty if it has none, and `$2` the names. A view is given as an empty object.
+const TABLES: &str = "
+select (select json_build_object(
+    'path', array[n.nspname, c.relname],
+    'view', case when c.relkind in ('v', 'm') then '{}'::json end,
+    'columns', array(
+        select json_build_object('name', attname, 'kind', atttypid::regtype, 'is_required', attnotnull)
+        from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
+    'primary_key', (
+        select attname from pg_constraint join pg_attribute on attrelid = conrelid and conkey = array[attnum]
+        where conrelid = c.oid and contype = 'p'),
+    'foreign_keys', array(
+        select json_build_object(
+            'table', (pg_identify_object_as_address('pg_class'::regclass, confrelid, 0)).object_names,
+            'columns', array(
+                select (pg_identify_object_as_address('pg_class'::regclass, conrelid, number)).object_names[3]
+                from unnest(conkey) as number),
+            'keys', array(
+                select (pg_identify_object_as_address('pg_class'::regclass, confrelid, number)).object_names[3]
+                from unnest(confkey) as number))
+        from pg_constraint where conrelid = c.oid and contype = 'f' order by conname),
+    'ancestors', array(
+        with recursive line(oid) as (select c.oid union select inhparent from pg_inherits, line where inhrelid = oid)
+        select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
+        from line where oid <> c.oid))::text
+    from pg_class c join pg_namespace n on n.oid = c.relnamespace
+    where c.relname = asked.name::name and c.relkind in ('r', 'p', 'v', 'm', 'f')
+        and case asked.schema when '' then pg_table_is_visible(c.oid) else n.nspname = asked.schema::name end)
+from unnest($1::text[], $2::text[]) with ordinality as asked(schema, name, position) order by position";
+
+/// A view reads its tables as its owner, unless it is `security_invoker`.
+const VIEW: &str = "
+select json_build_object(
+    'is_materialized', v.relkind = 'm',
+    'text', pg_get_viewdef(v.oid),
+    'members', array(
+        select json_build_object(
+            'path', array[n.nspname, t.relname],
+            'has_policy', exists(select from pg_policy where polrelid = t.oid),
+            'is_protected', t.relrowsecurity and case
+                when (select option_value::boolean from pg_options_to_table(v.reloptions)
+                      where option_name = 'security_invoker') then row_security_active(t.oid)
+                else not (owner.rolsuper or owner.rolbypassrls
+                    or (pg_has_role(owner.oid, t.relowner, 'usage') and not t.relforcerowsecurity)) end)
+        from pg_class t join pg_namespace n on n.oid = t.relnamespace
+        where t.oid <> v.oid and t.relkind <> 'c' and t.oid in (
+            select refobjid from pg_depend
+            where classid = 'pg_rewrite'::regclass and objid = r.oid and refclassid = 'pg_class'::regclass)),
+    'functions', array(
+        select json_build_array(n.nspname, p.proname)
+        from pg_depend d
+        left join pg_operator o on d.refclassid = 'pg_operator'::regclass and o.oid = d.refobjid
+        join pg_proc p on p.oid = case when d.refclassid = 'pg_proc'::regclass then d.refobjid else o.oprcode end
+        join pg_namespace n on n.oid = p.pronamespace
+        where d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and not exists(
+            select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')))::text
+from pg_class v
+join pg_namespace on pg_namespace.oid = v.relnamespace
+join pg_roles owner on owner.oid = v.relowner
+join pg_rewrite r on r.ev_class = v.oid and r.ev_type = '1'
+where nspname = $1::name and v.relname = $2::name";
+
+/// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
+/// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
+const FUNCTIONS: &str = "
+select json_build_object(
+    'path', (pg_identify_object_as_address('pg_proc'::regclass, p.oid, 0)).object_names,
+    'origin', case when p.oid < 16384 or ('regclass'::regtype <> all(p.proargtypes) and exists(
+        select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e'))
+        then 'supplied' else 'user' end,
+    'called_by', coalesce(found.called_by, json_build_object('name', json_build_object(
+        'is_visible', pg_function_is_visible(p.oid),
+        'takes_one', p.pronargs > 0 and p.pronargs - p.pronargdefaults <= 1,
+        'takes_a_row', p.provariadic <> 0 or exists(
+            select from pg_type where oid = p.proargtypes[0] and typtype in ('c', 'd', 'p'))))))::text
+from (
+    select oid, null::json from pg_proc where proname = any($1::name[])
+    union all
+    select oprcode, json_build_object('operator', oprname) from pg_operator where oid >= 16384
+    union all
+    select castfunc, case castcontext when 'e' then '\"cast\"'::json else '\"anything\"' end
+    from pg_cast where oid >= 16384
+) as found(oid, called_by)
+join pg_proc p on p.oid = found.oid";
+
+const LIST: &str = "
+select case when pg_table_is_visible(c.oid) then json_build_array(relname) else json_build_array(nspname, relname) end::text
+from pg_class c join pg_namespace n on n.oid = c.relnamespace
+where relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition and has_any_column_privilege(c.oid, 'select')
+    and nspname = any(current_schemas(false) || $1::name[]) and nspname not in ('pg_catalog', 'information_schema')";
+
+pub(super) struct Catalog<'a>(pub &'a Session);
+
+impl Catalog<'_> {
+    /// Each row of these queries is one JSON value, or null.
+    async fn ask<T: DeserializeOwned>(&self, query: &str, values: &[&str]) -> Result<Vec<T>> {
+        let rows = self.0.rows(query, values).await?;
+        let values = rows.iter().map(|row| serde_json::from_str(row.get::<_, Option<&str>>(0).unwrap_or("null")));
+        let values = values.collect::<serde_json::Result<_>>();
+        values.map_err(|why| SourceError::sql(format!("PostgreSQL's catalog cannot be read: {why}")))
+    }
+}
+
+#[async_trait]
+impl Describe for Catalog<'_> {
+    /// The search path may have several.
+    fn default_schema(&self) -> Option<String> {
+        None
+    }
+
+    async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>> {
+        let part =
+            |back: usize| array_text(names.iter().map(|name| name.iter().rev().nth(back).map_or("", String::as_str)));
+        let mut tables: Vec<Option<StoredTable>> = self.ask(TABLES, &[&part(1), &part(0)]).await?;
+        for table in tables.iter_mut().flatten().filter(|table| table.view.is_some()) {
+            let found: Vec<View> = self.ask(VIEW, &[&table.path[0], &table.path[1]]).await?;
+            table.view =
+                Some(found.into_iter().next().ok_or_else(|| SourceError::unavailable("a view has just been dropped"))?);
+        }
+        Ok(tables)
+    }
+
+    async fn functions(&mut self, names: &[String]) -> Result<Vec<StoredFunction>> {
+        self.ask(FUNCTIONS, &[&array_text(names)]).await
+    }
+
+    async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {
+        self.ask(LIST, &[&array_text(schemas)]).await
+    }
+}

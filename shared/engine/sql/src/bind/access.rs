@@ -1,0 +1,95 @@
+//! The only place where a table is scanned, and so where its access rules are applied.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use datafusion::logical_expr::{Expr, Operator, ident};
+use reportq_access::{ScanCondition, ScanRules};
+use reportq_table::{OpenTable, name};
+use sqlparser::ast;
+
+use super::{Binder, Output, Relation, scope::Scope};
+use crate::{
+    provider::Provider,
+    refusal::{OrRefuse, Refusal, Result, refuse},
+    tree::{JoinKind, Node},
+    value::{Kind, Value},
+};
+
+impl Binder<'_> {
+    /// The rows of one of the definition's tables that the caller may see.
+    pub(super) fn callers_rows(&mut self, table: &str) -> Result<Relation> {
+        let Some(conditions) = self.rules.of(table) else { refuse!("the table has no access rule") };
+        let Relation { node, columns } = self.passing(table, conditions)?;
+        let is_filtered = !matches!(node, Node::Scan { .. });
+        Ok(Relation { node: if is_filtered { Node::Barrier { input: node.into() } } else { node }, columns })
+    }
+
+    fn passing(&mut self, name: &str, conditions: &[ScanCondition]) -> Result<Relation> {
+        let table = self.tables.get(name).or_refuse("a table that an access rule refers to is not open")?;
+        let mut relation = self.scan(table);
+        // A table that has no rows to tell its columns has none to hide either.
+        for condition in conditions.iter().filter(|_| table.reader.is_some()) {
+            relation.node = match condition {
+                ScanCondition::Where { condition, text_columns } => {
+                    let holds = self.rule_condition(condition, &relation.columns, text_columns);
+                    relation.node.filter(vec![holds.map_err(|refusal| in_rule(name, refusal))?])
+                }
+                ScanCondition::In { column, table, key, conditions } => {
+                    let parent = self.passing(table, conditions)?;
+                    let on = self.library.compare(Operator::Eq, value_of(&relation, column), value_of(&parent, key));
+                    let on = on.map_err(|refusal| in_rule(name, refusal))?;
+                    relation.node.join(parent.node, JoinKind::Semi, on).into_lookup()
+                }
+            };
+        }
+        Ok(relation)
+    }
+
+    /// The rule sees its table's columns, and no name of the query.
+    fn rule_condition(
+        &mut self,
+        condition: &ast::Expr,
+        columns: &[Output],
+        as_text: &BTreeSet<String>,
+    ) -> Result<Expr> {
+        let mut columns = columns.to_vec();
+        // A file's column of digits is read as numbers, and the tenant '007' must not get the rows of tenant 7.
+        let is_number = |value: &Value| matches!(value.kind, Kind::Integer | Kind::Numeric | Kind::Float);
+        for output in columns.iter_mut().filter(|output| as_text.contains(&output.key) && is_number(&output.value)) {
+            output.value = self.library.convert(output.value.clone(), Kind::Text)?;
+        }
+        let enclosing = std::mem::take(&mut self.levels);
+        let line = self.line;
+        let scope = Scope::of(Some(ScanRules::TABLE_ALIAS.into()), columns);
+        let bound = self.within(scope, |binder| binder.condition(condition));
+        self.levels = enclosing;
+        self.line = line;
+        self.missing = None;
+        bound.map(|(holds, _)| holds)
+    }
+
+    fn scan(&self, table: &OpenTable) -> Relation {
+        let names: Vec<_> = table.columns.iter().map(|_| self.names.fresh()).collect();
+        let output = |(column, name): (&reportq_table::Column, &String)| {
+            // A column that could not be typed must still be read, so that the scan tells why.
+            let is_empty = column.data_type.is_null() && column.trouble.is_none();
+            let mut value = if is_empty { Value::null() } else { Value::new(ident(name), column.data_type.clone()) };
+            value.notes.unordered.clone_from(&column.unordered);
+            value.notes.is_json = column.is_json;
+            Output::new(&column.name, value.with_source_notes())
+        };
+        let columns = table.columns.iter().zip(&names).map(output).collect();
+        Relation { node: Node::Scan { table: Arc::new(Provider::new(table.clone())), columns: names }, columns }
+    }
+}
+
+/// A table that has no rows may lack the column, which then matches nothing.
+fn value_of(relation: &Relation, column: &str) -> Value {
+    let found = relation.columns.iter().find(|output| output.key == name::key(column));
+    found.map_or_else(Value::null, |output| output.value.clone())
+}
+
+/// The line of a refusal in a rule is not one of the query's, so the read of the table is blamed.
+fn in_rule(table: &str, Refusal(cause): Refusal) -> Refusal {
+    cause.error.within(format_args!("the access rule for `{table}`")).into()
+}

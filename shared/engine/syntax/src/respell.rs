@@ -1,0 +1,72 @@
+//! Respells what the databases know and the parser does not.
+
+use sqlparser::{
+    keywords::Keyword,
+    tokenizer::{Token, TokenWithSpan, Whitespace},
+};
+
+use crate::{Dialect, SyntaxError, is_keyword, splice};
+
+/// The same query for the database, without its comments and with `table name` written as `select * from name`.
+/// The databases and the parser disagree about where some comments end, so no comment is left to hide anything.
+pub(crate) fn plain_text(dialect: Dialect, query: &str) -> Result<String, SyntaxError> {
+    let (blanks, code): (Vec<_>, Vec<_>) =
+        dialect.tokens(query)?.into_iter().partition(|token| matches!(token.token, Token::Whitespace(_)));
+    let is_comment = |token: &&TokenWithSpan| match &token.token {
+        Token::Whitespace(Whitespace::MultiLineComment(text)) => !is_optimizer_hint(text),
+        other => matches!(other, Token::Whitespace(Whitespace::SingleLineComment { .. })),
+    };
+    let mut edits: Vec<_> = blanks.iter().filter(is_comment).map(|comment| (comment.span, " ".to_owned())).collect();
+    for (at, pair) in code.windows(2).enumerate() {
+        let is_name = at > 0 && (code[at - 1].token == Token::Period || is_keyword(&code[at - 1].token, Keyword::AS));
+        if is_keyword(&pair[0].token, Keyword::TABLE) && matches!(pair[1].token, Token::Word(_)) && !is_name {
+            edits.push((pair[0].span, "select * from".into()));
+        }
+    }
+    splice(query, edits)
+}
+
+fn is_optimizer_hint(comment: &str) -> bool {
+    comment.starts_with('+') && !comment.contains(['/', '\'', '"', '`'])
+}
+
+/// Tokens that the parser takes, and that name the same tables, columns and parameters. The database never sees them.
+pub(crate) fn for_the_parser(dialect: Dialect, tokens: &[TokenWithSpan]) -> Vec<TokenWithSpan> {
+    let spelled = |token: &TokenWithSpan| match &token.token {
+        Token::Word(word) if word.quote_style.is_none() => word.value.to_lowercase(),
+        Token::LParen | Token::RParen | Token::Period | Token::DoubleColon => token.to_string(),
+        _ => String::new(),
+    };
+    let words: Vec<_> = tokens.iter().map(spelled).collect();
+    let mut respelled = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let near = |step: isize| at.checked_add_signed(step).and_then(|at| words.get(at)).map_or("", String::as_str);
+        let is_before_name = matches!(tokens.get(at + 1).map(|next| &next.token), Some(Token::Word(_)));
+        let replacement = match (dialect, near(-1), near(0), near(1)) {
+            (_, "." | "::" | "as", _, _) => vec![token.token.clone()],
+            (_, "(", "both" | "leading" | "trailing", "from") => Vec::new(),
+            (_, "both" | "leading" | "trailing", "from", _) if near(-3) == "trim" => Vec::new(),
+            (_, "(", "from", _) if near(-2) == "trim" => Vec::new(),
+            (_, "by", "distinct" | "all", _) if is_before_name && dialect != Dialect::MySql => Vec::new(),
+            (Dialect::Postgres, "between", "symmetric" | "asymmetric", _) => Vec::new(),
+            (Dialect::Postgres, _, "variadic", _) => Vec::new(),
+            (Dialect::Postgres, before, "only", _) if is_before_name && !["row", "rows"].contains(&before) => {
+                Vec::new()
+            }
+            (Dialect::Postgres, _, "isnull", after) if after != "(" => vec![Token::make_keyword("NOTNULL")],
+            (Dialect::Postgres, _, "select", "from" | "where" | ")") => {
+                vec![token.token.clone(), Token::make_keyword("NULL")]
+            }
+            (Dialect::Postgres | Dialect::Athena, _, "interval", "from") => {
+                vec![Token::make_word("interval", Some('"'))]
+            }
+            (Dialect::MySql, _, "sounds", "like") => Vec::new(),
+            (Dialect::MySql, "char", "charset", _) if near(-2) == "as" => Vec::new(),
+            (Dialect::MySql, "charset", _, ")") if near(-2) == "char" && near(-3) == "as" => Vec::new(),
+            (Dialect::MySql, ..) if token.token == Token::ExclamationMark => vec![Token::Minus],
+            _ => vec![token.token.clone()],
+        };
+        respelled.extend(replacement.into_iter().map(|new| TokenWithSpan::new(new, token.span)));
+    }
+    respelled
+}
