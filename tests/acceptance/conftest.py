@@ -10,6 +10,7 @@ import pytest
 from harness import Emulator, Postgres, Reportq, Serve, Service, tool
 from harness.emulators import running_emulator
 from harness.postgres import running_postgres
+from harness.trino import Trino, running_trino
 
 
 @pytest.fixture
@@ -38,6 +39,13 @@ def flights() -> Path:
 @pytest.fixture(scope="session")
 def postgres() -> Iterator[Postgres]:
     with running_postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def trino(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Trino]:
+    """Only for tests that are marked `large`."""
+    with running_trino(tmp_path_factory.mktemp("trino")) as server:
         yield server
 
 

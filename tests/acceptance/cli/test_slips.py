@@ -42,7 +42,7 @@ def test_a_claim_that_does_not_filter_stops_check_and_the_run(
 
     checked = check(reportq, "--offline")
     assert checked.returncode == 1
-    assert "reports/leaky.toml:2: `$tenant`" in checked.stderr and "fine.toml" not in checked.stderr
+    assert "reports/leaky.toml:1: `orders` has no access rule" in checked.stderr and "fine.toml" not in checked.stderr
     assert "filters = false" in reportq.refusal("leaky", "--claim", "tenant_id=acme")
 
     acme = serve_callers(reportq, serve).acme
@@ -256,15 +256,15 @@ def test_a_subquery_cannot_take_its_column_from_the_query_around_it(
         "create table bought as select generate_series(1, 2) as buyer"
     )
     env, claim = {"REPORTQ_SECRET_DB": postgres.url}, ["--claim", "tenant_id=acme"]
-    for column in ("buyer", "id"):
-        mine = f"select {column} from buyers where tenant = $tenant"
-        query = f"select * from bought where buyer in ({mine})"
-        reportq.define(
-            column, f'{TENANT}\ntables.t = {{ postgres.secret = "db", query = "{query}" }}'
-        )
-    assert "every row" in reportq.refusal("buyer", *claim, env=env)
-    assert "every row" in check(reportq, **env).stderr
-    assert reportq.run("id", *claim, env=env).read_text().split()[1:] == ["1"]
+    query = "select * from bought where buyer in (select buyer from buyers where tenant = $tenant)"
+    definition = f'{TENANT}\ntables.t = {{ postgres.secret = "db", query = "{query}" }}'
+    reportq.define("buyer", definition)
+    rule = 'access.tables.bought = { column = "buyer", in = "buyers.id" }'
+    reportq.define("ruled", f"{rule}\n{definition}")
+
+    assert reportq.run("ruled", *claim, env=env).read_text().split()[1:] == ["1"]
+    assert "`bought` has no access rule" in reportq.refusal("buyer", *claim, env=env)
+    assert "`bought` has no access rule" in check(reportq, **env).stderr
 
 
 @pytest.mark.parametrize(

@@ -17,13 +17,13 @@ HEADERS = {
     "X-Trino-User": "reportq",
     "X-Trino-Time-Zone": "UTC",
     "X-Trino-Client-Capabilities": "PARAMETRIC_DATETIME",
-    "X-Trino-Catalog": "tpch",
 }
 
 
 @dataclass(frozen=True)
 class Trino:
     url: str
+    catalog: str = "tpch"
 
     def __call__(self, sql: str, database: str) -> Result:
         pages = self._pages(sql, database)
@@ -39,9 +39,14 @@ class Trino:
 
         return Result(columns, rows())
 
+    def execute(self, sql: str, database: str) -> None:
+        """Runs a statement that gives no rows."""
+        list(self._pages(sql, database))
+
     def _pages(self, sql: str, database: str) -> Iterator[Json]:
         with requests.Session() as session:
-            session.headers.update(HEADERS | {"X-Trino-Schema": database})
+            place = {"X-Trino-Catalog": self.catalog, "X-Trino-Schema": database}
+            session.headers.update(HEADERS | place)
             page = session.post(f"{self.url}/v1/statement", data=sql.encode(), timeout=60).json()
             while "error" not in page:
                 yield page
@@ -73,13 +78,14 @@ def _text(value: Any, kind: str) -> str | None:
 
 @contextmanager
 def running_trino(folder: Path) -> Iterator[Trino]:
-    """With the catalog `tpch` alone, which makes its own rows."""
+    """It has the catalog `tpch`, which makes its own rows, and `memory`, which tests fill."""
     home, port = tool("trino"), free_port()
     trino = Trino(f"http://127.0.0.1:{port}")
     (folder / "etc/catalog").mkdir(parents=True)
     (folder / "plugin").mkdir()
-    (folder / "plugin/tpch").symlink_to(home / "opt/trino-server/plugin/tpch")
-    (folder / "etc/catalog/tpch.properties").write_text("connector.name=tpch\n")
+    for name in ("tpch", "memory"):
+        (folder / "plugin" / name).symlink_to(home / "opt/trino-server/plugin" / name)
+        (folder / f"etc/catalog/{name}.properties").write_text(f"connector.name={name}\n")
     (folder / "etc/config.properties").write_text(
         f"coordinator=true\nhttp-server.http.port={port}\ndiscovery.uri={trino.url}\n"
         "node.environment=test\nnode.bind-ip=127.0.0.1\nnode.internal-address=127.0.0.1\n"

@@ -17,7 +17,7 @@ import pytest
 from harness import Reportq
 from harness.athena import Athena, Engine, QueryError, Result
 from harness.server import Json
-from harness.trino import Trino, running_trino
+from harness.trino import Trino
 from sources.tables import rows, typed_rows
 
 RECORDINGS = Path(__file__).with_name("trino.jsonl")
@@ -38,9 +38,7 @@ def record(trino: Trino, sql: str, database: str) -> Json:
 
 
 @pytest.fixture(scope="module", params=["recorded", pytest.param("trino", marks=pytest.mark.large)])
-def engine(
-    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
-) -> Iterator[Engine]:
+def engine(request: pytest.FixtureRequest) -> Iterator[Engine]:
     recorded = {
         each["sql"]: each["result"] for each in map(json.loads, RECORDINGS.read_text().splitlines())
     }
@@ -48,8 +46,8 @@ def engine(
         yield lambda sql, _: replay(recorded.get(sql, {"error": f"nothing is recorded for {sql}"}))
         return
     seen: dict[str, Json] = {}
-    with running_trino(tmp_path_factory.mktemp("trino")) as trino:
-        yield lambda sql, database: replay(seen.setdefault(sql, record(trino, sql, database)))
+    trino = request.getfixturevalue("trino")
+    yield lambda sql, database: replay(seen.setdefault(sql, record(trino, sql, database)))
     if os.environ.get("REPORTQ_TEST_RECORD"):
         RECORDINGS.write_text(
             "".join(
@@ -241,7 +239,7 @@ def test_a_claim_limits_the_rows_or_the_report_is_refused(lake: Reportq) -> None
         top,
     )
     checked = lake("check", "--catalog", lake.catalog, check=False)
-    assert "not that table's own" in checked.stdout + checked.stderr
+    assert "`nation` has no access rule" in checked.stderr
 
 
 def test_check_lists_the_columns_and_places_a_mistake(lake: Reportq) -> None:

@@ -1,7 +1,5 @@
 """A claim matches its own tenant alone, whatever the column's collation or type."""
 
-from dataclasses import replace
-
 import pytest
 
 from harness import Reportq
@@ -26,7 +24,6 @@ def _tenants(mysql: MySql) -> None:
         create view nested as select * from totals;
         create view paired as select a.tenant, b.id from accounts a join accounts b using (tenant);
         create view plain as select tenant, cast(id as char) as id from accounts;
-        create user narrow@'%' identified by 'pw'; grant select on shop.plain to narrow@'%';
         """
     )
 
@@ -37,7 +34,6 @@ def _tenants(mysql: MySql) -> None:
         "tenant = $tenant",
         "old = $tenant",
         "tenant in ($tenant)",
-        "tenant like $tenant",
         "$tenant = tenant",
     ],
 )
@@ -71,30 +67,47 @@ def test_another_parameter_keeps_the_columns_collation(legacy: Reportq) -> None:
     assert rows(legacy.run("db", "-p", "name=Acme")) == [["1"], ["2"]]
 
 
+TOTALS = "select tenant, sum(id) as id from accounts group by tenant"
+AFTERWARDS = "select id from ({}) x where tenant = $tenant"
+RULES = "\n".join(f'access.tables.{name}.where = "tenant = $tenant"' for name in ["accounts", "padded"])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select b.id from accounts a join accounts b on b.tenant = a.tenant where a.tenant = $tenant",
+        "select b.id from accounts a join accounts b using (tenant) where a.tenant = $tenant",
+        "select b.id from padded a join padded b using (tenant) where a.tenant = $tenant",
+        "select id from padded where tenant in (select tenant from accounts where tenant = $tenant)",
+        "select id from accounts where id in (select id from padded where tenant = $tenant)",
+        "select id from accounts where id > 0 # and tenant = $tenant",
+        "select id from accounts where tenant like $tenant",
+        AFTERWARDS.format(TOTALS),
+        f"select id from ({TOTALS} having tenant = $tenant) x",
+        f"with x (t, id) as ({TOTALS}) select id from x where t = $tenant",
+        AFTERWARDS.format("select distinct tenant, 1 as id from accounts"),
+        AFTERWARDS.format("select tenant, id from accounts union select tenant, id from padded"),
+        AFTERWARDS.format("select tenant, sum(id) over (partition by tenant) id from accounts"),
+        AFTERWARDS.format("select tenant, sum(id) id from accounts"),
+        AFTERWARDS.format("select * from padded where tenant = $tenant union table padded"),
+        "select sum(id) from padded group by tenant having tenant = $tenant",
+    ],
+)
+def test_a_rule_filters_rows_before_they_can_meet(legacy: Reportq, query: str) -> None:
+    define_mysql(legacy, query, TENANT)
+    assert "has no access rule" in legacy.refusal("db", "--claim", "tenant_id=acme")
+
+    define_mysql(legacy, query, f"{TENANT}\n{RULES}")
+    assert rows(legacy.run("db", "--claim", "tenant_id=acme")) == [["1"]]
+
+
 @pytest.mark.parametrize(
     ("query", "cause"),
     [
-        (
-            "select b.id from accounts a join accounts b on b.tenant = a.tenant "
-            "where a.tenant = $tenant",
-            "'ACME'",
-        ),
-        (
-            "select b.id from accounts a join accounts b using (tenant) where a.tenant = $tenant",
-            "'ACME'",
-        ),
-        (
-            "select id from padded where tenant in "
-            "(select tenant from accounts where tenant = $tenant)",
-            "'ACME'",
-        ),
         ("select id from accounts where tenant = $tenant || id > 0", "`||`"),
-        ("select id from accounts where tenant = $tenant and id = 0 xor id > 0", "`xor`"),
-        ("select id from accounts where id > 0 # and tenant = $tenant", "comes from a claim"),
-        (
-            "select id from accounts where id in (select id from digits where d = $tenant)",
-            "not that table's own",
-        ),
+        ("select id from totals where owner = $tenant", "`totals` is a view"),
+        ("select id from shop.nested where owner = $tenant", "`shop.nested` is a view"),
+        ("select id from paired where tenant = $tenant", "`paired` is a view"),
     ],
 )
 def test_what_would_reach_another_tenant_is_refused(
@@ -105,101 +118,26 @@ def test_what_would_reach_another_tenant_is_refused(
     assert cause in legacy.refusal("db", "--claim", "tenant_id=acme")
 
 
-def test_tables_that_are_each_filtered_may_be_joined(legacy: Reportq) -> None:
-    query = """
-    select b.id from accounts a join accounts b on b.tenant = a.tenant
-    where a.tenant = $tenant && b.tenant = $tenant
-    """
-    define_mysql(legacy, query, TENANT)
-
-    assert rows(legacy.run("db", "--claim", "tenant_id=ACME")) == [["2"]]
-
-
-TOTALS = "select tenant, sum(id) as id from accounts group by tenant"
-AFTERWARDS = "select id from ({}) x where tenant = $tenant"
-
-
 @pytest.mark.parametrize(
-    ("query", "cause"),
+    ("query", "top"),
     [
-        (AFTERWARDS.format(TOTALS), "`group by`"),
-        (f"{TOTALS} having tenant = $tenant", "`group by`"),
-        (f"with x (t, id) as ({TOTALS}) select id from x where t = $tenant", "`group by`"),
-        (AFTERWARDS.format("select distinct tenant, 1 as id from accounts"), "`distinct`"),
-        (AFTERWARDS.format("select * from plain union select * from plain"), "`union`"),
+        (TOTALS, "sql = 'select id from t where tenant = $tenant'"),
+        ("select id from plain where tenant = $tenant", "access.trusted = ['plain']"),
+        ("select sum(id) from accounts where tenant = $tenant group by tenant", ""),
+        ("select id from accounts where tenant = $tenant and id = 0 xor id > 0", ""),
         (
-            AFTERWARDS.format("select tenant, sum(id) over (partition by tenant) id from accounts"),
-            "`partition by`",
-        ),
-        (AFTERWARDS.format("select tenant, sum(id) id from accounts"), "not by `tenant`"),
-        ("select sum(id), tenant from padded group by id > 0 having tenant = $tenant", "not by"),
-        (AFTERWARDS.format("select * from plain union all table plain"), "`table name`"),
-        ("select id from totals where owner = $tenant", "in the view `totals`"),
-        ("select id from shop.nested where owner = $tenant", "in the view `totals`"),
-        ("select id from paired where tenant = $tenant", "in the view `paired`"),
-    ],
-)
-def test_rows_may_not_meet_before_the_claim_filters_them(
-    legacy: Reportq, query: str, cause: str
-) -> None:
-    define_mysql(legacy, query, TENANT)
-
-    assert cause in legacy.refusal("db", "--claim", "tenant_id=acme")
-
-
-@pytest.mark.parametrize(
-    "query",
-    [
-        TOTALS,
-        "select owner as tenant, id from totals",
-        "select a.tenant, b.id from accounts a join accounts b on a.tenant = b.tenant",
-    ],
-)
-def test_a_filter_in_the_sql_comes_too_late_as_well(legacy: Reportq, query: str) -> None:
-    define_mysql(legacy, query, f"sql = 'select id from t where tenant = $tenant'\n{TENANT}")
-
-    checked = legacy("check", "--catalog", legacy.catalog, check=False)
-
-    assert "'ACME'" in checked.stdout + checked.stderr
-    assert "'ACME'" in legacy.refusal("db", "--claim", "tenant_id=acme")
-
-
-@pytest.mark.parametrize(
-    ("query", "claim"),
-    [
-        ("select id from plain where tenant = $tenant", "ACME"),
-        ("select sum(id) from accounts where tenant = $tenant group by tenant", "ACME"),
-        ("select sum(id) from padded group by tenant having tenant = $tenant", "ACME"),
-        ("select b.id from padded a join padded b using (tenant) where a.tenant = $tenant", "ACME"),
-        ("select sum(id) from accounts group by id having id = $tenant", "2"),
-        (
-            "select n from (select d as id, sum(d) n from digits group by d) x "
-            "join accounts a using (id) where a.tenant = $tenant",
-            "ACME",
+            "select b.id from accounts a join accounts b on b.tenant = a.tenant "
+            "where a.tenant = $tenant && b.tenant = $tenant",
+            "",
         ),
         (
             "select d from accounts a straight_join digits on d = a.id "
             "where a.tenant = $tenant and id mod 2 = mod(4, 2)",
-            "ACME",
+            "access.tables.digits.shared = true",
         ),
     ],
 )
-def test_what_keeps_tenants_apart_is_run(legacy: Reportq, query: str, claim: str) -> None:
-    define_mysql(legacy, query, TENANT)
+def test_a_filter_in_the_query_is_applied_as_a_rule(legacy: Reportq, query: str, top: str) -> None:
+    define_mysql(legacy, query, f"{top}\n{TENANT}")
 
-    assert rows(legacy.run("db", "--claim", f"tenant_id={claim}")) == [["2"]]
-
-
-def test_a_bin_column_is_refused_for_a_name_with_a_padded_twin(legacy: Reportq) -> None:
-    query = "select sum(id) from padded group by tenant having tenant = $tenant"
-    define_mysql(legacy, query, TENANT)
-
-    for claim in ["acme", "acme "]:
-        assert "with a space" in legacy.refusal("db", "--claim", f"tenant_id={claim}")
-
-
-def test_a_view_that_cannot_be_read_is_not_trusted(legacy: Reportq, mysql: MySql) -> None:
-    define_mysql(legacy, "select id from plain where tenant = $tenant", TENANT)
-    legacy.env["REPORTQ_SECRET_SHOP_DB"] = replace(mysql, user="narrow", password="pw").url
-
-    assert "Grant `show view`" in legacy.refusal("db", "--claim", "tenant_id=acme")
+    assert rows(legacy.run("db", "--claim", "tenant_id=ACME")) == [["2"]]

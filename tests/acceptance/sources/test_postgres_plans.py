@@ -12,6 +12,7 @@ OWN = "tenant = current_setting('app.tenant_id')"
 POLICIES = {
     "by_parent": ["exists (select from orders o where o.id = by_parent.id)"],
     "by_list": ["id = any (array(select id from orders))"],
+    "by_join": ["id in (select o.id from orders o join products using (sku))"],
     "by_helper": ["is_own(tenant)"],
     "or_shared": [OWN, "tenant is null or tenant = 'everyone'"],
     "or_admin": [OWN, "current_user = 'auditor'", "current_setting('app.all', true) = 'on'"],
@@ -35,6 +36,7 @@ VIEWS = {
     "by_state": "select u.id from with_state u join or_shared o using (status)",
     "signed_in": "select id from unguarded where inlined() is not null",
     "ranked": f"select * from (select *, count(*) over () from unguarded) u where {OWN}",
+    "by_text": "select id, query_to_xml('table unguarded', true, true, '')::text from orders",
     "priced": "select id, (select max(price) from products) from orders",
 }
 FUNCTIONS = """
@@ -46,6 +48,7 @@ create function unseen() returns setof orders stable language plpgsql
   as $$ begin return query table orders; end $$;
 create function own_rows() returns setof orders stable security definer language sql
   as 'select * from orders where tenant = tenant_now()';
+create view running as select id, tenant, sum(id) over (order by id) from orders;
 create function everyone() returns text stable security definer language sql
   as $$ select string_agg(tenant, '') from orders $$;
 """
@@ -68,22 +71,39 @@ def _schema(postgres: Postgres) -> None:
     postgres.psql(";\n".join([*script, "grant select on all tables in schema rls to public"]))
 
 
-def sharing(name: str) -> str:
-    return TENANT.replace(" }", f', shared_tables = ["{name}"] }}')
+def define(shop: Reportq, query: str, access: str = "") -> None:
+    shop.define("db", f"{TENANT}\n{access}\n{table('t', query)}")
+
+
+def own_ids(shop: Reportq) -> bool:
+    return [row[0] for row in rows(shop.run("db", *ACME))] == OWN_IDS["acme"]
 
 
 @pytest.mark.parametrize(
     "source",
-    [
-        *["by_parent", "by_list", "by_helper", "or_shared", "or_admin"],
-        *["both_arms", "looked_up", "by_key", "subselected", "summed"],
-        *["seen()", "own_rows()", "unguarded where tenant = tenant_now()"],
-    ],
+    ["by_parent", "by_list", "by_helper", "by_join", "or_shared", "or_admin", "both_arms", "summed"],
 )
 def test_rows_that_the_setting_limits_are_given(shop: Reportq, source: str) -> None:
-    shop.define("db", f"{TENANT}\n{table('t', f'select id from {source} order by 1')}")
+    define(shop, f"select id from {source} order by 1")
 
-    assert [number for (number,) in rows(shop.run("db", *ACME))] == OWN_IDS["acme"]
+    assert own_ids(shop)
+
+
+@pytest.mark.parametrize(
+    ("source", "access"),
+    [
+        *[(view, "access.tables.products.shared = true") for view in ["looked_up", "subselected", "priced"]],
+        *[(view, f'access.trusted = ["{view}"]') for view in ["by_key", "filtering", "looked_up"]],
+        *[(f"{name}()", f'access.trusted = ["{name}"]') for name in ["seen", "own_rows"]],
+    ],
+)
+def test_what_no_policy_covers_needs_a_rule_or_trust(shop: Reportq, source: str, access: str) -> None:
+    query = f"select id from {source} order by 1"
+    define(shop, query, access)
+    assert own_ids(shop)
+
+    define(shop, query.replace("select id", "select *"))
+    assert "shared" not in shop.refusal("db", *ACME)
 
 
 @pytest.mark.parametrize(
@@ -97,36 +117,39 @@ def test_rows_that_the_setting_limits_are_given(shop: Reportq, source: str) -> N
         ("only_others", "No policy on `only_others` compares"),
         *[
             (view, f"`{view}` reads `unguarded`")
-            for view in ["one_arm", "kept", "totalled", "crossed", "signed_in", "ranked"]
+            for view in ["one_arm", "kept", "totalled", "crossed", "ranked"]
         ],
+        ("signed_in", "calls `rls.inlined()`"),
+        ("by_text", "calls `query_to_xml()`"),
         ("by_state", "`by_state` reads `with_state`"),
+        ("running", "runs as an owner"),
         ("with_state join or_shared using (status)", "off for `with_state`"),
-        ("orders, lateral (select everyone()) e", "security definer"),
+        ("orders, lateral (select everyone()) e", "`rls.everyone()` is a function"),
+        ("unseen()", "`rls.unseen()` is a function"),
     ],
 )
 def test_rows_that_it_does_not_are_refused_with_the_cause(
     shop: Reportq, source: str, cause: str
 ) -> None:
-    shop.define("db", f"{TENANT}\n{table('t', f'select * from {source}')}")
+    define(shop, f"select * from {source}")
 
     assert cause in shop.refusal("db", *ACME)
 
 
-def test_shared_tables_is_advised_only_where_it_helps(shop: Reportq) -> None:
-    priced = table("t", "select * from priced order by 1")
-    shop.define("db", f"{TENANT}\n{priced}")
-    assert "shared_tables" in shop.refusal("db", *ACME)
-    shop.define("db", f"{sharing('products')}\n{priced}")
-    assert rows(shop.run("db", *ACME)) == [[number, "9"] for number in OWN_IDS["acme"]]
+def test_a_view_cannot_get_round_the_rule_of_a_table_in_it(shop: Reportq) -> None:
+    define(shop, "table both_arms", 'access.tables.notes.where = "id < 3"')
 
-    shop.define("db", f"{TENANT}\n{table('t', 'select id from unseen()')}")
-    refusal = shop.refusal("db", *ACME)
-    assert "does not show what `unseen` reads" in refusal
-    assert "shared_tables" not in refusal
+    assert "whose rule reportq cannot apply inside a view" in shop.refusal("db", *ACME)
 
 
-def test_a_definer_function_can_be_vouched_for(shop: Reportq) -> None:
-    query = table("t", "select length(everyone()) from orders limit 1")
-    shop.define("db", f"{sharing('everyone')}\n{query}")
+def test_trust_does_not_hide_a_policy_that_no_longer_applies(shop: Reportq) -> None:
+    define(shop, "table as_owner", 'access.trusted = ["as_owner"]')
+
+    assert "no row-level security policy" in shop.refusal("db", *ACME)
+
+
+def test_shared_tables_vouches_for_a_function(shop: Reportq) -> None:
+    sharing = TENANT.replace(" }", ', shared_tables = ["everyone"] }')
+    shop.define("db", f"{sharing}\n{table('t', 'select length(everyone()) from orders limit 1')}")
 
     assert rows(shop.run("db", *ACME)) == [["30"]]

@@ -27,11 +27,9 @@ def _shop(postgres: Postgres) -> None:
     [
         "select id from orders",
         "select id from as_reader",
-        "select id from filtering",
         "select id from by_function",
-        "with o as (select * from rls.orders) select id from o join products using (sku)",
+        "with o as (select * from rls.orders) select id from o",
         "select id from unguarded where tenant = current_setting('app.tenant_id')",
-        "select id from unguarded where tenant = inlined()",
         "select id from unguarded where tenant = $tenant",
     ],
 )
@@ -49,6 +47,8 @@ def test_a_claim_in_settings_limits_the_rows(shop: Reportq, query: str) -> None:
         ("select * from orders", "auditor", "has BYPASSRLS"),
         ("select * from orders", "keeper", "`keeper` owns `orders`"),
         ("select * from unguarded", "clerk", "is off for `unguarded`"),
+        ("select * from orders join products using (sku)", "clerk", "is off for `products`"),
+        ("select * from filtering", "clerk", "`filtering` reads `unguarded`"),
         ("select * from as_owner", "clerk", "security_invoker"),
         ("select * from open_to_all", "clerk", "using (true)"),
         ("select * from orders union all select * from unguarded", "clerk", "is off"),
@@ -68,15 +68,25 @@ def test_a_claim_that_no_policy_uses_is_refused(
         assert cause in message
 
 
-def test_tables_are_judged_together(shop: Reportq) -> None:
+def test_a_join_to_a_protected_table_is_no_filter(shop: Reportq) -> None:
     top = f'sql = "select a.id from a join b using (id) order by 1"\n{TENANT}\n'
-    shop.define("db", top + table("a", "table unguarded") + table("b", "select * from unguarded"))
+    shop.define("db", top + table("a", "table unguarded") + table("b", "table orders"))
+
     assert "no row-level security policy" in shop.refusal("db", *ACME)
 
-    shop.define(
-        "db", top + table("a", "select * from unguarded") + table("b", "select * from orders")
-    )
-    assert [number for (number,) in rows(shop.run("db", *ACME))] == OWN_IDS["acme"]
+
+def test_a_rule_can_leave_a_table_to_its_policy(shop: Reportq) -> None:
+    rules = 'orders.policy = true\nunguarded = { column = "id", in = "orders.id" }'
+    shop.write("access.toml", f'claims.tenant.type = "text"\n[tables]\n{rules}')
+    for query in ("select id from orders", "select id from unguarded", "select id from as_reader"):
+        shop.define("db", table("t", f"{query} order by 1"))
+        assert [number for (number,) in rows(shop.run("db", "--claim=tenant=acme"))] == OWN_IDS["acme"]
+
+        shop.define("db", table("t", query, role="auditor"))
+        assert "has BYPASSRLS" in shop.refusal("db", "--claim=tenant=acme")
+
+    shop.define("db", 'tables.t = { postgres.secret = "shop-db", query = "table rls.orders" }')
+    assert "pass no claim" in shop.refusal("db", "--claim=tenant=acme")
 
 
 def test_a_policy_that_is_turned_off_stops_the_next_run(shop: Reportq, postgres: Postgres) -> None:
@@ -161,7 +171,8 @@ def test_nothing_is_left_on_a_pooled_connection(shop: Reportq, postgres: Postgre
         before = pooled.psql(state)
         # As another program that uses the same driver would leave it.
         pooled.psql("prepare s0 as select 1")
-        shop.define("db", f"{TENANT}\n{table('t', lasting)}")
+        # Only a report that is not restricted may call `set_config`.
+        shop.define("db", f"{TENANT.replace(' }', ', filters = false }')}\n{table('t', lasting)}")
         shop.run("db", *ACME, "--timezone", "Asia/Tokyo", env={"REPORTQ_MAX_ATTEMPTS": "1"})
         assert pooled.psql(state) == before
 

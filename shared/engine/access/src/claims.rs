@@ -65,6 +65,7 @@ fn parameters_written(definition: &Definition) -> BTreeSet<String> {
 }
 
 fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
+    let mut claims = BTreeSet::new();
     let mut pending = Vec::new();
     for read in definition.sections.iter().flat_map(|section| reads::of_section(definition, section)) {
         let mut tables = definition.tables.iter().filter(|(name, _)| read.is_of(name));
@@ -73,14 +74,15 @@ fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
         }
     }
     for (name, table) in &definition.tables {
-        let may_be_partition = matches!(table.source, Source::Postgres(_));
-        let has_other_protection = table.tenancy.is_some()
-            || matches!(&table.source, Source::Postgres(source) if source.bound_settings().next().is_some());
         for read in reads::of_table(definition, name) {
             let named = rules_where(definition, |rule| may_be_same_name(&rule.table_parts(), &read.name));
             match read.kind {
-                ReadKind::Table if named.is_empty() && may_be_partition => {
-                    pending.extend(rules_of_possible_parents(definition, &read, has_other_protection));
+                // Only the database knows whose partition a table is. Its name nearly always starts with its
+                // parent's, and if it does not, then the parent's rule is likeliest to need the tenant.
+                ReadKind::Table if named.is_empty() && matches!(table.source, Source::Postgres(_)) => {
+                    pending.extend(rules_where(definition, |rule| may_be_parent(rule, &read)));
+                    let file = definition.access_file().filter(|_| read.filters.is_empty() && table.tenancy.is_none());
+                    claims.extend(file.and_then(|file| file.tenant.as_ref().or(file.claim_names().next())).cloned());
                 }
                 ReadKind::Table | ReadKind::Function => pending.extend(named),
                 ReadKind::With(_) | ReadKind::Unknown => {}
@@ -88,7 +90,6 @@ fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
         }
     }
     let mut seen = BTreeSet::new();
-    let mut claims = BTreeSet::new();
     while let Some(rule) = pending.pop() {
         if !seen.insert((&rule.table, rule.is_own)) {
             continue;
@@ -103,17 +104,6 @@ fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
 
 fn rules_where(definition: &Definition, is_meant: impl Fn(&Rule) -> bool) -> Vec<&Rule> {
     definition.rules().filter(|rule| is_meant(rule)).collect()
-}
-
-/// Only the database knows whose partition a table is. A partition's name nearly always starts with its parent's.
-/// If it starts with none, and nothing else could protect the table, then any rule may be its parent's.
-fn rules_of_possible_parents<'a>(definition: &'a Definition, read: &Read, has_other_protection: bool) -> Vec<&'a Rule> {
-    let by_prefix = rules_where(definition, |rule| may_be_parent(rule, read));
-    let is_shared = definition.filtering_claims().any(|(_, param)| !param.shared_tables.is_empty());
-    if by_prefix.is_empty() && read.filters.is_empty() && !has_other_protection && !is_shared {
-        return definition.rules().collect();
-    }
-    by_prefix
 }
 
 pub(crate) fn may_be_parent(rule: &Rule, read: &Read) -> bool {

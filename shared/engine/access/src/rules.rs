@@ -134,10 +134,7 @@ impl Rules<'_> {
         let parent =
             self.parent(&name, &key, table).map_err(|why| mistake(place, format!("has the rule {rule}, but {why}")))?;
         let parent_place = mistake(place, format!("takes its rows from `{}`, which", name.join(".")));
-        let inherited = self.protect_below(&[children, &[&table.path]].concat(), &parent, &parent_place)?;
-        if inherited.tests.is_empty() && inherited.policies.is_empty() && !self.is_filtered_by_its_source(&parent) {
-            return Err(mistake(&parent_place, "is not filtered, so `in` would let every tenant's rows through"));
-        }
+        let inherited = self.protect_parent(&[children, &[&table.path]].concat(), &parent, &parent_place)?;
         protection.tests.push(Test::In {
             column: column_of(table, column).map_err(in_rule)?,
             key: column_of(&parent, &key).map_err(in_rule)?,
@@ -147,6 +144,29 @@ impl Rules<'_> {
         protection.policies.extend(inherited.policies);
         protection.reasons.extend(inherited.reasons);
         Ok(())
+    }
+
+    fn protect_parent(
+        &self,
+        children: &[&TablePath],
+        parent: &StoredTable,
+        place: &Mistake,
+    ) -> Result<Protection, Mistake> {
+        let source = self.table_of(&parent.path).map(|table| &table.source).filter(|_| self.database_table.is_none());
+        // A file may refer to the result of a database's query, to which the database has applied the rules.
+        if source.is_some_and(|source| source.query().is_some()) {
+            return Ok(Protection::default());
+        }
+        let protection = self.protect_below(children, parent, place)?;
+        let is_filtered = !protection.tests.is_empty()
+            || !protection.policies.is_empty()
+            || self.is_the_tenants_own(&parent.path)
+            || source.is_some_and(|source| !self.claims_in_key_condition(source).is_empty());
+        if is_filtered {
+            Ok(protection)
+        } else {
+            Err(mistake(place, "is not filtered, so `in` would let every tenant's rows through"))
+        }
     }
 
     /// A name without a schema that the database does not find by itself is looked for beside the child.
@@ -234,12 +254,6 @@ impl Rules<'_> {
             matches!(table.source, Source::Postgres(_))
                 && table.tenancy.as_ref().is_some_and(|own| own.schema.is_none())
         })
-    }
-
-    fn is_filtered_by_its_source(&self, table: &StoredTable) -> bool {
-        let source = self.table_of(&table.path).map(|table| &table.source).filter(|_| self.database_table.is_none());
-        self.is_the_tenants_own(&table.path)
-            || source.is_some_and(|source| source.query().is_some() || !self.claims_in_key_condition(source).is_empty())
     }
 
     fn is_trusted_view(&self, view: &StoredTable) -> bool {

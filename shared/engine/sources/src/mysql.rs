@@ -37,13 +37,14 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
         let restricted = access::restrict(*opening, &mut session).await?;
         let (statement, bound) =
             prepare(&mut session, *opening, &restricted.sql).await.map_err(Unopened::of(opening))?;
+        let names = written_names(&mut session, *opening, &restricted.sql).await;
         opened.queries.push((opening.name.to_owned(), restricted));
         let size = if openings.len() > 1 { session.expected_rows(&bound.text, &bound.values).await } else { 0.0 };
-        sized.push((size, (*opening, statement, bound)));
+        sized.push((size, (*opening, statement, bound, names)));
     }
     let session = Arc::new(Mutex::new(session));
-    for (turn, (opening, statement, bound)) in database::largest_last(sized) {
-        let table = read(&session, opening, statement, bound, turn).await.map_err(Unopened::of(&opening))?;
+    for (turn, (opening, statement, bound, names)) in database::largest_last(sized) {
+        let table = read(&session, opening, statement, bound, &names, turn).await.map_err(Unopened::of(&opening))?;
         opened.tables.push((opening.name.to_owned(), table));
     }
     Ok(opened)
@@ -78,15 +79,26 @@ async fn prepare(session: &mut Session, opening: Opening<'_>, query: &str) -> Re
     Ok((statement, bound))
 }
 
+/// MySQL names a column that has no alias by its text, which a rule may now stand in. So the server is asked what it
+/// calls the columns of the query as it was written. That query is never run.
+async fn written_names(session: &mut Session, opening: Opening<'_>, restricted: &str) -> Vec<String> {
+    let written = opening.table.source.query().filter(|written| *written != restricted);
+    let Some(Ok(draft)) = written.map(|query| Bound::draft(query, opening.run, &[])) else { return Vec::new() };
+    let Ok(statement) = session.conn.prep(draft.text).await else { return Vec::new() };
+    statement.columns().iter().map(|column| column.name_str().into_owned()).collect()
+}
+
 async fn read(
     session: &Arc<Mutex<Session>>,
     opening: Opening<'_>,
     statement: Statement,
     bound: Bound,
+    names: &[String],
     turn: Turn,
 ) -> Result<OpenTable> {
     let heading = |columns: &[Column]| {
-        Heading::new(opening, columns.iter().map(|column| (column.name_str().into_owned(), Reader::new(column))))
+        let name = |at: usize| names.get(at).cloned().unwrap_or_else(|| columns[at].name_str().into_owned());
+        Heading::new(opening, columns.iter().enumerate().map(|(at, column)| (name(at), Reader::new(column))))
     };
     let mut session = session.clone().lock_owned().await;
     if opening.is_check {

@@ -47,7 +47,8 @@ pub(crate) fn for_the_parser(dialect: Dialect, tokens: &[TokenWithSpan]) -> Vec<
             (_, "(", "both" | "leading" | "trailing", "from") => Vec::new(),
             (_, "both" | "leading" | "trailing", "from", _) if near(-3) == "trim" => Vec::new(),
             (_, "(", "from", _) if near(-2) == "trim" => Vec::new(),
-            (_, "by", "distinct" | "all", _) if is_before_name && dialect != Dialect::MySql => Vec::new(),
+            (Dialect::Postgres | Dialect::Athena, "by", "distinct", _) => Vec::new(),
+            (Dialect::Postgres, "(", "name", _) if near(-2) == "xmlelement" => Vec::new(),
             (Dialect::Postgres, "between", "symmetric" | "asymmetric", _) => Vec::new(),
             (Dialect::Postgres, _, "variadic", _) => Vec::new(),
             (Dialect::Postgres, before, "only", _) if is_before_name && !["row", "rows"].contains(&before) => {

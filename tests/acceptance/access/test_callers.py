@@ -1,0 +1,146 @@
+"""Who may ask for a restricted report or for all rows, and which rules a later run obeys."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import pytest
+
+from access.billing import ACCESS, CLAIMS, Source
+from api.support import listed, problem
+from harness import Api, Postgres, Reportq, Serve, free_port
+from harness.mail import Inbox
+from schedules.support import DESTINATIONS, QUICK, Callers, define_schedule, lines, run_now, save
+
+FILES = Source("files")
+COUNT = "select count(*) as n from invoices"
+STRICTER = ACCESS.replace('"tenant_id = $tenant_id" }', '"tenant_id = $tenant_id and id < 5" }')
+
+
+@pytest.fixture(autouse=True)
+def _catalog(reportq: Reportq) -> Iterator[None]:
+    FILES.prepare(reportq)
+    reportq.write("access.toml", ACCESS)
+    reportq.write("destinations.toml", DESTINATIONS)
+    for table in ("invoices", "customers", "products"):
+        reportq.write(f"reports/{table}.toml", FILES.definition(COUNT.replace("invoices", table)))
+    reportq.write("reports/all.toml", FILES.definition(COUNT, "all_rows = true"))
+    with closing(Inbox()) as inbox:
+        reportq.env |= QUICK | {"REPORTQ_SECRET_SMTP": inbox.url}
+        yield
+
+
+def count(api: Api, report: str, **body: object) -> str:
+    return lines(api.download(api.request(report, **body)))[0]
+
+
+def refusal(api: Api, report: str, **body: object) -> str:
+    return problem(api.call("POST", "/reports", json={"report": report, **body}), 403, "forbidden")
+
+
+def test_a_caller_needs_just_the_claims_of_the_tables_that_are_read(
+    reportq: Reportq, serve: Serve
+) -> None:
+    callers = Callers(reportq, serve)
+
+    assert (count(callers.acme, "invoices"), count(callers.globex, "invoices")) == ("7", "3")
+    assert count(callers.operator, "products") == "4"
+    assert "`tenant_id`" in refusal(callers.operator, "invoices")
+    assert "`regions`" in refusal(callers.acme, "customers")
+    assert count(callers.backend, "customers", claims=CLAIMS) == "4"
+    definitions = callers.acme.json("GET", "/definitions")["items"]
+    missing = {each["name"]: each["missing_claims"] for each in definitions}
+    assert missing == {"customers": ["regions"], "invoices": [], "products": []}
+    body = {"report": "invoices", "params": {"tenant_id": "globex"}}
+    problem(callers.acme.call("POST", "/reports", json=body), 400, "invalid_request", "params.tenant_id")
+
+
+def test_a_caller_whose_claim_has_changed_gets_a_run_of_its_own(
+    reportq: Reportq, serve: Serve
+) -> None:
+    reportq.write("reports/invoices.toml", FILES.definition(COUNT, 'reuse_for = "1h"'))
+    callers = Callers(reportq, serve)
+    assert count(callers.acme, "invoices") == "7"
+
+    callers.change('tenant_id = "acme"', 'tenant_id = "globex"')
+
+    assert count(callers.acme, "invoices") == "3"
+
+
+def test_all_rows_are_for_a_trusted_caller_that_acts_for_itself(
+    reportq: Reportq, serve: Serve
+) -> None:
+    opening = 'all_rows = { require = { claims = { email = "jo@acme.example" } } }'
+    reportq.write("reports/admins.toml", FILES.definition(COUNT, opening))
+    callers = Callers(reportq, serve)
+
+    assert count(callers.backend, "all") == count(callers.acme, "admins") == "14"
+    assert count(callers.backend, "admins", claims={"email": "jo@acme.example"}) == "14"
+    for api in (callers.acme, callers.operator):
+        assert "every tenant's rows" in refusal(api, "all")
+    for claims in ({}, {"tenant_id": "acme"}):
+        refusal(callers.backend, "all", claims=claims)
+        refusal(callers.backend, "admins", claims=claims)
+    refusal(callers.globex, "admins")
+    assert "every tenant's rows" in reportq.refusal("all", "--claim", "tenant_id=acme")
+    assert callers.acme.call("POST", "/schedules", json={"report": "all"}).status_code == 403
+
+
+def test_a_lists_column_sets_each_rows_claim(reportq: Reportq, serve: Serve) -> None:
+    tenants = "select distinct tenant_id, 'north' as regions from invoices"
+    reportq.write("reports/tenants.toml", FILES.definition(tenants, "all_rows = true"))
+    define_schedule(reportq, "each", 'report = "invoices"\nfor_each.report = "tenants"')
+    reportq("check", "--catalog", reportq.catalog)
+    server = serve()
+
+    assert run_now(server, "each")["status"] == "succeeded"
+
+    made = [each for each in listed(server, schedule="each") if each["report"] == "invoices"]
+    counts = {each["params"]["tenant_id"]: lines(server.download(each["hashcode"])) for each in made}
+    assert counts == {"acme": ["7"], "ACME": ["4"], "globex": ["3"]}
+
+
+def test_a_schedules_run_obeys_the_current_rules(reportq: Reportq, serve: Serve) -> None:
+    acme = Callers(reportq, serve).acme
+    schedule = save(acme, "invoices")
+    assert lines(acme.download(run_now(acme, schedule)["hashcode"])) == ["7"]
+
+    reportq.write("access.toml", STRICTER)
+
+    assert lines(acme.download(run_now(acme, schedule)["hashcode"])) == ["2"]
+
+
+def test_a_redrive_obeys_the_current_rules(
+    reportq: Reportq, serve: Serve, postgres: Postgres, billing_postgres: Source
+) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    down = {"db": postgres.url.replace(str(postgres.port), str(free_port())), "up": postgres.url}
+    reportq.env |= {f"REPORTQ_SECRET_{name.upper()}": url for name, url in down.items()}
+    definitions = {"own": "", "every": "all_rows = true"}
+    for name, top in definitions.items():
+        reportq.write(f"reports/{name}.toml", billing_postgres.definition(COUNT, top))
+    callers = Callers(reportq, serve, env={"REPORTQ_MAX_ATTEMPTS": "1"})
+    own, every = callers.acme.request("own"), callers.backend.request("every")
+    assert callers.acme.wait(own)["status"] == callers.backend.wait(every)["status"] == "failed"
+
+    reportq.write("access.toml", STRICTER)
+    for name, top in definitions.items():
+        definition = billing_postgres.definition(COUNT, top).replace('"db"', '"up"')
+        reportq.write(f"reports/{name}.toml", definition)
+    callers.operator.json("POST", "/ops/redrive", json={})
+
+    assert lines(callers.acme.download(own)) == ["2"]
+    assert lines(callers.backend.download(every)) == ["14"]
+
+
+def test_a_caller_is_told_no_detail_of_a_source_or_a_refusal(
+    reportq: Reportq, serve: Serve, billing_postgres: Source
+) -> None:
+    billing_postgres.prepare(reportq)
+    reportq.write("reports/cast.toml", billing_postgres.definition("select number::int from invoices"))
+    reportq.write("reports/unruled.toml", billing_postgres.definition("table pg_class"))
+    acme = Callers(reportq, serve).acme
+
+    for report, code, detail in [("cast", "sql_error", "integer"), ("unruled", "bad_definition", "pg_")]:
+        error = acme.wait(acme.request(report))["error"]
+        assert error["code"] == code and detail not in error["detail"]
+    assert count(acme, "invoices") == "7"

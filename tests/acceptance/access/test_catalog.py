@@ -1,0 +1,244 @@
+"""access.toml, `[access]`, and what a definition can and cannot do to a rule."""
+
+import pytest
+
+from access.billing import ACCESS, AS_CALLER, OPTIONAL_PARAMETER, PARAMETER, Source
+from harness import Emulator, Reportq
+from packs.support import html_tables
+from sources.tables import rows
+
+FILES = Source("files")
+COUNT = "select count(*) as n from invoices"
+CLAIMS = '[claims]\ntenant_id.type = "text"\n[tables]\n'
+
+
+@pytest.fixture(autouse=True)
+def _files(reportq: Reportq) -> None:
+    FILES.prepare(reportq)
+    reportq.write("access.toml", ACCESS)
+
+
+def mistakes(reportq: Reportq, *flags: str) -> str:
+    checked = reportq("check", "--catalog", reportq.catalog, *flags, check=False)
+    assert checked.returncode == 1
+    return checked.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (CLAIMS + 'a.where = "t = $tenant"', "access.toml:4: the rule for `a`: `$tenant` is not"),
+        (CLAIMS + 'a.where = "t = = 1"', "access.toml:4: the rule for `a`: Expected"),
+        (CLAIMS + 'a.where = "t in (select t from b)"', "takes no subquery"),
+        (CLAIMS + 'a.where = "t = $tenant_id) or (true"', "one condition"),
+        (CLAIMS + 'a.where = "tenant_id = tenant_id"', "holds for every row"),
+        (CLAIMS + "a.where = \"t = '$tenant_id'\"", "without quotes"),
+        (CLAIMS + 'a.where = "b.t = $tenant_id"', "not a column of `a`"),
+        (CLAIMS + "a = {}", "it needs `where`"),
+        (CLAIMS + "a.shared = false", "it needs `where`"),
+        (CLAIMS + 'a = { shared = true, where = "t = $tenant_id" }', "no other key"),
+        (CLAIMS + 'a = { column = "b_id" }', "go together"),
+        (CLAIMS + 'a = { column = "b_id", in = "b" }', "a table and its column"),
+        (CLAIMS + 'a = { column = "b_id", in = "b.id" }', "`b`, which has no rule"),
+        (CLAIMS + 'a = { column = "x", in = "b.x" }\nb.shared = true', "would filter nothing"),
+        (CLAIMS + 'a = { column = "x", in = "b.x" }\nb = { column = "x", in = "a.x" }', "loop"),
+        (CLAIMS + "a.shared = true\nA.policy = true", "has a rule already, as `a`"),
+        (CLAIMS + "billing.a = { shared = true }", "put it in quotes"),
+        (CLAIMS + 'trusted = ["f"]', "`trusted` belongs at the top"),
+        (f'tenant = "tenant"\n{CLAIMS}', "did you mean `tenant_id`?"),
+        ('tenant = "t"\nclaims.t = { type = "text", list = true }', "cannot be a list"),
+        ('claims."custom:t".type = "text"', 'claim = "custom:t"'),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(reportq: Reportq, text: str, cause: str) -> None:
+    reportq.write("access.toml", text)
+
+    assert cause in mistakes(reportq)
+
+
+@pytest.mark.parametrize("text", ["", "[tables", b"\xff\xfe\x00"], ids=["empty", "cut", "damaged"])
+def test_no_table_is_read_while_the_file_is_broken(reportq: Reportq, text: str | bytes) -> None:
+    reportq.write("reports/r.toml", FILES.definition(COUNT))
+    reportq.write("access.toml", text)
+
+    assert "access.toml" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_file_from_windows_gives_the_same_rows(reportq: Reportq) -> None:
+    reportq.write("reports/r.toml", FILES.definition(COUNT))
+    reportq.write("access.toml", "\ufeff" + ACCESS.replace("\n", "\r\n"))
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7"]]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        OPTIONAL_PARAMETER,
+        OPTIONAL_PARAMETER.replace(" }", ', shared_tables = ["invoices"] }'),
+        "access.tables.invoices.shared = true",
+        'access.tables.invoices.where = "total > 0"',
+        'params.tenant_id = { type = "text", default = "globex", filters = false }',
+    ],
+)
+def test_nothing_in_a_definition_lifts_a_rule(reportq: Reportq, source: Source, top: str) -> None:
+    reportq.write("reports/r.toml", source.definition(COUNT, top))
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7"]]
+
+
+def test_an_unfiltered_section_lifts_only_the_definitions_own_rules(reportq: Reportq) -> None:
+    sections = f'sections.own.sql = "{COUNT}"\nsections.all = {{ sql = "{COUNT}", unfiltered = true }}'
+    top = f'{PARAMETER}\naccess.tables.invoices.where = "tenant_id = $tenant"\n{sections}'
+    reportq.define("r", f'{top}\ntables.invoices.path = "billing/invoices.csv"')
+
+    def counts() -> list[str]:
+        return [table[1][0] for table in html_tables(reportq.run("r", *AS_CALLER, format="html"))]
+
+    assert counts() == ["7", "7"]
+    (reportq.catalog / "access.toml").unlink()
+    assert counts() == ["7", "14"]
+
+
+def test_a_query_that_both_kinds_of_section_read_is_not_filtered_for_one(
+    reportq: Reportq, billing_postgres: Source
+) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    billing_postgres.prepare(reportq)
+    own = 'sections.own.sql = "select count(*) from t where tenant_id = $tenant"'
+    every = 'sections.all = { sql = "select count(*) from t", unfiltered = true }'
+    definition = billing_postgres.definition("table invoices", f"{PARAMETER}\n{own}\n{every}")
+    reportq.write("reports/r.toml", definition)
+
+    assert "a table of its own" in reportq.refusal("r", *AS_CALLER, format="html")
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["billing/invoices.csv", "./billing//x/../invoices.csv", "billing", "billing/inv*.csv", "link"],
+)
+@pytest.mark.parametrize("name", ["products", "other"])
+def test_a_file_cannot_escape_its_rule_under_another_name(
+    reportq: Reportq, path: str, name: str
+) -> None:
+    (reportq.catalog / "link").symlink_to("billing/invoices.csv")
+    reportq.define("good", f'sql = "{COUNT}"\ntables.invoices.path = "billing/invoices.csv"')
+    top = PARAMETER.replace(" }", ', shared_tables = ["other"] }')
+    reportq.define("r", f'sql = "select $tenant, * from {name}"\n{top}\ntables.{name}.path = "{path}"')
+
+    assert "may read the same rows as `invoices`" in reportq.refusal("r", *AS_CALLER)
+    assert rows(reportq.run("good", *AS_CALLER)) == [["7"]]
+
+
+@pytest.mark.parametrize(
+    ("parent", "cause"),
+    [
+        ("", "add a [tables.invoices] section"),
+        ("tables.invoices.inline = true", "the caller could choose any"),
+        ('tables.invoices = { postgres.secret = "db", query = "select 1 as id" }', "does not just"),
+    ],
+)
+def test_a_file_refers_only_to_the_real_parent(reportq: Reportq, parent: str, cause: str) -> None:
+    lines = 'tables.invoice_lines.path = "billing/invoice_lines.csv"'
+    reportq.define("r", f'sql = "from invoice_lines"\n{lines}\n{parent}')
+
+    assert cause in mistakes(reportq, "--offline")
+
+
+def test_a_file_may_refer_to_a_databases_table(reportq: Reportq, billing_postgres: Source) -> None:
+    billing_postgres.prepare(reportq)
+    top = 'sql = "select count(*) from invoice_lines"\n'
+    top += 'tables.invoice_lines.path = "billing/invoice_lines.csv"'
+    definition = billing_postgres.definition("select id from invoices", top)
+    reportq.write("reports/r.toml", definition.replace("tables.t]", "tables.invoices]"))
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["10"]]
+
+
+def test_a_filter_in_the_sql_is_the_rule_of_a_query_that_shows_its_column(
+    reportq: Reportq, billing_postgres: Source
+) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    billing_postgres.prepare(reportq)
+    top = f'sql = "select n from t where owner = $tenant limit 1"\n{PARAMETER}'
+    query = "select {} as owner, count(*) over () as n from invoices"
+    reportq.write("reports/r.toml", billing_postgres.definition(query.format("tenant_id"), top))
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7"]]
+
+    reportq.write("reports/r.toml", billing_postgres.definition(query.format("'acme'"), top))
+    assert "`invoices` has no access rule" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_another_tenants_row_cannot_fail_a_report(reportq: Reportq) -> None:
+    query = "select count(*) from invoices where 1 / (id - 3) < 5 and chr(id - 2 + 65) > ''"
+    reportq.write("reports/r.toml", FILES.definition(query))
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7"]]
+
+
+def test_a_claim_of_text_matches_no_other_spelling_of_a_number(reportq: Reportq) -> None:
+    reportq.write("numbers.csv", "tenant_id,total\n7,1\n8,2\n")
+    reportq.define("r", 'sql = "select total from invoices"\ntables.invoices.path = "numbers.csv"')
+
+    for tenant, expected in {"7": [["1"]], "007": [], "7.0": [], "acme": []}.items():
+        assert rows(reportq.run("r", f"--claim=tenant_id={tenant}")) == expected
+
+
+def test_a_query_may_read_a_claim_under_its_name(reportq: Reportq, source: Source) -> None:
+    reportq.write("access.toml", ACCESS.replace('"text" }', '"text", claim = "custom:org" }'))
+    query = "select $tenant_id as tenant, count(*) as n from invoices"
+    reportq.write("reports/r.toml", source.definition(query))
+
+    assert rows(reportq.run("r", "--claim=custom:org=acme")) == [["acme", "7"]]
+    assert "the claim `custom:org`" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_inline_rows_need_no_rule_and_a_remote_service_needs_a_claim(reportq: Reportq) -> None:
+    reportq.define("r", "tables.invoices.inline = true")
+    data = reportq.write("rows.json", '{"invoices": [{"tenant_id": "globex"}]}')
+    assert rows(reportq.run("r", "--data", str(data))) == [["globex"]]
+
+    reportq.define("r", 'remote.url = "http://127.0.0.1:9/none"')
+    assert "no access rule can filter a `[remote]`" in mistakes(reportq)
+
+
+def test_check_finds_a_missing_rule_without_the_database(reportq: Reportq) -> None:
+    database = Source("postgres")
+    reportq.write("reports/r.toml", database.definition("select * from invoices_2026, products"))
+    reportq("check", "--catalog", reportq.catalog, "--offline")
+
+    reportq.write("reports/r.toml", database.definition("select * from invoices, refunds r"))
+    assert "`refunds` (as `r`) has no access rule" in mistakes(reportq, "--offline")
+
+
+def test_dynamodb_items_are_filtered_by_a_rule_or_by_their_key(
+    reportq: Reportq, ministack: Emulator
+) -> None:
+    client = ministack.client("dynamodb")
+    client.create_table(
+        TableName="access-carts",
+        BillingMode="PAY_PER_REQUEST",
+        KeySchema=[
+            {"AttributeName": "tenant_id", "KeyType": "HASH"},
+            {"AttributeName": "item", "KeyType": "RANGE"},
+        ],
+        AttributeDefinitions=[
+            {"AttributeName": name, "AttributeType": "S"} for name in ("tenant_id", "item")
+        ],
+    )
+    for tenant, item in [("acme", "anvil"), ("globex", "globe")]:
+        client.put_item(TableName="access-carts", Item={"tenant_id": {"S": tenant}, "item": {"S": item}})
+    reportq.env |= ministack.env
+
+    def define(name: str, keys: str = "") -> None:
+        table = f'tables.{name}.dynamodb = {{ table = "access-carts"{keys} }}'
+        reportq.define("r", f'sql = "select item from {name}"\n{table}')
+
+    define("invoices")
+    assert rows(reportq.run("r", *AS_CALLER)) == [["anvil"]]
+    define("invoices", ", key_condition = \"tenant_id = 'globex'\"")
+    assert rows(reportq.run("r", *AS_CALLER)) == []
+    define("carts", ', key_condition = "tenant_id = $tenant_id"')
+    assert rows(reportq.run("r", *AS_CALLER)) == [["anvil"]]
+    define("carts", ", key_condition = \"tenant_id = 'globex' and item > $tenant_id\"")
+    assert "`carts` has no access rule" in reportq.refusal("r", *AS_CALLER)

@@ -1,0 +1,247 @@
+"""Views, functions, partitions and other ways in which a database could get round a rule."""
+
+import json
+
+import pytest
+
+from access.billing import ACCESS, AS_CALLER, OPTIONAL_PARAMETER, PARAMETER, Source
+from access.conftest import LARGE
+from harness import Postgres, Reportq
+from harness.mysql import MySql
+from harness.trino import Trino
+from sources.tables import rows
+
+OWN_TOTAL = str(sum(n * n for n in range(2, 15, 2)))
+POSTGRES = """
+set search_path = billing;
+create extension pgcrypto schema billing; create extension tablefunc schema billing;
+create view running as select id, tenant_id, sum(total) over (order by id) as total from invoices;
+create view plain as select id, tenant_id, total from invoices;
+create materialized view stored as table plain;
+create function unpaid_total() returns bigint language sql as 'select sum(total) from invoices';
+create function everyones(invoices) returns bigint language sql as 'select unpaid_total()';
+create function spread(int) returns bigint language sql as 'select unpaid_total()';
+create function all_invoices() returns setof invoices language sql as 'table invoices';
+create function plus(int, int) returns bigint language sql as 'select unpaid_total()';
+create operator %%% (leftarg = int, rightarg = int, function = plus);
+create table events (tenant_id text, year int) partition by list (year);
+create table events_2025 partition of events for values in (2025);
+create table recent partition of events for values in (2026);
+insert into events values ('acme', 2025), ('globex', 2025), ('acme', 2026), ('globex', 2026);
+create function year(events) returns int language sql as 'select 0';
+create table attachments (invoice_id int references invoices, name text);
+create table "Orders" ("tenantId" text, "Total" int); insert into "Orders" values ('acme', 1), ('x', 2);
+create table tenants (code text primary key); create table countries (code text);
+create schema archive; create table archive.invoices as table invoices;
+"""
+MYSQL = """
+create view running as select id, tenant_id, sum(total) over (order by id) as total from invoices;
+create view plain as select id, tenant_id, total from invoices;
+create function unpaid_total() returns bigint reads sql data return (select sum(total) from invoices);
+create table attachments (invoice_id int, foreign key (invoice_id) references invoices (id));
+create table flags (tenant_id text, bits bit(8), secret int invisible);
+insert into flags (tenant_id, bits, secret) values ('acme', 65, 1), ('ACME', 66, 2);
+"""
+
+
+@pytest.fixture(scope="module")
+def pg(postgres: Postgres, billing_postgres: Source) -> Source:
+    postgres.psql(POSTGRES)
+    return billing_postgres
+
+
+@pytest.fixture(scope="module", params=["mariadb", pytest.param("mysql", marks=LARGE)])
+def my(request: pytest.FixtureRequest) -> Source:
+    server: MySql = request.getfixturevalue(f"{request.param}_server")
+    server.sql(MYSQL, database="billing")
+    return Source(request.param, {"REPORTQ_SECRET_DB": server.url})
+
+
+def define(
+    reportq: Reportq, source: Source, query: str, rules: str = "", trusted: tuple[str, ...] = ()
+) -> None:
+    source.prepare(reportq)
+    reportq.write("access.toml", f"trusted = {json.dumps(trusted)}\n{ACCESS}{rules}")
+    reportq.write("reports/r.toml", source.definition(query, OPTIONAL_PARAMETER))
+
+
+def check_views(reportq: Reportq, source: Source) -> None:
+    rule = 'running.where = "tenant_id = $tenant_id"\nplain.where = "tenant_id = $tenant_id"'
+    define(reportq, source, "select total from running where tenant_id = $tenant", rule)
+    assert "`running` is a view" in reportq.refusal("r", *AS_CALLER)
+
+    define(reportq, source, "select sum(total) as total from plain", trusted=("plain",))
+    assert "`plain` has no access rule" in reportq.refusal("r", *AS_CALLER)
+    define(reportq, source, "select sum(total) as total from plain", rule, trusted=("plain",))
+    assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
+
+    (reportq.catalog / "access.toml").unlink()
+    query = "select total from running where tenant_id = $tenant"
+    reportq.write("reports/r.toml", source.definition(query, PARAMETER))
+    assert "`running` is a view" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_view_needs_a_rule_and_trust_on_postgres(reportq: Reportq, pg: Source) -> None:
+    check_views(reportq, pg)
+
+    define(reportq, pg, "table stored", "stored.shared = true")
+    assert "cannot be shared" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_view_needs_a_rule_and_trust_on_mysql(reportq: Reportq, my: Source) -> None:
+    check_views(reportq, my)
+
+
+@LARGE
+def test_a_view_needs_a_rule_and_trust_on_athena(
+    reportq: Reportq, billing_trino: Source, trino: Trino
+) -> None:
+    for view in MYSQL.split(";")[:2]:
+        with_schemas = view.replace("view ", "view memory.billing.")
+        trino.execute(with_schemas.replace("from ", "from memory.billing."), "tiny")
+
+    check_views(reportq, billing_trino)
+
+    define(reportq, billing_trino, "select * from table(system.query(query => 'table invoices'))")
+    assert "cannot apply access rules" in reportq.refusal("r", *AS_CALLER)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("select unpaid_total() from invoices", "`billing.unpaid_total()` is a function of your"),
+        ('select BILLING."unpaid_total" ()', "`billing.unpaid_total()`"),
+        ("select * from all_invoices()", "`billing.all_invoices()`"),
+        ("select i.everyones from invoices i", "`billing.everyones()`"),
+        ("select (id).spread from invoices", "`billing.spread()`"),
+        ("select n.spread from generate_series(1, 2) n", "`billing.spread()`"),
+        ("select 1 %%% 2", "behind the operator `%%%`"),
+        ("select query_to_xml('table invoices', true, true, '')", "`query_to_xml()` can read past"),
+        ("select table_to_xml('invoices', true, true, '')", "`table_to_xml()`"),
+        ("select * from ts_stat('select to_tsvector(number) from invoices')", "`ts_stat()`"),
+        ("select ('select to_tsvector(number) from invoices'::text).ts_stat", "`ts_stat()`"),
+        ("select * from crosstab('select 1, 2, total from invoices') as t(a int, b int)", "cross"),
+        ("select pg_relation_size('invoices')", "`pg_relation_size()`"),
+        ("select set_config('app.tenant_id', 'globex', true)", "`set_config()`"),
+        ("select most_common_vals::text from pg_stats", "`pg_stats`"),
+        ("select U&\"query_to_xm\\006c\"('table invoices', true, true, '')", "Unicode escapes"),
+        ("select 1 +--'\n(select sum(total) from invoices) --'", "may start a comment"),
+        ("select e'a'\n'\\'', (select sum(total) from invoices) --'", "cannot parse"),
+        ("select * from only (invoices)", "cannot apply access rules"),
+        ("select * from rows from (all_invoices())", "cannot parse"),
+        ("explain select * from invoices", "cannot parse"),
+        ("select * from archive.invoices where tenant_id = $tenant", '"archive.invoices"'),
+    ],
+)
+def test_what_no_rule_can_reach_is_refused_on_postgres(
+    reportq: Reportq, pg: Source, query: str, cause: str
+) -> None:
+    define(reportq, pg, query)
+
+    assert cause in reportq.refusal("r", *AS_CALLER)
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("select unpaid_total() from invoices", "`billing.unpaid_total()` is a function of your"),
+        ("select UNPAID_TÓTAL ()", "`billing.unpaid_total()`"),
+        ("select billing.`unpaid_total`()", "`billing.unpaid_total()`"),
+        ("select load_file('invoices.ibd')", "`load_file()` can read past"),
+        ("select sum(total), 1.0from invoices", "runs into a word"),
+        ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),
+        ("select 1 /*! , (select sum(total) from invoices) */", "`/*! */`"),
+        ("with Invoices as (select 1) select * from invoices", "rename that query"),
+        ("select table_rows from information_schema.tables", "`information_schema.tables`"),
+    ],
+)
+def test_what_no_rule_can_reach_is_refused_on_mysql(
+    reportq: Reportq, my: Source, query: str, cause: str
+) -> None:
+    define(reportq, my, query)
+
+    assert cause in reportq.refusal("r", *AS_CALLER)
+
+
+def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Source) -> None:
+    # `year` is a column, though a function has that name too.
+    query = "select max(e.year), length(digest('a', 'md5')), spread(1) > 0 from events e"
+    define(reportq, pg, query, 'events.where = "tenant_id = $tenant_id"', ("billing.spread",))
+    assert rows(reportq.run("r", *AS_CALLER)) == [["2026", "16", "true"]]
+
+    rule = 'all_invoices.where = "tenant_id = $tenant_id"'
+    define(reportq, pg, "select sum(total) from all_invoices()", rule, trusted=("all_invoices",))
+    assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
+
+
+@pytest.mark.parametrize(("table", "count"), [("events", 2), ("events_2025", 1), ("recent", 1)])
+def test_a_partition_takes_its_parents_rule(
+    reportq: Reportq, pg: Source, table: str, count: int
+) -> None:
+    rule = 'events.where = "tenant_id = $tenant_id"\n'
+    define(reportq, pg, f"select tenant_id from {table}", rule)
+    assert rows(reportq.run("r", *AS_CALLER)) == [["acme"]] * count
+
+    define(reportq, pg, "select tenant_id from recent", f"{rule}recent.shared = true")
+    assert "has two rules" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_rule_goes_by_the_table_and_not_by_its_spelling(reportq: Reportq, pg: Source) -> None:
+    define(reportq, pg, 'select "Total" from "Orders"', 'Orders.where = "tenantId = $tenant_id"')
+    assert rows(reportq.run("r", *AS_CALLER)) == [["1"]]
+
+    rule = '"archive.invoices".where = "tenant_id = $tenant_id"'
+    define(reportq, pg, "select sum(total) from archive.invoices", rule)
+    assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
+
+    define(reportq, pg, "table invoices", '"billing.invoices".shared = true')
+    assert "has two rules, as `invoices` and as `billing.invoices`" in reportq.refusal("r", *AS_CALLER)
+
+    define(reportq, pg, "table events", 'events.where = "tenant = $tenant_id"')
+    assert "`billing.events` has no column `tenant`" in reportq.refusal("r", *AS_CALLER)
+
+
+def check_foreign_keys(reportq: Reportq, source: Source) -> None:
+    rule = 'attachments = { column = "invoice_id", in = "invoices.id" }'
+    define(reportq, source, "select count(*) as n from attachments")
+    assert rule in reportq.refusal("r", *AS_CALLER)
+
+    define(reportq, source, "select count(*) as n from attachments", "attachments.shared = true")
+    assert "has a foreign key to `invoices`" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_foreign_key_shows_the_rule_and_forbids_sharing(reportq: Reportq, pg: Source) -> None:
+    check_foreign_keys(reportq, pg)
+
+    rules = 'tenants.where = "code = $tenant_id"\ncountries.shared = true'
+    define(reportq, pg, "select count(*) from countries", rules)
+    assert rows(reportq.run("r")) == [["0"]], "a primary key is no tenant's column"
+
+
+def test_mysql_keeps_its_keys_bits_and_invisible_columns(reportq: Reportq, my: Source) -> None:
+    check_foreign_keys(reportq, my)
+
+    define(reportq, my, "select bits, secret from flags", 'flags.where = "tenant_id = $tenant_id"')
+    assert rows(reportq.run("r", *AS_CALLER)) == [["65", "1"]]
+
+
+def test_an_error_keeps_its_line(reportq: Reportq, pg: Source) -> None:
+    define(reportq, pg, "QUERY")
+    query = "'''\nselect /* a\ncomment */ 1\nfrom invoice_lines\n  as l(a)\nwhere nonsense'''"
+    definition = pg.definition("QUERY").replace('"QUERY"', query)
+    reportq.write("reports/r.toml", definition)
+
+    checked = reportq("check", "--catalog", reportq.catalog, check=False)
+
+    assert f"r.toml:{len(definition.splitlines())}: PostgreSQL says: column" in checked.stderr
+
+
+def test_only_a_restricted_report_must_be_parsed(reportq: Reportq, pg: Source) -> None:
+    query = "select count(*) from rows from (generate_series(1, $n), generate_series(1, 2))"
+    define(reportq, pg, query)
+    top = "params.n = { type = 'integer', default = 3 }"
+    reportq.write("reports/r.toml", pg.definition(query, top))
+    assert "cannot parse" in reportq.refusal("r")
+
+    reportq.write("reports/r.toml", pg.definition(query, f"all_rows = true\n{top}"))
+    assert rows(reportq.run("r")) == [["3"]]

@@ -1,0 +1,157 @@
+"""A secret, database, schema or path for each tenant."""
+
+from dataclasses import replace
+
+import pytest
+
+from harness import Postgres, Reportq
+from harness.mysql import MySql
+from sources.tables import rows
+
+ACCESS = 'tenant = "tenant_id"\nclaims.tenant_id.type = "text"\n[tables]\n'
+TENANTS = ("acme", "globex")
+
+
+@pytest.fixture(autouse=True)
+def _access(reportq: Reportq, postgres: Postgres) -> None:
+    reportq.write("access.toml", ACCESS)
+    reportq.env["REPORTQ_SECRET_MAIN"] = postgres.url
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _tenants(postgres: Postgres) -> None:
+    postgres.psql("create table public.own_plans as select 'basic' as plan")
+    for tenant in TENANTS:
+        notes = f"select '{tenant}' as note, n from generate_series(1, 2) n"
+        postgres.psql(
+            f"create schema t_{tenant}; create table t_{tenant}.notes as {notes};"
+            f"create database db_{tenant}"
+        )
+        own = replace(postgres, database=f"db_{tenant}")
+        own.psql(f"create table notes as {notes}; create view all_notes as table notes")
+
+
+def define(reportq: Reportq, keys: str, query: str = "select distinct note from notes") -> None:
+    reportq.define("r", f'tables.t = {{ {keys}, query = "{query}" }}')
+
+
+def run(reportq: Reportq, tenant: str) -> list[list[str]]:
+    return rows(reportq.run("r", f"--claim=tenant_id={tenant}"))
+
+
+def refusal(reportq: Reportq, tenant: str) -> str:
+    return reportq.refusal("r", f"--claim=tenant_id={tenant}")
+
+
+def test_each_tenant_has_its_secret(reportq: Reportq, postgres: Postgres) -> None:
+    for name, tenant in {"ACME": "acme", "A_B": "globex"}.items():
+        reportq.env[f"REPORTQ_SECRET_DB_{name}"] = replace(postgres, database=f"db_{tenant}").url
+    define(reportq, 'postgres.secret = "db-{tenant_id}"', "select distinct note from all_notes")
+
+    assert (run(reportq, "acme"), run(reportq, "a-b")) == ([["acme"]], [["globex"]])
+    for other in ("ACME", "a_b", "A-B", "initech"):
+        assert "(secret_missing)" in refusal(reportq, other)
+    assert "REPORTQ_SECRET_DB___615F62" in refusal(reportq, "a_b")
+    for unfit in ("a.b", "a/b", "a b", "ä"):
+        assert "letters, digits, - and _" in refusal(reportq, unfit)
+
+
+def test_no_tenant_reaches_another_secret_of_the_catalog(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    reportq.env |= {f"REPORTQ_SECRET_DB_{name}": postgres.url for name in ("ADMIN", "ACME_COPY")}
+    define(reportq, 'postgres.secret = "db-{tenant_id}"', "select 1")
+    for name, secret in {"admin": "db-admin", "copy": "db-{tenant_id}-copy"}.items():
+        reportq.define(name, f'tables.t = {{ postgres.secret = "{secret}", query = "select 1" }}')
+
+    for tenant in ("admin", "acme-copy"):
+        assert "would name the same secret" in refusal(reportq, tenant)
+    assert rows(reportq.run("copy", "--claim=tenant_id=acme")) == [["1"]]
+
+
+def test_each_tenant_has_its_database_and_rules_still_apply(reportq: Reportq) -> None:
+    keys = 'postgres = { secret = "main", database = "db_{tenant_id}" }'
+    define(reportq, keys)
+    assert [run(reportq, tenant) for tenant in TENANTS] == [[["acme"]], [["globex"]]]
+    assert "longer than 63 bytes" in refusal(reportq, "a" * 61)
+    define(reportq, keys, "select datname from pg_database")
+    assert "has no access rule" in refusal(reportq, "acme")
+
+    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
+    define(reportq, keys, "select n from notes")
+    assert run(reportq, "acme") == [["1"]]
+    define(reportq, keys, "select n from all_notes")
+    assert "is a view" in refusal(reportq, "acme")
+
+
+def test_a_schema_covers_only_its_own_tables(reportq: Reportq) -> None:
+    keys = 'postgres = { secret = "main", schema = "t_{tenant_id}" }'
+    define(reportq, keys)
+    assert [run(reportq, tenant) for tenant in TENANTS] == [[["acme"]], [["globex"]]]
+    for tenant in ("ACME", "initech"):
+        assert "is not a table" in refusal(reportq, tenant)
+
+    for table in ("t_globex.notes", "public.own_plans"):
+        define(reportq, keys, f"table {table}")
+        assert "has no access rule" in refusal(reportq, "acme")
+    reportq.write("access.toml", f"{ACCESS}own_plans.shared = true\nnotes.shared = true")
+    assert run(reportq, "acme") == [["basic"]]
+    define(reportq, keys, "table t_globex.notes")
+    assert "in another schema" in refusal(reportq, "initech")
+
+
+def test_a_database_on_mysql_covers_only_its_own_tables(
+    reportq: Reportq, mariadb_server: MySql
+) -> None:
+    reportq.env["REPORTQ_SECRET_MAIN"] = mariadb_server.url
+    keys = 'mysql = { secret = "main", database = "billing_{tenant_id}" }'
+    define(reportq, keys, "select count(*) from invoices")
+    assert run(reportq, "copy") == [["7"]]
+
+    define(reportq, keys, "select count(*) from billing.invoices")
+    assert "has no access rule" in refusal(reportq, "copy")
+
+
+@pytest.mark.parametrize(
+    "path", ["d/y/{tenant_id}/notes.csv", "d/y/{tenant_id}", "d/*/{tenant_id}/*.csv"]
+)
+def test_a_path_matches_its_tenant_exactly(reportq: Reportq, path: str) -> None:
+    for tenant in ("acme", "ACME", "acme2"):
+        reportq.write(f"d/y/{tenant}/notes.csv", f"note\n{tenant}\n")
+    reportq.define("r", f'sql = "from notes"\ntables.notes.path = "{path}"')
+
+    assert (run(reportq, "acme"), run(reportq, "ACME")) == ([["acme"]], [["ACME"]])
+    assert "(source_missing)" in refusal(reportq, "Acme")
+    for unfit in ("*", "..", "acme/../ACME"):
+        assert "letters, digits, - and _" in refusal(reportq, unfit)
+
+
+def test_check_needs_a_tenant_to_check_against(reportq: Reportq) -> None:
+    define(reportq, 'postgres = { secret = "main", schema = "t_{tenant_id}" }')
+    check = ["check", "--catalog", str(reportq.catalog)]
+
+    unchecked = reportq(*check, check=False)
+
+    assert unchecked.returncode == 1 and "--claim tenant_id=VALUE" in unchecked.stdout
+    reportq(*check, "--offline")
+    assert "note  text" in reportq(*check, "--claim", "tenant_id=acme").stdout
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ('path = "d/{tenant_id}*.csv"', "whole segment"),
+        ('path = "d/{tenant_id}/../all.csv"', "another tenant's files"),
+        ('path = "d/**/{tenant_id}/a.csv"', "another tenant's files"),
+        ('path = "d/{user}/a.csv"', "only the tenant's claim"),
+        ('postgres.secret = "db-{chosen}", query = "select 1"', "not the name of a claim"),
+        ('postgres.secret = "arn:aws:x:{tenant_id}", query = "select 1"', "not by its ARN"),
+    ],
+)
+def test_a_placeholder_that_could_reach_further_is_a_mistake(
+    reportq: Reportq, keys: str, cause: str
+) -> None:
+    params = 'params.chosen.type = "text"\nparams.user = { type = "text", claim = "sub" }'
+    reportq.define("r", f'sql = "from t"\n{params}\ntables.t = {{ {keys} }}')
+
+    assert cause in reportq("check", "--catalog", reportq.catalog, check=False).stderr
