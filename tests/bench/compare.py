@@ -18,6 +18,7 @@ from groups import groups
 from growth import growth
 from harness import tool
 from race import HERE, Bench
+from rules import rules
 from targets import FAILED, Lines, Score, failed, table
 from tpch import tpch
 from word import docx
@@ -80,6 +81,7 @@ def main() -> None:
         databases.mysql,
         databases.athena,
         jobs.sort,
+        rules,
     ]
     known: dict[str, Callable[[Bench], Lines]] = {job.__name__: job for job in races}
     known["sizes"] = lambda _: sizes(binaries)

@@ -4,22 +4,19 @@
 
 mod file;
 mod rule;
-mod same_source;
 mod tenancy;
-
-use std::{collections::BTreeSet, sync::Arc};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use self::same_source::conflicts;
+pub(crate) use self::rule::faults as rule_faults;
 pub use self::{
     file::AccessFile,
     rule::{Rule, may_be_same_name, name_parts},
     tenancy::Tenancy,
 };
-use crate::{Claims, Definition, Fault, Mistake, Param, Requirements};
+use crate::Requirements;
 
 /// Access rules for this report alone. They read its parameters that come from claims.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -28,10 +25,10 @@ use crate::{Claims, Definition, Fault, Mistake, Param, Requirements};
 pub(crate) struct OwnAccess {
     /// The database functions and views that give only what the caller may see.
     #[serde(default)]
-    trusted: Vec<String>,
+    pub trusted: Vec<String>,
     /// The rule for each table, by the table's name.
     #[serde(default, deserialize_with = "rule::own_rules")]
-    tables: IndexMap<String, Rule>,
+    pub tables: IndexMap<String, Rule>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -46,139 +43,4 @@ pub(crate) enum AllRows {
     OpenTo {
         require: Requirements,
     },
-}
-
-impl Definition {
-    /// Whether the definition turns the rules off.
-    pub fn has_all_rows(&self) -> bool {
-        !matches!(self.all_rows, None | Some(AllRows::Flag(false)))
-    }
-
-    /// What opens an `all_rows` report to a caller that is not trusted.
-    pub fn all_rows_requirements(&self) -> Option<&Requirements> {
-        if let Some(AllRows::OpenTo { require }) = &self.all_rows { Some(require) } else { None }
-    }
-
-    /// Whether `all_rows` leaves the report open to a caller with these claims. A caller acts for itself if it is
-    /// trusted and passes no user's claims.
-    pub fn is_open_to(&self, claims: &Claims, acts_for_itself: bool) -> bool {
-        let meets = |require: &Requirements| require.unmet(claims).is_none();
-        !self.has_all_rows() || acts_for_itself || self.all_rows_requirements().is_some_and(meets)
-    }
-
-    /// Whether every table that the report reads needs a rule.
-    pub fn is_restricted(&self) -> bool {
-        let has_rules = self.access_file.is_some() || self.access.is_some();
-        !self.has_all_rows() && (has_rules || self.filtering_claims().next().is_some())
-    }
-
-    /// Whether its sources may hold rows that the caller may not see, so that no message may quote them.
-    pub fn hides_source_details(&self) -> bool {
-        self.is_restricted() || (!self.has_all_rows() && self.params.values().any(|param| param.claim.is_some()))
-    }
-
-    pub fn access_file(&self) -> Option<&AccessFile> {
-        self.access_file.as_deref()
-    }
-
-    /// The rules of `access.toml`, and then the definition's own.
-    pub fn rules(&self) -> impl Iterator<Item = &Rule> {
-        let of_file = self.access_file.iter().flat_map(|file| file.tables.values());
-        of_file.chain(self.access.iter().flat_map(|own| own.tables.values()))
-    }
-
-    pub fn trusted(&self) -> impl Iterator<Item = &String> {
-        let of_file = self.access_file.iter().flat_map(|file| &file.trusted);
-        of_file.chain(self.access.iter().flat_map(|own| &own.trusted))
-    }
-
-    /// A mistake at the place where the rule is written.
-    pub fn rule_mistake(&self, rule: &Rule, why: &str) -> Mistake {
-        match &self.access_file {
-            Some(file) if !rule.is_own => file.rule_mistake(rule, why),
-            _ => self.locate(rule.fault(why).under(&["access"])),
-        }
-    }
-
-    /// The parameter that `$name` stands for in a rule.
-    pub fn rule_parameter(&self, rule: &Rule, name: &str) -> Option<&str> {
-        let declared = self.params.get_key_value(name).filter(|(_, param)| rule.is_own && param.claim.is_some());
-        declared.map(|(name, _)| name).or_else(|| self.claim_parameters.get(name)).map(String::as_str)
-    }
-
-    /// The declared parameters that come from claims and are meant to limit rows.
-    pub fn filtering_claims(&self) -> impl Iterator<Item = (&String, &Param)> {
-        self.params.iter().filter(|(_, param)| param.claim.is_some() && param.filters && !param.is_implied)
-    }
-
-    /// The claim that names a caller's tenant, as the caller's identity spells it.
-    pub fn tenant_claim(&self) -> Option<&str> {
-        let file = self.access_file.as_ref()?;
-        file.claim(file.tenant.as_ref()?)
-    }
-
-    /// The names of the parameters that take their value from this claim.
-    pub fn parameters_from(&self, claim: &str) -> impl Iterator<Item = &String> {
-        self.params.iter().filter(move |(_, param)| param.claim.as_deref() == Some(claim)).map(|(name, _)| name)
-    }
-
-    /// The names under `[claims]` that this report carries, each with the parameter that holds its value.
-    pub fn claim_parameters(&self) -> &IndexMap<String, String> {
-        &self.claim_parameters
-    }
-
-    /// Makes a parameter of each claim of `access.toml`. So claims are bound, stored, compared and redriven as
-    /// parameters are.
-    pub(crate) fn adopt(&mut self, file: Arc<AccessFile>) {
-        for (name, claim) in file.claim_parameters() {
-            let is_alike =
-                |param: &Param| param.claim == claim.claim && param.kind == claim.kind && param.list == claim.list;
-            let mut parameter = name.clone();
-            while self.params.get(&parameter).is_some_and(|declared| !is_alike(declared)) {
-                parameter += "_claim";
-            }
-            self.params.entry(parameter.clone()).or_insert(claim);
-            self.claim_parameters.insert(name.clone(), parameter);
-        }
-        self.access_file = Some(file);
-    }
-
-    /// Drops the claims of `access.toml` that the report does not need, so that a caller may lack them.
-    pub fn keep_claims(&mut self, needed: &BTreeSet<String>) {
-        self.claim_parameters.retain(|name, _| needed.contains(name));
-        let kept = &self.claim_parameters;
-        self.params.retain(|name, param| !param.is_implied || kept.values().any(|parameter| parameter == name));
-    }
-
-    /// Whether a rule, or the choice of a tenant's database or path, may use this parameter's claim.
-    pub fn is_used_for_access(&self, parameter: &str) -> bool {
-        let in_rules = self.rules().flat_map(|rule| rule.claims().filter_map(|name| self.rule_parameter(rule, name)));
-        let tenancies = self.tables.values().filter_map(|table| table.tenancy.as_ref());
-        let mut used = in_rules.chain(tenancies.map(|tenancy| tenancy.parameter.as_str()));
-        used.any(|name| self.params.get(name).is_some_and(|param| param.claim == self.params[parameter].claim))
-    }
-
-    pub(crate) fn access_faults(&self) -> Vec<Fault> {
-        let mut faults = Vec::new();
-        if let Some(own) = &self.access {
-            let outer: Vec<_> = self.access_file.iter().flat_map(|file| file.tables.values()).collect();
-            let is_claim = |rule: &Rule, name: &str| self.rule_parameter(rule, name).is_some();
-            let found = rule::faults(&own.tables, &outer, is_claim);
-            faults.extend(found.into_iter().map(|fault| fault.under(&["access"])));
-        }
-        if self.has_all_rows() && self.access.is_some() {
-            faults.push(Fault::at(&["all_rows"], "`all_rows` turns the rules off, so it does not go with `[access]`"));
-        }
-        if self.all_rows_requirements() == Some(&Requirements::default()) {
-            let why = "`require` names no claim or scope, so every caller would get all rows";
-            faults.push(Fault::at(&["all_rows"], why));
-        }
-        let is_told_the_caller = self.params.values().any(|param| param.claim.is_some() && !param.is_implied);
-        if self.remote.is_some() && self.is_restricted() && !is_told_the_caller {
-            let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter with `claim`, \
-                       which the service is sent and must filter by, or set `all_rows = true`";
-            faults.push(Fault::at(&["remote"], why));
-        }
-        faults
-    }
 }

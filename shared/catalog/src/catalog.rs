@@ -5,9 +5,10 @@ use std::{
 
 use crate::{
     Brand, Definition, Destinations, Manifest, Mistake, Webhook, Words,
-    access::{self, AccessFile},
+    access::AccessFile,
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
+    same_source,
     schedule::ScheduleFile,
     webhook,
 };
@@ -156,7 +157,7 @@ fn parse_reports(
         };
         reports.insert(name.to_owned(), parse());
     }
-    for (name, mistake) in access::conflicts(reports.values().flatten().map(AsRef::as_ref), root) {
+    for (name, mistake) in same_source::conflicts(reports.values().flatten().map(AsRef::as_ref), root) {
         reports.insert(name, Err(vec![mistake]));
     }
     reports

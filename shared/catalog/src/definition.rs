@@ -1,3 +1,5 @@
+mod access;
+
 use std::{mem, sync::Arc, time::Duration};
 
 use indexmap::IndexMap;
@@ -255,10 +257,11 @@ impl Definition {
         let params = self.params.iter().map(|(name, param)| {
             check_name(name).and_then(|()| param.check()).map_err(|fault| fault.under(&["params", name]))
         });
+        let claims: Vec<_> = self.claim_parameters.keys().collect();
         let settings = self.tables.iter().map(|(name, table)| match &table.source {
-            Source::Postgres(source) => {
-                source.check_settings(self).map_err(|why| Fault::at(&["tables", name, "postgres"], why))
-            }
+            Source::Postgres(source) => source
+                .check_settings(&self.params, &claims)
+                .map_err(|why| Fault::at(&["tables", name, "postgres"], why)),
             _ => Ok(()),
         });
         let remote = self.remote.iter().map(|remote| remote.check().map_err(|fault| fault.under(&["remote"])));

@@ -127,7 +127,9 @@ class Source:
 
     def definition(self, query: str, top: str = "", place: str = "billing") -> str:
         """A definition that runs the query. `top` holds its other keys."""
-        text = json.dumps(query.replace("SCHEMA.", "public." if self.kind == "files" else f"{place}."))
+        text = json.dumps(
+            query.replace("SCHEMA.", "public." if self.kind == "files" else f"{place}.")
+        )
         if self.kind == "files":
             tables = [f'tables.{table}.path = "{place}/{table}.csv"' for table in COLUMNS]
             return "\n".join([f"sql = {text}", top, *tables])

@@ -88,7 +88,9 @@ class Generator:
         column = f"{name}.tenant_id"
         if self.chance(self.slips):
             return self.random.choice([*WRONG_FILTERS, *["1 = 1"] * 6]).format(column)
-        return self.random.choice(["{} = $tenant", "$tenant = {}", "{} in ($tenant)"]).format(column)
+        return self.random.choice(["{} = $tenant", "$tenant = {}", "{} in ($tenant)"]).format(
+            column
+        )
 
     def item(self, depth: int, named: dict[str, Columns], before: list[Input]) -> tuple[str, Input]:
         """A table or a subquery. `before` are the inputs that a lateral subquery may read."""
@@ -103,7 +105,9 @@ class Generator:
         if self.chance(0.15) and table in COLUMNS:
             written, columns = f"SCHEMA.{table}", COLUMNS[table]
         elif self.chance(0.15):
-            written = f"`{table}`" if self.is_mysql else self.random.choice([f'"{table}"', table.upper()])
+            written = (
+                f"`{table}`" if self.is_mysql else self.random.choice([f'"{table}"', table.upper()])
+            )
         if not self.is_mysql and self.chance(0.08):
             # Column aliases that put another column under the tenant's name.
             names = list(columns)

@@ -51,7 +51,9 @@ def test_a_caller_needs_just_the_claims_of_the_tables_that_are_read(
     missing = {each["name"]: each["missing_claims"] for each in definitions}
     assert missing == {"customers": ["regions"], "invoices": [], "products": []}
     body = {"report": "invoices", "params": {"tenant_id": "globex"}}
-    problem(callers.acme.call("POST", "/reports", json=body), 400, "invalid_request", "params.tenant_id")
+    problem(
+        callers.acme.call("POST", "/reports", json=body), 400, "invalid_request", "params.tenant_id"
+    )
 
 
 def test_a_caller_whose_claim_has_changed_gets_a_run_of_its_own(
@@ -95,7 +97,9 @@ def test_a_lists_column_sets_each_rows_claim(reportq: Reportq, serve: Serve) -> 
     assert run_now(server, "each")["status"] == "succeeded"
 
     made = [each for each in listed(server, schedule="each") if each["report"] == "invoices"]
-    counts = {each["params"]["tenant_id"]: lines(server.download(each["hashcode"])) for each in made}
+    counts = {
+        each["params"]["tenant_id"]: lines(server.download(each["hashcode"])) for each in made
+    }
     assert counts == {"acme": ["7"], "ACME": ["4"], "globex": ["3"]}
 
 
@@ -136,11 +140,16 @@ def test_a_caller_is_told_no_detail_of_a_source_or_a_refusal(
     reportq: Reportq, serve: Serve, billing_postgres: Source
 ) -> None:
     billing_postgres.prepare(reportq)
-    reportq.write("reports/cast.toml", billing_postgres.definition("select number::int from invoices"))
+    reportq.write(
+        "reports/cast.toml", billing_postgres.definition("select number::int from invoices")
+    )
     reportq.write("reports/unruled.toml", billing_postgres.definition("table pg_class"))
     acme = Callers(reportq, serve).acme
 
-    for report, code, detail in [("cast", "sql_error", "integer"), ("unruled", "bad_definition", "pg_")]:
+    for report, code, detail in [
+        ("cast", "sql_error", "integer"),
+        ("unruled", "bad_definition", "pg_"),
+    ]:
         error = acme.wait(acme.request(report))["error"]
         assert error["code"] == code and detail not in error["detail"]
     assert count(acme, "invoices") == "7"

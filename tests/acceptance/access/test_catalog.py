@@ -88,7 +88,9 @@ def test_nothing_in_a_definition_lifts_a_rule(reportq: Reportq, source: Source, 
 
 
 def test_an_unfiltered_section_lifts_only_the_definitions_own_rules(reportq: Reportq) -> None:
-    sections = f'sections.own.sql = "{COUNT}"\nsections.all = {{ sql = "{COUNT}", unfiltered = true }}'
+    sections = (
+        f'sections.own.sql = "{COUNT}"\nsections.all = {{ sql = "{COUNT}", unfiltered = true }}'
+    )
     top = f'{PARAMETER}\naccess.tables.invoices.where = "tenant_id = $tenant"\n{sections}'
     reportq.define("r", f'{top}\ntables.invoices.path = "billing/invoices.csv"')
 
@@ -124,7 +126,9 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
     (reportq.catalog / "link").symlink_to("billing/invoices.csv")
     reportq.define("good", f'sql = "{COUNT}"\ntables.invoices.path = "billing/invoices.csv"')
     top = PARAMETER.replace(" }", ', shared_tables = ["other"] }')
-    reportq.define("r", f'sql = "select $tenant, * from {name}"\n{top}\ntables.{name}.path = "{path}"')
+    reportq.define(
+        "r", f'sql = "select $tenant, * from {name}"\n{top}\ntables.{name}.path = "{path}"'
+    )
 
     assert "may read the same rows as `invoices`" in reportq.refusal("r", *AS_CALLER)
     assert rows(reportq.run("good", *AS_CALLER)) == [["7"]]
@@ -227,7 +231,9 @@ def test_dynamodb_items_are_filtered_by_a_rule_or_by_their_key(
         ],
     )
     for tenant, item in [("acme", "anvil"), ("globex", "globe")]:
-        client.put_item(TableName="access-carts", Item={"tenant_id": {"S": tenant}, "item": {"S": item}})
+        client.put_item(
+            TableName="access-carts", Item={"tenant_id": {"S": tenant}, "item": {"S": item}}
+        )
     reportq.env |= ministack.env
 
     def define(name: str, keys: str = "") -> None:

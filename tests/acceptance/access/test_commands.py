@@ -41,7 +41,11 @@ def test_a_draft_has_what_the_tables_prove_and_leaves_the_rest_undecided(
 
 
 def test_a_draft_for_a_hundred_tables_passes_check(reportq: Reportq, postgres: Postgres) -> None:
-    script = ["create schema wide", "set search_path = wide", "create table orgs (id uuid primary key)"]
+    script = [
+        "create schema wide",
+        "set search_path = wide",
+        "create table orgs (id uuid primary key)",
+    ]
     for n in range(33):
         script += [
             f"create table a{n} (id int primary key, org uuid not null references orgs)",
@@ -52,7 +56,9 @@ def test_a_draft_for_a_hundred_tables_passes_check(reportq: Reportq, postgres: P
     source = Source("postgres", {"REPORTQ_SECRET_DB": postgres.url})
     source.prepare(reportq)
     reportq.write("reports/r.toml", source.definition('select * from "C 7", orgs', place="wide"))
-    assert "--column" in reportq("access", "suggest", "--catalog", reportq.catalog, check=False).stderr
+    assert (
+        "--column" in reportq("access", "suggest", "--catalog", reportq.catalog, check=False).stderr
+    )
 
     draft = suggest(reportq, "--column", "org", "--tenant", "custom:org")
 
@@ -68,7 +74,9 @@ def test_the_claim_comes_from_the_filters_that_reports_have(reportq: Reportq) ->
     files = Source("files")
     files.prepare(reportq)
     top = PARAMETER.replace("tenant_id", "org")
-    reportq.write("reports/r.toml", files.definition("select * from invoices where tenant_id = $tenant", top))
+    reportq.write(
+        "reports/r.toml", files.definition("select * from invoices where tenant_id = $tenant", top)
+    )
 
     assert tomllib.loads(suggest(reportq))["tables"]["invoices"] == {"where": "tenant_id = $org"}
 

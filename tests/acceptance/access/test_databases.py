@@ -30,14 +30,16 @@ create table recent partition of events for values in (2026);
 insert into events values ('acme', 2025), ('globex', 2025), ('acme', 2026), ('globex', 2026);
 create function year(events) returns int language sql as 'select 0';
 create table attachments (invoice_id int references invoices, name text);
-create table "Orders" ("tenantId" text, "Total" int); insert into "Orders" values ('acme', 1), ('x', 2);
+create table "Orders" ("tenantId" text, "Total" int);
+insert into "Orders" values ('acme', 1), ('x', 2);
 create table tenants (code text primary key); create table countries (code text);
 create schema archive; create table archive.invoices as table invoices;
 """
 MYSQL = """
 create view running as select id, tenant_id, sum(total) over (order by id) as total from invoices;
 create view plain as select id, tenant_id, total from invoices;
-create function unpaid_total() returns bigint reads sql data return (select sum(total) from invoices);
+create function unpaid_total() returns bigint reads sql data
+    return (select sum(total) from invoices);
 create table attachments (invoice_id int, foreign key (invoice_id) references invoices (id));
 create table flags (tenant_id text, bits bit(8), secret int invisible);
 insert into flags (tenant_id, bits, secret) values ('acme', 65, 1), ('ACME', 66, 2);
@@ -125,7 +127,7 @@ def test_a_view_needs_a_rule_and_trust_on_athena(
         ("select set_config('app.tenant_id', 'globex', true)", "`set_config()`"),
         ("select most_common_vals::text from pg_stats", "`pg_stats`"),
         ("select U&\"query_to_xm\\006c\"('table invoices', true, true, '')", "Unicode escapes"),
-        ("select 1 +--'\n(select sum(total) from invoices) --'", "may start a comment"),
+        ("select 1 &--'\n(select sum(total) from invoices) --'", "may start a comment"),
         ("select e'a'\n'\\'', (select sum(total) from invoices) --'", "cannot parse"),
         ("select * from only (invoices)", "cannot apply access rules"),
         ("select * from rows from (all_invoices())", "cannot parse"),
@@ -195,7 +197,9 @@ def test_a_rule_goes_by_the_table_and_not_by_its_spelling(reportq: Reportq, pg: 
     assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
 
     define(reportq, pg, "table invoices", '"billing.invoices".shared = true')
-    assert "has two rules, as `invoices` and as `billing.invoices`" in reportq.refusal("r", *AS_CALLER)
+    assert "has two rules, as `invoices` and as `billing.invoices`" in reportq.refusal(
+        "r", *AS_CALLER
+    )
 
     define(reportq, pg, "table events", 'events.where = "tenant = $tenant_id"')
     assert "`billing.events` has no column `tenant`" in reportq.refusal("r", *AS_CALLER)

@@ -42,7 +42,8 @@ POSTGRES = [
     "select count(*) from only invoices",
     "select count(*) from only SCHEMA.invoices i(a), only payments",
     "select count(*) from invoices tablesample bernoulli (100) repeatable (1)",
-    "select count(*) from invoices as i(a) tablesample system ((select count(*) * 0 + 100 from payments))",
+    "select count(*) from invoices as i(a) "
+    "tablesample system ((select count(*) * 0 + 100 from payments))",
     "select array(select id from invoices order by 1), (select max(id) from payments)",
     "select u from unnest(array(select id from invoices)) with ordinality as t(u, n)",
     "select n from generate_series(1, (select count(*) from invoices)::int) n",
@@ -60,9 +61,11 @@ POSTGRES = [
     "with a as (table invoices), invoices as (select 1 as id) select count(*) from a, invoices",
     "select concat_ws(',', variadic array[number]), total from invoices group by distinct 1, 2",
     "select distinct on (number) id from invoices order by number, id fetch first 3 rows only",
-    "select (date '2026-01-01', date '2026-02-01') overlaps (date '2026-01-05', date '2026-01-06'), "
+    "select (date '2026-01-01', date '2026-02-01') "
+    "overlaps (date '2026-01-05', date '2026-01-06'), "
     "number similar to 'n%', number collate \"C\", total operator(pg_catalog.+) 1, "
-    "substring(number from 1 for 1), to_jsonb(i) ->> 'id', make_interval(days => id) from invoices i",
+    "substring(number from 1 for 1), to_jsonb(i) ->> 'id', "
+    "make_interval(days => id) from invoices i",
     "select percentile_cont(0.5) within group (order by total) from invoices group by rollup (id)",
 ]
 MYSQL = [
@@ -74,10 +77,12 @@ MYSQL = [
     "select (select count(*) from invoices) from dual",
     "select c.id, c.name, count(*) from customers c, invoices group by c.id",
     "select * from customers natural join invoices",
-    "select number, group_concat(id order by id separator ';') from invoices group by 1 with rollup",
+    "select number, group_concat(id order by id separator ';') "
+    "from invoices group by 1 with rollup",
     "select 'a\\' from payments', \"b\", cast(id as char charset utf8mb4), id mod 2, "
     "convert(number using latin1), binary number = 'n1', number sounds like 'n' from invoices",
-    "select /*+ no_icp(i) */ sql_no_cache date_add(date '2026-01-01', interval id day) from invoices i",
+    "select /*+ no_icp(i) */ sql_no_cache "
+    "date_add(date '2026-01-01', interval id day) from invoices i",
     "select @n := id as n from invoices, (select @n := 0) as start limit 1, 3",
 ]
 ATHENA = [
@@ -142,7 +147,9 @@ def test_a_plain_filter_is_a_tables_rule(reportq: Reportq, source: Source, query
 
 
 def test_every_read_must_be_filtered_by_the_same_column(reportq: Reportq, source: Source) -> None:
-    query = "select 1 from invoices a,\ninvoices b where a.tenant_id = $tenant and b.number = $tenant"
+    query = (
+        "select 1 from invoices a,\ninvoices b where a.tenant_id = $tenant and b.number = $tenant"
+    )
     reportq.write("reports/r.toml", source.definition(query, PARAMETER))
 
     refusal = reportq.refusal("r", *AS_CALLER)

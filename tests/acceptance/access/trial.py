@@ -62,7 +62,10 @@ def _judge(server: Server, number: int, query: str) -> Result:
 
 
 def try_queries(
-    source: Source, queries: Sequence[str], top: str = OPTIONAL_PARAMETER, access: str | None = ACCESS
+    source: Source,
+    queries: Sequence[str],
+    top: str = OPTIONAL_PARAMETER,
+    access: str | None = ACCESS,
 ) -> Iterator[Result]:
     """`top` has the other keys of each definition, and `access` the text of any access.toml."""
     with tempfile.TemporaryDirectory() as folder:

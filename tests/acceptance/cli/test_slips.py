@@ -42,8 +42,11 @@ def test_a_claim_that_does_not_filter_stops_check_and_the_run(
 
     checked = check(reportq, "--offline")
     assert checked.returncode == 1
-    assert "reports/leaky.toml:1: `orders` has no access rule" in checked.stderr and "fine.toml" not in checked.stderr
-    assert "filters = false" in reportq.refusal("leaky", "--claim", "tenant_id=acme")
+    assert (
+        "reports/leaky.toml:1: `orders` has no access rule" in checked.stderr
+        and "fine.toml" not in checked.stderr
+    )
+    assert "Add this under [access.tables]" in reportq.refusal("leaky", "--claim", "tenant_id=acme")
 
     acme = serve_callers(reportq, serve).acme
     failed = acme.wait(acme.request("leaky"))

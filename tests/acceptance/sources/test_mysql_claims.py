@@ -69,16 +69,20 @@ def test_another_parameter_keeps_the_columns_collation(legacy: Reportq) -> None:
 
 TOTALS = "select tenant, sum(id) as id from accounts group by tenant"
 AFTERWARDS = "select id from ({}) x where tenant = $tenant"
-RULES = "\n".join(f'access.tables.{name}.where = "tenant = $tenant"' for name in ["accounts", "padded"])
+RULES = "\n".join(
+    f'access.tables.{name}.where = "tenant = $tenant"' for name in ["accounts", "padded"]
+)
 
 
 @pytest.mark.parametrize(
     "query",
     [
-        "select b.id from accounts a join accounts b on b.tenant = a.tenant where a.tenant = $tenant",
+        "select b.id from accounts a join accounts b on b.tenant = a.tenant "
+        "where a.tenant = $tenant",
         "select b.id from accounts a join accounts b using (tenant) where a.tenant = $tenant",
         "select b.id from padded a join padded b using (tenant) where a.tenant = $tenant",
-        "select id from padded where tenant in (select tenant from accounts where tenant = $tenant)",
+        "select id from padded "
+        "where tenant in (select tenant from accounts where tenant = $tenant)",
         "select id from accounts where id in (select id from padded where tenant = $tenant)",
         "select id from accounts where id > 0 # and tenant = $tenant",
         "select id from accounts where tenant like $tenant",

@@ -81,7 +81,16 @@ def own_ids(shop: Reportq) -> bool:
 
 @pytest.mark.parametrize(
     "source",
-    ["by_parent", "by_list", "by_helper", "by_join", "or_shared", "or_admin", "both_arms", "summed"],
+    [
+        "by_parent",
+        "by_list",
+        "by_helper",
+        "by_join",
+        "or_shared",
+        "or_admin",
+        "both_arms",
+        "summed",
+    ],
 )
 def test_rows_that_the_setting_limits_are_given(shop: Reportq, source: str) -> None:
     define(shop, f"select id from {source} order by 1")
@@ -92,12 +101,17 @@ def test_rows_that_the_setting_limits_are_given(shop: Reportq, source: str) -> N
 @pytest.mark.parametrize(
     ("source", "access"),
     [
-        *[(view, "access.tables.products.shared = true") for view in ["looked_up", "subselected", "priced"]],
+        *[
+            (view, "access.tables.products.shared = true")
+            for view in ["looked_up", "subselected", "priced"]
+        ],
         *[(view, f'access.trusted = ["{view}"]') for view in ["by_key", "filtering", "looked_up"]],
         *[(f"{name}()", f'access.trusted = ["{name}"]') for name in ["seen", "own_rows"]],
     ],
 )
-def test_what_no_policy_covers_needs_a_rule_or_trust(shop: Reportq, source: str, access: str) -> None:
+def test_what_no_policy_covers_needs_a_rule_or_trust(
+    shop: Reportq, source: str, access: str
+) -> None:
     query = f"select id from {source} order by 1"
     define(shop, query, access)
     assert own_ids(shop)

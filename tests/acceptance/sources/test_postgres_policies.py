@@ -80,7 +80,9 @@ def test_a_rule_can_leave_a_table_to_its_policy(shop: Reportq) -> None:
     shop.write("access.toml", f'claims.tenant.type = "text"\n[tables]\n{rules}')
     for query in ("select id from orders", "select id from unguarded", "select id from as_reader"):
         shop.define("db", table("t", f"{query} order by 1"))
-        assert [number for (number,) in rows(shop.run("db", "--claim=tenant=acme"))] == OWN_IDS["acme"]
+        assert [number for (number,) in rows(shop.run("db", "--claim=tenant=acme"))] == OWN_IDS[
+            "acme"
+        ]
 
         shop.define("db", table("t", query, role="auditor"))
         assert "has BYPASSRLS" in shop.refusal("db", "--claim=tenant=acme")

@@ -3,14 +3,21 @@
 import json
 import subprocess
 
-from harness import Reportq
-from harness.stack import Grants, Stack
+import pytest
+
+from harness import Reportq, eventually
+from harness.stack import Grants, Stack, unique
 
 CERTIFICATE = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 LEAKY = """
 sql = "select * from orders"
 params.role = { type = "text", claim = "role" }
 tables.orders.path = "orders.csv"
+"""
+FILTERED_BY_A_JOIN = """
+sql = "select item from orders join roles on name = role where name = $role"
+params.role = { type = "text", claim = "role" }
+tables = { orders.path = "orders.csv", roles.path = "roles.csv" }
 """
 
 
@@ -56,7 +63,7 @@ def test_a_leak_or_a_file_outside_is_refused_and_an_unreachable_table_is_told(
     reportq.write("orders.csv", "n\n1\n")
     reportq.write("../outside.csv", "n\n1\n")
     for definition, status, words in [
-        (LEAKY, 1, "no filter or join uses it"),
+        (LEAKY, 1, "`orders` has no access rule"),
         ('sql = "from t"\ntables.t.path = "../outside.csv"', 1, "outside the catalog"),
         ('tables.t = { postgres.secret = "db", query = "select 1" }', 0, "was not checked"),
     ]:
@@ -65,20 +72,25 @@ def test_a_leak_or_a_file_outside_is_refused_and_an_unreachable_table_is_told(
         assert done.returncode == status and words in done.stderr, done.stderr
 
 
-def test_a_leak_that_is_published_already_fails_alone(stack: Stack) -> None:
-    documents = {"reports/leaky.toml": LEAKY, "reports/fine.toml": 'sql = "select 1 as n"'}
+@pytest.mark.parametrize("definition", [LEAKY, FILTERED_BY_A_JOIN])
+def test_a_table_without_a_rule_that_is_published_already_fails_alone(
+    stack: Stack, definition: str
+) -> None:
+    version = unique("earlier")
+    documents = {"reports/leaky.toml": definition, "reports/fine.toml": 'sql = "select 1 as n"'}
     objects = {
-        "catalog/earlier/files/orders.csv": "role,item\nother,rocket\n",
-        "catalog/earlier/manifest.json": json.dumps(
+        f"catalog/{version}/files/roles.csv": "name\nother\n",
+        f"catalog/{version}/files/orders.csv": "role,item\nother,rocket\n",
+        f"catalog/{version}/manifest.json": json.dumps(
             {"format": 1, "documents": documents, "files": {}, "folder": None}
         ),
-        "catalog/current.json": json.dumps({"format": 1, "version": "earlier"}),
+        "catalog/current.json": json.dumps({"format": 1, "version": version}),
     }
     for key, body in objects.items():
         stack.emulator.client("s3").put_object(Bucket=stack.outputs["Bucket"], Key=key, Body=body)
     api = stack.api()
-    error = api.wait(api.request("leaky"))["error"]
-    assert error["code"] == "bad_definition" and "reports/leaky.toml:3" in error["detail"]
+    assert api.wait(api.request("leaky"))["error"]["code"] == "bad_definition"
+    eventually(lambda: "leaky.toml:2: `orders` has no access rule" in str(stack.logs()))
     assert api.wait(api.request("fine"))["status"] == "succeeded"
 
 

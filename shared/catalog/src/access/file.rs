@@ -67,7 +67,7 @@ impl AccessFile {
         self.claims.get_key_value(name).map(|(name, claim)| claim.claim.as_deref().unwrap_or(name))
     }
 
-    pub(super) fn claim_parameters(&self) -> impl Iterator<Item = (&String, Param)> {
+    pub(crate) fn claim_parameters(&self) -> impl Iterator<Item = (&String, Param)> {
         self.claims.iter().map(|(name, Claim { kind, list, claim })| {
             (name, Param::implied(claim.as_ref().unwrap_or(name), *kind, *list))
         })

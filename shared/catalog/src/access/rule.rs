@@ -61,7 +61,7 @@ impl Rule {
         self.condition.iter().flat_map(|text| text.split('\'').step_by(2)).flat_map(name::parameters_in)
     }
 
-    pub(super) fn fault(&self, why: &str) -> Fault {
+    pub(crate) fn fault(&self, why: &str) -> Fault {
         Fault::at(&["tables", &self.table], format!("the rule for `{}`: {why}", self.table))
     }
 
@@ -129,7 +129,7 @@ pub(super) fn own_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<In
 }
 
 /// `outer` are further rules that an `in` may lead to.
-pub(super) fn faults(
+pub(crate) fn faults(
     rules: &IndexMap<String, Rule>,
     outer: &[&Rule],
     is_claim: impl Fn(&Rule, &str) -> bool,

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use crate::{Definition, did_you_mean, name::is_in_parameter_name, parameters_in, secret};
+use crate::{Param, did_you_mean, name::is_in_parameter_name, parameters_in, secret};
 
 /// What reportq sets itself, or relies on.
 const RESERVED_SETTINGS: [&str; 10] = [
@@ -225,17 +225,15 @@ impl PostgresSource {
         })
     }
 
-    pub(crate) fn check_settings(&self, definition: &Definition) -> Result<(), String> {
-        let params = &definition.params;
+    /// `claims` has the names under `[claims]` in `access.toml`.
+    pub(crate) fn check_settings(&self, params: &IndexMap<String, Param>, claims: &[&String]) -> Result<(), String> {
         for (name, setting) in &self.settings {
             match setting {
                 Setting::Parameter(parameter) if !params.contains_key(parameter) => {
                     let hint = did_you_mean(parameter, params.keys());
                     return Err(format!("`${parameter}` is not declared; add a [params.{parameter}] section{hint}"));
                 }
-                Setting::Parameter(parameter)
-                    if params[parameter].claim.is_none() && definition.claim_parameters().contains_key(parameter) =>
-                {
+                Setting::Parameter(parameter) if params[parameter].claim.is_none() && claims.contains(&parameter) => {
                     return Err(format!(
                         "`${parameter}` is a claim in access.toml, but here a parameter that callers set; rename the parameter"
                     ));

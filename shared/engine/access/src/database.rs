@@ -3,7 +3,7 @@
 //! A source makes a `Restriction`, describes the tables that `tables_to_describe` names until there are none left,
 //! and then calls `apply`.
 
-mod calls;
+mod functions;
 mod guards;
 mod rewrite;
 
@@ -16,9 +16,9 @@ use reportq_catalog::{
 };
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError};
 
-pub(crate) use self::calls::refused_call_in;
 use self::rewrite::Rewrite;
 use crate::{
+    calls,
     claims::may_be_parent,
     reads::{self, Read, ReadKind, mistake},
     rules::{Explanation, PolicyQuestion, Protection, Rules, spellings},
@@ -156,7 +156,7 @@ impl<'a> Restriction<'a> {
 
     pub fn apply(&self, schema: &Schema) -> Result<Restricted, Vec<Mistake>> {
         let rules = self.rules(schema);
-        let mut mistakes = calls::mistakes(self, &rules);
+        let mut mistakes = functions::mistakes(self, &rules);
         let mut rewrite = Rewrite::new(self.dialect, &self.query);
         let mut restricted = Restricted { sql: String::new(), policies: Vec::new(), explanations: Vec::new() };
         for read in &self.reads {

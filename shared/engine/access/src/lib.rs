@@ -7,6 +7,7 @@
 //!
 //! Whatever this crate does not understand, it refuses. It does no I/O: the sources describe their tables in a `Schema`.
 
+mod calls;
 mod claims;
 mod condition;
 mod database;

@@ -2,18 +2,23 @@
 
 mod advice;
 mod implicit;
+mod parent;
 mod policy;
 mod shared;
 
 use reportq_catalog::{
     Definition, Mistake,
-    access::{Rule, may_be_same_name},
+    access::{Rule, may_be_same_name, name_parts},
     name_key,
     table::{Source, Table},
 };
 use serde::{Deserialize, Serialize};
 
 pub use self::policy::PolicyQuestion;
+pub(crate) use self::{
+    advice::{rule_in, rule_where, toml_key},
+    parent::spellings,
+};
 use crate::{
     condition::{Condition, column_of},
     reads::{Read, mistake},
@@ -146,38 +151,6 @@ impl Rules<'_> {
         Ok(())
     }
 
-    fn protect_parent(
-        &self,
-        children: &[&TablePath],
-        parent: &StoredTable,
-        place: &Mistake,
-    ) -> Result<Protection, Mistake> {
-        let source = self.table_of(&parent.path).map(|table| &table.source).filter(|_| self.database_table.is_none());
-        // A file may refer to the result of a database's query, to which the database has applied the rules.
-        if source.is_some_and(|source| source.query().is_some()) {
-            return Ok(Protection::default());
-        }
-        let protection = self.protect_below(children, parent, place)?;
-        let is_filtered = !protection.tests.is_empty()
-            || !protection.policies.is_empty()
-            || self.is_the_tenants_own(&parent.path)
-            || source.is_some_and(|source| !self.claims_in_key_condition(source).is_empty());
-        if is_filtered {
-            Ok(protection)
-        } else {
-            Err(mistake(place, "is not filtered, so `in` would let every tenant's rows through"))
-        }
-    }
-
-    /// A name without a schema that the database does not find by itself is looked for beside the child.
-    fn parent(&self, name: &[String], key: &str, child: &StoredTable) -> Result<StoredTable, String> {
-        if self.database_table.is_none() {
-            return crate::scan::parent(self.definition, self.schema, last(name), key);
-        }
-        let found = spellings(name, child).find_map(|name| self.schema.table(&name));
-        found.map(|table| table.into_owned()).ok_or_else(|| format!("the database has no table `{}`", name.join(".")))
-    }
-
     /// At most one rule of `access.toml` and one of `[access]`. Where there are both, both apply.
     fn rules_of(&self, table: &StoredTable, place: &Mistake) -> Result<Vec<&Rule>, Mistake> {
         let mut rules: Vec<&Rule> = Vec::new();
@@ -257,14 +230,12 @@ impl Rules<'_> {
     }
 
     fn is_trusted_view(&self, view: &StoredTable) -> bool {
-        let is_listed =
-            self.definition.trusted().any(|name| self.names(&reportq_catalog::access::name_parts(name), &view.path));
+        let is_listed = self.definition.trusted().any(|name| self.names(&name_parts(name), &view.path));
         is_listed || self.needs_no_trust(&view.path)
     }
 
     pub fn is_trusted_function(&self, path: &[String]) -> bool {
-        let mut trusted =
-            self.definition.trusted().map(|name| reportq_catalog::access::name_parts(name.trim_end_matches("()")));
+        let mut trusted = self.definition.trusted().map(|name| name_parts(name.trim_end_matches("()")));
         let is_listed = trusted
             .any(|name| may_be_same_name(&name, path) && (name.len() > 1 || !self.is_in_another_tenants_schema(path)));
         is_listed || self.needs_no_trust(path)
@@ -282,14 +253,4 @@ impl Rules<'_> {
         (self.has_a_database_of_its_own() && !self.definition.rules().any(is_here))
             || (is_shared && self.definition.access_file().is_none())
     }
-}
-
-/// The names under which the table that a rule calls `name` may be found, in the order in which they are tried.
-pub(crate) fn spellings(name: &[String], beside: &StoredTable) -> impl Iterator<Item = TablePath> + use<> {
-    let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
-    let mut all = vec![name.to_vec(), in_lower_case];
-    if let ([_], Some((_, schema))) = (name, beside.path.split_last()) {
-        all.extend(all.clone().into_iter().map(|name| [schema, &name].concat()));
-    }
-    all.into_iter()
 }

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use reportq_catalog::{Definition, Mistake, ParamType, Section, access::Rule, name_key, table::Source};
-use reportq_syntax::{DatabaseQuery, Dialect, parse_expression};
+use reportq_syntax::{Dialect, parse_expression};
 use sqlparser::ast::Expr;
 
 use crate::{
     condition::Condition,
-    filter::source_column,
     reads::{self, ReadKind, mistake},
     rules::{Explanation, Rules, Test},
     schema::{Schema, StoredColumn, StoredTable, last},
@@ -118,27 +117,6 @@ fn conditions(definition: &Definition, tests: Vec<Test>) -> Result<Vec<ScanCondi
         }),
     };
     tests.into_iter().map(condition).collect()
-}
-
-/// The definition's table that a file's `in` refers to.
-pub(crate) fn parent(definition: &Definition, schema: &Schema, name: &str, key: &str) -> Result<StoredTable, String> {
-    let lacking = || format!("the definition has no table `{name}`; add a [tables.{name}] section");
-    let table = schema.found(&[name_key(name)]).ok_or_else(lacking)?;
-    let source = &definition.tables[table.name()].source;
-    if matches!(source, Source::Inline) {
-        return Err(format!("the rows of `{name}` are inline, so the caller could choose any"));
-    }
-    if let Some((dialect, text)) = Dialect::of(source).zip(source.query()) {
-        let is_that_table = DatabaseQuery::parse(dialect, text).is_ok_and(|query| {
-            let is_that_key =
-                source_column(&query.tree, key).is_some_and(|(_, column)| name_key(&column) == name_key(key));
-            is_that_key && matches!(&reads::of_query(definition, table.name(), &query)[..], [only] if only.is_of(name))
-        });
-        if !is_that_table {
-            return Err(format!("the `query` of `{name}` does not just select `{key}` from the database's `{name}`"));
-        }
-    }
-    Ok(table.clone())
 }
 
 fn rules_named<'a>(definition: &'a Definition, section: &'a Section, table: &'a str) -> impl Iterator<Item = &'a Rule> {

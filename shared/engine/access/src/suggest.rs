@@ -8,6 +8,7 @@ use reportq_catalog::{Catalog, access::Rule, name_key};
 
 use crate::{
     reads,
+    rules::{rule_in, rule_where, toml_key},
     schema::{ForeignKey, StoredColumn, StoredTable},
 };
 
@@ -31,21 +32,6 @@ pub struct SuggestOptions {
     /// The names of the column that tells a row's tenant.
     pub columns: Vec<String>,
     pub claim: Option<String>,
-}
-
-pub(crate) fn rule_where(column: &str, claim: &str) -> Rule {
-    let is_plain = column.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    let column = if is_plain { column.to_owned() } else { format!("\"{}\"", column.replace('"', "\"\"")) };
-    Rule { condition: Some(format!("{column} = ${claim}")), ..Rule::default() }
-}
-
-pub(crate) fn rule_in(column: &str, table: &str, key: &str) -> Rule {
-    Rule { column: Some(column.to_owned()), parent: Some(format!("{table}.{key}")), ..Rule::default() }
-}
-
-pub(crate) fn toml_key(name: &str) -> String {
-    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
-    if is_bare { name.to_owned() } else { format!("{name:?}") }
 }
 
 /// `tables` are by the name that a rule would call each.

@@ -18,12 +18,17 @@ pub(crate) fn plain_text(dialect: Dialect, query: &str) -> Result<String, Syntax
     };
     let mut edits: Vec<_> = blanks.iter().filter(is_comment).map(|comment| (comment.span, " ".to_owned())).collect();
     for (at, pair) in code.windows(2).enumerate() {
-        let is_name = at > 0 && (code[at - 1].token == Token::Period || is_keyword(&code[at - 1].token, Keyword::AS));
-        if is_keyword(&pair[0].token, Keyword::TABLE) && matches!(pair[1].token, Token::Word(_)) && !is_name {
+        let starts_a_query = at == 0 || may_precede_a_query(&code[at - 1].token);
+        if is_keyword(&pair[0].token, Keyword::TABLE) && matches!(pair[1].token, Token::Word(_)) && starts_a_query {
             edits.push((pair[0].span, "select * from".into()));
         }
     }
     splice(query, edits)
+}
+
+fn may_precede_a_query(token: &Token) -> bool {
+    let set_operations = [Keyword::UNION, Keyword::INTERSECT, Keyword::EXCEPT, Keyword::ALL, Keyword::DISTINCT];
+    matches!(token, Token::LParen | Token::RParen) || set_operations.iter().any(|keyword| is_keyword(token, *keyword))
 }
 
 fn is_optimizer_hint(comment: &str) -> bool {

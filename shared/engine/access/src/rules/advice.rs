@@ -9,8 +9,7 @@ use reportq_catalog::{
 use super::Rules;
 use crate::{
     reads::{Read, mistake},
-    schema::{ForeignKey, StoredTable, last},
-    suggest::{rule_in, rule_where, toml_key},
+    schema::{ForeignKey, StoredTable, last, schema_of},
 };
 
 impl Rules<'_> {
@@ -25,7 +24,8 @@ impl Rules<'_> {
                  or `on` of each select that reads it. A join to a filtered table does not count"
             )
         });
-        let hint = did_you_mean(table.name(), self.definition.rules().map(|rule| &rule.table));
+        let unmatched = self.definition.rules().filter(|rule| self.schema.found(&rule.table_parts()).is_none());
+        let hint = did_you_mean(table.name(), unmatched.map(|rule| &rule.table));
         let misspelt = hint
             .strip_prefix("; did you mean ")
             .map(|name| format!(". There is one for {}", name.trim_end_matches('?')));
@@ -116,7 +116,9 @@ impl Rules<'_> {
     }
 
     pub(super) fn rule_through(&self, key: &ForeignKey) -> Rule {
-        rule_in(last(&key.columns), &self.shortest_name(&key.table), last(&key.keys))
+        let its_rule = self.definition.rules().find(|rule| may_be_same_name(&rule.table_parts(), &key.table));
+        let parent = its_rule.map_or_else(|| self.shortest_name(&key.table), |rule| rule.table.clone());
+        rule_in(last(&key.columns), &parent, last(&key.keys))
     }
 
     /// The name by which a new rule would read the tenant's claim.
@@ -129,8 +131,23 @@ impl Rules<'_> {
     }
 
     fn shortest_name(&self, path: &[String]) -> String {
-        let is_in_default_schema = crate::schema::schema_of(path) == self.schema.default_schema.as_deref();
+        let is_in_default_schema = schema_of(path) == self.schema.default_schema.as_deref();
         let is_found_bare = self.schema.found(&[last(path).to_owned()]).is_some_and(|found| found.path == path);
         if is_in_default_schema || is_found_bare { last(path).to_owned() } else { path.join(".") }
     }
+}
+
+pub(crate) fn rule_where(column: &str, claim: &str) -> Rule {
+    let is_plain = column.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let column = if is_plain { column.to_owned() } else { format!("\"{}\"", column.replace('"', "\"\"")) };
+    Rule { condition: Some(format!("{column} = ${claim}")), ..Rule::default() }
+}
+
+pub(crate) fn rule_in(column: &str, table: &str, key: &str) -> Rule {
+    Rule { column: Some(column.to_owned()), parent: Some(format!("{table}.{key}")), ..Rule::default() }
+}
+
+pub(crate) fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if is_bare { name.to_owned() } else { format!("{name:?}") }
 }

@@ -7,7 +7,7 @@ use reportq_catalog::{
 
 use super::Rules;
 use crate::{
-    database::refused_call_in,
+    calls::refused_call_in,
     reads::mistake,
     schema::{StoredTable, TablePath, View},
 };

@@ -3,9 +3,10 @@
 
 use std::path::{Component, Path};
 
-use super::Rule;
 use crate::{
-    Definition, Fault, Mistake, name_key,
+    Definition, Fault, Mistake,
+    access::Rule,
+    name_key,
     table::{FileSource, Source, Table},
 };
 

@@ -2,95 +2,18 @@
 
 use reportq_catalog::{Mistake, name_key};
 use reportq_syntax::Dialect;
-use sqlparser::{
-    ast::Ident,
-    tokenizer::{Token, TokenWithSpan},
-};
+use sqlparser::tokenizer::Token;
 
 use super::Restriction;
 use crate::{
+    calls::{Call, in_tokens, is_refused},
     reads::ReadKind,
     rules::Rules,
-    schema::{CalledBy, Origin, StoredFunction, last, schema_of},
+    schema::{CalledBy, Origin, StoredFunction, StoredTable, last, schema_of},
 };
 
-/// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
-/// the server's statistics by name, or change the settings that policies read.
-const REFUSED_IN_POSTGRES: [&str; 20] = [
-    "connectby",
-    "crosstab",
-    "currtid",
-    "currval",
-    "cursor_to_xml",
-    "database_to_xml",
-    "dblink",
-    "get_raw_page",
-    "lo_",
-    "loread",
-    "pg_",
-    "pgr_",
-    "pgstat",
-    "query_to_xml",
-    "schema_to_xml",
-    "set_config",
-    "table_to_xml",
-    "ts_rewrite",
-    "ts_stat",
-    "xpath_table",
-];
-const HARMLESS_IN_POSTGRES: [&str; 7] =
-    ["pg_backend_pid", "pg_column_size", "pg_input_is_valid", "pg_size_", "pg_sleep", "pg_typeof", "pg_collation_for"];
-const REFUSED_IN_MYSQL: [&str; 2] = ["load_file", "spider_"];
 /// SQL uses these operators without writing them, as in `in`, `between`, `like` and `order by`.
 const IMPLIED_OPERATORS: [&str; 12] = ["=", "<>", "<", "<=", ">", ">=", "~", "!~", "~~", "!~~", "~~*", "!~~*"];
-
-/// A word that may call a function. Going by the tokens finds some that do not, and misses none.
-pub(super) struct Call {
-    pub name: String,
-    /// The word before the period, if there is one.
-    qualifier: Option<String>,
-    /// It is written like a column, with no brackets.
-    is_field: bool,
-    line: usize,
-}
-
-pub(super) fn in_tokens(dialect: Dialect, tokens: &[TokenWithSpan]) -> Vec<Call> {
-    let token = |at: usize, step: isize| tokens.get(at.checked_add_signed(step)?).map(|token| &token.token);
-    let word = |at: usize, step: isize| match token(at, step)? {
-        Token::Word(word) => Some(dialect.fold(&word.to_ident(tokens[at].span))),
-        Token::DoubleQuotedString(name) => Some(dialect.fold(&Ident::with_quote('"', name))),
-        _ => None,
-    };
-    let call = |at: usize| {
-        let is_qualified = token(at, -1) == Some(&Token::Period);
-        let is_field = token(at, 1) != Some(&Token::LParen);
-        let name = word(at, 0).filter(|_| !is_field || (is_qualified && dialect == Dialect::Postgres))?;
-        Some(Call {
-            name,
-            qualifier: word(at, -2).filter(|_| is_qualified),
-            is_field,
-            line: tokens[at].span.start.line as usize,
-        })
-    };
-    (0..tokens.len()).filter_map(call).collect()
-}
-
-fn is_refused(dialect: Dialect, name: &str) -> bool {
-    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| name.to_lowercase().starts_with(start));
-    match dialect {
-        Dialect::Postgres => starts_with_any(&REFUSED_IN_POSTGRES) && !starts_with_any(&HARMLESS_IN_POSTGRES),
-        Dialect::MySql => starts_with_any(&REFUSED_IN_MYSQL),
-        Dialect::Athena => false,
-    }
-}
-
-/// The name of a refused function that the text of a view on PostgreSQL calls.
-pub(crate) fn refused_call_in(view: &str) -> Option<String> {
-    let Ok(mut tokens) = Dialect::Postgres.tokens(view) else { return Some("?".into()) };
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
-    let mut calls = in_tokens(Dialect::Postgres, &tokens).into_iter();
-    calls.find(|call| !call.is_field && is_refused(Dialect::Postgres, &call.name)).map(|call| call.name)
-}
 
 pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake> {
     let dialect = restriction.dialect;
@@ -186,7 +109,7 @@ fn is_column(table: &str, name: &str, restriction: &Restriction, rules: &Rules) 
     });
     let with_the_column = restriction.reads.iter().filter(|read| {
         let called = read.alias.as_ref().map_or(last(&read.name), |alias| &alias.name.value);
-        let has_it = |found: &crate::schema::StoredTable| found.columns.iter().any(|column| column.name == name);
+        let has_it = |found: &StoredTable| found.columns.iter().any(|column| column.name == name);
         read.kind == ReadKind::Table
             && name_key(called) == name_key(table)
             && read.alias.as_ref().is_none_or(|alias| alias.columns.is_empty())

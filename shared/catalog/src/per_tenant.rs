@@ -1,0 +1,123 @@
+//! A secret, database, schema or path for each tenant, as in `secret = "db-{tenant_id}"`.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    Definition, Fault, Params,
+    access::Tenancy,
+    placeholders::{Segment, segments},
+    table::{SignIn, Source},
+};
+
+/// PostgreSQL cuts a longer name short, which would let two tenants reach one database or schema.
+const MAX_NAME_BYTES: usize = 63;
+
+/// The texts of a source that may have the placeholder, each with its key.
+fn templates(source: &mut Source) -> Vec<(&'static str, &mut String)> {
+    let (connection, schema) = match source {
+        Source::Files(files) => return vec![("path", &mut files.path)],
+        Source::Athena(athena) => return vec![("database", &mut athena.place.database)],
+        Source::DynamoDb(_) | Source::Inline => return Vec::new(),
+        Source::Postgres(postgres) => (&mut postgres.connection, postgres.schema.as_mut()),
+        Source::MySql(mysql) => (&mut mysql.connection, None),
+    };
+    let secret = if let SignIn::Secret(name) = &mut connection.sign_in { Some(name) } else { None };
+    let all = [("secret", secret), ("database", connection.database.as_mut()), ("schema", schema)];
+    all.into_iter().filter_map(|(key, text)| Some((key, text?))).collect()
+}
+
+fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    segments(text).into_iter().filter_map(|part| if let Segment::Placeholder(name) = part { Some(name) } else { None })
+}
+
+fn check_template(key: &str, text: &str, placeholder: &str) -> Result<(), String> {
+    let Some((before, after)) = text.split_once(placeholder).filter(|(_, after)| !after.contains(placeholder)) else {
+        return Err(format!("write `{placeholder}` once in `{key}`, with no spaces in it"));
+    };
+    let is_whole_segment = (before.is_empty() || before.ends_with('/')) && (after.is_empty() || after.starts_with('/'));
+    match key {
+        "path" if !is_whole_segment => {
+            Err(format!("`{placeholder}` must be a whole segment of the path, as in \"data/{placeholder}/orders.csv\""))
+        }
+        "path" if before.contains("**") || after.split(['/', '\\']).any(|segment| segment == "..") => {
+            Err(format!("`**` before `{placeholder}`, or `..` after it, could lead to another tenant's files"))
+        }
+        // Secrets Manager takes an ARN with or without its random suffix, so a tenant could spell another's.
+        "secret" if text.starts_with("arn:") => Err("give a tenant's secret by its name, and not by its ARN".into()),
+        _ => Ok(()),
+    }
+}
+
+impl Definition {
+    /// The parameter that a placeholder names, by its own name or by its claim's.
+    fn placeholder_parameter(&self, name: &str) -> Option<&String> {
+        let by_name = self.params.get_key_value(name).filter(|(_, param)| param.claim.is_some());
+        let parameter = self.claim_parameters.get(name).or(by_name.map(|(name, _)| name));
+        parameter.or_else(|| self.parameters_from(name).next())
+    }
+
+    pub(crate) fn tenancy(&self, source: &Source) -> Result<Option<Tenancy>, Fault> {
+        let mut source = source.clone();
+        let schema_key = if matches!(source, Source::Postgres(_)) { "schema" } else { "database" };
+        let mut found: Option<Tenancy> = None;
+        for (key, text) in templates(&mut source) {
+            let fault = |why: String| Fault::at(&[key], why);
+            for name in placeholders(text) {
+                let parameter = match self.placeholder_parameter(name) {
+                    Some(parameter) => parameter,
+                    // In a path, other braces are a glob's.
+                    None if key == "path" => continue,
+                    None => return Err(fault(format!("`{{{name}}}` in `{key}` is not the name of a claim"))),
+                };
+                let param = &self.params[parameter];
+                let placeholder = format!("{{{name}}}");
+                let is_other_claim = self.tenant_claim().is_some_and(|claim| param.claim.as_deref() != Some(claim));
+                let is_second = found.as_ref().is_some_and(|first| first.placeholder != placeholder);
+                if param.list || is_other_claim || is_second {
+                    return Err(fault(format!("`{key}` can name only the tenant's claim, and not `{placeholder}`")));
+                }
+                check_template(key, text, &placeholder).map_err(fault)?;
+                let tenancy = Tenancy { parameter: parameter.clone(), placeholder, schema: None, tenant: None };
+                found.get_or_insert(tenancy).schema = (key == schema_key).then(|| text.clone());
+            }
+        }
+        Ok(found)
+    }
+
+    /// The definition with each table's tenant set, and its database or schema filled in. A secret's name and a path
+    /// keep their placeholders for the code that looks them up, which must match the tenant exactly.
+    pub fn for_tenant(&self, params: &Params) -> Result<Self, String> {
+        let mut definition = self.clone();
+        for table in definition.tables.values_mut() {
+            let Some(tenancy) = &mut table.tenancy else { continue };
+            let Some(tenant) = params.get(&tenancy.parameter).map(ToString::to_string) else { continue };
+            let claim = self.params[&tenancy.parameter].claim.as_deref().unwrap_or_default();
+            let unfit = |why: &str| format!("the claim `{claim}` does not suit this report: {why}");
+            if tenant.is_empty() || !tenant.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
+                return Err(unfit("it must be letters, digits, - and _"));
+            }
+            if matches!(table.source, Source::Athena(_)) && tenant.contains(char::is_uppercase) {
+                return Err(unfit("it must be in lower case, since Athena ignores the case of a database's name"));
+            }
+            for (key, text) in
+                templates(&mut table.source).into_iter().filter(|(key, _)| !["secret", "path"].contains(key))
+            {
+                *text = tenancy.fill(text, &tenant);
+                if text.len() > MAX_NAME_BYTES {
+                    return Err(unfit(&format!("it makes the name of a {key} longer than {MAX_NAME_BYTES} bytes")));
+                }
+            }
+            tenancy.tenant = Some(tenant);
+        }
+        Ok(definition)
+    }
+
+    /// The name of each secret that its tables use, with the tenancy that fills in that name if it has a placeholder.
+    pub fn table_secrets(&self) -> impl Iterator<Item = (&String, Option<&Tenancy>)> {
+        let mut seen = BTreeSet::new();
+        self.tables.values().filter_map(move |table| {
+            let name = table.source.secret().filter(|name| seen.insert(*name))?;
+            Some((name, table.tenancy.as_ref().filter(|tenancy| name.contains(&tenancy.placeholder))))
+        })
+    }
+}
