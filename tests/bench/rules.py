@@ -56,7 +56,7 @@ QUERIES = {
 def compare(
     bench: Bench, source: str, definition: str, full_scans: Callable[[], int] = lambda: 0
 ) -> Lines:
-    """`definition` has `QUERY` in it. `full_scans` grows whenever the server reads a whole table."""
+    """`definition` has `QUERY` in it. `full_scans` grows when the server reads a whole table."""
     for name, (query, by_hand) in QUERIES.items():
         filtered = definition.replace("QUERY", query.format(by_hand))
         base = replace(bench.reportq("hand", f"{BY_HAND}\n{filtered}", "csv"), name="by hand")

@@ -90,7 +90,9 @@ def test_a_table_without_a_rule_that_is_published_already_fails_alone(
         stack.emulator.client("s3").put_object(Bucket=stack.outputs["Bucket"], Key=key, Body=body)
     api = stack.api()
     assert api.wait(api.request("leaky"))["error"]["code"] == "bad_definition"
-    eventually(lambda: "leaky.toml:2: `orders` has no access rule" in str(stack.logs()))
+    eventually(
+        lambda: "leaky.toml:2: `orders` has no access rule" in str(stack.logs()), "the cause"
+    )
     assert api.wait(api.request("fine"))["status"] == "succeeded"
 
 
