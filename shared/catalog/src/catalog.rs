@@ -4,11 +4,11 @@ use std::{
 };
 
 use crate::{
-    Brand, Definition, Destinations, Manifest, Mistake, Webhook, Words,
+    Brand, Definition, Destination, Destinations, Manifest, Mistake, Webhook, Words,
     access::AccessFile,
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
-    same_source,
+    per_tenant, same_source,
     schedule::ScheduleFile,
     webhook,
 };
@@ -121,7 +121,13 @@ impl Catalog {
         let of_reports = self
             .definitions()
             .flat_map(|definition| definition.table_secrets().map(|(name, _)| name).chain(definition.header_secrets()));
-        of_reports.chain(self.webhooks().into_iter().flatten().map(|webhook| &webhook.secret))
+        let of_webhooks = self.webhooks().into_iter().flatten().map(|webhook| &webhook.secret);
+        let destinations = self.destinations().into_iter().flat_map(|all| all.by_name.values());
+        let of_mail = destinations.filter_map(|destination| match destination {
+            Destination::Mail(mail) => mail.smtp_secret.as_ref(),
+            Destination::Path(_) => None,
+        });
+        of_reports.chain(of_webhooks).chain(of_mail)
     }
 
     pub fn mistakes(&self) -> impl Iterator<Item = &Mistake> {
@@ -157,6 +163,7 @@ fn parse_reports(
         };
         reports.insert(name.to_owned(), parse());
     }
+    per_tenant::reserve_fixed_names(reports.values_mut().flatten());
     for (name, mistake) in same_source::conflicts(reports.values().flatten().map(AsRef::as_ref), root) {
         reports.insert(name, Err(vec![mistake]));
     }

@@ -1,6 +1,6 @@
 //! A secret, database, schema or path for each tenant, as in `secret = "db-{tenant_id}"`.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use crate::{
     Definition, Fault, Params,
@@ -48,6 +48,32 @@ fn check_template(key: &str, text: &str, placeholder: &str) -> Result<(), String
     }
 }
 
+/// Under `db_{tenant_id}`, the tenant `main` must not reach the `db_main` that another table reads.
+pub(crate) fn reserve_fixed_names<'a>(definitions: impl Iterator<Item = &'a mut Arc<Definition>>) {
+    let definitions: Vec<_> = definitions.collect();
+    let places = |source: &Source| -> Vec<(&str, String)> {
+        let folded = |(key, text): (_, &mut String)| (key, text.trim_start_matches("./").to_lowercase());
+        templates(&mut source.clone()).into_iter().filter(|(key, _)| *key != "secret").map(folded).collect()
+    };
+    let tables = definitions.iter().flat_map(|definition| definition.tables.values());
+    let fixed: BTreeSet<_> = tables.flat_map(|table| places(&table.source)).collect();
+    let has_tenancy =
+        |definition: &&mut Arc<Definition>| definition.tables.values().any(|table| table.tenancy.is_some());
+    for definition in definitions.into_iter().filter(has_tenancy) {
+        for table in Arc::make_mut(definition).tables.values_mut() {
+            let Some(tenancy) = &mut table.tenancy else { continue };
+            for (key, template) in places(&table.source) {
+                let Some((before, after)) = template.split_once(&tenancy.placeholder.to_lowercase()) else { continue };
+                let rests =
+                    fixed.iter().filter(|(other, _)| *other == key).filter_map(|(_, name)| name.strip_prefix(before));
+                let values = rests
+                    .filter_map(|rest| if key == "path" { rest.split('/').next() } else { rest.strip_suffix(after) });
+                tenancy.reserved.extend(values.map(str::to_owned));
+            }
+        }
+    }
+}
+
 impl Definition {
     /// The parameter that a placeholder names, by its own name or by its claim's.
     fn placeholder_parameter(&self, name: &str) -> Option<&String> {
@@ -67,7 +93,11 @@ impl Definition {
                     Some(parameter) => parameter,
                     // In a path, other braces are a glob's.
                     None if key == "path" => continue,
-                    None => return Err(fault(format!("`{{{name}}}` in `{key}` is not the name of a claim"))),
+                    None => {
+                        return Err(fault(format!(
+                            "`{{{name}}}` in `{key}` is not the name of a claim. Declare it under [claims] in access.toml"
+                        )));
+                    }
                 };
                 let param = &self.params[parameter];
                 let placeholder = format!("{{{name}}}");
@@ -77,7 +107,13 @@ impl Definition {
                     return Err(fault(format!("`{key}` can name only the tenant's claim, and not `{placeholder}`")));
                 }
                 check_template(key, text, &placeholder).map_err(fault)?;
-                let tenancy = Tenancy { parameter: parameter.clone(), placeholder, schema: None, tenant: None };
+                let tenancy = Tenancy {
+                    parameter: parameter.clone(),
+                    placeholder,
+                    schema: None,
+                    tenant: None,
+                    reserved: Vec::new(),
+                };
                 found.get_or_insert(tenancy).schema = (key == schema_key).then(|| text.clone());
             }
         }
@@ -95,6 +131,9 @@ impl Definition {
             let unfit = |why: &str| format!("the claim `{claim}` does not suit this report: {why}");
             if tenant.is_empty() || !tenant.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
                 return Err(unfit("it must be letters, digits, - and _"));
+            }
+            if tenancy.reserved.contains(&tenant.to_lowercase()) {
+                return Err(unfit("it would name a database, schema or folder that is not a tenant's own"));
             }
             if matches!(table.source, Source::Athena(_)) && tenant.contains(char::is_uppercase) {
                 return Err(unfit("it must be in lower case, since Athena ignores the case of a database's name"));

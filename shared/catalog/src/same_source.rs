@@ -17,6 +17,8 @@ struct Naming<'a> {
     definition: &'a Definition,
     name: &'a str,
     source: &'a Source,
+    /// Each tenant has a path of its own.
+    is_per_tenant: bool,
     /// The segments of a file's full path.
     path: Vec<String>,
     rules: Vec<&'a Rule>,
@@ -24,13 +26,14 @@ struct Naming<'a> {
 
 /// The mistakes of the tables that may read the rows of another table without its rule, each with its report's name.
 pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, root: &str) -> Vec<(String, Mistake)> {
-    let with_rules = definitions.filter(|definition| definition.rules().next().is_some());
-    let all: Vec<_> = with_rules.flat_map(|definition| namings(definition, root)).collect();
+    let is_protected = |definition: &&Definition| {
+        definition.rules().next().is_some() || definition.tables.values().any(|table| table.tenancy.is_some())
+    };
+    let all: Vec<_> = definitions.filter(is_protected).flat_map(|definition| namings(definition, root)).collect();
     let conflict = |table: &Naming| {
-        let (other, rule) = all.iter().find_map(|other| Some((other, table.escapes(other)?)))?;
+        let (other, rest) = all.iter().find_map(|other| Some((other, table.conflict_with(other)?)))?;
         let why = format!(
-            "`{}` may read the same rows as `{}` in reports/{}.toml, whose access rule is {rule}. Use that name for \
-             the table, or give both names the same rule",
+            "`{}` may read the same rows as `{}` in reports/{}.toml, {rest}",
             table.name, other.name, other.definition.name
         );
         let mistake = table.definition.locate(Fault::at(&["tables", table.name, table.source.key()], why));
@@ -47,12 +50,34 @@ fn namings<'a>(definition: &'a Definition, root: &str) -> Vec<Naming<'a>> {
             _ => return None,
         };
         let rules = definition.rules().filter(|rule| name_key(&rule.table) == name_key(name)).collect();
-        Some(Naming { definition, name, source: &table.source, path, rules })
+        Some(Naming { definition, name, source: &table.source, is_per_tenant: table.tenancy.is_some(), path, rules })
     };
     definition.tables.iter().filter_map(naming).collect()
 }
 
 impl Naming<'_> {
+    /// Says what protects the rows of `other` and not of this table, and what to do about it.
+    fn conflict_with(&self, other: &Naming) -> Option<String> {
+        if other.is_per_tenant && !self.is_per_tenant && self.ignores_the_tenant() && self.may_overlap(other) {
+            let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
+            return Some(why.to_owned());
+        }
+        let rule = self.escapes(other)?;
+        Some(format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule"))
+    }
+
+    /// Whether its rules would let several tenants' files through. A shared file with a fixed path is nobody's.
+    fn ignores_the_tenant(&self) -> bool {
+        let tenant = self.definition.tenant_claim();
+        let reads_tenant = |rule: &&Rule| {
+            let mut parameters = rule.claims().filter_map(|name| self.definition.rule_parameter(rule, name));
+            parameters.any(|name| tenant.is_none() || self.definition.params[name].claim.as_deref() == tenant)
+        };
+        let has_glob = self.path.iter().rev().skip(1).any(|segment| segment.contains(GLOB_MARKS));
+        let is_limited = self.rules.iter().any(|rule| rule.parent.is_some() || reads_tenant(rule));
+        !is_limited && self.rules.iter().any(|rule| has_glob || !rule.shared)
+    }
+
     /// A rule of `other` that this table lacks, though the two may have the same rows.
     fn escapes<'a>(&self, other: &Naming<'a>) -> Option<&'a Rule> {
         let reaches_here = |rule: &Rule| !rule.is_own || self.definition.name == other.definition.name;

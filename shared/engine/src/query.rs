@@ -40,6 +40,8 @@ pub async fn start(run: Run) -> Result<QueryResult, SourceError> {
         own.retain(|name, _| statement.reads(name));
         let rules =
             reportq_sql::scan_rules(&run, &statement, &tables).map_err(|found| SourceError::mistakes(&found))?;
+        let withheld = reportq_sql::withhold_others_keys(&run, &statement, &rules, &mut own).await;
+        withheld.map_err(|error| in_section(&section, error))?;
         let planned = reportq_sql::plan(&run, &statement, &rules, &mut own, Guessing::Qualified).await;
         let planned = planned.map_err(|Unplanned { cause, .. }| in_section(&section, cause.into()))?;
         result.has_hash_join |= planned.has_hash_join();

@@ -40,10 +40,15 @@ impl Request {
         self.claims.as_ref().unwrap_or(&caller.claims)
     }
 
-    /// Whether it comes from a trusted caller that acts for no user. The catalog's schedules count as one, whatever
-    /// claims they pass.
-    fn is_for_the_caller_itself(&self, caller: &Caller) -> bool {
-        caller.trusted && (self.claims.is_none() || caller.id.starts_with(CATALOG_OWNER_PREFIX))
+    /// Whether `all_rows` leaves the report open to this request. One of the catalog's schedules may pass the claims
+    /// that the report's parameters take. Any other claim would be meant to limit rows, and would not.
+    fn may_have(&self, definition: &Definition, caller: &Caller) -> bool {
+        let is_taken = |claim: &String| definition.parameters_from(claim).next().is_some();
+        let passes_no_user = self
+            .claims
+            .as_ref()
+            .is_none_or(|claims| caller.id.starts_with(CATALOG_OWNER_PREFIX) && claims.keys().all(is_taken));
+        definition.is_open_to(self.claims_of(caller), caller.trusted && passes_no_user)
     }
 }
 
@@ -104,11 +109,6 @@ pub(crate) fn admit(
     }
     let (claims, clock) = (request.claims_of(caller), Clock { now, zone: request.options.timezone });
     let definition = find(catalog, request, caller)?;
-    if !definition.is_open_to(claims, request.is_for_the_caller_itself(caller)) {
-        return Err(Refusal::Forbidden(
-            "this report has every tenant's rows, so it is only for a trusted caller that passes no `claims`".into(),
-        ));
-    }
     let (params, mut invalid) = match definition.bind(&request.params, claims, clock) {
         Ok(params) => (params, Vec::new()),
         Err(BindError::Invalid(invalid)) => (Params::new(), invalid),
@@ -204,6 +204,14 @@ fn find(catalog: &Catalog, request: &Request, caller: &Caller) -> Result<Arc<Def
         })
     };
     match catalog.lookup(name) {
+        Lookup::Found(definition) if !request.may_have(definition, caller) => {
+            let opening =
+                definition.all_rows_requirements().and_then(|require| require.unmet(request.claims_of(caller)));
+            Err(Refusal::Forbidden(format!(
+                "this report has every tenant's rows, so it is only for a trusted caller that passes no `claims`{}",
+                opening.map(|what| format!(", or for one with {what}")).unwrap_or_default()
+            )))
+        }
         Lookup::Found(definition) => match catalog.words().err().or(catalog.brand().err()) {
             Some(mistake) if request.options.format.is_for_people() && definition.remote.is_none() => {
                 Err(broken(slice::from_ref(mistake), &mistake.file))
@@ -214,8 +222,7 @@ fn find(catalog: &Catalog, request: &Request, caller: &Caller) -> Result<Arc<Def
         Lookup::Unknown => {
             let claims = request.claims_of(caller);
             let visible = catalog.definitions().filter(|definition| {
-                definition.require.unmet(claims).is_none()
-                    && definition.is_open_to(claims, request.is_for_the_caller_itself(caller))
+                definition.require.unmet(claims).is_none() && request.may_have(definition, caller)
             });
             let hint = did_you_mean(name, visible.map(|definition| &definition.name));
             Err(Refusal::UnknownReport(format!("there is no report `{name:.100}`{hint}")))

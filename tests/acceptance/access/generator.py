@@ -55,7 +55,9 @@ class Generator:
     def query(self, depth: int, named: dict[str, Columns], outer: list[Input]) -> str:
         """`named` are the `with` queries in reach, and `outer` the inputs of enclosing selects."""
         start = ""
-        if depth > 0 and self.chance(0.3):
+        # In MariaDB, a subquery's `with` cannot read an outer one, and takes a table of that name.
+        is_ambiguous = self.kind == "mariadb" and any(name in COLUMNS for name in named)
+        if depth > 0 and self.chance(0.3) and not is_ambiguous:
             start, named = self.with_clause(depth, named)
         body = self.select(depth, named, outer)
         if depth > 0 and not outer and self.chance(0.25):

@@ -13,6 +13,7 @@ from schedules.support import DESTINATIONS, QUICK, Callers, define_schedule, lin
 
 FILES = Source("files")
 COUNT = "select count(*) as n from invoices"
+TENANTS = "select distinct tenant_id, 'north' as regions from invoices"
 STRICTER = ACCESS.replace('"tenant_id = $tenant_id" }', '"tenant_id = $tenant_id and id < 5" }')
 
 
@@ -88,8 +89,7 @@ def test_all_rows_are_for_a_trusted_caller_that_acts_for_itself(
 
 
 def test_a_lists_column_sets_each_rows_claim(reportq: Reportq, serve: Serve) -> None:
-    tenants = "select distinct tenant_id, 'north' as regions from invoices"
-    reportq.write("reports/tenants.toml", FILES.definition(tenants, "all_rows = true"))
+    reportq.write("reports/tenants.toml", FILES.definition(TENANTS, "all_rows = true"))
     define_schedule(reportq, "each", 'report = "invoices"\nfor_each.report = "tenants"')
     reportq("check", "--catalog", reportq.catalog)
     server = serve()
@@ -101,6 +101,31 @@ def test_a_lists_column_sets_each_rows_claim(reportq: Reportq, serve: Serve) -> 
         each["params"]["tenant_id"]: lines(server.download(each["hashcode"])) for each in made
     }
     assert counts == {"acme": ["7"], "ACME": ["4"], "globex": ["3"]}
+
+
+@pytest.mark.parametrize("keys", ['for_each.report = "tenants"', 'claims.tenant_id = "acme"'])
+def test_a_schedule_cannot_make_all_rows_for_one_tenant(
+    reportq: Reportq, serve: Serve, keys: str
+) -> None:
+    reportq.write("reports/tenants.toml", FILES.definition(TENANTS, "all_rows = true"))
+    define_schedule(reportq, "each", f'report = "all"\n{keys}')
+
+    assert reportq("check", "--catalog", reportq.catalog, check=False).returncode == 1
+    server = serve()
+    if server.call("POST", "/schedules/each/run").ok:
+        assert run_now(server, "each")["status"] == "failed"
+    assert all(each["report"] != "all" for each in listed(server, schedule="each"))
+
+
+def test_a_lists_row_stays_within_the_schedules_claims(reportq: Reportq, serve: Serve) -> None:
+    reportq.write("reports/tenants.toml", FILES.definition(TENANTS, "all_rows = true"))
+    keys = 'for_each.report = "tenants"\nclaims.tenant_id = ["acme", "ACME"]'
+    define_schedule(reportq, "each", f'report = "invoices"\n{keys}')
+    server = serve()
+
+    counts = run_now(server, "each")["counts"]
+
+    assert (counts["succeeded"], counts["failed"]) == (2, 1)
 
 
 def test_a_schedules_run_obeys_the_current_rules(reportq: Reportq, serve: Serve) -> None:

@@ -27,6 +27,8 @@ def mistakes(reportq: Reportq, *flags: str) -> str:
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (CLAIMS + 'a.where = "t = $tenant_id and b or c"', "add brackets"),
+        (CLAIMS + 'a.where = "t = :tenant_id"', "written with `$`"),
         (CLAIMS + 'a.where = "t = $tenant"', "access.toml:4: the rule for `a`: `$tenant` is not"),
         (CLAIMS + 'a.where = "t = = 1"', "access.toml:4: the rule for `a`: Expected"),
         (CLAIMS + 'a.where = "t in (select t from b)"', "takes no subquery"),
@@ -139,7 +141,15 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
     [
         ("", "add a [tables.invoices] section"),
         ("tables.invoices.inline = true", "the caller could choose any"),
-        ('tables.invoices = { postgres.secret = "db", query = "select 1 as id" }', "does not just"),
+        *[
+            (f'tables.invoices = {{ postgres.secret = "db", query = "{query}" }}', "does not just")
+            for query in [
+                "select 1 as id",
+                "select id from unnest(array[2]) as wanted(id) left join invoices using (id)",
+                "select * from (select total as id from invoices) x",
+                "select id from archive.invoices",
+            ]
+        ],
     ],
 )
 def test_a_file_refers_only_to_the_real_parent(reportq: Reportq, parent: str, cause: str) -> None:
@@ -147,6 +157,38 @@ def test_a_file_refers_only_to_the_real_parent(reportq: Reportq, parent: str, ca
     reportq.define("r", f'sql = "from invoice_lines"\n{lines}\n{parent}')
 
     assert cause in mistakes(reportq, "--offline")
+
+
+def test_a_rule_without_a_claim_cannot_open_tenants_rows(reportq: Reportq) -> None:
+    reportq.write("reports/r.toml", FILES.definition(COUNT))
+    own = 'invoices = { where = "tenant_id = $tenant_id" }'
+
+    reportq.write("access.toml", ACCESS.replace(own, 'invoices.where = "total > 0"'))
+    assert "it reads no claim" in mistakes(reportq)
+    reportq.write("access.toml", ACCESS.replace(own, 'invoices.where = "tenant_id is null"'))
+    assert rows(reportq.run("r")) == [["0"]]
+
+
+def test_an_unfiltered_section_cannot_read_a_table_of_tenants(reportq: Reportq) -> None:
+    reportq.write("notes.csv", "tenant_id,note\nglobex,secret\n")
+    section = 'sections.all = { sql = "from notes", unfiltered = true }'
+    reportq.define("r", f'{section}\ntables.notes.path = "notes.csv"')
+
+    assert "is read `unfiltered`, but `notes` cannot be shared" in mistakes(reportq)
+
+
+def test_a_star_shows_no_key_that_only_other_tenants_have(reportq: Reportq) -> None:
+    objects = [
+        '{"tenant_id": "acme", "always": null, "own": 1}',
+        '{"tenant_id": "globex", "always": 2, "layoffs": 40, "declared": 3}',
+    ]
+    reportq.write("invoices.jsonl", "\n".join(objects))
+    table = 'tables.invoices = { path = "invoices.jsonl", columns.declared = "integer" }'
+    reportq.define("r", f'sql = "select * from invoices"\n{table}')
+
+    lines = reportq.run("r", *AS_CALLER).read_text("utf-8-sig").splitlines()
+
+    assert lines == ["tenant_id,always,own,declared", "acme,,1,"]
 
 
 def test_a_file_may_refer_to_a_databases_table(reportq: Reportq, billing_postgres: Source) -> None:

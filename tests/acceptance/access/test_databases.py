@@ -11,8 +11,10 @@ from harness.mysql import MySql
 from harness.trino import Trino
 from sources.tables import rows
 
+OWN = 'where = "tenant_id = $tenant_id"'
 OWN_TOTAL = str(sum(n * n for n in range(2, 15, 2)))
-POSTGRES = """
+LONG_NAME = "longer_than_postgres_keeps_" * 3
+POSTGRES = f"""
 set search_path = billing;
 create extension pgcrypto schema billing; create extension tablefunc schema billing;
 create view running as select id, tenant_id, sum(total) over (order by id) as total from invoices;
@@ -29,18 +31,24 @@ create table events_2025 partition of events for values in (2025);
 create table recent partition of events for values in (2026);
 insert into events values ('acme', 2025), ('globex', 2025), ('acme', 2026), ('globex', 2026);
 create function year(events) returns int language sql as 'select 0';
-create table attachments (invoice_id int references invoices, name text);
+create table attachments (invoice_id int not null references invoices, name text);
 create table "Orders" ("tenantId" text, "Total" int);
 insert into "Orders" values ('acme', 1), ('x', 2);
 create table tenants (code text primary key); create table countries (code text);
 create schema archive; create table archive.invoices as table invoices;
+create function archive.plain() returns bigint language sql as 'select billing.unpaid_total()';
+create function {LONG_NAME}() returns bigint language sql as 'select unpaid_total()';
+create function totals() returns table(tenant_id text, total int) language sql
+    as 'select tenant_id, total from invoices';
+create table documents (title text); create table contracts (tenant_id text) inherits (documents);
 """
 MYSQL = """
 create view running as select id, tenant_id, sum(total) over (order by id) as total from invoices;
 create view plain as select id, tenant_id, total from invoices;
 create function unpaid_total() returns bigint reads sql data
     return (select sum(total) from invoices);
-create table attachments (invoice_id int, foreign key (invoice_id) references invoices (id));
+create table attachments (
+    invoice_id int not null, foreign key (invoice_id) references invoices (id));
 create table flags (tenant_id text, bits bit(8), secret int invisible);
 insert into flags (tenant_id, bits, secret) values ('acme', 65, 1), ('ACME', 66, 2);
 """
@@ -117,6 +125,13 @@ def test_a_view_needs_a_rule_and_trust_on_athena(
         ("select i.everyones from invoices i", "`billing.everyones()`"),
         ("select (id).spread from invoices", "`billing.spread()`"),
         ("select n.spread from generate_series(1, 2) n", "`billing.spread()`"),
+        ("select (i).id.spread from invoices i", "`billing.spread()`"),
+        (f"select {LONG_NAME}()", "is a function of your"),
+        ("select ('table invoices'::text).lower.ts_stat", "`ts_stat()`"),
+        ("select $€$, ' $€$ as a, number from invoices --'", "cannot parse"),
+        ("select 1 &--`'\n(select sum(total)::int from invoices) --'", "cannot parse"),
+        ("select x'\\', number from invoices --'", "cannot parse"),
+        ("select * from bt_page_items('invoices_pkey', 1)", "`bt_page_items()`"),
         ("select 1 %%% 2", "behind the operator `%%%`"),
         ("select query_to_xml('table invoices', true, true, '')", "`query_to_xml()` can read past"),
         ("select table_to_xml('invoices', true, true, '')", "`table_to_xml()`"),
@@ -150,6 +165,7 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select UNPAID_TÓTAL ()", "`billing.unpaid_total()`"),
         ("select billing.`unpaid_total`()", "`billing.unpaid_total()`"),
         ("select load_file('invoices.ibd')", "`load_file()` can read past"),
+        ('select b"\\" , ", number from invoices, (select 1 b) x -- "', "cannot parse"),
         ("select sum(total), 1.0from invoices", "runs into a word"),
         ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),
         ("select 1 /*! , (select sum(total) from invoices) */", "`/*! */`"),
@@ -165,6 +181,16 @@ def test_what_no_rule_can_reach_is_refused_on_mysql(
     assert cause in reportq.refusal("r", *AS_CALLER)
 
 
+def test_mariadb_cannot_take_a_with_query_for_its_table(reportq: Reportq, my: Source) -> None:
+    inner = "with b as (select total from invoices) select sum(total) from b"
+    define(reportq, my, f"with invoices as (select 5 as total) select ({inner}) as n")
+
+    if my.kind == "mariadb":
+        assert "doesn't exist" in reportq.refusal("r", *AS_CALLER)
+    else:
+        assert rows(reportq.run("r", *AS_CALLER)) == [["5"]]
+
+
 def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Source) -> None:
     # `year` is a column, though a function has that name too.
     query = "select max(e.year), length(digest('a', 'md5')), spread(1) > 0 from events e"
@@ -174,6 +200,39 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
     rule = 'all_invoices.where = "tenant_id = $tenant_id"'
     define(reportq, pg, "select sum(total) from all_invoices()", rule, trusted=("all_invoices",))
     assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
+
+
+@pytest.mark.parametrize(
+    ("query", "rule", "cause"),
+    [
+        ("select * from all_invoices()", "", 'all_invoices = { where = "tenant_id = $tenant_id" }'),
+        ("select * from totals()", "totals.shared = true", "needs a rule too"),
+        ("select (all_invoices()).number", f"all_invoices.{OWN}", "only in `from`"),
+        ("select totals()::text from totals()", f"totals.{OWN}", "only in `from`"),
+        ("select * from totals()", "totals.policy = true", "a function has no policies"),
+        ("select archive.plain()", "", 'add "archive.plain" to `trusted`'),
+    ],
+)
+def test_trust_does_not_open_the_rows_of_a_function(
+    reportq: Reportq, pg: Source, query: str, rule: str, cause: str
+) -> None:
+    define(reportq, pg, query, rule, trusted=("all_invoices", "totals", "plain"))
+
+    assert cause in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_table_cannot_show_the_rows_of_its_heir(reportq: Reportq, pg: Source) -> None:
+    define(reportq, pg, "table documents", f"documents.shared = true\ncontracts.{OWN}")
+
+    assert "has the rows of `contracts` too" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_definition_cannot_open_the_statistics(reportq: Reportq, pg: Source) -> None:
+    define(reportq, pg, "select 1")
+    top = 'access = { trusted = ["pg_stats"], tables.pg_stats.shared = true }'
+    reportq.write("reports/r.toml", pg.definition("table pg_catalog.pg_stats", top))
+
+    assert "only access.toml can give it a rule" in reportq.refusal("r", *AS_CALLER)
 
 
 @pytest.mark.parametrize(("table", "count"), [("events", 2), ("events_2025", 1), ("recent", 1)])
@@ -219,7 +278,7 @@ def test_a_foreign_key_shows_the_rule_and_forbids_sharing(reportq: Reportq, pg: 
 
     rules = 'tenants.where = "code = $tenant_id"\ncountries.shared = true'
     define(reportq, pg, "select count(*) from countries", rules)
-    assert rows(reportq.run("r")) == [["0"]], "a primary key is no tenant's column"
+    assert rows(reportq.run("r", *AS_CALLER)) == [["0"]], "a primary key is no tenant's column"
 
 
 def test_mysql_keeps_its_keys_bits_and_invisible_columns(reportq: Reportq, my: Source) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from harness import Postgres, Reportq
-from harness.mysql import MySql
+from harness.mysql import MySql, running_mysql
 from sources.tables import rows
 
 ACCESS = 'tenant = "tenant_id"\nclaims.tenant_id.type = "text"\n[tables]\n'
@@ -21,6 +21,7 @@ def _access(reportq: Reportq, postgres: Postgres) -> None:
 @pytest.fixture(scope="module", autouse=True)
 def _tenants(postgres: Postgres) -> None:
     postgres.psql("create table public.own_plans as select 'basic' as plan")
+    postgres.psql("create extension if not exists citext; create schema t_empty")
     for tenant in TENANTS:
         notes = f"select '{tenant}' as note, n from generate_series(1, 2) n"
         postgres.psql(
@@ -89,7 +90,11 @@ def test_a_schema_covers_only_its_own_tables(reportq: Reportq) -> None:
     define(reportq, keys)
     assert [run(reportq, tenant) for tenant in TENANTS] == [[["acme"]], [["globex"]]]
     for tenant in ("ACME", "initech"):
-        assert "is not a table" in refusal(reportq, tenant)
+        assert f"has no schema `t_{tenant}`" in refusal(reportq, tenant)
+    define(reportq, keys, "table own_plans")
+    assert "as in `public.own_plans`" in refusal(reportq, "acme")
+    define(reportq, keys, "select 'Jo'::citext = 'jo'")
+    assert run(reportq, "acme") == [["true"]], "an extension's operators are in reach"
 
     for table in ("t_globex.notes", "public.own_plans"):
         define(reportq, keys, f"table {table}")
@@ -97,7 +102,7 @@ def test_a_schema_covers_only_its_own_tables(reportq: Reportq) -> None:
     reportq.write("access.toml", f"{ACCESS}own_plans.shared = true\nnotes.shared = true")
     assert run(reportq, "acme") == [["basic"]]
     define(reportq, keys, "table t_globex.notes")
-    assert "in another schema" in refusal(reportq, "initech")
+    assert "in another schema" in refusal(reportq, "empty")
 
 
 def test_a_database_on_mysql_covers_only_its_own_tables(
@@ -124,6 +129,38 @@ def test_a_path_matches_its_tenant_exactly(reportq: Reportq, path: str) -> None:
     assert "(source_missing)" in refusal(reportq, "Acme")
     for unfit in ("*", "..", "acme/../ACME"):
         assert "letters, digits, - and _" in refusal(reportq, unfit)
+
+
+def test_no_tenant_reaches_a_place_that_the_catalog_names(reportq: Reportq) -> None:
+    reportq.write("d/all/notes.csv", "note\neveryone's\n")
+    main = 'postgres = { secret = "main", database = "db_main" }, query = "select 1"'
+    tables = f'tables = {{ a.path = "d/all/notes.csv", b = {{ {main} }} }}'
+    reportq.define("admin", f'all_rows = true\nsql = "from a, b"\n{tables}')
+
+    define(reportq, 'postgres = { secret = "main", database = "db_{tenant_id}" }')
+    assert "not a tenant's own" in refusal(reportq, "main")
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}"')
+    assert "not a tenant's own" in refusal(reportq, "all")
+
+
+@pytest.mark.parametrize("path", ["d/*/notes.csv", "d/globex/notes.csv"])
+def test_a_rule_for_a_tenants_own_files_does_not_cover_everyones(
+    reportq: Reportq, path: str
+) -> None:
+    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
+    reportq.define("own", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/notes.csv"')
+    reportq.define("r", f'sql = "from notes"\ntables.notes.path = "{path}"')
+
+    assert "where each tenant has its own files" in refusal(reportq, "acme")
+
+
+def test_a_server_that_ignores_case_keeps_tenants_apart(reportq: Reportq) -> None:
+    with running_mysql("mariadb", "--lower-case-table-names=1") as server:
+        reportq.env["REPORTQ_SECRET_MAIN"] = server.url
+        define(reportq, 'mysql = { secret = "main", database = "{tenant_id}" }', "select 1")
+
+        assert run(reportq, "shop") == [["1"]]
+        assert "no database that is spelled `SHOP`" in refusal(reportq, "SHOP")
 
 
 def test_check_needs_a_tenant_to_check_against(reportq: Reportq) -> None:

@@ -160,11 +160,9 @@ def test_no_token_reaches_the_log(callers: Callers) -> None:
 
 def test_the_documented_callers_file_and_definition_work(reportq: Reportq, serve: Serve) -> None:
     reportq.write("data/orders.csv", "tenant,amount\nacme,10\nglobex,20\n")
-    reportq.define(
-        "orders",
-        documented("callers.md", "Rows for one tenant")
-        + documented("callers.md", "Reports for some callers"),
-    )
+    reportq.write("access.toml", documented("callers.md", "Rows for one tenant"))
+    orders = 'sql = "from orders"\ntables.orders.path = "data/orders.csv"\n'
+    reportq.define("orders", orders + documented("callers.md", "Reports for some callers"))
     text = documented("callers.md", "Tokens for `reportq serve`")
     file = reportq.folder / "callers.toml"
     file.write_text(text.replace("…", token("acme"), 1).replace("…", token("on-call"), 1))

@@ -236,10 +236,12 @@ def test_the_sample_and_the_documented_definitions_pass_check(reportq: Reportq) 
         reportq.write(f"reports/example-{number}.toml", block)
     reportq.write(
         "data/orders.csv",
-        "day,region,status,tenant,sku,amount,id,customer,net,currency\n"
-        "2026-01-05,North,paid,acme,A,1.50,1,Ann,1.50,EUR\n",
+        "day,region,status,tenant,sku,amount,id,customer,net,currency,customer_id\n"
+        "2026-01-05,North,paid,acme,A,1.50,1,Ann,1.50,EUR,1\n",
     )
-    reportq.write("data/prices.csv", "sku,price\nA,1.50\n")
+    reportq.write("data/products.csv", "sku,price\nA,1.50\n")
+    reportq.write("data/customers.csv", "customer_id,tenant\n1,acme\n")
+    reportq.write("data/tenants.csv", "id,email\nacme,jo@acme.example\n")
     reportq.write(
         "data/sales.csv",
         "region,customer,day,month,revenue,cost\nNorth,Ann,2026-01-05,2026-01-01,1.50,1.00\n",

@@ -75,7 +75,7 @@ def test_the_file_is_what_the_grid_shows(browser: Browser, url: str) -> None:
 
         posing = {"claims": {"tenant_id": "globex"}, "user": "u-1"}
         report = page.request.post(f"{url}/exports", data=posing).json()
-        assert (report["params"]["tenant"], report["user"]) == ("acme", "u-17")
+        assert (report["params"]["tenant_id"], report["user"]) == ("acme", "u-17")
 
 
 def test_the_tutorial_quotes_the_example() -> None:

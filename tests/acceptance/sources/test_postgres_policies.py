@@ -91,6 +91,25 @@ def test_a_rule_can_leave_a_table_to_its_policy(shop: Reportq) -> None:
     assert "pass no claim" in shop.refusal("db", "--claim=tenant=acme")
 
 
+def test_a_parents_policy_does_not_cover_a_view(shop: Reportq) -> None:
+    rules = 'orders.policy = true\nfiltering = { column = "id", in = "orders.id" }'
+    shop.write("access.toml", f'claims.tenant.type = "text"\n[tables]\n{rules}')
+    shop.define("db", table("t", "table filtering"))
+
+    assert "`filtering` reads `unguarded`" in shop.refusal("db", "--claim=tenant=acme")
+
+
+def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(shop: Reportq) -> None:
+    claims = 'claims = { org.type = "text", region.type = "text" }'
+    shop.write("access.toml", f'tenant = "org"\n{claims}\ntables.orders.policy = true')
+    definition = table("t", "table orders").replace("search_path", 'app.r = "$region", search_path')
+    shop.define("db", f'params.tenant.type = "text"\n{definition}')
+
+    refusal = shop.refusal("db", "--claim=org=acme", "--claim=region=n", "-p", "tenant=globex")
+
+    assert "pass no claim for a policy to tell the tenant by" in refusal
+
+
 def test_a_policy_that_is_turned_off_stops_the_next_run(shop: Reportq, postgres: Postgres) -> None:
     shop.define("db", f"{TENANT}\n{table('t', 'select id from by_number')}")
     assert rows(shop.run("db", "--claim", "tenant_id=1")) == [["1"], ["3"], ["5"]]

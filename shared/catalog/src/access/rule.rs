@@ -143,7 +143,9 @@ pub(crate) fn faults(
         }
         match rule.claims().find(|name| !is_claim(rule, name)) {
             Some(name) if rule.is_own => Err(format!("`${name}` is not a parameter with `claim`")),
-            Some(name) => Err(format!("`${name}` is not under [claims]; add `{name} = {{ type = \"text\" }}` there")),
+            Some(name) => Err(format!(
+                "`${name}` is not under [claims]. Use a name from there, or add `{name} = {{ type = \"text\" }}`"
+            )),
             None => rule.check_parents(&all),
         }
     };

@@ -9,6 +9,8 @@ pub struct Tenancy {
     pub schema: Option<String>,
     /// The tenant, once `Definition::for_tenant` has filled it in.
     pub tenant: Option<String>,
+    /// The values, in lower case, that would name a database, schema or folder which the catalog uses by a fixed name.
+    pub(crate) reserved: Vec<String>,
 }
 
 impl Tenancy {

@@ -135,7 +135,7 @@ impl Definition {
             let why = "`require` names no claim or scope, so every caller would get all rows";
             faults.push(Fault::at(&["all_rows"], why));
         }
-        let is_told_the_caller = self.params.values().any(|param| param.claim.is_some() && !param.is_implied);
+        let is_told_the_caller = self.filtering_claims().next().is_some();
         if self.remote.is_some() && self.is_restricted() && !is_told_the_caller {
             let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter with `claim`, \
                        which the service is sent and must filter by, or set `all_rows = true`";

@@ -30,7 +30,10 @@ pub async fn suggest(folder: &Path, options: SuggestOptions, json: bool) -> Resu
         }
     }
     left_out.iter().for_each(|why| output::tell(format!("left out: {why}")));
-    ensure!(!tables.is_empty(), "no table could be read; a draft needs a report that reads a file or a database");
+    ensure!(
+        !tables.is_empty(),
+        "no table could be read. A draft needs a report that reads a file or a database which tenants share"
+    );
     let draft = reportq_access::suggest(&catalog, &tables, options).map_err(|why| anyhow!(why))?;
     if json {
         output::print_json(&json!({ "toml": draft, "left_out": left_out }))

@@ -87,7 +87,7 @@ pub async fn check(folder: &Path, offline: bool, claims: &Claims, json: bool) ->
     let unchecked = Vec::from_iter(unchecked.map(|(name, _)| name.as_str()));
     ensure!(
         offline || unchecked.is_empty(),
-        "Not checked: {}. Set the secrets and credentials that the tables need, or pass over them with --offline",
+        "Not checked: {}. Set the secrets, credentials or --claim that the tables need, or pass over them with --offline",
         unchecked.join(", ")
     );
     Ok(())

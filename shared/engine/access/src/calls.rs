@@ -8,7 +8,8 @@ use sqlparser::{
 
 /// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
 /// the server's statistics by name, or change the settings that policies read.
-const REFUSED_IN_POSTGRES: [&str; 20] = [
+const REFUSED_IN_POSTGRES: [&str; 23] = [
+    "bt_",
     "connectby",
     "crosstab",
     "currtid",
@@ -25,6 +26,8 @@ const REFUSED_IN_POSTGRES: [&str; 20] = [
     "query_to_xml",
     "schema_to_xml",
     "set_config",
+    "st_estimated",
+    "st_findextent",
     "table_to_xml",
     "ts_rewrite",
     "ts_stat",
@@ -37,7 +40,7 @@ const REFUSED_IN_MYSQL: [&str; 2] = ["load_file", "spider_"];
 /// A word that may call a function. Going by the tokens finds some that do not, and misses none.
 pub(crate) struct Call {
     pub name: String,
-    /// The word before the period, if there is one.
+    /// The schema or table before the period, if there is one.
     pub qualifier: Option<String>,
     /// It is written like a column, with no brackets.
     pub is_field: bool,
@@ -51,16 +54,20 @@ pub(crate) fn in_tokens(dialect: Dialect, tokens: &[TokenWithSpan]) -> Vec<Call>
         Token::DoubleQuotedString(name) => Some(dialect.fold(&Ident::with_quote('"', name))),
         _ => None,
     };
+    // In `(value).lower.name`, the word before the period is no table.
+    let qualifier = |at: usize| {
+        let mut first = at;
+        while token(first, -1) == Some(&Token::Period) {
+            word(first, -2)?;
+            first -= 2;
+        }
+        word(at, -2).filter(|_| first < at)
+    };
     let call = |at: usize| {
         let is_qualified = token(at, -1) == Some(&Token::Period);
         let is_field = token(at, 1) != Some(&Token::LParen);
         let name = word(at, 0).filter(|_| !is_field || (is_qualified && dialect == Dialect::Postgres))?;
-        Some(Call {
-            name,
-            qualifier: word(at, -2).filter(|_| is_qualified),
-            is_field,
-            line: tokens[at].span.start.line as usize,
-        })
+        Some(Call { name, qualifier: qualifier(at), is_field, line: tokens[at].span.start.line as usize })
     };
     (0..tokens.len()).filter_map(call).collect()
 }

@@ -5,9 +5,9 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 use reportq_catalog::{Mistake, access::AccessFile, name_key, parameters_in};
 use reportq_syntax::{Dialect, is_keyword, parse_expression, placeholder};
 use sqlparser::{
-    ast::{BinaryOperator, Expr, Ident, visit_expressions},
+    ast::{BinaryOperator, Expr, Ident, Spanned, visit_expressions},
     keywords::Keyword,
-    tokenizer::{Location, Token, TokenWithSpan},
+    tokenizer::{Location, Token, TokenWithSpan, Whitespace},
 };
 
 use crate::schema::StoredTable;
@@ -22,7 +22,13 @@ pub(crate) struct Condition {
 enum Part {
     Code(Token),
     Space,
-    Column(String),
+    Column {
+        name: String,
+        /// The parameter that the column is compared with here, with nothing done to either.
+        equals: Option<String>,
+        /// SQL to write in its place, with `{}` for the column.
+        form: Option<&'static str>,
+    },
     Parameter(String),
 }
 
@@ -40,7 +46,10 @@ impl Condition {
         let (tree, tokens) = parse_expression("where", text).map_err(|error| error.message)?;
         let mut columns = Vec::new();
         let mut comparisons = Vec::new();
+        let mut plain = Vec::new();
+        let mut bracketed = Vec::new();
         let walk = visit_expressions(&tree, |expr| {
+            plain.extend(plain_comparison(expr));
             match expr {
                 Expr::Identifier(name) => columns.push((name.span.start, name.clone())),
                 Expr::CompoundIdentifier(path) => match &path[..] {
@@ -52,18 +61,24 @@ impl Condition {
                 Expr::BinaryOp { left, op: BinaryOperator::Eq, right } if left == right => {
                     return ControlFlow::Break(format!("`{expr}` holds for every row; a claim is written with `$`"));
                 }
+                Expr::BinaryOp { left, op: BinaryOperator::Or, right } if is_and(left) || is_and(right) => {
+                    return ControlFlow::Break(
+                        "it mixes `and` with `or`; add brackets to say which comes first".into(),
+                    );
+                }
+                Expr::Nested(inner) => bracketed.extend(placeholder(unbracketed(inner)).map(|_| inner.span().start)),
                 _ => comparisons.extend(compared(expr)),
             }
             ControlFlow::Continue(())
         });
-        match walk {
-            ControlFlow::Break(why) => Err(why),
-            ControlFlow::Continue(()) => Ok(Self { parts: parts(tokens, &columns)?, comparisons }),
+        if let ControlFlow::Break(why) = walk {
+            return Err(why);
         }
+        Ok(Self { parts: parts(without_brackets(tokens, &bracketed), &columns, &plain)?, comparisons })
     }
 
     pub fn columns(&self) -> impl Iterator<Item = &String> {
-        self.parts.iter().filter_map(|part| if let Part::Column(name) = part { Some(name) } else { None })
+        self.parts.iter().filter_map(|part| if let Part::Column { name, .. } = part { Some(name) } else { None })
     }
 
     /// Spells each column as the table does, and each `$name` as the parameter that has its value.
@@ -74,7 +89,10 @@ impl Condition {
     ) -> Result<Self, String> {
         for part in &mut self.parts {
             match part {
-                Part::Column(name) => *name = column_of(table, name)?,
+                Part::Column { name, equals, .. } => {
+                    *name = column_of(table, name)?;
+                    *equals = equals.as_deref().map(&parameter).transpose()?;
+                }
                 Part::Parameter(name) => *name = parameter(name)?,
                 Part::Code(_) | Part::Space => {}
             }
@@ -83,6 +101,23 @@ impl Condition {
             comparison.parameter = parameter(&comparison.parameter)?;
         }
         Ok(self)
+    }
+
+    /// Changes how a column is written where it is compared with a parameter. `form_of` gets the names of both.
+    /// Gives `None` if it changes nothing.
+    pub fn with_forms(
+        &self,
+        form_of: impl Fn(&str, &str) -> Result<Option<&'static str>, String>,
+    ) -> Result<Option<Self>, String> {
+        let mut changed = self.clone();
+        let mut is_changed = false;
+        for part in &mut changed.parts {
+            if let Part::Column { name, equals: Some(parameter), form } = part {
+                *form = form_of(name, parameter)?;
+                is_changed |= form.is_some();
+            }
+        }
+        Ok(is_changed.then_some(changed))
     }
 
     /// Every column is qualified by `alias`, so none can be taken for a column of another table.
@@ -98,7 +133,9 @@ impl Condition {
             }
             text += &match part {
                 Part::Space => " ".to_owned(),
-                Part::Column(name) => format!("{alias}.{}", quote_name(dialect, name)),
+                Part::Column { name, form, .. } => {
+                    form.unwrap_or("{}").replace("{}", &format!("{alias}.{}", quote_name(dialect, name)))
+                }
                 Part::Parameter(name) => format!("${name}"),
                 Part::Code(Token::SingleQuotedString(string)) => quote_text(dialect, string),
                 Part::Code(Token::StringConcat) if dialect == Dialect::MySql => {
@@ -124,14 +161,23 @@ impl Condition {
 }
 
 /// `columns` has where each reference to a column starts, and the column's own name, with which it ends.
-fn parts(tokens: Vec<TokenWithSpan>, columns: &[(Location, Ident)]) -> Result<Vec<Part>, String> {
+/// `plain` has where the name of each plainly compared column starts, and the parameter that it is compared with.
+fn parts(
+    tokens: Vec<TokenWithSpan>,
+    columns: &[(Location, Ident)],
+    plain: &[(Location, String)],
+) -> Result<Vec<Part>, String> {
     let mut parts = Vec::new();
     for TokenWithSpan { token, span } in tokens {
         match columns.iter().find(|(start, name)| *start <= span.start && span.start < name.span.end) {
-            Some((_, name)) if name.span == span => parts.push(Part::Column(column_name(name))),
+            Some((_, name)) if name.span == span => {
+                let equals = plain.iter().find(|(start, _)| *start == span.start).map(|(_, name)| name.clone());
+                parts.push(Part::Column { name: column_name(name), equals, form: None });
+            }
             Some(_) => {}
             None => parts.push(match token {
                 Token::Whitespace(_) => Part::Space,
+                Token::Colon => return Err("a claim is written with `$`, and not with `:`".into()),
                 Token::Placeholder(written) => Part::Parameter(written.trim_start_matches('$').to_owned()),
                 Token::SingleQuotedString(text) if parameters_in(&text).any(|name| name.len() + 1 == text.len()) => {
                     return Err(format!("'{text}' is plain text; write the claim without quotes"));
@@ -145,6 +191,47 @@ fn parts(tokens: Vec<TokenWithSpan>, columns: &[(Location, Ident)]) -> Result<Ve
         }
     }
     Ok(parts)
+}
+
+fn is_and(expr: &Expr) -> bool {
+    matches!(expr, Expr::BinaryOp { op: BinaryOperator::And, .. })
+}
+
+fn unbracketed(expr: &Expr) -> &Expr {
+    if let Expr::Nested(inner) = expr { unbracketed(inner) } else { expr }
+}
+
+/// Removes one pair of brackets around the parameter at each of these places. A source makes a claim's comparison exact
+/// only where it sees the parameter beside the `=`.
+fn without_brackets(mut tokens: Vec<TokenWithSpan>, parameters: &[Location]) -> Vec<TokenWithSpan> {
+    for start in parameters {
+        let before = tokens.iter().rposition(|token| token.token == Token::LParen && token.span.start < *start);
+        let after = tokens.iter().position(|token| token.token == Token::RParen && token.span.start > *start);
+        for at in before.into_iter().chain(after) {
+            tokens[at].token = Token::Whitespace(Whitespace::Space);
+        }
+    }
+    tokens
+}
+
+/// For `column = $name`, `column = any($name)` and `column in ($name)`: where the column's own name starts, and `name`.
+fn plain_comparison(test: &Expr) -> Option<(Location, String)> {
+    let sides = |column: &Expr, value: &Expr| {
+        let column = match unbracketed(column) {
+            Expr::Identifier(name) => name,
+            Expr::CompoundIdentifier(path) => path.last()?,
+            _ => return None,
+        };
+        Some((column.span.start, placeholder(unbracketed(value))?.0.to_owned()))
+    };
+    match test {
+        Expr::BinaryOp { left, op: BinaryOperator::Eq, right } | Expr::IsNotDistinctFrom(left, right) => {
+            sides(left, right).or_else(|| sides(right, left))
+        }
+        Expr::AnyOp { left, compare_op: BinaryOperator::Eq, right, .. } => sides(left, right),
+        Expr::InList { expr, list, negated: false } if list.len() == 1 => sides(expr, &list[0]),
+        _ => None,
+    }
 }
 
 pub(crate) fn column_name(ident: &Ident) -> String {

@@ -13,6 +13,7 @@ use reportq_catalog::{
     Definition, Mistake,
     access::{may_be_same_name, name_parts},
     name_key,
+    table::{PostgresSource, Source},
 };
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError};
 
@@ -21,7 +22,7 @@ use crate::{
     calls,
     claims::may_be_parent,
     reads::{self, Read, ReadKind, mistake},
-    rules::{Explanation, PolicyQuestion, Protection, Rules, spellings},
+    rules::{Explanation, PolicyQuestion, Rules, spellings},
     scan::tables_for_rules,
     schema::{Schema, StoredTable, TablePath, last},
 };
@@ -187,27 +188,12 @@ impl<'a> Restriction<'a> {
                 return if is_also_a_table { rewrite.rename_with(read, declared) } else { Ok(()) };
             }
             ReadKind::Function if !self.may_give_rows(&read.name) => return Err(unreachable()),
-            ReadKind::Function => {
-                let function = StoredTable::named(read.name.clone());
-                let mut protection = Protection::default();
-                for rule in self.definition.rules().filter(|rule| may_be_same_name(&rule.table_parts(), &read.name)) {
-                    rules.apply(rule, &[], &function, &read.place, &mut protection)?;
-                }
-                if protection.tests.is_empty() {
-                    return Ok(());
-                }
-                (
-                    function,
-                    Protection {
-                        policies: protection.policies.into_iter().filter(|asked| asked.table != read.name).collect(),
-                        ..protection
-                    },
-                )
-            }
+            ReadKind::Function => match rules.protect_function(&read.name, &read.place)? {
+                Some(protection) => (StoredTable::named(read.name.clone()), protection),
+                None => return Ok(()),
+            },
             ReadKind::Table => {
-                let missing =
-                    || mistake(&read.place, "is not a table that the database has, or that this user may see");
-                let table = rules.schema.table(&read.name).ok_or_else(missing)?.into_owned();
+                let table = rules.schema.table(&read.name).ok_or_else(|| self.no_such_table(read))?.into_owned();
                 match rules.protect(&table, &read.place) {
                     // Only the database can tell whether it is a partition, which takes its parent's rule.
                     Err(_) if rules.schema.is_assumed && self.may_be_a_partition(read) => return Ok(()),
@@ -228,6 +214,18 @@ impl<'a> Restriction<'a> {
         }
         restricted.explanations.push(Explanation::new(read, &table, protection.reasons));
         Ok(())
+    }
+
+    fn no_such_table(&self, read: &Read) -> Mistake {
+        let why = match (&self.definition.tables[self.table].source, &read.name[..]) {
+            (Source::Postgres(PostgresSource { schema: Some(schema), .. }), [name]) => {
+                format!(
+                    "is not a table of the schema `{schema}`. Write any other with its schema, as in `public.{name}`"
+                )
+            }
+            _ => "is not a table that the database has, or that this user may see".to_owned(),
+        };
+        mistake(&read.place, why)
     }
 
     /// PostgreSQL's `only (name)` looks like a call, and reads a table. The other two have no functions of the user's

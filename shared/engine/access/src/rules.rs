@@ -1,6 +1,8 @@
 //! Decides what protects a table: conditions that reportq applies, or policies that PostgreSQL must prove.
 
 mod advice;
+mod exact;
+mod function;
 mod implicit;
 mod parent;
 mod policy;
@@ -22,7 +24,7 @@ pub(crate) use self::{
 use crate::{
     condition::{Condition, column_of},
     reads::{Read, mistake},
-    schema::{Schema, StoredTable, TablePath, last, schema_of},
+    schema::{CalledBy, Schema, StoredFunction, StoredTable, TablePath, last, schema_of},
 };
 
 /// The schemas of a database's own catalog, which may tell of other tenants' databases and queries.
@@ -55,6 +57,8 @@ pub(crate) enum Test {
         column: String,
         parent: TablePath,
         key: String,
+        /// On MySQL, the collation of `key`, if `column` has another.
+        collation: Option<String>,
         tests: Vec<Test>,
     },
 }
@@ -98,20 +102,23 @@ impl Rules<'_> {
         let mut protection = Protection::default();
         if rules.is_empty() {
             protection = self.protect_without_a_rule(table, place)?;
-        } else if let Some(rule) = rules.first().filter(|_| rules.iter().all(|rule| rule.shared)) {
-            self.check_shared(table).map_err(|why| self.definition.rule_mistake(rule, &why))?;
+        } else {
+            self.check_unlimited(table, &rules)?;
         }
+        self.check_heirs(table, &rules, place)?;
+        self.check_system_table(table, &rules, place)?;
         for rule in rules {
             self.apply(rule, children, table, place, &mut protection)?;
         }
-        if table.view.is_some() && !self.is_trusted_view(table) && protection.policies.is_empty() {
+        let is_left_to_policies = protection.policies.iter().any(|question| question.table == table.path);
+        if table.view.is_some() && !self.is_trusted_view(table) && !is_left_to_policies {
             let settings = self.tenant_settings().ok_or_else(|| self.untrusted_view(table, place))?;
             protection.policies.push(self.policy_question(table, settings, place)?);
         }
         Ok(protection)
     }
 
-    pub fn apply(
+    fn apply(
         &self,
         rule: &Rule,
         children: &[&TablePath],
@@ -129,18 +136,22 @@ impl Rules<'_> {
                 self.definition.rule_parameter(rule, name).map(str::to_owned).ok_or_else(lacking)
             };
             let condition = Condition::parse(text, last(&rule.table_parts())).map_err(in_rule)?;
-            protection.tests.push(Test::Where(condition.bind(table, parameter).map_err(in_rule)?));
+            let tests = condition.bind(table, parameter).and_then(|bound| self.exact_tests(bound, table));
+            protection.tests.extend(tests.map_err(in_rule)?);
         }
         if rule.policy {
             let settings = self.tenant_settings().ok_or_else(|| self.policy_without_a_claim(place))?;
             protection.policies.push(self.policy_question(table, settings, place)?);
         }
         let Some(((name, key), column)) = rule.parent_key().zip(rule.column.as_ref()) else { return Ok(()) };
-        let parent =
-            self.parent(&name, &key, table).map_err(|why| mistake(place, format!("has the rule {rule}, but {why}")))?;
+        let parent = self
+            .parent(&name, &key, table, column)
+            .map_err(|why| mistake(place, format!("has the rule {rule}, but {why}")))?;
         let parent_place = mistake(place, format!("takes its rows from `{}`, which", name.join(".")));
         let inherited = self.protect_parent(&[children, &[&table.path]].concat(), &parent, &parent_place)?;
+        let collation = table.column(column).zip(parent.column(&key)).map(|(own, key)| self.key_collation(own, key));
         protection.tests.push(Test::In {
+            collation: collation.transpose().map_err(in_rule)?.flatten(),
             column: column_of(table, column).map_err(in_rule)?,
             key: column_of(&parent, &key).map_err(in_rule)?,
             parent: parent.path,
@@ -204,7 +215,7 @@ impl Rules<'_> {
         let Some(tenancy) = self.table_of(path).and_then(|table| table.tenancy.as_ref()) else { return false };
         match schema_of(path) {
             None => true,
-            Some(schema) if SYSTEM_SCHEMAS.contains(&schema) => false,
+            Some(_) if is_system_table(path) => false,
             Some(_) if self.has_a_database_of_its_own() || self.schema.is_assumed && tenancy.schema.is_none() => true,
             Some(schema) => {
                 let own = tenancy
@@ -236,9 +247,19 @@ impl Rules<'_> {
 
     pub fn is_trusted_function(&self, path: &[String]) -> bool {
         let mut trusted = self.definition.trusted().map(|name| name_parts(name.trim_end_matches("()")));
-        let is_listed = trusted
-            .any(|name| may_be_same_name(&name, path) && (name.len() > 1 || !self.is_in_another_tenants_schema(path)));
+        let is_found_bare = !self.needs_its_schema(path) && !self.is_in_another_tenants_schema(path);
+        let is_listed = trusted.any(|name| may_be_same_name(&name, path) && (name.len() > 1 || is_found_bare));
         is_listed || self.needs_no_trust(path)
+    }
+
+    /// Whether the database is known not to find this function by its name alone.
+    pub fn needs_its_schema(&self, function: &[String]) -> bool {
+        let is_hidden = |known: &StoredFunction| {
+            known.path == function && matches!(known.called_by, CalledBy::Name { is_visible: false, .. })
+        };
+        let default_schema = self.schema.default_schema.as_deref();
+        self.schema.functions.iter().any(is_hidden)
+            || default_schema.is_some_and(|own| Some(own) != schema_of(function))
     }
 
     /// In a tenant's own database, a view or a function can get round nothing unless a rule filters a table there.
@@ -253,4 +274,9 @@ impl Rules<'_> {
         (self.has_a_database_of_its_own() && !self.definition.rules().any(is_here))
             || (is_shared && self.definition.access_file().is_none())
     }
+}
+
+/// An extension may put a view of the whole server in any schema, as `pg_stat_statements` does.
+fn is_system_table(path: &[String]) -> bool {
+    schema_of(path).is_some_and(|schema| SYSTEM_SCHEMAS.contains(&schema) || last(path).starts_with("pg_"))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reportq_catalog::{Definition, Mistake, ParamType, Section, access::Rule, name_key, table::Source};
+use reportq_catalog::{Definition, Mistake, Section, access::Rule, name_key, table::Source};
 use reportq_syntax::{Dialect, parse_expression};
 use sqlparser::ast::Expr;
 
@@ -19,13 +19,14 @@ const ALIAS: &str = "this";
 /// What a row must pass before the SQL may see it.
 #[derive(Debug)]
 pub enum ScanCondition {
-    Where {
-        condition: Box<Expr>,
-        /// The folded names of the columns that it compares with a claim of text.
-        text_columns: BTreeSet<String>,
-    },
+    Where(Box<Expr>),
     /// The row's `column` is among the values of `key` in the rows of `table` that pass `conditions`.
-    In { column: String, table: String, key: String, conditions: Vec<ScanCondition> },
+    In {
+        column: String,
+        table: String,
+        key: String,
+        conditions: Vec<ScanCondition>,
+    },
 }
 
 /// The conditions for the tables of one section.
@@ -38,18 +39,17 @@ pub struct ScanRules {
 impl ScanRules {
     pub const TABLE_ALIAS: &str = ALIAS;
 
-    /// `columns` has the names of each open table's columns, or none where they are unknown.
+    /// `columns` has each open table's columns, or none where they are unknown.
     pub fn new<'a>(
         definition: &Definition,
         section: &Section,
-        columns: impl Iterator<Item = (&'a String, Vec<String>)>,
+        columns: impl Iterator<Item = (&'a String, Vec<StoredColumn>)>,
     ) -> Result<Self, Vec<Mistake>> {
         if !definition.is_restricted() {
             return Ok(Self { by_table: None, explanations: Vec::new() });
         }
         let mut schema = Schema::default();
         for (name, columns) in columns {
-            let columns = columns.into_iter().map(|name| StoredColumn { name, ..StoredColumn::default() }).collect();
             let table = StoredTable { columns, ..StoredTable::named(vec![name.clone()]) };
             schema.tables.entry(vec![name_key(name)]).or_insert(Some(table));
         }
@@ -79,7 +79,7 @@ impl ScanRules {
             }
             let conditions = rules.protect(table, &read.place).and_then(|protection| {
                 explanations.push(Explanation::new(read, table, protection.reasons));
-                conditions(definition, protection.tests).map_err(|why| mistake(&read.place, why))
+                conditions(protection.tests).map_err(|why| mistake(&read.place, why))
             });
             match conditions {
                 Ok(conditions) => _ = by_table.insert(name_key(table.name()), conditions),
@@ -99,22 +99,16 @@ impl ScanRules {
     }
 }
 
-fn conditions(definition: &Definition, tests: Vec<Test>) -> Result<Vec<ScanCondition>, String> {
+fn conditions(tests: Vec<Test>) -> Result<Vec<ScanCondition>, String> {
     let condition = |test| match test {
         Test::Where(condition) => {
             let text = condition.write(Dialect::Postgres, ALIAS)?;
             let (parsed, _) = parse_expression("where", &text).map_err(|error| error.message)?;
-            let with_text =
-                condition.comparisons.iter().filter(|test| definition.params[&test.parameter].kind == ParamType::Text);
-            let text_columns = with_text.map(|test| name_key(&test.column)).collect();
-            Ok(ScanCondition::Where { condition: parsed.into(), text_columns })
+            Ok(ScanCondition::Where(parsed.into()))
         }
-        Test::In { column, parent, key, tests } => Ok(ScanCondition::In {
-            column,
-            table: last(&parent).to_owned(),
-            key,
-            conditions: conditions(definition, tests)?,
-        }),
+        Test::In { column, parent, key, tests, .. } => {
+            Ok(ScanCondition::In { column, table: last(&parent).to_owned(), key, conditions: conditions(tests)? })
+        }
     };
     tests.into_iter().map(condition).collect()
 }

@@ -31,7 +31,11 @@ pub struct StoredTable {
     pub foreign_keys: Vec<ForeignKey>,
     /// The tables that this one is a partition or a child of.
     pub ancestors: Vec<TablePath>,
+    /// The tables that inherit from this one, other than its partitions. A read of it gives their rows too.
+    pub heirs: Vec<TablePath>,
     pub view: Option<View>,
+    /// PostgreSQL's row-level security is on.
+    pub has_row_security: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -40,9 +44,23 @@ pub struct StoredColumn {
     pub name: String,
     /// The type, in the source's own words.
     pub kind: String,
+    /// Only MySQL tells it.
+    pub collation: Option<String>,
     pub is_required: bool,
     /// `select *` leaves the column out.
     pub is_hidden: bool,
+}
+
+/// How a type fares as a key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
+    Text,
+    Integer,
+    /// A decimal that is not known to have places.
+    Decimal,
+    /// Several spellings give one value, as `1.1` and `1.10` do.
+    Inexact,
+    Other,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +96,8 @@ pub struct StoredFunction {
     pub path: TablePath,
     pub origin: Origin,
     pub called_by: CalledBy,
+    /// The columns of the rows that it gives. If those rows have a table's type, the path is that table's.
+    pub result: StoredTable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -125,6 +145,24 @@ impl Schema {
     }
 }
 
+impl StoredColumn {
+    pub(crate) fn family(&self) -> Family {
+        let kind = self.kind.to_lowercase();
+        let starts_with_any = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
+        if ["char", "text", "enum"].iter().any(|part| kind.contains(part)) {
+            Family::Text
+        } else if starts_with_any(&["integer", "bigint", "mediumint", "smallint", "tinyint"]) || kind == "int" {
+            Family::Integer
+        } else if starts_with_any(&["decimal", "numeric"]) && (!kind.contains(',') || kind.ends_with(",0)")) {
+            Family::Decimal
+        } else if starts_with_any(&["boolean", "decimal", "double", "float", "real"]) {
+            Family::Inexact
+        } else {
+            Family::Other
+        }
+    }
+}
+
 impl StoredTable {
     pub fn named(path: TablePath) -> Self {
         Self { path, ..Self::default() }
@@ -138,6 +176,12 @@ impl StoredTable {
     pub(crate) fn column(&self, name: &str) -> Option<&StoredColumn> {
         let in_any_case = || self.columns.iter().find(|column| name_key(&column.name) == name_key(name));
         self.columns.iter().find(|column| column.name == name).or_else(in_any_case)
+    }
+
+    /// The column of a foreign key that has just one, if it cannot be null.
+    pub(crate) fn required_column(&self, key: &ForeignKey) -> Option<&StoredColumn> {
+        let [only] = &key.columns[..] else { return None };
+        self.column(only).filter(|column| column.is_required)
     }
 
     /// How the table spells a column that it has or may have.

@@ -51,7 +51,8 @@ pub fn suggest(
     let claim = options.claim.or(in_catalog).or(claim_of_filter).unwrap_or_else(|| example.name.clone());
     let name = claim.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
 
-    let mut draft = Draft { tables, columns: &columns, claim: &name, decided: BTreeMap::new() };
+    let mut draft =
+        Draft { tables, columns: &columns, claim: &name, kind: claim_type(&example.kind), decided: BTreeMap::new() };
     draft.decide();
     let alias = if name == claim { String::new() } else { format!(", claim = {claim:?}") };
     let mut text = format!(
@@ -60,13 +61,18 @@ pub fn suggest(
          # Review every line. A report that reads a table with no rule is refused.\n\
          tenant = \"{name}\"\ntrusted = []\n\n[claims]\n{name} = {{ type = \"{}\"{alias} }}\n\n[tables]\n",
         columns.join("` or `"),
-        claim_type(&example.kind)
+        draft.kind
     );
     for (table, (rule, remark)) in &draft.decided {
+        if tables[*table].has_row_security {
+            text += "# CHECK: the next table has row-level security, which may hide every row unless a report's `settings` \
+                     pass the claim. Its rule may then be { policy = true }.\n";
+        }
         text += &format!("{} = {rule}{remark}\n", toml_key(table));
     }
     for (name, table) in tables.iter().filter(|(name, _)| !draft.decided.contains_key(name.as_str())) {
-        let (why, rules) = draft.undecided(table);
+        let (why, mut rules) = draft.undecided(table);
+        rules.extend(draft.by_referrer(table));
         text += &format!("\n# UNDECIDED: {name:?} {}\n", why.replace(char::is_control, " "));
         text.extend(
             rules.iter().map(|rule| format!("# {} = {}\n", toml_key(name), rule.to_string().replace('\n', " "))),
@@ -107,6 +113,8 @@ struct Draft<'a> {
     tables: &'a BTreeMap<String, StoredTable>,
     columns: &'a [String],
     claim: &'a str,
+    /// The claim's type.
+    kind: &'a str,
     /// Each table's rule, and a comment to follow it.
     decided: BTreeMap<&'a str, (Rule, String)>,
 }
@@ -124,7 +132,7 @@ impl<'a> Draft<'a> {
         let stored = || self.tables.iter().filter(|(_, table)| table.view.is_none());
         for (name, table) in stored() {
             let Some(column) = self.tenant_column(table) else { continue };
-            self.decided.insert(name, (rule_where(&column.name, self.claim), String::new()));
+            self.decided.insert(name, (rule_where(&column.name, self.claim), self.doubt(table, column)));
             for key in table.foreign_keys.iter().filter(|key| key.columns == [column.name.clone()]) {
                 let rule = (rule_where(&key.keys[0], self.claim), "    # The table of tenants.".to_owned());
                 if let Some(tenants) = self.name_of(key) {
@@ -144,8 +152,32 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// A comment on a table's own tenant column, which is empty if there is nothing to check.
+    fn doubt(&self, table: &StoredTable, column: &StoredColumn) -> String {
+        let name = &column.name;
+        // Files and Athena call no column required.
+        let tells_nulls = table.columns.iter().any(|column| column.is_required);
+        if claim_type(&column.kind) != self.kind {
+            format!("    # CHECK: {name:?} is {}, and the claim is {}, so it may need a cast.", column.kind, self.kind)
+        } else if tells_nulls && !column.is_required {
+            format!("    # CHECK: {name:?} may be null. If such rows are for everyone, add `or … is null`.")
+        } else {
+            String::new()
+        }
+    }
+
+    /// The rule for a table that tenants' rows refer to, as a table of memberships refers to users.
+    fn by_referrer(&self, table: &StoredTable) -> Option<Rule> {
+        let referrers = self.tables.iter().filter(|(_, other)| self.tenant_column(other).is_some());
+        let keys = referrers.flat_map(|(name, other)| other.foreign_keys.iter().map(move |key| (name, other, key)));
+        let (name, _, key) = keys
+            .filter(|(_, other, key)| key.table == table.path && other.required_column(key).is_some())
+            .min_by_key(|(_, other, _)| other.columns.len())?;
+        Some(rule_in(&key.keys[0], name, &key.columns[0]))
+    }
+
     fn by_foreign_key(&self, table: &StoredTable) -> Option<(Rule, String)> {
-        let is_required = |key: &&ForeignKey| matches!(&key.columns[..], [only] if table.column(only).is_some_and(|column| column.is_required));
+        let is_required = |key: &&ForeignKey| table.required_column(key).is_some();
         let mut rules = table.foreign_keys.iter().filter(is_required).filter_map(|key| self.through(key));
         let first = rules.next()?;
         let others: Vec<_> = rules.filter_map(|rule| rule.column).collect();
@@ -189,8 +221,8 @@ impl<'a> Draft<'a> {
         if !references.is_empty() {
             return (format!("may belong to tenants through {references:?}."), Vec::new());
         }
-        let why = "has no column that leads to a tenant. Its rows may still be private, as addresses are. Only if every \
-                   caller may see every row:";
+        let why = "has no column that leads to a tenant. Its rows may still be private, as addresses are. Share it \
+                   only if every caller may see every row.";
         (why.into(), vec![Rule { shared: true, ..Rule::default() }])
     }
 

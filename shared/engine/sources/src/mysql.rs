@@ -34,6 +34,7 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     let mut opened = Opened::default();
     let mut sized = Vec::new();
     for opening in &openings {
+        check_tenants_database(&session, opening, connection).map_err(Unopened::of(opening))?;
         let restricted = access::restrict(*opening, &mut session).await?;
         let (statement, bound) =
             prepare(&mut session, *opening, &restricted.sql).await.map_err(Unopened::of(opening))?;
@@ -48,6 +49,15 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
         opened.tables.push((opening.name.to_owned(), table));
     }
     Ok(opened)
+}
+
+/// A server that ignores the case of names would give the tenant `ACME` the database of `acme`.
+fn check_tenants_database(session: &Session, opening: &Opening, connection: &Connection) -> Result<()> {
+    let is_per_tenant = opening.table.tenancy.as_ref().is_some_and(|tenancy| tenancy.schema.is_some());
+    match connection.database.as_ref().filter(|asked| is_per_tenant && session.database.as_ref() != Some(asked)) {
+        Some(asked) => Err(SourceError::missing(format!("the server has no database that is spelled `{asked}`"))),
+        None => Ok(()),
+    }
 }
 
 pub(crate) async fn all_tables(opening: Opening<'_>, connection: &Connection) -> Result<Vec<(TablePath, StoredTable)>> {

@@ -68,7 +68,7 @@ async fn prepare<'a>(
     source: &'a PostgresSource,
 ) -> Result<(Prepared<'a>, Restricted), Unopened> {
     session.enter(source, opening.run).await.map_err(Unopened::of(&opening))?;
-    let restricted = access::restrict(opening, &mut Catalog(session)).await?;
+    let restricted = access::restrict(opening, &mut Catalog { session, schema: source.schema.as_ref() }).await?;
     let mut mistakes = Vec::new();
     for question in &restricted.policies {
         mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(&opening))?);
@@ -84,7 +84,8 @@ async fn prepare<'a>(
 pub(crate) async fn all_tables(opening: Opening<'_>, source: &PostgresSource) -> Result<Vec<(TablePath, StoredTable)>> {
     let session = Session::open(&source.connection, opening.run).await?;
     session.enter(source, opening.run).await?;
-    let tables = access::all_tables(opening, &mut Catalog(&session)).await?;
+    let tables =
+        access::all_tables(opening, &mut Catalog { session: &session, schema: source.schema.as_ref() }).await?;
     session.finish_after(Turn::Last).await?;
     Ok(tables)
 }

@@ -12,12 +12,14 @@ mod plan;
 mod provider;
 mod refusal;
 mod session;
+mod sparse_keys;
 mod statement;
 mod tree;
 mod value;
 
 pub use params::stand_ins;
 pub use plan::{Guessing, Planned, Unplanned, function_names, plan, scan_rules};
+pub use sparse_keys::withhold_others_keys;
 pub use statement::Statement;
 
 /// By the name that the definition gives.

@@ -9,6 +9,9 @@ use sqlparser::{
 
 use crate::parse::{SyntaxError, tokenize};
 
+/// PostgreSQL cuts a longer name short.
+const POSTGRES_NAME_BYTES: usize = 63;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     Postgres,
@@ -37,8 +40,11 @@ impl Dialect {
     /// The name that the database looks for where a query has this one.
     pub fn fold(self, ident: &Ident) -> String {
         match self {
-            Self::Postgres if ident.quote_style.is_none() => ident.value.to_ascii_lowercase(),
-            Self::Postgres | Self::MySql => ident.value.clone(),
+            Self::Postgres => {
+                let name = &ident.value[..ident.value.floor_char_boundary(POSTGRES_NAME_BYTES)];
+                if ident.quote_style.is_none() { name.to_ascii_lowercase() } else { name.to_owned() }
+            }
+            Self::MySql => ident.value.clone(),
             Self::Athena => ident.value.to_lowercase(),
         }
     }

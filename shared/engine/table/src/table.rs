@@ -64,6 +64,10 @@ pub struct Column {
     pub is_json: bool,
     /// For `check`, where only the values will tell a part of the type.
     pub type_in_words: Option<&'static str>,
+    /// It is a key that only some of the table's objects have, and that the definition does not declare.
+    pub is_sparse: bool,
+    /// The SQL cannot see it, since only other callers' rows have it.
+    pub is_withheld: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -83,6 +87,8 @@ impl Column {
             unordered: None,
             is_json: false,
             type_in_words: None,
+            is_sparse: false,
+            is_withheld: false,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use reportq_catalog::{
-    Catalog, Claims, Format, InvalidField, name_key,
+    Catalog, Claims, Format, InvalidField, Lookup, name_key,
     schedule::{IfEmpty, Schedule},
 };
 
@@ -68,8 +68,16 @@ impl<'a> Mandate<'a> {
         self.check_trust()?;
         check_template(catalog, self, &scheduled)?;
         let options = Options { format: Format::Jsonl, timezone: self.schedule.timezone, ..Options::default() };
-        let request =
+        let mut request =
             Request { report: list.report.clone(), params: list.params.clone(), options, ..self.request(scheduled) };
+        // The claims of the catalog's schedule are for the rows' reports, and do not bar a list that has all rows.
+        if let Lookup::Found(definition) = catalog.lookup(&list.report)
+            && let Some(claims) = &mut request.claims
+            && definition.has_all_rows()
+            && self.caller.id.starts_with(CATALOG_OWNER_PREFIX)
+        {
+            claims.retain(|claim, _| definition.parameters_from(claim).next().is_some());
+        }
         let (request, mut admitted) = self.admit_request(catalog, request, tick).map_err(in_for_each)?;
         let refuse = |why| Err(Refusal::Invalid(vec![InvalidField::new("for_each.report", why)]));
         if admitted.definition.remote.is_some() {
@@ -146,6 +154,7 @@ fn in_for_each(refusal: Refusal) -> Refusal {
                 .collect(),
         ),
         Refusal::UnknownReport(why) => Refusal::Invalid(vec![InvalidField::new("for_each.report", why)]),
+        Refusal::Forbidden(why) => Refusal::Forbidden(format!("the list of `for_each` is refused: {why}")),
         other => other,
     }
 }

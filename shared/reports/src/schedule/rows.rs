@@ -38,7 +38,8 @@ pub fn check_columns(
 ) -> Vec<InvalidField> {
     let Some(definition) = definition(catalog, &schedule.report) else { return Vec::new() };
     let has = |name: &str| columns.iter().any(|column| name_key(column) == name_key(name));
-    let named_claims = named_claims(catalog);
+    // A claim would not limit a report that has all rows, so each row would get everyone's.
+    let named_claims = if definition.has_all_rows() { Vec::new() } else { named_claims(catalog) };
     let names = definition.params.keys().map(String::as_str).chain(named_claims.iter().map(|(name, _)| *name));
     let known: Vec<_> = names.chain(FIELDS).collect();
     let unknown = columns.iter().filter(|column| !known.iter().any(|name| name_key(name) == name_key(column)));
@@ -46,7 +47,7 @@ pub fn check_columns(
         format!(
             "the list's column `{column}` is no parameter of `{}`, nor one of {}{}",
             definition.name,
-            FIELDS.join(", "),
+            named_claims.iter().map(|(name, _)| *name).chain(FIELDS).collect::<Vec<_>>().join(", "),
             did_you_mean(column, &known)
         )
     }));
@@ -109,6 +110,11 @@ fn as_text(cell: Literal) -> Literal {
     }
 }
 
+/// Whether the values go beyond those that the schedule itself passes for this claim.
+fn widens(passed: Option<&Claims>, claim: &str, values: &[String]) -> bool {
+    passed.and_then(|claims| claims.get(claim)).is_some_and(|own| values.iter().any(|value| !own.contains(value)))
+}
+
 /// An empty cell never falls back on the schedule's value or a default, which may be another customer's or everyone's.
 pub(super) fn apply(row: &Row, catalog: &Catalog, caller: &Caller, request: &mut Request) -> Result<(), Refusal> {
     let (mut invalid, mut bound) = (Vec::new(), Claims::new());
@@ -127,11 +133,15 @@ pub(super) fn apply(row: &Row, catalog: &Catalog, caller: &Caller, request: &mut
                 invalid
                     .push(InvalidField::new(name, format!("another column gives the claim `{claim}` another value")));
             }
+            (Some(claim), values) if widens(request.claims.as_ref(), claim, &values) => {
+                invalid
+                    .push(InvalidField::new(name, format!("the schedule's claim `{claim}` does not have this value")));
+            }
             (Some(claim), values) => _ = bound.insert(claim.to_owned(), values),
         }
     }
     invalid.dedup();
-    // A request that passes claims cannot have all rows.
+    // Even an empty set of claims would close a report that has all rows.
     if !(bound.is_empty() && definition.is_some_and(Definition::has_all_rows)) {
         request.claims.get_or_insert_with(|| caller.claims.clone()).extend(bound);
     }

@@ -29,7 +29,7 @@ pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake>
             "`{}()`{how} is a function of your database, which may read any table where no rule can reach. If it gives \
              only what the caller may see, add \"{}\" to `trusted` {}",
             path.join("."),
-            last(path),
+            if rules.needs_its_schema(path) { path.join(".") } else { last(path).to_owned() },
             rules.where_to_trust()
         );
         found.extend((!rules.is_trusted_function(path)).then_some((line, why)));
@@ -55,12 +55,23 @@ pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake>
             Origin::Supplied => {}
             Origin::User => distrust(line, &function.path, &how),
         }
+        if rules.must_be_in_from(function) && is_called_outside_from(function, &calls, restriction) {
+            let name = function.path.join(".");
+            refused.push((line, format!("`{name}()` gives tenants' rows, which a rule can filter only in `from`")));
+        }
     }
     found.append(&mut refused);
     found.sort();
     found.dedup();
     let keys = ["tables", restriction.table, "query"];
     found.into_iter().map(|(line, why)| restriction.definition.locate_in_sql(&keys, line, why)).collect()
+}
+
+fn is_called_outside_from(function: &StoredFunction, calls: &[Call], restriction: &Restriction) -> bool {
+    let is_named = |name: &str| name_key(name) == name_key(last(&function.path));
+    let in_from = restriction.reads.iter().filter(|read| read.kind == ReadKind::Function && is_named(last(&read.name)));
+    let by_name = matches!(function.called_by, CalledBy::Name { .. });
+    !by_name || calls.iter().filter(|call| is_named(&call.name)).count() > in_from.count()
 }
 
 /// The line on which the query may call a function, and words that say how if it is not by name.

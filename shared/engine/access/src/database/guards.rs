@@ -31,33 +31,51 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
     }
 }
 
-/// Why the tokens at the start of `tokens` may be cut otherwise by the database.
+/// Why the tokens at the start of `tokens` may be cut otherwise by the database. Only the kinds of token that are known
+/// to end at the same place in both may hold a quote, a dollar or the start of a comment.
 fn two_readings(dialect: Dialect, tokens: &[TokenWithSpan]) -> Option<&'static str> {
-    let next = tokens.get(1).filter(|next| next.span.start == tokens[0].span.end).map(|next| &next.token);
-    match (&tokens[0].token, tokens.get(1).map(|next| &next.token)) {
-        (Token::EscapedStringLiteral(_), Some(Token::SingleQuotedString(_))) => Some("a string goes on in another"),
-        (Token::DoubleQuotedString(text), _) if text.contains('"') => {
-            Some("by its `sql_mode`, MySQL may end a string in double quotes elsewhere; use single quotes")
+    let following = tokens.get(1).map(|next| &next.token);
+    let touching = following.filter(|_| tokens[1].span.start == tokens[0].span.end);
+    let is_name = |text: &str| {
+        !text.starts_with(|c: char| c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let (is_sound, why) = match &tokens[0].token {
+        Token::SingleQuotedString(_) | Token::NationalStringLiteral(_) | Token::UnicodeStringLiteral(_) => return None,
+        Token::EscapedStringLiteral(_) => {
+            (!matches!(following, Some(Token::SingleQuotedString(_))), "a string goes on in another")
         }
-        (Token::Word(word), _) if word.quote_style.is_none() && word.value.contains('.') => {
-            Some("a number runs into a word; put a space between them")
+        Token::DoubleQuotedString(text) => (
+            !text.contains('"'),
+            "by its `sql_mode`, MySQL may end a string in double quotes elsewhere; use single quotes",
+        ),
+        Token::HexStringLiteral(digits) | Token::SingleQuotedByteStringLiteral(digits) => {
+            (digits.chars().all(|c| c.is_ascii_hexdigit()), "a string of bits or bytes holds more than digits")
         }
-        (Token::Word(word), _)
-            if dialect == Dialect::Postgres
+        Token::DollarQuotedString(string) => (
+            dialect == Dialect::Postgres && string.tag.as_deref().is_none_or(is_name),
+            "a string in dollar quotes has an unusual tag",
+        ),
+        Token::Placeholder(written) => (
+            written.strip_prefix('$').is_some_and(|name| !name.is_empty() && is_name(name))
+                && !matches!(touching, Some(Token::Word(_) | Token::Placeholder(_) | Token::DollarQuotedString(_))),
+            "a parameter is written as `$name`, with a space after it",
+        ),
+        Token::Word(word) if word.quote_style.is_some() => return None,
+        Token::Word(word) if word.value.contains('.') => (false, "a number runs into a word; put a space between them"),
+        Token::Word(word) => (
+            !(dialect == Dialect::Postgres
                 && word.value.eq_ignore_ascii_case("u")
-                && next == Some(&Token::Ampersand) =>
-        {
-            Some("a name has Unicode escapes; write its letters as they are")
+                && touching == Some(&Token::Ampersand)),
+            "a name has Unicode escapes; write its letters as they are",
+        ),
+        other if other.to_string().contains(['\'', '"', '`', '$']) => (false, "it has an unusual kind of quote"),
+        other => {
+            let first_of_next = touching.and_then(|next| next.to_string().chars().next());
+            let symbols: String = other.to_string().chars().chain(first_of_next).collect();
+            (!symbols.contains("--") && !symbols.contains("/*"), "an operator may start a comment; put a space in it")
         }
-        (Token::Word(_), _) => None,
-        (first, _) => {
-            let is_symbol = |text: &String| !text.contains(['\'', '"', '`', '$']);
-            let symbols: String =
-                [Some(first), next].into_iter().flatten().map(ToString::to_string).take_while(is_symbol).collect();
-            (symbols.contains("--") || symbols.contains("/*"))
-                .then_some("an operator may start a comment; put a space in it")
-        }
-    }
+    };
+    (!is_sound).then_some(why)
 }
 
 /// After a period or `as`, such a word is a plain name.

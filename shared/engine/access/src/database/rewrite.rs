@@ -124,7 +124,7 @@ impl<'a> Rewrite<'a> {
         for test in tests {
             terms.push(match test {
                 Test::Where(condition) => format!("({})", condition.write(self.dialect, alias)?),
-                Test::In { column, parent, key, tests } => {
+                Test::In { column, parent, key, collation, tests } => {
                     let inner = self.new_alias();
                     let filter = if tests.is_empty() {
                         String::new()
@@ -133,7 +133,14 @@ impl<'a> Rewrite<'a> {
                     };
                     let [column, key] = [column, key].map(|name| quote_name(self.dialect, name));
                     let parent = quote_path(self.dialect, parent);
-                    format!("{alias}.{column} in (select {inner}.{key} from {parent} as {inner}{filter})")
+                    let column = match collation {
+                        Some(collation) => {
+                            let character_set = collation.split('_').next().unwrap_or_default();
+                            format!("convert({alias}.{column} using {character_set}) collate {collation}")
+                        }
+                        None => format!("{alias}.{column}"),
+                    };
+                    format!("{column} in (select {inner}.{key} from {parent} as {inner}{filter})")
                 }
             });
         }

@@ -3,7 +3,6 @@
 use reportq_catalog::{
     Mistake,
     access::{Rule, may_be_same_name},
-    did_you_mean,
 };
 
 use super::Rules;
@@ -15,7 +14,8 @@ use crate::{
 impl Rules<'_> {
     /// `claim` is the one that a filter in the query would have to use.
     pub(super) fn no_rule(&self, table: &StoredTable, claim: Option<&str>, place: &Mistake) -> Mistake {
-        let parameter = claim.and_then(|claim| self.definition.parameters_from(claim).next());
+        let is_declared = |name: &&String| !self.definition.params[*name].is_implied;
+        let parameter = claim.and_then(|claim| self.definition.parameters_from(claim).find(is_declared));
         let unfiltered =
             parameter.map(|name| format!(", and `${name}`, which comes from a claim, does not filter it here"));
         let in_query = parameter.map(|name| {
@@ -24,15 +24,9 @@ impl Rules<'_> {
                  or `on` of each select that reads it. A join to a filtered table does not count"
             )
         });
-        let unmatched = self.definition.rules().filter(|rule| self.schema.found(&rule.table_parts()).is_none());
-        let hint = did_you_mean(table.name(), unmatched.map(|rule| &rule.table));
-        let misspelt = hint
-            .strip_prefix("; did you mean ")
-            .map(|name| format!(". There is one for {}", name.trim_end_matches('?')));
         let why = format!(
-            "has no access rule{}, so callers could get rows that are not theirs{}. {}{}",
+            "has no access rule{}, so callers could get rows that are not theirs. {}{}",
             unfiltered.unwrap_or_default(),
-            misspelt.unwrap_or_default(),
             self.rule_to_add(table),
             in_query.unwrap_or_default()
         );
@@ -41,7 +35,8 @@ impl Rules<'_> {
 
     pub(super) fn untrusted_view(&self, view: &StoredTable, place: &Mistake) -> Mistake {
         let name = self.shortest_name(&view.path);
-        let has_rule = self.rules_of(view, place).is_ok_and(|rules| !rules.is_empty());
+        let has_rule =
+            self.is_the_tenants_own(&view.path) || self.rules_of(view, place).is_ok_and(|rules| !rules.is_empty());
         let rule = if has_rule { String::new() } else { format!(". It needs a rule too. {}", self.rule_to_add(view)) };
         let why = format!(
             "is a view, which may compute over every tenant's rows before a rule can filter them. Read its tables \
@@ -77,7 +72,7 @@ impl Rules<'_> {
     pub(super) fn policy_without_a_claim(&self, place: &Mistake) -> Mistake {
         let why = match self.postgres() {
             Some(_) => format!(
-                "has `policy = true`, but the table's `settings` pass no claim for a policy to read. Add one, as in \
+                "has `policy = true`, but the table's `settings` pass no claim for a policy to tell the tenant by. Add one, as in \
                  settings = {{ \"app.tenant_id\" = \"${}\" }}",
                 self.claim_to_show()
             ),
@@ -86,17 +81,18 @@ impl Rules<'_> {
         mistake(place, why)
     }
 
-    fn rule_to_add(&self, table: &StoredTable) -> String {
+    pub(super) fn rule_to_add(&self, table: &StoredTable) -> String {
         let claim = self.claim_to_show();
         let named_like_it = table.column(&claim).map(|column| column.name.clone());
         let column = self.tenant_column_of(table).map(|found| found.column).or(named_like_it);
         let tenant_columns = self.tenant_columns();
-        let key =
-            table.foreign_keys.iter().filter(|key| key.columns.len() == 1 && key.table != table.path).find(|key| {
-                let has_rule = |rule: &Rule| !rule.shared && may_be_same_name(&rule.table_parts(), &key.table);
-                self.definition.rules().any(has_rule)
-                    || tenant_columns.iter().any(|found| may_be_same_name(&found.table, &key.table))
-            });
+        // A row whose key is null would be nobody's, so such a key is not the answer.
+        let is_required = |key: &&ForeignKey| table.required_column(key).is_some() && key.table != table.path;
+        let key = table.foreign_keys.iter().filter(is_required).find(|key| {
+            let has_rule = |rule: &Rule| !rule.shared && may_be_same_name(&rule.table_parts(), &key.table);
+            self.definition.rules().any(has_rule)
+                || tenant_columns.iter().any(|found| may_be_same_name(&found.table, &key.table))
+        });
         let name = toml_key(&self.shortest_name(&table.path));
         let place = if self.definition.access_file().is_some() {
             "[tables] in access.toml"

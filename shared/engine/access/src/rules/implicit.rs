@@ -11,7 +11,7 @@ use reportq_catalog::{
 use reportq_syntax::Dialect;
 use sqlparser::tokenizer::Token;
 
-use super::{Protection, Rules, Test};
+use super::{Protection, Rules};
 use crate::{
     condition::Condition,
     filter::Filter,
@@ -23,6 +23,10 @@ impl Rules<'_> {
     pub(super) fn protect_without_a_rule(&self, table: &StoredTable, place: &Mistake) -> Result<Protection, Mistake> {
         let because = |reason: &str| Ok(Protection { reasons: vec![reason.to_owned()], ..Protection::default() });
         if self.is_unfiltered {
+            if self.definition.access_file().is_some() && !self.is_the_tenants_own(&table.path) {
+                let in_section = |why| mistake(place, format!("has no rule and is read `unfiltered`, but {why}"));
+                self.check_shared(table).map_err(in_section)?;
+            }
             return because("none, since only `unfiltered` sections read it");
         }
         let is_own = self.is_the_tenants_own(&table.path);
@@ -99,9 +103,11 @@ impl Rules<'_> {
         match (filters, self.settings_of(claim)) {
             (Ok(filters), _) => {
                 for text in filters.iter().map(|filter| filter.as_condition()) {
-                    let condition = Condition::parse(&text, table.name())
-                        .and_then(|parsed| parsed.bind(table, |name| Ok(name.to_owned())));
-                    protection.tests.push(Test::Where(condition.map_err(|why| mistake(place, why))?));
+                    let tests = Condition::parse(&text, table.name())
+                        .and_then(|parsed| parsed.bind(table, |name| Ok(name.to_owned())))
+                        .and_then(|bound| self.exact_tests(bound, table));
+                    let unfit = |why| mistake(place, format!("has a filter that cannot be its rule: {why}"));
+                    protection.tests.extend(tests.map_err(unfit)?);
                     protection.reasons.push(format!("{text}, from the query"));
                 }
             }

@@ -1,13 +1,14 @@
 //! The table that a rule's `in` refers to.
 
-use reportq_catalog::{Mistake, name_key, table::Source};
+use reportq_catalog::{Mistake, access::may_be_same_name, name_key, table::Source};
 use reportq_syntax::{DatabaseQuery, Dialect};
+use sqlparser::ast::{Query, SetExpr, TableFactor, TableWithJoins};
 
 use super::{Protection, Rules};
 use crate::{
     filter::source_column,
-    reads::{self, mistake},
-    schema::{StoredTable, TablePath, last},
+    reads::{self, Read, mistake},
+    schema::{ForeignKey, StoredTable, TablePath, last, schema_of},
 };
 
 impl Rules<'_> {
@@ -34,38 +35,94 @@ impl Rules<'_> {
         }
     }
 
-    /// A name without a schema that the database does not find by itself is looked for beside the child.
-    pub(super) fn parent(&self, name: &[String], key: &str, child: &StoredTable) -> Result<StoredTable, String> {
+    /// The table that `in` names as `name`, with its column `key`, in a rule for the `column` of `child`.
+    pub(super) fn parent(
+        &self,
+        name: &[String],
+        key: &str,
+        child: &StoredTable,
+        column: &str,
+    ) -> Result<StoredTable, String> {
         if self.database_table.is_none() {
-            return self.parent_in_definition(last(name), key);
+            return self.parent_in_definition(name, key);
         }
-        let found = spellings(name, child).find_map(|name| self.schema.table(&name));
-        found.map(|table| table.into_owned()).ok_or_else(|| format!("the database has no table `{}`", name.join(".")))
+        let mut found = spellings(name, child).filter_map(|name| self.schema.table(&name));
+        let parent = found.next().ok_or_else(|| format!("the database has no table `{}`", name.join(".")))?;
+        let is_elsewhere = |other: &StoredTable| schema_of(&other.path) != schema_of(&parent.path);
+        if let Some(other) = found.find(|other| is_elsewhere(other) && !self.schema.is_assumed) {
+            let [one, other] = [&parent.path, &other.path].map(|path| path.join("."));
+            return Err(format!("that could be `{one}` or `{other}`; write the schema after `in`"));
+        }
+        match contradicting_key(child, column, &parent, key) {
+            Some(declared) => Err(format!(
+                "its foreign key leads from ({}) to {} ({}), so `in` could match another tenant's rows",
+                declared.columns.join(", "),
+                declared.table.join("."),
+                declared.keys.join(", ")
+            )),
+            None => Ok(parent.into_owned()),
+        }
     }
 
     /// The definition's table that the `in` of a file or a DynamoDB table refers to.
-    fn parent_in_definition(&self, name: &str, key: &str) -> Result<StoredTable, String> {
+    fn parent_in_definition(&self, path: &[String], key: &str) -> Result<StoredTable, String> {
+        let name = last(path);
         let lacking = || format!("the definition has no table `{name}`; add a [tables.{name}] section");
         let table = self.schema.found(&[name_key(name)]).ok_or_else(lacking)?;
         let source = &self.definition.tables[table.name()].source;
         if matches!(source, Source::Inline) {
             return Err(format!("the rows of `{name}` are inline, so the caller could choose any"));
         }
-        if let Some((dialect, text)) = Dialect::of(source).zip(source.query()) {
-            let is_that_table = DatabaseQuery::parse(dialect, text).is_ok_and(|query| {
-                let shown = source_column(&query.tree, key);
-                let is_that_key = shown.is_some_and(|(_, column)| name_key(&column) == name_key(key));
-                let reads = reads::of_query(self.definition, table.name(), &query);
-                is_that_key && matches!(&reads[..], [only] if only.is_of(name))
-            });
-            if !is_that_table {
-                return Err(format!(
-                    "the `query` of `{name}` does not just select `{key}` from the database's `{name}`"
-                ));
-            }
+        let Some((dialect, text)) = Dialect::of(source).zip(source.query()) else { return Ok(table.clone()) };
+        let is_that_table = DatabaseQuery::parse(dialect, text).is_ok_and(|query| {
+            let is_that_key = source_column(&query.tree, key).is_some_and(|(_, own)| name_key(&own) == name_key(key));
+            let is_that_read = |read: &Read| read.name.len() == path.len() && may_be_same_name(&read.name, path);
+            let reads = reads::of_query(self.definition, table.name(), &query);
+            is_that_key && selects_from_one_table(&query.tree) && matches!(&reads[..], [only] if is_that_read(only))
+        });
+        if !is_that_table {
+            let stored = path.join(".");
+            return Err(format!("the `query` of `{name}` does not just select `{key}` from the database's `{stored}`"));
+        }
+        if self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, path)) {
+            return Err(format!("`{name}` is in `shared_tables`, so `in` would filter nothing"));
         }
         Ok(table.clone())
     }
+}
+
+/// Whether the query's `from` is one name, with no join and no other names for its columns.
+fn selects_from_one_table(query: &Query) -> bool {
+    let SetExpr::Select(select) = &*query.body else { return false };
+    let [TableWithJoins { relation: TableFactor::Table { alias, args: None, .. }, joins }] = &select.from[..] else {
+        return false;
+    };
+    query.with.is_none() && joins.is_empty() && alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
+}
+
+/// A foreign key which shows that `column` does not name one row of `parent` by its `key`.
+fn contradicting_key<'a>(
+    child: &'a StoredTable,
+    column: &str,
+    parent: &StoredTable,
+    key: &str,
+) -> Option<&'a ForeignKey> {
+    let is = |name: &String, other: &str| name_key(name) == name_key(other);
+    let pairs = |declared: &ForeignKey, from: &str, to: &str| {
+        declared.columns.iter().zip(&declared.keys).any(|(own, other)| is(own, from) && is(other, to))
+    };
+    let is_unique = parent.primary_key.as_ref().is_some_and(|primary| is(primary, key));
+    let agrees = |declared: &ForeignKey| {
+        declared.table == parent.path && pairs(declared, column, key) && (declared.columns.len() == 1 || is_unique)
+    };
+    // A table of memberships refers back to the users whose rule it is in.
+    let refers_back = |declared: &ForeignKey| declared.table == child.path && pairs(declared, key, column);
+    if child.foreign_keys.iter().any(agrees) || parent.foreign_keys.iter().any(refers_back) {
+        return None;
+    }
+    let is_primary_key = child.primary_key.as_ref().is_some_and(|primary| is(primary, column));
+    let mut to_that_name = child.foreign_keys.iter().filter(|declared| last(&declared.table) == parent.name());
+    to_that_name.find(|declared| is_primary_key || declared.columns.iter().any(|own| is(own, column)))
 }
 
 /// The names under which the table that a rule calls `name` may be found, in the order in which they are tried.

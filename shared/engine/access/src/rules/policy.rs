@@ -51,10 +51,14 @@ impl Rules<'_> {
         self.settings_where(|bound| bound == claim)
     }
 
-    /// The settings of the tenant's claim, or of any claim where that one is not passed.
+    /// The settings of the tenant's claim. Where that one is not passed, any claim's will do, unless a caller chooses
+    /// the value of a setting, which the policy may then take for the tenant.
     pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
         let of_tenant = self.definition.tenant_claim().and_then(|claim| self.settings_of(claim));
-        of_tenant.or_else(|| self.settings_where(|_| true))
+        let is_callers_choice = |(_, parameter): (&String, &String)| self.definition.params[parameter].claim.is_none();
+        let may_be_chosen =
+            self.definition.tenant_claim().is_some() && self.postgres()?.bound_settings().any(is_callers_choice);
+        of_tenant.or_else(|| self.settings_where(|_| !may_be_chosen))
     }
 
     pub(super) fn policy_question(

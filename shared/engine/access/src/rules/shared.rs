@@ -1,14 +1,15 @@
-//! Refuses to call a table shared if its columns or keys show that its rows belong to tenants.
+//! Refuses to show a table to every caller if the database shows that its rows belong to tenants.
 
 use reportq_catalog::{
+    Mistake,
     access::{Rule, may_be_same_name},
     name_key,
 };
 
-use super::Rules;
+use super::{Rules, is_system_table};
 use crate::{
     condition::{Comparison, Condition},
-    reads::ReadKind,
+    reads::{ReadKind, mistake},
     schema::{StoredTable, TablePath, last},
 };
 
@@ -19,6 +20,56 @@ pub(super) struct TenantColumn {
 }
 
 impl Rules<'_> {
+    /// Rules that read no claim show the same rows to every caller, as `shared` does.
+    pub(super) fn check_unlimited(&self, table: &StoredTable, rules: &[&Rule]) -> Result<(), Mistake> {
+        let limits = |rule: &&Rule| rule.parent.is_some() || rule.policy || rule.claims().next().is_some();
+        let Some(rule) = rules.first().filter(|_| !rules.iter().any(limits)) else { return Ok(()) };
+        let in_rule = |why: String| self.definition.rule_mistake(rule, &why);
+        if rules.iter().all(|rule| rule.shared) {
+            return self.check_shared(table).map_err(in_rule);
+        }
+        // `tenant_id is null` picks the rows that belong to no tenant.
+        let reads_column = |name: &str| {
+            let mut conditions =
+                rules.iter().filter_map(|rule| Condition::parse(rule.condition.as_ref()?, table.name()).ok());
+            conditions.any(|condition| condition.columns().any(|column| name_key(column) == name_key(name)))
+        };
+        match self.tenant_column_of(table).filter(|found| !reads_column(&found.column)) {
+            Some(found) if !self.is_the_tenants_own(&table.path) => Err(in_rule(format!(
+                "it reads no claim, so every caller would get every tenant's rows. Compare `{}` with the tenant's claim",
+                found.column
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// A read of a table gives the rows of the tables that inherit from it, past any rule of theirs.
+    pub(super) fn check_heirs(&self, table: &StoredTable, rules: &[&Rule], place: &Mistake) -> Result<(), Mistake> {
+        let is_lacking = |rule: &&Rule| !rule.shared && rules.iter().all(|own| own.to_string() != rule.to_string());
+        let is_of_an_heir = |rule: &&Rule| table.heirs.iter().any(|heir| may_be_same_name(&rule.table_parts(), heir));
+        match self.definition.rules().filter(is_of_an_heir).find(is_lacking) {
+            Some(rule) => Err(mistake(
+                place,
+                format!("has the rows of `{}` too, which inherits from it, but not its rule {rule}", rule.table),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The database's own catalog has samples of every table's values, so a definition cannot open it by itself.
+    pub(super) fn check_system_table(
+        &self,
+        table: &StoredTable,
+        rules: &[&Rule],
+        place: &Mistake,
+    ) -> Result<(), Mistake> {
+        let is_unruled = self.definition.access_file().is_some() && rules.iter().all(|rule| rule.is_own);
+        if is_unruled && is_system_table(&table.path) {
+            return Err(mistake(place, "tells of the whole database, so only access.toml can give it a rule"));
+        }
+        Ok(())
+    }
+
     pub(super) fn check_shared(&self, table: &StoredTable) -> Result<(), String> {
         let name = table.path.join(".");
         if let Some(found) = self.tenant_column_of(table) {
@@ -37,7 +88,7 @@ impl Rules<'_> {
         match table.foreign_keys.iter().find(|key| belongs_to_tenants(&key.table)) {
             Some(key) => Err(format!(
                 "`{name}` cannot be shared, since it has a foreign key to `{}`, whose rows belong to tenants. Give it \
-                 the rule {}",
+                 a rule, such as {}",
                 last(&key.table),
                 self.rule_through(key)
             )),

@@ -131,8 +131,9 @@ impl Bound {
             Value::Timestamp(moment) => moment.format("%Y-%m-%d %H:%M:%S%.6f").to_string().into(),
             other => other.to_string().into(),
         });
+        let is_text = param.kind == ParamType::Text || (param.kind == ParamType::Integer && is_key);
         match (param.kind, value) {
-            (ParamType::Text, _) if let Some(exact) = collation => {
+            _ if let Some(exact) = collation.filter(|_| is_text) => {
                 format!("(convert(? using utf8mb4) collate {exact})")
             }
             (_, Value::Decimal(number)) => format!("cast(? as decimal(65, {}))", number.fractional_digit_count()),

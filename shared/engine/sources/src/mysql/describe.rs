@@ -42,10 +42,16 @@ impl Session {
         let mut table = StoredTable::named(vec![schema, table]);
         table.view = kind.contains("VIEW").then(View::default);
 
-        let facts = "column_name, data_type, is_nullable = 'NO', extra like '%invisible%' or extra like '%INVISIBLE%'";
+        let facts = "column_name, data_type, collation_name, is_nullable = 'NO', upper(extra) like '%INVISIBLE%'";
         let columns = self.ask(facts, "columns", &table.path, "order by ordinal_position").await?.into_iter();
         table.columns = columns
-            .map(|(name, kind, is_required, is_hidden)| StoredColumn { name, kind, is_required, is_hidden })
+            .map(|(name, kind, collation, is_required, is_hidden)| StoredColumn {
+                name,
+                kind,
+                collation,
+                is_required,
+                is_hidden,
+            })
             .collect();
 
         let facts =
@@ -112,6 +118,7 @@ impl Describe for Session {
             path: vec![schema, name],
             origin: Origin::User,
             called_by: CalledBy::Anything,
+            result: StoredTable::default(),
         };
         Ok(self.ask_among(query, names).await?.into_iter().map(function).collect())
     }

@@ -67,7 +67,12 @@ impl Session {
         let seconds = run.time_limit.as_secs().clamp(1, 2_000_000);
         let of_flavor = match self.flavor {
             Flavor::MySql => format!("max_execution_time = {seconds}000"),
-            Flavor::MariaDb => format!("max_statement_time = {seconds}, optimizer_switch = {SOUND_OPTIMIZER}"),
+            Flavor::MariaDb => {
+                // The cache answers for the key 'Ab3' with what it found for 'aB3', whatever the comparison's collation.
+                let cache = if run.definition.is_restricted() { "off" } else { "on" };
+                let switch = format!("replace({SOUND_OPTIMIZER}, 'subquery_cache=on', 'subquery_cache={cache}')");
+                format!("max_statement_time = {seconds}, optimizer_switch = {switch}")
+            }
         };
         // In UTC, a `timestamp` has one reading even in a repeated hour, and the server needs no zone tables. The
         // timeouts let a slow upload hold up the rows for as long as the report may take.

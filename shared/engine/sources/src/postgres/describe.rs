@@ -13,6 +13,7 @@ const TABLES: &str = "
 select (select json_build_object(
     'path', array[n.nspname, c.relname],
     'view', case when c.relkind in ('v', 'm') then '{}'::json end,
+    'has_row_security', c.relrowsecurity,
     'columns', array(
         select json_build_object('name', attname, 'kind', atttypid::regtype, 'is_required', attnotnull)
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
@@ -31,6 +32,11 @@ select (select json_build_object(
         from pg_constraint where conrelid = c.oid and contype = 'f' order by conname),
     'ancestors', array(
         with recursive line(oid) as (select c.oid union select inhparent from pg_inherits, line where inhrelid = oid)
+        select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
+        from line where oid <> c.oid),
+    'heirs', array(
+        with recursive line(oid) as (
+            select c.oid where c.relkind <> 'p' union select inhrelid from pg_inherits, line where inhparent = oid)
         select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
         from line where oid <> c.oid))::text
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
@@ -78,6 +84,16 @@ select json_build_object(
     'origin', case when p.oid < 16384 or ('regclass'::regtype <> all(p.proargtypes) and exists(
         select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e'))
         then 'supplied' else 'user' end,
+    'result', json_build_object(
+        'path', coalesce((
+            select (pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names
+            from pg_type where oid = p.prorettype and typrelid <> 0), '{}'),
+        'columns', array(
+            select json_build_object('name', attname) from pg_type join pg_attribute on attrelid = typrelid
+            where pg_type.oid = p.prorettype and attnum > 0 and not attisdropped
+            union all
+            select json_build_object('name', name) from unnest(p.proargnames, p.proargmodes) as argument(name, mode)
+            where mode in ('o', 'b', 't'))),
     'called_by', coalesce(found.called_by, json_build_object('name', json_build_object(
         'is_visible', pg_function_is_visible(p.oid),
         'takes_one', p.pronargs > 0 and p.pronargs - p.pronargdefaults <= 1,
@@ -94,17 +110,23 @@ from (
 join pg_proc p on p.oid = found.oid";
 
 const LIST: &str = "
-select case when pg_table_is_visible(c.oid) then json_build_array(relname) else json_build_array(nspname, relname) end::text
+select case when pg_table_is_visible(c.oid) and $2 in ('', nspname)
+    then json_build_array(relname) else json_build_array(nspname, relname) end::text
 from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition and has_any_column_privilege(c.oid, 'select')
-    and nspname = any(current_schemas(false) || $1::name[]) and nspname not in ('pg_catalog', 'information_schema')";
+    and nspname = any(case $2 when '' then current_schemas(false) else array[$2::name] end || $1::name[])
+    and nspname not in ('pg_catalog', 'information_schema')";
 
-pub(super) struct Catalog<'a>(pub &'a Session);
+pub(super) struct Catalog<'a> {
+    pub session: &'a Session,
+    /// The table's `schema`, which is then the only one in which a name without a schema is looked for.
+    pub schema: Option<&'a String>,
+}
 
 impl Catalog<'_> {
     /// Each row of these queries is one JSON value, or null.
     async fn ask<T: DeserializeOwned>(&self, query: &str, values: &[&str]) -> Result<Vec<T>> {
-        let rows = self.0.rows(query, values).await?;
+        let rows = self.session.rows(query, values).await?;
         let values = rows.iter().map(|row| serde_json::from_str(row.get::<_, Option<&str>>(0).unwrap_or("null")));
         let values = values.collect::<serde_json::Result<_>>();
         values.map_err(|why| SourceError::sql(format!("PostgreSQL's catalog cannot be read: {why}")))
@@ -119,9 +141,10 @@ impl Describe for Catalog<'_> {
     }
 
     async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>> {
-        let part =
-            |back: usize| array_text(names.iter().map(|name| name.iter().rev().nth(back).map_or("", String::as_str)));
-        let mut tables: Vec<Option<StoredTable>> = self.ask(TABLES, &[&part(1), &part(0)]).await?;
+        let schemas = names.iter().map(|name| name.iter().rev().nth(1).or(self.schema).map_or("", String::as_str));
+        let own_names = names.iter().filter_map(|name| name.last());
+        let mut tables: Vec<Option<StoredTable>> =
+            self.ask(TABLES, &[&array_text(schemas), &array_text(own_names)]).await?;
         for table in tables.iter_mut().flatten().filter(|table| table.view.is_some()) {
             let found: Vec<View> = self.ask(VIEW, &[&table.path[0], &table.path[1]]).await?;
             table.view =
@@ -135,6 +158,6 @@ impl Describe for Catalog<'_> {
     }
 
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {
-        self.ask(LIST, &[&array_text(schemas)]).await
+        self.ask(LIST, &[&array_text(schemas), self.schema.map_or("", String::as_str)]).await
     }
 }

@@ -8,9 +8,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reportq_access::quote_name;
 use reportq_catalog::table::{Connection, PostgresSource, Setting};
-use reportq_syntax::Dialect;
 use reportq_table::{Located, Result, Run, SourceError};
 use serde_json::Value as Json;
 use tokio::{sync::oneshot, time::timeout};
@@ -39,6 +37,10 @@ const CANCEL_TRIES: usize = 5;
 const CANCEL_PAUSE: Duration = Duration::from_millis(400);
 /// The names that `tokio-postgres` gives its statements.
 const OUR_STATEMENTS: &str = "select name from pg_prepared_statements where name ~ '^s[0-9]+$'";
+
+/// The usual search path follows, since an extension's operators would otherwise give way to others, as `citext`'s do.
+const ENTER_SCHEMA: &str = "select set_config('search_path', quote_ident(nspname) || ', ' || \
+    coalesce(nullif(current_setting('search_path'), ''), '\"\"'), true) from pg_namespace where nspname = $1::name";
 
 pub(super) struct Session {
     pub client: Client,
@@ -85,13 +87,16 @@ impl Session {
                 (name.as_str(), run.params.get(parameter).and_then(bind::text_form).unwrap_or_default())
             }
         });
-        let schema = source.schema.as_ref().map(|name| quote_name(Dialect::Postgres, name));
-        let search_path = schema.or_else(|| self.search_path.clone()).map(|path| ("search_path", path));
+        let search_path = self.search_path.clone().map(|path| ("search_path", path));
         let role = source.role.clone().map(|role| ("role", role));
         for (name, value) in search_path.into_iter().chain(settings).chain(role) {
             let values: [(&(dyn ToSql + Sync), _); 2] = [(&name, Type::TEXT), (&value, Type::TEXT)];
             let set = self.client.query_typed("select set_config($1, $2, true)", &values).await;
             set.map_err(|error| self.failure(&error))?;
+        }
+        let Some(schema) = &source.schema else { return Ok(()) };
+        if self.rows(ENTER_SCHEMA, &[schema]).await?.is_empty() {
+            return Err(SourceError::missing(format!("the database has no schema `{schema}`")));
         }
         Ok(())
     }

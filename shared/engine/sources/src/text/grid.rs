@@ -71,11 +71,13 @@ pub(crate) struct Heading {
     pub key: String,
     /// The header was empty here, so the column exists only if it has values.
     pub is_made_up: bool,
+    /// How many JSON objects have this key. It is 0 for a file that has no keys.
+    pub objects: usize,
 }
 
 impl Heading {
     pub fn new(name: String) -> Self {
-        Self { key: name::key(&name), name, is_made_up: false }
+        Self { key: name::key(&name), name, is_made_up: false, objects: 0 }
     }
 }
 

@@ -250,6 +250,7 @@ impl<'de> Visitor<'de> for &mut Filler<'_> {
                     "the key `{key:.60}` comes twice, in one letter case or another"
                 )));
             }
+            self.headings[column].objects += 1;
             guess = column + 1;
         }
         Ok(())

@@ -106,6 +106,7 @@ impl Survey {
     fn add(&mut self, finding: Finding) -> Result<()> {
         match self.columns.get_mut(&finding.heading.key) {
             Some(known) => {
+                known.heading.objects += finding.heading.objects;
                 known.evidence.iter_mut().zip(finding.evidence).for_each(|(known, later)| known.merge(later))
             }
             None => drop(self.columns.insert(finding.heading.key.clone(), finding)),
@@ -158,6 +159,7 @@ impl Survey {
         let mut decided = Vec::new();
         for (key, Finding { heading, evidence, lacking }) in self.columns {
             let kind = declared.shift_remove(&key).map(|(_, kind)| kind);
+            let is_sparse = kind.is_none() && (1..self.rows).contains(&heading.objects);
             // A column that the SQL does not name was not looked at, and only text is sure to hold it.
             let kind = if evidence.is_some() { kind } else { Some(ColumnType::Text) };
             let evidence = evidence.unwrap_or_default();
@@ -165,6 +167,7 @@ impl Survey {
                 continue;
             }
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
+            column.is_sparse = is_sparse;
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }

@@ -1,6 +1,6 @@
 //! The only place where a table is scanned, and so where its access rules are applied.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, Operator, ident};
 use reportq_access::{ScanCondition, ScanRules};
@@ -30,13 +30,13 @@ impl Binder<'_> {
         // A table that has no rows to tell its columns has none to hide either.
         for condition in conditions.iter().filter(|_| table.reader.is_some()) {
             relation.node = match condition {
-                ScanCondition::Where { condition, text_columns } => {
-                    let holds = self.rule_condition(condition, &relation.columns, text_columns);
+                ScanCondition::Where(condition) => {
+                    let holds = self.rule_condition(condition, &relation.columns);
                     relation.node.filter(vec![holds.map_err(|refusal| in_rule(name, refusal))?])
                 }
                 ScanCondition::In { column, table, key, conditions } => {
                     let parent = self.passing(table, conditions)?;
-                    let on = self.library.compare(Operator::Eq, value_of(&relation, column), value_of(&parent, key));
+                    let on = self.same_key(value_of(&relation, column), value_of(&parent, key));
                     let on = on.map_err(|refusal| in_rule(name, refusal))?;
                     relation.node.join(parent.node, JoinKind::Semi, on).into_lookup()
                 }
@@ -45,22 +45,21 @@ impl Binder<'_> {
         Ok(relation)
     }
 
+    /// A file's column of digits is read as numbers, and its 7 must not match the key '007' of a column of text.
+    fn same_key(&self, left: Value, right: Value) -> Result<Expr> {
+        let is_either_text = left.kind == Kind::Text || right.kind == Kind::Text;
+        let comparable = |value: Value| {
+            let is_number = matches!(value.kind, Kind::Integer | Kind::Numeric);
+            if is_number && is_either_text { self.library.convert(value, Kind::Text) } else { Ok(value) }
+        };
+        self.library.compare(Operator::Eq, comparable(left)?, comparable(right)?)
+    }
+
     /// The rule sees its table's columns, and no name of the query.
-    fn rule_condition(
-        &mut self,
-        condition: &ast::Expr,
-        columns: &[Output],
-        as_text: &BTreeSet<String>,
-    ) -> Result<Expr> {
-        let mut columns = columns.to_vec();
-        // A file's column of digits is read as numbers, and the tenant '007' must not get the rows of tenant 7.
-        let is_number = |value: &Value| matches!(value.kind, Kind::Integer | Kind::Numeric | Kind::Float);
-        for output in columns.iter_mut().filter(|output| as_text.contains(&output.key) && is_number(&output.value)) {
-            output.value = self.library.convert(output.value.clone(), Kind::Text)?;
-        }
+    fn rule_condition(&mut self, condition: &ast::Expr, columns: &[Output]) -> Result<Expr> {
         let enclosing = std::mem::take(&mut self.levels);
         let line = self.line;
-        let scope = Scope::of(Some(ScanRules::TABLE_ALIAS.into()), columns);
+        let scope = Scope::of(Some(ScanRules::TABLE_ALIAS.into()), columns.to_vec());
         let bound = self.within(scope, |binder| binder.condition(condition));
         self.levels = enclosing;
         self.line = line;
@@ -78,7 +77,7 @@ impl Binder<'_> {
             value.notes.is_json = column.is_json;
             Output::new(&column.name, value.with_source_notes())
         };
-        let columns = table.columns.iter().zip(&names).map(output).collect();
+        let columns = table.columns.iter().zip(&names).filter(|(column, _)| !column.is_withheld).map(output).collect();
         Relation { node: Node::Scan { table: Arc::new(Provider::new(table.clone())), columns: names }, columns }
     }
 }

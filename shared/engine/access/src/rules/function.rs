@@ -1,0 +1,60 @@
+//! The rules for a function of the database that gives rows.
+
+use reportq_catalog::{
+    Mistake,
+    access::{Rule, may_be_same_name},
+};
+
+use super::{Protection, Rules};
+use crate::{
+    reads::mistake,
+    schema::{Origin, StoredFunction, StoredTable},
+};
+
+impl Rules<'_> {
+    fn rules_of_function(&self, name: &[String]) -> Vec<&Rule> {
+        self.definition.rules().filter(|rule| may_be_same_name(&rule.table_parts(), name)).collect()
+    }
+
+    /// Whether the function's rows look like those that a rule filters, by their type or by a tenant's column.
+    fn gives_tenants_rows(&self, function: &StoredFunction) -> bool {
+        let result = &function.result;
+        let is_filtered = |rule: &&Rule| rule.condition.is_some() || rule.parent.is_some();
+        let is_of_a_table = !result.path.is_empty() && self.rules_of_function(&result.path).iter().any(is_filtered);
+        self.definition.access_file().is_some() && (is_of_a_table || self.tenant_column_of(result).is_some())
+    }
+
+    /// Whether the function may be called only in `from`, where a rule can reach its rows.
+    pub fn must_be_in_from(&self, function: &StoredFunction) -> bool {
+        let has_rule = self.rules_of_function(&function.path).iter().any(|rule| !rule.shared);
+        function.origin == Origin::User && (has_rule || self.gives_tenants_rows(function))
+    }
+
+    /// The protection of a call in `from`. Gives `None` for a built-in function that has no rule.
+    pub fn protect_function(&self, name: &[String], place: &Mistake) -> Result<Option<Protection>, Mistake> {
+        let rules = self.rules_of_function(name);
+        let is_called =
+            |function: &&StoredFunction| function.origin == Origin::User && may_be_same_name(&function.path, name);
+        let called: Vec<_> = self.schema.functions.iter().filter(is_called).collect();
+        if let Some(rule) = rules.iter().find(|rule| rule.policy) {
+            return Err(self.definition.rule_mistake(rule, "a function has no policies; give it a `where`"));
+        }
+        let of_tenants = called.iter().find(|function| self.gives_tenants_rows(function));
+        if let Some(function) = of_tenants.filter(|_| rules.iter().all(|rule| rule.shared)) {
+            let rows = StoredTable { path: name.to_vec(), ..function.result.clone() };
+            let why =
+                format!("is a function that gives tenants' rows, so it needs a rule too. {}", self.rule_to_add(&rows));
+            return Err(mistake(place, why));
+        }
+        let mut protection = Protection::default();
+        for rule in &rules {
+            self.apply(rule, &[], &StoredTable::named(name.to_vec()), place, &mut protection)?;
+        }
+        if rules.is_empty() {
+            protection
+                .reasons
+                .push("none: the function is trusted, and the caller gets every row that it gives".into());
+        }
+        Ok((!rules.is_empty() || !called.is_empty()).then_some(protection))
+    }
+}

@@ -1,0 +1,169 @@
+"""A claim or a key matches only itself, whatever the types and collations of the columns."""
+
+import pytest
+
+from access.conftest import LARGE
+from harness import Postgres, Reportq
+from harness.mysql import MySql
+from sources.tables import rows
+
+TEXT_CLAIM = 'claims.tenant_id.type = "text"\n[tables]\n'
+INTEGER_CLAIM = TEXT_CLAIM.replace("text", "integer")
+OWN = 'where = "tenant_id = $tenant_id"'
+BY_PARENT = f'{TEXT_CLAIM}parents.{OWN}\nchildren = {{ column = "code", in = "parents.code" }}'
+ACME = "--claim=tenant_id=acme"
+BIG = 1234567890123456789
+MYSQL = f"""
+create table coded (code varchar(9) collate utf8mb4_bin primary key, tenant_id varchar(9));
+create table latin (code varchar(9) collate latin1_bin primary key, tenant_id varchar(9));
+create table numbered (code bigint primary key, tenant_id varchar(9));
+create table loose (code varchar(20), note varchar(9));
+insert into coded values ('aB3', 'acme'), ('Ab3', 'globex'); insert into latin select * from coded;
+insert into loose select * from coded order by tenant_id;
+create table spelled (tenant_id varchar(9) collate utf8mb4_general_ci);
+insert into spelled values ('7'), ('07'), ('7 ');
+create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
+"""
+POSTGRES = """
+create schema keyed; set search_path = keyed;
+create table bills (id int primary key, tenant_id text, number int, unique (tenant_id, number));
+create table items (id int primary key, bill_id int references bills);
+create table copies (
+  owner text, number int, foreign key (owner, number) references bills (tenant_id, number));
+create table users (id int primary key, last_bill int references bills);
+create table members (tenant_id text, user_id int not null references users);
+insert into users values (1), (2);
+insert into members values ('acme', 1), ('globex', 1), ('globex', 2);
+create schema keyed_archive; create table keyed_archive.bills as table bills;
+"""
+
+
+@pytest.fixture(scope="module", params=["mariadb", pytest.param("mysql", marks=LARGE)])
+def mysql_url(request: pytest.FixtureRequest) -> str:
+    server: MySql = request.getfixturevalue(f"{request.param}_server")
+    server.sql(MYSQL)
+    return server.url
+
+
+@pytest.fixture(scope="module")
+def postgres_url(postgres: Postgres) -> str:
+    postgres.psql(POSTGRES)
+    return postgres.url
+
+
+def on_mysql(reportq: Reportq, url: str, access: str, query: str) -> None:
+    reportq.env["REPORTQ_SECRET_DB"] = url
+    reportq.write("access.toml", access)
+    reportq.define("r", f'tables.t = {{ mysql.secret = "db", query = "{query}" }}')
+
+
+def on_postgres(reportq: Reportq, url: str, rule: str, query: str, schema: str = "keyed") -> None:
+    reportq.env["REPORTQ_SECRET_DB"] = url
+    reportq.write("access.toml", f"{TEXT_CLAIM}bills.{OWN}\nmembers.{OWN}\n{rule}")
+    keys = f'postgres = {{ secret = "db", schema = "{schema}" }}'
+    reportq.define("r", f'tables.t = {{ {keys}, query = "{query}" }}')
+
+
+def on_files(reportq: Reportq, parents: str, children: str) -> None:
+    reportq.write("access.toml", BY_PARENT)
+    reportq.write("parents.csv", f"code,tenant_id\n{parents}")
+    reportq.write("children.csv", f"code,note\n{children}")
+    tables = 'tables = { parents.path = "parents.csv", children.path = "children.csv" }'
+    reportq.define("r", f'sql = "select note from children"\n{tables}')
+
+
+@pytest.mark.parametrize("parent", ["coded", "latin"])
+@pytest.mark.parametrize(
+    "query", ["select note from loose", "select note from (select 1) a left join loose on true"]
+)
+def test_a_key_on_mysql_is_compared_as_its_own_table_does(
+    reportq: Reportq, mysql_url: str, parent: str, query: str
+) -> None:
+    access = BY_PARENT.replace("parents", parent).replace("children", "loose")
+    on_mysql(reportq, mysql_url, access, query)
+
+    assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+def test_mysql_may_not_compare_keys_as_floats(reportq: Reportq, mysql_url: str) -> None:
+    access = BY_PARENT.replace("parents", "numbered").replace("children", "loose")
+    on_mysql(reportq, mysql_url, access, "table loose")
+
+    assert "would compare as floats" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize("test", ["tenant_id = $tenant_id", "(($tenant_id)) = tenant_id"])
+def test_an_integer_claim_has_one_spelling_in_text(
+    reportq: Reportq, mysql_url: str, test: str
+) -> None:
+    access = f'{INTEGER_CLAIM}spelled.where = "{test}"'
+    on_mysql(reportq, mysql_url, access, "table spelled")
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+
+    reportq.write("spelled.csv", "tenant_id\n7\n007\nseven\n")
+    reportq.define("r", 'sql = "from spelled"\ntables.spelled.path = "spelled.csv"')
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+
+
+def test_a_list_keeps_every_digit_of_a_decimal(reportq: Reportq, mysql_url: str) -> None:
+    claim = 'claims.ids = { type = "integer", list = true }'
+    access = f'{claim}\ntables.wide.where = "tenant_id = any($ids)"'
+    on_mysql(reportq, mysql_url, access, "table wide")
+
+    assert rows(reportq.run("r", f"--claim=ids={BIG}", "--claim=ids=5")) == [[str(BIG)]]
+
+
+@pytest.mark.parametrize(
+    ("parents", "children"),
+    [
+        ("007,acme\n7,globex\n8,acme\n", "7,globex\n8,acme\n"),
+        ("7,acme\n", "007,globex\n7,acme\n"),
+    ],
+)
+def test_a_files_key_keeps_its_zeros(reportq: Reportq, parents: str, children: str) -> None:
+    on_files(reportq, parents, children)
+
+    assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+@pytest.mark.parametrize(
+    "parents", ["2026.1,acme\n2026.10,globex\n", "1,1.1\n2,1.10\n", "1,true\n2,TRUE\n"]
+)
+def test_a_column_that_merges_spellings_must_be_declared(reportq: Reportq, parents: str) -> None:
+    on_files(reportq, parents, "1,a\n")
+
+    assert 'declare it as "text"' in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "key"),
+    [("items", "bill_id", "number"), ("items", "id", "id"), ("copies", "number", "number")],
+)
+def test_a_rule_may_not_contradict_a_foreign_key(
+    reportq: Reportq, postgres_url: str, table: str, column: str, key: str
+) -> None:
+    rule = f'{table} = {{ column = "{column}", in = "bills.{key}" }}'
+    on_postgres(reportq, postgres_url, rule, f"table {table}")
+
+    assert "its foreign key leads from" in reportq.refusal("r", ACME)
+
+
+def test_a_user_belongs_to_each_tenant_of_which_it_is_a_member(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rule = 'users = { column = "id", in = "members.user_id" }'
+    on_postgres(reportq, postgres_url, "", "select id from users")
+    assert "last_bill" not in reportq.refusal("r", ACME)
+    assert f"# {rule}" in reportq("access", "suggest", "--catalog", reportq.catalog).stdout
+
+    on_postgres(reportq, postgres_url, rule, "select id from users")
+    assert rows(reportq.run("r", ACME)) == [["1"]]
+
+
+def test_a_definitions_schema_cannot_change_a_rules_parent(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rule = 'items = { column = "bill_id", in = "bills.id" }'
+    on_postgres(reportq, postgres_url, rule, "table keyed.items", "keyed_archive")
+
+    assert "could be `keyed_archive.bills` or `keyed.bills`" in reportq.refusal("r", ACME)
