@@ -5,10 +5,10 @@ use std::{
 
 use crate::{
     Brand, Definition, Destination, Destinations, Manifest, Mistake, Webhook, Words,
-    access::AccessFile,
+    access::{AccessFile, TakenNames},
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
-    per_tenant, same_source,
+    same_source,
     schedule::ScheduleFile,
     webhook,
 };
@@ -42,9 +42,7 @@ impl Catalog {
         });
         let access_file = access_file.transpose();
         let reports = parse_reports(manifest, &root, &access_file);
-        let document = |path: &str, text: &String| {
-            readable(path, text).map(|()| TomlFile { file: path.into(), text: text.clone() })
-        };
+        let document = |path: &str, text: &String| readable(path, text).map(|()| TomlFile::new(path, text));
         let webhooks =
             manifest.documents.get(WEBHOOKS).map_or(Ok(Vec::new()), |text| webhook::parse(&document(WEBHOOKS, text)?));
         let words =
@@ -61,7 +59,7 @@ impl Catalog {
                 document(path, text).map_or_else(ScheduleFile::unreadable, |file| ScheduleFile::parse(name, file));
             Some((name.to_owned(), file))
         });
-        Self {
+        let mut catalog = Self {
             version,
             root,
             reports,
@@ -71,10 +69,31 @@ impl Catalog {
             brand,
             destinations,
             schedules: schedules.collect(),
+        };
+        catalog.keep_tenants_apart();
+        catalog
+    }
+
+    /// Tells each definition what it must know of the others, where tenants have sources of their own.
+    fn keep_tenants_apart(&mut self) {
+        let tables = || self.definitions().flat_map(|definition| definition.tables.values());
+        if tables().all(|table| table.tenancy.is_none()) {
+            return;
+        }
+        let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some());
+        let mut taken = TakenNames::default();
+        self.secret_names().for_each(|name| taken.add("secret", name));
+        self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
+        let taken = Arc::new(taken);
+        for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
+            definition.has_per_tenant_databases = has_databases;
+            for tenancy in definition.tables.values_mut().filter_map(|table| table.tenancy.as_mut()) {
+                tenancy.taken = taken.clone();
+            }
         }
     }
 
-    /// Has each report ask only for those claims of `access.toml` that `needed` names. Finding them takes a SQL
+    /// Removes from each report the claims of `access.toml` that `needed` does not name. Finding those takes a SQL
     /// parser, which this crate does not have.
     pub fn keep_claims(mut self, needed: impl Fn(&Definition) -> BTreeSet<String>) -> Self {
         for definition in self.reports.values_mut().flatten().filter(|definition| definition.access_file().is_some()) {
@@ -116,11 +135,9 @@ impl Catalog {
         self.destinations.as_ref()
     }
 
-    /// The name of every secret that the catalog has, some with a tenant's placeholder.
-    pub fn secret_names(&self) -> impl Iterator<Item = &String> {
-        let of_reports = self
-            .definitions()
-            .flat_map(|definition| definition.table_secrets().map(|(name, _)| name).chain(definition.header_secrets()));
+    /// The secrets that are not a table's.
+    fn secret_names(&self) -> impl Iterator<Item = &String> {
+        let of_reports = self.definitions().flat_map(|definition| definition.header_secrets());
         let of_webhooks = self.webhooks().into_iter().flatten().map(|webhook| &webhook.secret);
         let destinations = self.destinations().into_iter().flat_map(|all| all.by_name.values());
         let of_mail = destinations.filter_map(|destination| match destination {
@@ -163,7 +180,6 @@ fn parse_reports(
         };
         reports.insert(name.to_owned(), parse());
     }
-    per_tenant::reserve_fixed_names(reports.values_mut().flatten());
     for (name, mistake) in same_source::conflicts(reports.values().flatten().map(AsRef::as_ref), root) {
         reports.insert(name, Err(vec![mistake]));
     }

@@ -67,6 +67,9 @@ pub struct Definition {
     pub(crate) access_file: Option<Arc<AccessFile>>,
     #[serde(skip)]
     pub(crate) claim_parameters: IndexMap<String, String>,
+    /// Some report of the catalog reads a database or schema that each tenant has to itself.
+    #[serde(skip)]
+    pub has_per_tenant_databases: bool,
     /// Labels, formats and totals for the result's columns.
     #[serde(default)]
     columns: IndexMap<String, Column>,
@@ -103,7 +106,7 @@ impl Definition {
     }
 
     pub fn parse_under(name: &str, text: &str, access_file: Option<Arc<AccessFile>>) -> Result<Self, Vec<Mistake>> {
-        let document = TomlFile { file: format!("reports/{name}.toml"), text: text.to_owned() };
+        let document = TomlFile::new(format!("reports/{name}.toml"), text);
         let parsed: Self = document.parse().map_err(|mistake| vec![Self::with_advice(mistake, &document)])?;
         let mut definition = Self { name: name.to_owned(), document, ..parsed };
         let mut faults = Vec::from_iter(definition.gather_sections().err());

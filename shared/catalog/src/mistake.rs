@@ -1,4 +1,8 @@
-use std::fmt;
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use serde::de::DeserializeOwned;
 use toml::de::{DeTable, DeValue};
@@ -46,9 +50,15 @@ impl Fault {
 pub(crate) struct TomlFile {
     pub file: String,
     pub text: String,
+    /// Where each value begins, by its keys. It is filled when a line is first asked for.
+    offsets: OnceLock<Arc<BTreeMap<Vec<String>, usize>>>,
 }
 
 impl TomlFile {
+    pub fn new(file: impl Into<String>, text: &str) -> Self {
+        Self { file: file.into(), text: text.to_owned(), offsets: OnceLock::new() }
+    }
+
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
         toml::from_str(&self.text).map_err(|error| {
             let line = self.line_at(error.span().map_or(0, |span| span.start));
@@ -89,20 +99,32 @@ impl TomlFile {
 
     /// Where the value of the longest prefix of `keys` that the file has begins.
     fn offset_of(&self, keys: &[impl AsRef<str>]) -> usize {
-        let Ok(root) = DeTable::parse(&self.text) else { return 0 };
-        let root = DeValue::Table(root.into_inner());
-        let (mut value, mut offset) = (&root, 0);
-        for key in keys {
-            let key = key.as_ref();
-            let child = value.get(key).or_else(|| value.get(key.parse::<usize>().ok()?));
-            let Some(child) = child else { break };
-            (value, offset) = (child.get_ref(), child.span().start);
-        }
-        offset
+        let offsets = self.offsets.get_or_init(|| {
+            let mut offsets = BTreeMap::new();
+            if let Ok(root) = DeTable::parse(&self.text) {
+                add_offsets(&DeValue::Table(root.into_inner()), &[], &mut offsets);
+            }
+            Arc::new(offsets)
+        });
+        let keys: Vec<_> = keys.iter().map(|key| key.as_ref().to_owned()).collect();
+        (1..=keys.len()).rev().find_map(|length| offsets.get(&keys[..length]).copied()).unwrap_or(0)
     }
 
     fn line_at(&self, offset: usize) -> usize {
         1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+    }
+}
+
+fn add_offsets(value: &DeValue, keys: &[String], offsets: &mut BTreeMap<Vec<String>, usize>) {
+    let children: Vec<_> = match value {
+        DeValue::Table(table) => table.iter().map(|(key, child)| (key.get_ref().to_string(), child)).collect(),
+        DeValue::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+        _ => Vec::new(),
+    };
+    for (key, child) in children {
+        let keys = [keys, &[key]].concat();
+        add_offsets(child.get_ref(), &keys, offsets);
+        offsets.insert(keys, child.span().start);
     }
 }
 

@@ -1,10 +1,10 @@
 //! A secret, database, schema or path for each tenant, as in `secret = "db-{tenant_id}"`.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use crate::{
     Definition, Fault, Params,
-    access::Tenancy,
+    access::{TakenNames, Tenancy, name_parts},
     placeholders::{Segment, segments},
     table::{SignIn, Source},
 };
@@ -48,32 +48,6 @@ fn check_template(key: &str, text: &str, placeholder: &str) -> Result<(), String
     }
 }
 
-/// Under `db_{tenant_id}`, the tenant `main` must not reach the `db_main` that another table reads.
-pub(crate) fn reserve_fixed_names<'a>(definitions: impl Iterator<Item = &'a mut Arc<Definition>>) {
-    let definitions: Vec<_> = definitions.collect();
-    let places = |source: &Source| -> Vec<(&str, String)> {
-        let folded = |(key, text): (_, &mut String)| (key, text.trim_start_matches("./").to_lowercase());
-        templates(&mut source.clone()).into_iter().filter(|(key, _)| *key != "secret").map(folded).collect()
-    };
-    let tables = definitions.iter().flat_map(|definition| definition.tables.values());
-    let fixed: BTreeSet<_> = tables.flat_map(|table| places(&table.source)).collect();
-    let has_tenancy =
-        |definition: &&mut Arc<Definition>| definition.tables.values().any(|table| table.tenancy.is_some());
-    for definition in definitions.into_iter().filter(has_tenancy) {
-        for table in Arc::make_mut(definition).tables.values_mut() {
-            let Some(tenancy) = &mut table.tenancy else { continue };
-            for (key, template) in places(&table.source) {
-                let Some((before, after)) = template.split_once(&tenancy.placeholder.to_lowercase()) else { continue };
-                let rests =
-                    fixed.iter().filter(|(other, _)| *other == key).filter_map(|(_, name)| name.strip_prefix(before));
-                let values = rests
-                    .filter_map(|rest| if key == "path" { rest.split('/').next() } else { rest.strip_suffix(after) });
-                tenancy.reserved.extend(values.map(str::to_owned));
-            }
-        }
-    }
-}
-
 impl Definition {
     /// The parameter that a placeholder names, by its own name or by its claim's.
     fn placeholder_parameter(&self, name: &str) -> Option<&String> {
@@ -112,7 +86,7 @@ impl Definition {
                     placeholder,
                     schema: None,
                     tenant: None,
-                    reserved: Vec::new(),
+                    taken: Default::default(),
                 };
                 found.get_or_insert(tenancy).schema = (key == schema_key).then(|| text.clone());
             }
@@ -132,8 +106,9 @@ impl Definition {
             if tenant.is_empty() || !tenant.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
                 return Err(unfit("it must be letters, digits, - and _"));
             }
-            if tenancy.reserved.contains(&tenant.to_lowercase()) {
-                return Err(unfit("it would name a database, schema or folder that is not a tenant's own"));
+            let mut own = templates(&mut table.source).into_iter();
+            if own.any(|(key, template)| tenancy.taken.has(key, template, &tenancy.placeholder, &tenant)) {
+                return Err(unfit("it would name a secret, database, schema or folder that is not the tenant's own"));
             }
             if matches!(table.source, Source::Athena(_)) && tenant.contains(char::is_uppercase) {
                 return Err(unfit("it must be in lower case, since Athena ignores the case of a database's name"));
@@ -149,6 +124,21 @@ impl Definition {
             tenancy.tenant = Some(tenant);
         }
         Ok(definition)
+    }
+
+    /// Adds the secrets, databases, schemas and paths that the definition names.
+    pub(crate) fn add_names_to(&self, taken: &mut TakenNames) {
+        for table in self.tables.values() {
+            templates(&mut table.source.clone()).into_iter().for_each(|(key, name)| taken.add(key, name));
+        }
+        // In a query, a word before a period is taken for a schema if it has an `_`, as an alias seldom does.
+        let queries = self.tables.values().filter_map(|table| table.source.query());
+        let words = queries.flat_map(|query| query.split(|c: char| !c.is_alphanumeric() && !"_-.\"`".contains(c)));
+        let in_queries = words.filter(|word| word.split('.').next().is_some_and(|first| first.contains('_')));
+        let in_rules = self.rules().map(|rule| &rule.table).chain(self.trusted()).map(String::as_str);
+        for name in in_rules.chain(in_queries) {
+            name_parts(name).iter().rev().skip(1).for_each(|schema| taken.add("schema", schema));
+        }
     }
 
     /// The name of each secret that its tables use, with the tenancy that fills in that name if it has a placeholder.

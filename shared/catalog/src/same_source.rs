@@ -1,10 +1,13 @@
 //! A rule goes by the name that a definition gives a file or a DynamoDB table. So under a second name, the same rows
 //! could escape their rule.
 
-use std::path::{Component, Path};
+use std::{
+    collections::BTreeSet,
+    path::{Component, Path},
+};
 
 use crate::{
-    Definition, Fault, Mistake,
+    Definition, Fault, Mistake, Param,
     access::Rule,
     name_key,
     table::{FileSource, Source, Table},
@@ -12,26 +15,29 @@ use crate::{
 
 const GLOB_MARKS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
 
-/// One definition's name for a source.
-struct Naming<'a> {
+/// A file or a DynamoDB table, under the name that one definition gives it.
+struct NamedSource<'a> {
     definition: &'a Definition,
     name: &'a str,
+    /// The folded name.
+    key: String,
     source: &'a Source,
-    /// Each tenant has a path of its own.
-    is_per_tenant: bool,
     /// The segments of a file's full path.
     path: Vec<String>,
+    /// Which segment is the tenant, if each has a path of its own.
+    tenant_segment: Option<usize>,
     rules: Vec<&'a Rule>,
 }
 
 /// The mistakes of the tables that may read the rows of another table without its rule, each with its report's name.
 pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, root: &str) -> Vec<(String, Mistake)> {
-    let is_protected = |definition: &&Definition| {
-        definition.rules().next().is_some() || definition.tables.values().any(|table| table.tenancy.is_some())
-    };
-    let all: Vec<_> = definitions.filter(is_protected).flat_map(|definition| namings(definition, root)).collect();
-    let conflict = |table: &Naming| {
-        let (other, rest) = all.iter().find_map(|other| Some((other, table.conflict_with(other)?)))?;
+    let all: Vec<_> = definitions.flat_map(|definition| named_sources(definition, root)).collect();
+    // Most tables are written alike in many definitions, and need be compared with only once.
+    let mut seen = BTreeSet::new();
+    let is_protected = |other: &&NamedSource| other.tenant_segment.is_some() || !other.rules.is_empty();
+    let protected: Vec<_> = all.iter().filter(is_protected).filter(|other| seen.insert(other.identity())).collect();
+    let conflict = |table: &NamedSource| {
+        let (other, rest) = protected.iter().find_map(|other| Some((other, table.conflict_with(other)?)))?;
         let why = format!(
             "`{}` may read the same rows as `{}` in reports/{}.toml, {rest}",
             table.name, other.name, other.definition.name
@@ -42,23 +48,33 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
     all.iter().filter(|table| table.definition.is_restricted()).filter_map(conflict).collect()
 }
 
-fn namings<'a>(definition: &'a Definition, root: &str) -> Vec<Naming<'a>> {
-    let naming = |(name, table): (&'a String, &'a Table)| {
-        let path = match &table.source {
-            Source::Files(files) => segments(files, root),
-            Source::DynamoDb(_) => Vec::new(),
-            _ => return None,
-        };
-        let rules = definition.rules().filter(|rule| name_key(&rule.table) == name_key(name)).collect();
-        Some(Naming { definition, name, source: &table.source, is_per_tenant: table.tenancy.is_some(), path, rules })
+fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<'a>> {
+    let has_tenancy = definition.tables.values().any(|table| table.tenancy.is_some());
+    let is_relevant = has_tenancy || definition.is_restricted() || definition.rules().next().is_some();
+    let named = |(name, table): (&'a String, &'a Table)| {
+        let path = if let Source::Files(files) = &table.source { segments(files, root) } else { Vec::new() };
+        let placeholder = table.tenancy.as_ref().map(|tenancy| name_key(&tenancy.placeholder));
+        let tenant_segment = path.iter().position(|segment| Some(segment) == placeholder.as_ref());
+        let key = name_key(name);
+        let rules = definition.rules().filter(|rule| name_key(&rule.table) == key).collect();
+        NamedSource { definition, name, key, source: &table.source, path, tenant_segment, rules }
     };
-    definition.tables.iter().filter_map(naming).collect()
+    let tables = definition.tables.iter().filter(|(_, table)| is_relevant && table.source.is_filtered_at_scan());
+    tables.map(named).collect()
 }
 
-impl Naming<'_> {
+impl NamedSource<'_> {
+    /// Text that is equal for two tables if every other table has the same conflicts with both.
+    fn identity(&self) -> String {
+        let owner = self.rules.iter().any(|rule| rule.is_in_definition).then_some(&self.definition.name);
+        format!("{:?}", (&self.key, self.source, self.tenant_segment, owner))
+    }
+
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
-    fn conflict_with(&self, other: &Naming) -> Option<String> {
-        if other.is_per_tenant && !self.is_per_tenant && self.ignores_the_tenant() && self.may_overlap(other) {
+    fn conflict_with(&self, other: &NamedSource) -> Option<String> {
+        let is_anyones =
+            other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at));
+        if is_anyones && self.may_overlap(other) {
             let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
             return Some(why.to_owned());
         }
@@ -66,29 +82,30 @@ impl Naming<'_> {
         Some(format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule"))
     }
 
-    /// Whether its rules would let several tenants' files through. A shared file with a fixed path is nobody's.
-    fn ignores_the_tenant(&self) -> bool {
-        let tenant = self.definition.tenant_claim();
-        let reads_tenant = |rule: &&Rule| {
-            let mut parameters = rule.claims().filter_map(|name| self.definition.rule_parameter(rule, name));
-            parameters.any(|name| tenant.is_none() || self.definition.params[name].claim.as_deref() == tenant)
-        };
-        let has_glob = self.path.iter().rev().skip(1).any(|segment| segment.contains(GLOB_MARKS));
-        let is_limited = self.rules.iter().any(|rule| rule.parent.is_some() || reads_tenant(rule));
-        !is_limited && self.rules.iter().any(|rule| has_glob || !rule.shared)
+    /// Whether its rules would let other tenants' files through, where this segment of a path is the tenant. A table
+    /// that is shared may have a fixed name there, which no tenant can then take.
+    fn ignores_tenants(&self, segment: usize) -> bool {
+        let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| name.contains(GLOB_MARKS));
+        if self.rules.is_empty() {
+            let is_listed = |(_, param): (_, &Param)| param.shared_tables.iter().any(|name| name_key(name) == self.key);
+            let is_unfiltered = self.definition.sections.iter().any(|section| section.unfiltered);
+            return !is_fixed && (is_unfiltered || self.definition.filtering_claims().any(is_listed));
+        }
+        let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
+        !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared)
     }
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.
-    fn escapes<'a>(&self, other: &Naming<'a>) -> Option<&'a Rule> {
-        let reaches_here = |rule: &Rule| !rule.is_own || self.definition.name == other.definition.name;
-        let is_lacking = |rule: &Rule| self.rules.iter().all(|own| own.to_string() != rule.to_string());
-        if name_key(self.name) == name_key(other.name) || !self.may_overlap(other) {
+    fn escapes<'a>(&self, other: &NamedSource<'a>) -> Option<&'a Rule> {
+        let reaches_here = |rule: &Rule| !rule.is_in_definition || self.definition.name == other.definition.name;
+        let is_lacking = |rule: &Rule| !self.rules.iter().any(|own| own.is_same_as(rule));
+        if self.key == other.key || !self.may_overlap(other) {
             return None;
         }
         other.rules.iter().copied().find(|rule| !rule.shared && reaches_here(rule) && is_lacking(rule))
     }
 
-    fn may_overlap(&self, other: &Naming) -> bool {
+    fn may_overlap(&self, other: &NamedSource) -> bool {
         match (self.source, other.source) {
             (Source::DynamoDb(left), Source::DynamoDb(right)) => {
                 // A table may also be named by its ARN.

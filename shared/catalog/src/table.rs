@@ -96,6 +96,11 @@ pub enum DecimalMark {
 }
 
 impl Source {
+    /// Whether access rules apply in our own SQL's scan. A database applies them itself, and inline rows have none.
+    pub fn is_filtered_at_scan(&self) -> bool {
+        matches!(self, Self::Files(_) | Self::DynamoDb(_))
+    }
+
     /// The key at which a mistake in reading it is reported.
     pub fn key(&self) -> &'static str {
         match self {

@@ -13,7 +13,7 @@ const MAX_PHRASE_CHARS: usize = 80;
 const PLURAL_FORMS: [&str; 6] = ["zero", "one", "two", "few", "many", "other"];
 
 static BUILT_IN: LazyLock<Words> = LazyLock::new(|| {
-    let document = TomlFile { file: "the built-in words".into(), text: include_str!("words.toml").into() };
+    let document = TomlFile::new("the built-in words", include_str!("words.toml"));
     Words::parse(&document).unwrap_or_else(|mistake| panic!("{mistake}"))
 });
 

@@ -91,7 +91,7 @@ impl Engine {
     ) -> Result<Outcome, Failure> {
         let params = definition.bind_claims(claims).unwrap_or_default();
         let mut secrets = BTreeMap::new();
-        for (written, stored) in stored_names(&*self.secrets, catalog, definition, &params)? {
+        for (written, stored) in stored_names(&*self.secrets, definition, &params) {
             secrets.extend(self.secrets.get(&stored).await.ok().map(|value| (written, value)));
         }
         let task = Task::new(definition, &catalog.root, secrets, work);
@@ -182,7 +182,7 @@ fn failure_of(outcome: Result<Outcome, Failure>) -> Failure {
 impl Generator for Engine {
     async fn generate(&self, job: Job, output: Output) -> Result<Generation, Failure> {
         let mut secrets = BTreeMap::new();
-        let names = stored_names(&*self.secrets, &job.catalog, &job.definition, &job.params)?;
+        let names = stored_names(&*self.secrets, &job.definition, &job.params);
         for (written, stored) in &names {
             secrets.insert(written.clone(), self.secrets.get(stored).await?);
         }

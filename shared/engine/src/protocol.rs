@@ -31,8 +31,11 @@ pub(crate) struct Task {
     pub report: String,
     /// The definition's TOML.
     pub definition: String,
-    /// The TOML of `access.toml`, and the names under its `[claims]` that the report carries.
-    pub access: Option<(String, BTreeSet<String>)>,
+    /// The TOML of `access.toml`.
+    pub access_file: Option<String>,
+    /// The names under `[claims]` that the report needs.
+    pub claims: BTreeSet<String>,
+    pub has_per_tenant_databases: bool,
     pub root: String,
     pub secrets: BTreeMap<String, String>,
     pub aws_keys: Option<AwsKeys>,
@@ -64,11 +67,12 @@ pub(crate) struct Rendering {
 
 impl Task {
     pub fn new(definition: &Definition, root: &str, secrets: BTreeMap<String, String>, work: Work) -> Self {
-        let claims = definition.claim_parameters().keys().cloned().collect();
         Self {
             report: definition.name.clone(),
             definition: definition.toml().to_owned(),
-            access: definition.access_file().map(|file| (file.toml().to_owned(), claims)),
+            access_file: definition.access_file().map(|file| file.toml().to_owned()),
+            claims: definition.claim_parameters().keys().cloned().collect(),
+            has_per_tenant_databases: definition.has_per_tenant_databases,
             root: root.to_owned(),
             secrets,
             aws_keys: AwsKeys::from_env(),
@@ -78,10 +82,10 @@ impl Task {
 
     /// The definition as the parent has it.
     pub fn parse_definition(&self) -> Result<Definition, Vec<Mistake>> {
-        let Some((access, claims)) = &self.access else { return Definition::parse(&self.report, &self.definition) };
-        let mut definition =
-            Definition::parse_under(&self.report, &self.definition, Some(AccessFile::parse(access)?.into()))?;
-        definition.keep_claims(claims);
+        let access_file = self.access_file.as_deref().map(AccessFile::parse).transpose()?;
+        let mut definition = Definition::parse_under(&self.report, &self.definition, access_file.map(Into::into))?;
+        definition.keep_claims(&self.claims);
+        definition.has_per_tenant_databases = self.has_per_tenant_databases;
         Ok(definition)
     }
 }

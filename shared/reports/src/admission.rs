@@ -18,7 +18,7 @@ use crate::{
     report::Receiver,
     report::Sending,
     sender,
-    spec::{CATALOG_OWNER_PREFIX, StoredParams, digest},
+    spec::{StoredParams, digest},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -40,15 +40,10 @@ impl Request {
         self.claims.as_ref().unwrap_or(&caller.claims)
     }
 
-    /// Whether `all_rows` leaves the report open to this request. One of the catalog's schedules may pass the claims
-    /// that the report's parameters take. Any other claim would be meant to limit rows, and would not.
+    /// Whether `all_rows` leaves the report open to this request. A request that passes claims expects them to filter
+    /// the rows, so it is refused even from one of the catalog's schedules.
     fn may_have(&self, definition: &Definition, caller: &Caller) -> bool {
-        let is_taken = |claim: &String| definition.parameters_from(claim).next().is_some();
-        let passes_no_user = self
-            .claims
-            .as_ref()
-            .is_none_or(|claims| caller.id.starts_with(CATALOG_OWNER_PREFIX) && claims.keys().all(is_taken));
-        definition.is_open_to(self.claims_of(caller), caller.trusted && passes_no_user)
+        definition.is_open_to(self.claims_of(caller), caller.trusted && self.claims.is_none())
     }
 }
 

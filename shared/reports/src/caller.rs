@@ -53,6 +53,6 @@ impl Binding {
             .map(|(name, _)| format!("the value of the claim `{name}`"))
             .or_else(|| self.require.unmet(&caller.claims))
             .or_else(|| (self.needs_trust && !caller.trusted).then(|| "the trust".into()));
-        lacks.map_or(Ok(()), |what| Err(format!("the caller no longer has {what} that this was asked for with")))
+        lacks.map_or(Ok(()), |what| Err(format!("the caller no longer has {what} that it had when it asked for this")))
     }
 }

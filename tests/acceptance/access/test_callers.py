@@ -108,6 +108,8 @@ def test_a_schedule_cannot_make_all_rows_for_one_tenant(
     reportq: Reportq, serve: Serve, keys: str
 ) -> None:
     reportq.write("reports/tenants.toml", FILES.definition(TENANTS, "all_rows = true"))
+    named = 'all_rows = true\nfilename = "all-{tenant_id}"'
+    reportq.write("reports/all.toml", FILES.definition(COUNT, named))
     define_schedule(reportq, "each", f'report = "all"\n{keys}')
 
     assert reportq("check", "--catalog", reportq.catalog, check=False).returncode == 1
@@ -115,6 +117,13 @@ def test_a_schedule_cannot_make_all_rows_for_one_tenant(
     if server.call("POST", "/schedules/each/run").ok:
         assert run_now(server, "each")["status"] == "failed"
     assert all(each["report"] != "all" for each in listed(server, schedule="each"))
+
+
+def test_a_list_cannot_name_a_tenant_by_a_fraction(reportq: Reportq, serve: Serve) -> None:
+    reportq.define("tenants", 'all_rows = true\nsql = "select 1.10 as tenant_id"')
+    define_schedule(reportq, "each", 'report = "invoices"\nfor_each.report = "tenants"')
+
+    assert "make it text" in run_now(serve(), "each")["error"]["detail"]
 
 
 def test_a_lists_row_stays_within_the_schedules_claims(reportq: Reportq, serve: Serve) -> None:

@@ -28,6 +28,7 @@ def mistakes(reportq: Reportq, *flags: str) -> str:
     ("text", "cause"),
     [
         (CLAIMS + 'a.where = "t = $tenant_id and b or c"', "add brackets"),
+        (CLAIMS + 'a.where = "user = $tenant_id"', "in double quotes"),
         (CLAIMS + 'a.where = "t = :tenant_id"', "written with `$`"),
         (CLAIMS + 'a.where = "t = $tenant"', "access.toml:4: the rule for `a`: `$tenant` is not"),
         (CLAIMS + 'a.where = "t = = 1"', "access.toml:4: the rule for `a`: Expected"),
@@ -189,6 +190,8 @@ def test_a_star_shows_no_key_that_only_other_tenants_have(reportq: Reportq) -> N
     lines = reportq.run("r", *AS_CALLER).read_text("utf-8-sig").splitlines()
 
     assert lines == ["tenant_id,always,own,declared", "acme,,1,"]
+    reportq.define("r", f'sql = "select * from invoices"\ngroup_by = "layoffs"\n{table}')
+    assert "layoffs" in reportq.run("r", *AS_CALLER).read_text(), "the definition names it"
 
 
 def test_a_file_may_refer_to_a_databases_table(reportq: Reportq, billing_postgres: Source) -> None:

@@ -209,6 +209,7 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
         ("select * from totals()", "totals.shared = true", "needs a rule too"),
         ("select (all_invoices()).number", f"all_invoices.{OWN}", "only in `from`"),
         ("select totals()::text from totals()", f"totals.{OWN}", "only in `from`"),
+        ("select * from totals() with ordinality", f"totals.{OWN}", "would number every tenant's"),
         ("select * from totals()", "totals.policy = true", "a function has no policies"),
         ("select archive.plain()", "", 'add "archive.plain" to `trusted`'),
     ],
@@ -219,6 +220,19 @@ def test_trust_does_not_open_the_rows_of_a_function(
     define(reportq, pg, query, rule, trusted=("all_invoices", "totals", "plain"))
 
     assert cause in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_filter_in_the_sql_is_written_in_the_databases_dialect(
+    reportq: Reportq, my: Source
+) -> None:
+    my.prepare(reportq)
+    top = f'sql = "select count(*) from t where tenant_id::text = $tenant::text"\n{PARAMETER}'
+    reportq.write("reports/r.toml", my.definition("select billing.invoices.* from invoices", top))
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7"]]
+
+    joined = "select i.* from invoices i join payments p on p.id = i.id"
+    reportq.write("reports/r.toml", my.definition(joined, top))
+    assert "`payments` (as `p`) has no access rule" in reportq.refusal("r", *AS_CALLER)
 
 
 def test_a_table_cannot_show_the_rows_of_its_heir(reportq: Reportq, pg: Source) -> None:

@@ -24,7 +24,8 @@ create table spelled (tenant_id varchar(9) collate utf8mb4_general_ci);
 insert into spelled values ('7'), ('07'), ('7 ');
 create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
 """
-POSTGRES = """
+UUID = "0a1b2c3d-0000-4000-8000-00000000000f"
+POSTGRES = f"""
 create schema keyed; set search_path = keyed;
 create table bills (id int primary key, tenant_id text, number int, unique (tenant_id, number));
 create table items (id int primary key, bill_id int references bills);
@@ -34,6 +35,7 @@ create table users (id int primary key, last_bill int references bills);
 create table members (tenant_id text, user_id int not null references users);
 insert into users values (1), (2);
 insert into members values ('acme', 1), ('globex', 1), ('globex', 2);
+create table spelled as select unnest(array['7', '007', 'seven', '{UUID}']) as tenant_id;
 create schema keyed_archive; create table keyed_archive.bills as table bills;
 """
 
@@ -103,6 +105,35 @@ def test_an_integer_claim_has_one_spelling_in_text(
     reportq.write("spelled.csv", "tenant_id\n7\n007\nseven\n")
     reportq.define("r", 'sql = "from spelled"\ntables.spelled.path = "spelled.csv"')
     assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+
+
+@pytest.mark.parametrize("test", ["tenant_id in ($tenant_id, 0)", "tenant_id <=> $tenant_id"])
+def test_a_comparison_that_cannot_be_exact_is_refused(
+    reportq: Reportq, mysql_url: str, test: str
+) -> None:
+    on_mysql(reportq, mysql_url, f'{INTEGER_CLAIM}spelled.where = "{test}"', "table spelled")
+
+    assert "compared exactly only in a plain" in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+@pytest.mark.parametrize(("kind", "claim"), [("integer", "7"), ("uuid", UUID)])
+def test_a_claim_of_another_type_finds_its_text_on_postgres(
+    reportq: Reportq, postgres_url: str, kind: str, claim: str
+) -> None:
+    on_postgres(reportq, postgres_url, "", "table spelled")
+    reportq.write("access.toml", f"{TEXT_CLAIM.replace('text', kind)}spelled.{OWN}")
+
+    assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [[claim]]
+
+
+def test_a_missing_column_does_not_make_rows_everyones(reportq: Reportq) -> None:
+    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+    reportq.write("access.toml", TEXT_CLAIM + rule)
+    reportq.write("notes.jsonl", '{"tenantId": "globex"}')
+    table = 'tables.notes = { path = "notes.jsonl", columns.tenant_id = "text" }'
+    reportq.define("r", f'sql = "from notes"\n{table}')
+
+    assert "the source lacks `tenant_id`" in reportq.refusal("r", ACME)
 
 
 def test_a_list_keeps_every_digit_of_a_decimal(reportq: Reportq, mysql_url: str) -> None:

@@ -66,7 +66,7 @@ def test_no_tenant_reaches_another_secret_of_the_catalog(
         reportq.define(name, f'tables.t = {{ postgres.secret = "{secret}", query = "select 1" }}')
 
     for tenant in ("admin", "acme-copy"):
-        assert "would name the same secret" in refusal(reportq, tenant)
+        assert "not the tenant's own" in refusal(reportq, tenant)
     assert rows(reportq.run("copy", "--claim=tenant_id=acme")) == [["1"]]
 
 
@@ -138,9 +138,33 @@ def test_no_tenant_reaches_a_place_that_the_catalog_names(reportq: Reportq) -> N
     reportq.define("admin", f'all_rows = true\nsql = "from a, b"\n{tables}')
 
     define(reportq, 'postgres = { secret = "main", database = "db_{tenant_id}" }')
-    assert "not a tenant's own" in refusal(reportq, "main")
+    assert "not the tenant's own" in refusal(reportq, "main")
     reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}"')
-    assert "not a tenant's own" in refusal(reportq, "all")
+    assert "not the tenant's own" in refusal(reportq, "all")
+
+    other = 'postgres = { secret = "main", schema = "t_{tenant_id}_old" }'
+    reportq.define("old", f'tables.t = {{ {other}, query = "table t_main.notes" }}')
+    define(reportq, 'postgres = { secret = "main", schema = "t_{tenant_id}" }')
+    for tenant in ("main", "acme_old"):
+        assert "not the tenant's own" in refusal(reportq, tenant)
+
+
+def test_a_rule_for_a_tenants_own_schema_does_not_cover_a_fixed_one(reportq: Reportq) -> None:
+    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
+    own = 'postgres = { secret = "main", schema = "t_{tenant_id}" }'
+    reportq.define("own", f'tables.t = {{ {own}, query = "table notes" }}')
+    define(reportq, 'postgres.secret = "main"', "table t_globex.notes")
+
+    assert "outside the tenant's own database or schema" in refusal(reportq, "acme")
+
+
+@pytest.mark.parametrize("path", ["d", "d/**"])
+def test_every_tenants_folder_cannot_be_shared(reportq: Reportq, path: str) -> None:
+    reportq.write("access.toml", f"{ACCESS}plans.shared = true")
+    reportq.define("own", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/notes.csv"')
+    reportq.define("r", f'sql = "from plans"\ntables.plans.path = "{path}"')
+
+    assert "where each tenant has its own files" in refusal(reportq, "acme")
 
 
 @pytest.mark.parametrize("path", ["d/*/notes.csv", "d/globex/notes.csv"])

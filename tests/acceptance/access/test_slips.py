@@ -123,6 +123,32 @@ def test_with_some_rules_every_slip_is_refused_or_harmless(source: Source) -> No
     assert not others(results, Verdict.REFUSED, Verdict.EQUAL)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select sum(total) as total, max(id) end from invoices",
+        "select 1 from products end, invoices",
+    ],
+)
+def test_no_part_of_a_query_is_left_unread(reportq: Reportq, source: Source, query: str) -> None:
+    reportq.write("access.toml", ACCESS)
+    reportq.write("reports/r.toml", source.definition(query))
+
+    assert "`end` is not expected here" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_an_outer_joins_condition_takes_no_row_that_where_keeps(
+    reportq: Reportq, source: Source
+) -> None:
+    query = (
+        "select count(*) from invoices i left join payments p on i.number = $tenant "
+        "and p.tenant_id = $tenant where i.tenant_id = $tenant"
+    )
+    reportq.write("reports/r.toml", source.definition(query, PARAMETER))
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7"]]
+
+
 def test_right_queries_run_in_each_dialect(source: Source) -> None:
     own = {"files": [], "postgres": POSTGRES, "trino": ATHENA}.get(source.kind, MYSQL)
     common = [query for query in RIGHT if source.kind != "files" or "SCHEMA.invoices." not in query]

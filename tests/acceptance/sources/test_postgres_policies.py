@@ -99,9 +99,10 @@ def test_a_parents_policy_does_not_cover_a_view(shop: Reportq) -> None:
     assert "`filtering` reads `unguarded`" in shop.refusal("db", "--claim=tenant=acme")
 
 
-def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(shop: Reportq) -> None:
+@pytest.mark.parametrize("tenant", ['tenant = "org"', ""])
+def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(shop: Reportq, tenant: str) -> None:
     claims = 'claims = { org.type = "text", region.type = "text" }'
-    shop.write("access.toml", f'tenant = "org"\n{claims}\ntables.orders.policy = true')
+    shop.write("access.toml", f"{tenant}\n{claims}\ntables.orders.policy = true")
     definition = table("t", "table orders").replace("search_path", 'app.r = "$region", search_path')
     shop.define("db", f'params.tenant.type = "text"\n{definition}')
 

@@ -40,7 +40,7 @@ struct Claim {
 
 impl AccessFile {
     pub fn parse(text: &str) -> Result<Self, Vec<Mistake>> {
-        let document = TomlFile { file: ACCESS.into(), text: text.to_owned() };
+        let document = TomlFile::new(ACCESS, text);
         let parsed: Self = document.parse().map_err(|mistake| vec![with_advice(mistake, &document)])?;
         let file = Self { document, ..parsed };
         let mistakes: Vec<_> = file.faults().into_iter().map(|fault| file.document.locate(fault)).collect();

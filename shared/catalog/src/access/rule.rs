@@ -17,7 +17,7 @@ pub struct Rule {
     pub table: String,
     /// The rule stands in a definition's `[access]`, and not in `access.toml`.
     #[serde(skip)]
-    pub is_own: bool,
+    pub is_in_definition: bool,
     /// A condition on the table's own columns and the claims, such as "tenant_id = $tenant_id".
     #[serde(rename = "where")]
     pub condition: Option<String>,
@@ -47,6 +47,11 @@ pub fn may_be_same_name(left: &[String], right: &[String]) -> bool {
 impl Rule {
     pub fn table_parts(&self) -> Vec<String> {
         name_parts(&self.table)
+    }
+
+    /// Whether the two let the same rows through, whichever tables they are for.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
     }
 
     /// The table and the column that `in` names.
@@ -94,7 +99,7 @@ impl Rule {
                     return Err(format!("`{name}` is shared, so `in` would filter nothing"));
                 }
                 Some(parent) => child = parent,
-                None if self.is_own => return Ok(()),
+                None if self.is_in_definition => return Ok(()),
                 None => {
                     let hint = did_you_mean(&name, rules.iter().map(|rule| &rule.table));
                     return Err(format!("`in` leads to `{name}`, which has no rule{hint}"));
@@ -124,7 +129,7 @@ pub(super) fn named_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
 
 pub(super) fn own_rules<'de, D: Deserializer<'de>>(deserializer: D) -> Result<IndexMap<String, Rule>, D::Error> {
     let mut rules = named_rules(deserializer)?;
-    rules.values_mut().for_each(|rule| rule.is_own = true);
+    rules.values_mut().for_each(|rule| rule.is_in_definition = true);
     Ok(rules)
 }
 
@@ -142,7 +147,7 @@ pub(crate) fn faults(
             return Err(format!("the table has a rule already, as `{other}`"));
         }
         match rule.claims().find(|name| !is_claim(rule, name)) {
-            Some(name) if rule.is_own => Err(format!("`${name}` is not a parameter with `claim`")),
+            Some(name) if rule.is_in_definition => Err(format!("`${name}` is not a parameter with `claim`")),
             Some(name) => Err(format!(
                 "`${name}` is not under [claims]. Use a name from there, or add `{name} = {{ type = \"text\" }}`"
             )),

@@ -1,3 +1,7 @@
+use std::sync::Arc;
+
+use super::TakenNames;
+
 /// How a table's source depends on the caller's tenant.
 #[derive(Clone, Debug)]
 pub struct Tenancy {
@@ -9,8 +13,8 @@ pub struct Tenancy {
     pub schema: Option<String>,
     /// The tenant, once `Definition::for_tenant` has filled it in.
     pub tenant: Option<String>,
-    /// The values, in lower case, that would name a database, schema or folder which the catalog uses by a fixed name.
-    pub(crate) reserved: Vec<String>,
+    /// The catalog's other names, which a tenant's value must not spell.
+    pub(crate) taken: Arc<TakenNames>,
 }
 
 impl Tenancy {

@@ -54,17 +54,26 @@ impl Definition {
         of_file.chain(self.access.iter().flat_map(|own| &own.trusted))
     }
 
+    /// Whether a rule keeps tenants apart. Where the catalog names no tenant, any claim may be the tenant's.
+    pub fn tells_the_tenant(&self, rule: &Rule) -> bool {
+        let tenant = self.tenant_claim();
+        let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
+        let reads_it = parameters.any(|name| tenant.is_none() || self.params[name].claim.as_deref() == tenant);
+        reads_it || rule.parent.is_some() || rule.policy
+    }
+
     /// A mistake at the place where the rule is written.
     pub fn rule_mistake(&self, rule: &Rule, why: &str) -> Mistake {
         match &self.access_file {
-            Some(file) if !rule.is_own => file.rule_mistake(rule, why),
+            Some(file) if !rule.is_in_definition => file.rule_mistake(rule, why),
             _ => self.locate(rule.fault(why).under(&["access"])),
         }
     }
 
     /// The parameter that `$name` stands for in a rule.
     pub fn rule_parameter(&self, rule: &Rule, name: &str) -> Option<&str> {
-        let declared = self.params.get_key_value(name).filter(|(_, param)| rule.is_own && param.claim.is_some());
+        let declared =
+            self.params.get_key_value(name).filter(|(_, param)| rule.is_in_definition && param.claim.is_some());
         declared.map(|(name, _)| name).or_else(|| self.claim_parameters.get(name)).map(String::as_str)
     }
 

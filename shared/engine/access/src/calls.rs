@@ -83,8 +83,7 @@ pub(crate) fn is_refused(dialect: Dialect, name: &str) -> bool {
 
 /// The name of a refused function that the text of a view on PostgreSQL calls.
 pub(crate) fn refused_call_in(view: &str) -> Option<String> {
-    let Ok(mut tokens) = Dialect::Postgres.tokens(view) else { return Some("?".into()) };
-    tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+    let Ok(tokens) = Dialect::Postgres.code_tokens(view) else { return Some("?".into()) };
     let mut calls = in_tokens(Dialect::Postgres, &tokens).into_iter();
     calls.find(|call| !call.is_field && is_refused(Dialect::Postgres, &call.name)).map(|call| call.name)
 }

@@ -27,6 +27,13 @@ pub fn needed_claims(definition: &Definition) -> BTreeSet<String> {
     let written = parameters_written(definition);
     let carried = definition.claim_parameters().iter().filter(|(_, parameter)| written.contains(*parameter));
     let mut needed: BTreeSet<_> = carried.map(|(name, _)| name.clone()).collect();
+    // A definition may ask for a claim that is missed below, by declaring a parameter for it.
+    let is_declared = |name: &String| {
+        let claim = definition.params[name].claim.as_deref().unwrap_or_default();
+        definition.parameters_from(claim).any(|name| !definition.params[name].is_implied)
+    };
+    let declared = definition.claim_parameters().iter().filter(|(_, parameter)| is_declared(parameter));
+    needed.extend(declared.map(|(name, _)| name.clone()));
     if definition.is_restricted() {
         needed.extend(stacker::grow(STACK_BYTES, || claims_of_rules(definition)));
     }
@@ -69,7 +76,7 @@ fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
     let mut pending = Vec::new();
     for read in definition.sections.iter().flat_map(|section| reads::of_section(definition, section)) {
         let mut tables = definition.tables.iter().filter(|(name, _)| read.is_of(name));
-        if tables.any(|(_, table)| matches!(table.source, Source::Files(_) | Source::DynamoDb(_))) {
+        if tables.any(|(_, table)| table.source.is_filtered_at_scan()) {
             pending.extend(definition.rules().filter(|rule| read.is_of(&rule.table)));
         }
     }
@@ -91,7 +98,7 @@ fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
     }
     let mut seen = BTreeSet::new();
     while let Some(rule) = pending.pop() {
-        if !seen.insert((&rule.table, rule.is_own)) {
+        if !seen.insert((&rule.table, rule.is_in_definition)) {
             continue;
         }
         claims.extend(rule.claims().map(str::to_owned));

@@ -10,7 +10,12 @@ use sqlparser::{
     tokenizer::{Location, Token, TokenWithSpan, Whitespace},
 };
 
-use crate::schema::StoredTable;
+use crate::{
+    quote::{quote_name, quote_text},
+    schema::StoredTable,
+};
+
+const IN_PLACE_OF_A_SUBQUERY: &str = "use `column` and `in`";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
@@ -38,12 +43,14 @@ pub(crate) struct Comparison {
     pub column: String,
     pub parameter: String,
     pub is_with_list: bool,
+    /// Nothing is done to the column or the parameter, and nothing else is compared.
+    pub is_plain: bool,
 }
 
 impl Condition {
     /// The text is in PostgreSQL's dialect, whichever source has the table.
     pub fn parse(text: &str, table: &str) -> Result<Self, String> {
-        let (tree, tokens) = parse_expression("where", text).map_err(|error| error.message)?;
+        let (tree, tokens) = parse_expression("where", IN_PLACE_OF_A_SUBQUERY, text).map_err(|error| error.message)?;
         let mut columns = Vec::new();
         let mut comparisons = Vec::new();
         let mut plain = Vec::new();
@@ -103,21 +110,31 @@ impl Condition {
         Ok(self)
     }
 
+    /// The columns that it uses otherwise than in a plain comparison with a parameter, as in `tenant_id is null`.
+    pub fn columns_used_otherwise(&self) -> impl Iterator<Item = &String> {
+        self.parts
+            .iter()
+            .filter_map(|part| if let Part::Column { name, equals: None, .. } = part { Some(name) } else { None })
+    }
+
+    /// The condition as our own SQL's parser reads it.
+    pub fn to_expression(&self, alias: &str) -> Result<Expr, String> {
+        let parsed = parse_expression("where", IN_PLACE_OF_A_SUBQUERY, &self.write(Dialect::Postgres, alias)?);
+        parsed.map(|(expression, _)| expression).map_err(|error| error.message)
+    }
+
     /// Changes how a column is written where it is compared with a parameter. `form_of` gets the names of both.
     /// Gives `None` if it changes nothing.
-    pub fn with_forms(
-        &self,
-        form_of: impl Fn(&str, &str) -> Result<Option<&'static str>, String>,
-    ) -> Result<Option<Self>, String> {
+    pub fn with_forms(&self, form_of: impl Fn(&str, &str) -> Option<&'static str>) -> Option<Self> {
         let mut changed = self.clone();
         let mut is_changed = false;
         for part in &mut changed.parts {
             if let Part::Column { name, equals: Some(parameter), form } = part {
-                *form = form_of(name, parameter)?;
+                *form = form_of(name, parameter);
                 is_changed |= form.is_some();
             }
         }
-        Ok(is_changed.then_some(changed))
+        is_changed.then_some(changed)
     }
 
     /// Every column is qualified by `alias`, so none can be taken for a column of another table.
@@ -140,6 +157,9 @@ impl Condition {
                 Part::Code(Token::SingleQuotedString(string)) => quote_text(dialect, string),
                 Part::Code(Token::StringConcat) if dialect == Dialect::MySql => {
                     return Err("MySQL reads `||` as `or`; write `concat(a, b)`".into());
+                }
+                Part::Code(Token::DoubleColon) if dialect != Dialect::Postgres => {
+                    return Err("only PostgreSQL has `::`; write `cast(a as type)`".into());
                 }
                 Part::Code(token) => token.to_string(),
             };
@@ -177,6 +197,9 @@ fn parts(
             Some(_) => {}
             None => parts.push(match token {
                 Token::Whitespace(_) => Part::Space,
+                _ if is_keyword(&token, Keyword::USER) => {
+                    return Err("`user` is the database's user; put a column of that name in double quotes".into());
+                }
                 Token::Colon => return Err("a claim is written with `$`, and not with `:`".into()),
                 Token::Placeholder(written) => Part::Parameter(written.trim_start_matches('$').to_owned()),
                 Token::SingleQuotedString(text) if parameters_in(&text).any(|name| name.len() + 1 == text.len()) => {
@@ -248,7 +271,9 @@ pub(crate) fn column_of(table: &StoredTable, name: &str) -> Result<String, Strin
 
 fn compared(test: &Expr) -> Vec<Comparison> {
     let is_with_list = match test {
-        Expr::BinaryOp { op: BinaryOperator::Eq, .. } | Expr::IsNotDistinctFrom(..) => false,
+        Expr::BinaryOp { op: BinaryOperator::Eq | BinaryOperator::Spaceship, .. } | Expr::IsNotDistinctFrom(..) => {
+            false
+        }
         Expr::AnyOp { compare_op: BinaryOperator::Eq, .. } | Expr::InList { .. } => true,
         _ => return Vec::new(),
     };
@@ -263,23 +288,15 @@ fn compared(test: &Expr) -> Vec<Comparison> {
         ControlFlow::<()>::Continue(())
     });
     let pairs = columns.iter().flat_map(|column| parameters.iter().map(move |parameter| (column, parameter)));
+    let is_plain = plain_comparison(test).is_some();
     pairs
-        .map(|(column, parameter)| Comparison { column: column.clone(), parameter: parameter.clone(), is_with_list })
+        .map(|(column, parameter)| Comparison {
+            column: column.clone(),
+            parameter: parameter.clone(),
+            is_with_list,
+            is_plain,
+        })
         .collect()
-}
-
-pub fn quote_name(dialect: Dialect, name: &str) -> String {
-    let quote = if dialect == Dialect::MySql { "`" } else { "\"" };
-    format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)))
-}
-
-pub fn quote_path(dialect: Dialect, path: &[String]) -> String {
-    path.iter().map(|part| quote_name(dialect, part)).collect::<Vec<_>>().join(".")
-}
-
-fn quote_text(dialect: Dialect, text: &str) -> String {
-    let text = if dialect == Dialect::MySql { text.replace('\\', "\\\\") } else { text.to_owned() };
-    format!("'{}'", text.replace('\'', "''"))
 }
 
 /// The rules of `access.toml` whose `where` does not parse, even if no report reads their tables yet.

@@ -202,7 +202,7 @@ impl<'a> Restriction<'a> {
             }
         };
         self.check_readers(read, &table, rules)?;
-        rewrite.restrict(read, &table, &protection.tests)?;
+        rewrite.restrict(read, &table, &protection.filters)?;
         for question in protection.policies {
             if restricted
                 .policies
@@ -251,7 +251,7 @@ impl<'a> Restriction<'a> {
         let has_own_rule = self
             .definition
             .rules()
-            .any(|rule| rule.is_own && !rule.shared && may_be_same_name(&rule.table_parts(), &table.path));
+            .any(|rule| rule.is_in_definition && !rule.shared && may_be_same_name(&rule.table_parts(), &table.path));
         let is_filtered_in_sql = !reads::filters_in_sql(rules.definition, self.table).is_empty();
         if has_own_rule || is_filtered_in_sql {
             let why = format!(

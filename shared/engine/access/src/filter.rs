@@ -4,10 +4,10 @@ use reportq_catalog::{Definition, name_key, table::PostgresSource};
 use reportq_syntax::{Dialect, placeholder};
 use sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, JoinConstraint, JoinOperator, Query, Select,
-    SelectItem, SetExpr, TableFactor, TableWithJoins, Value,
+    SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableFactor, TableWithJoins, Value,
 };
 
-use crate::condition::{column_name, quote_name};
+use crate::{condition::column_name, quote::quote_name};
 
 /// A cast to one of these makes no two tenants equal.
 const COLUMN_CASTS: [&str; 3] = ["text", "uuid", "varchar"];
@@ -24,6 +24,9 @@ pub(crate) struct Filter {
     pub claim: String,
     /// What follows the column.
     test: String,
+    /// The same as `test`, without any cast.
+    plain_test: String,
+    pub is_in_outer_join: bool,
 }
 
 impl Filter {
@@ -39,14 +42,15 @@ impl Filter {
     /// The same filter, moved from a query's result to the column of its `from` that the result shows unchanged.
     pub fn moved_into(&self, query: &Query) -> Option<Self> {
         let (qualifier, column) = source_column(query, &self.column)?;
-        Some(Self { qualifier, column, ..self.clone() })
+        // The casts are our own SQL's, and the database may not know them.
+        Some(Self { qualifier, column, column_cast: None, test: self.plain_test.clone(), ..self.clone() })
     }
 }
 
 /// The qualifier and name of the column that a query gives as `name`.
 pub(crate) fn source_column(query: &Query, name: &str) -> Option<(Option<String>, String)> {
     let SetExpr::Select(select) = &*query.body else { return None };
-    let mut through_wildcard = None;
+    let mut wildcards = Vec::new();
     for item in &select.projection {
         match item {
             SelectItem::ExprWithAlias { expr, alias } if name_key(&alias.value) == name_key(name) => {
@@ -56,13 +60,15 @@ pub(crate) fn source_column(query: &Query, name: &str) -> Option<(Option<String>
                 Some((qualifier, column)) if name_key(&column) == name_key(name) => return Some((qualifier, column)),
                 _ => {}
             },
-            SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..) => {
-                through_wildcard = Some((None, name.to_owned()));
+            SelectItem::Wildcard(_) => wildcards.push(None),
+            SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _) => {
+                wildcards.push(Some(name_key(&table.0.last()?.as_ident()?.value)));
             }
             _ => {}
         }
     }
-    through_wildcard
+    let [qualifier] = &wildcards[..] else { return None };
+    Some((qualifier.clone(), name.to_owned()))
 }
 
 fn column_reference(expr: &Expr) -> Option<(Option<String>, String)> {
@@ -87,8 +93,16 @@ pub(crate) struct Arguments<'a> {
 impl Arguments<'_> {
     /// The filters that stand, joined by `and`, in a select's `where` or in any of its `on`s.
     pub fn filters(self, select: &Select) -> Vec<Filter> {
-        let mut pending: Vec<_> = select.selection.iter().collect();
-        select.from.iter().for_each(|tree| add_join_conditions(tree, &mut pending));
+        let mut conditions: Vec<_> = select.selection.iter().map(|condition| (condition, false)).collect();
+        select.from.iter().for_each(|tree| add_join_conditions(tree, &mut conditions));
+        let filters = conditions.into_iter().flat_map(|(condition, is_in_outer_join)| {
+            self.filters_in(condition).into_iter().map(move |filter| Filter { is_in_outer_join, ..filter })
+        });
+        filters.collect()
+    }
+
+    fn filters_in(self, condition: &Expr) -> Vec<Filter> {
+        let mut pending = vec![condition];
         let mut filters = Vec::new();
         while let Some(term) = pending.pop() {
             match term {
@@ -112,9 +126,18 @@ impl Arguments<'_> {
     fn filter(self, column: &Expr, value: &Expr) -> Option<Filter> {
         let (column, column_cast) = without_cast(column, &COLUMN_CASTS);
         let (qualifier, column) = column_reference(column)?;
-        let param = self.definition.params.get(self.parameter(without_cast(value, &CLAIM_CASTS).0)?)?;
-        let test = if param.list { format!("= any({value})") } else { format!("= {value}") };
-        Some(Filter { qualifier, column, column_cast, claim: param.claim.clone()?, test })
+        let name = self.parameter(without_cast(value, &CLAIM_CASTS).0)?;
+        let param = self.definition.params.get(name)?;
+        let test = |value: String| if param.list { format!("= any({value})") } else { format!("= {value}") };
+        Some(Filter {
+            qualifier,
+            column,
+            column_cast,
+            claim: param.claim.clone()?,
+            test: test(value.to_string()),
+            plain_test: test(format!("${name}")),
+            is_in_outer_join: false,
+        })
     }
 
     /// The parameter that an expression is, either as `$name` or as the `current_setting` that is set to it.
@@ -149,7 +172,8 @@ fn without_cast<'a>(expr: &'a Expr, allowed: &[&str]) -> (&'a Expr, Option<Strin
     }
 }
 
-fn add_join_conditions<'a>(tree: &'a TableWithJoins, conditions: &mut Vec<&'a Expr>) {
+/// Adds each `on`, and whether its join is an outer one.
+fn add_join_conditions<'a>(tree: &'a TableWithJoins, conditions: &mut Vec<(&'a Expr, bool)>) {
     use JoinOperator::*;
     for factor in [&tree.relation].into_iter().chain(tree.joins.iter().map(|join| &join.relation)) {
         if let TableFactor::NestedJoin { table_with_joins, .. } = factor {
@@ -162,7 +186,8 @@ fn add_join_conditions<'a>(tree: &'a TableWithJoins, conditions: &mut Vec<&'a Ex
         | RightAnti(on) = &join.join_operator
             && let JoinConstraint::On(condition) = on
         {
-            conditions.push(condition);
+            let is_inner = matches!(join.join_operator, Join(_) | Inner(_) | CrossJoin(_) | StraightJoin(_));
+            conditions.push((condition, !is_inner));
         }
     }
 }

@@ -12,6 +12,7 @@ mod claims;
 mod condition;
 mod database;
 mod filter;
+mod quote;
 mod reads;
 mod rules;
 mod scan;
@@ -19,11 +20,13 @@ mod schema;
 mod suggest;
 
 pub use claims::needed_claims;
-pub use condition::{quote_name, quote_path, rule_mistakes};
+pub use condition::rule_mistakes;
 pub use database::{Restricted, Restriction};
+pub use quote::{quote_name, quote_path};
 pub use rules::{Explanation, PolicyQuestion};
 pub use scan::{ScanCondition, ScanRules, columns_for_rules, tables_for_rules};
 pub use schema::{
     CalledBy, ForeignKey, Origin, Schema, StoredColumn, StoredFunction, StoredTable, TablePath, View, ViewMember,
+    schema_of,
 };
 pub use suggest::{SuggestOptions, suggest};

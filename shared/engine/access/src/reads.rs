@@ -38,7 +38,7 @@ pub(crate) enum ReadKind {
     Unknown,
 }
 
-/// Continues the words at a place.
+/// Makes an error at a read, by adding `why` after the table's name.
 pub(crate) fn mistake(place: &Mistake, why: impl std::fmt::Display) -> Mistake {
     Mistake { message: format!("{} {why}", place.message), ..place.clone() }
 }
@@ -68,7 +68,10 @@ pub(crate) fn of_table(definition: &Definition, name: &str) -> Vec<Read> {
 }
 
 pub(crate) fn filters_in_sql(definition: &Definition, table: &str) -> Vec<Filter> {
-    let filtered = definition.sections.iter().filter(|section| !section.unfiltered && section.sql.is_some());
+    // A pack may have hundreds of sections, so only those that may name the table are parsed.
+    let key = name_key(table);
+    let may_name_it = |section: &Section| section.sql.as_ref().is_some_and(|sql| sql.to_lowercase().contains(&key));
+    let filtered = definition.sections.iter().filter(|section| !section.unfiltered && may_name_it(section));
     let mut reads = filtered.flat_map(|section| of_section(definition, section)).filter(|read| read.is_of(table));
     let mut common = reads.next().map(|first| first.filters).unwrap_or_default();
     for read in reads {

@@ -7,12 +7,14 @@ mod implicit;
 mod parent;
 mod policy;
 mod shared;
+mod tenancy;
+mod trust;
 
 use reportq_catalog::{
     Definition, Mistake,
-    access::{Rule, may_be_same_name, name_parts},
+    access::{Rule, may_be_same_name},
     name_key,
-    table::{Source, Table},
+    table::Table,
 };
 use serde::{Deserialize, Serialize};
 
@@ -24,12 +26,8 @@ pub(crate) use self::{
 use crate::{
     condition::{Condition, column_of},
     reads::{Read, mistake},
-    schema::{CalledBy, Schema, StoredFunction, StoredTable, TablePath, last, schema_of},
+    schema::{Schema, StoredTable, TablePath, last},
 };
-
-/// The schemas of a database's own catalog, which may tell of other tenants' databases and queries.
-const SYSTEM_SCHEMAS: [&str; 6] =
-    ["information_schema", "mysql", "performance_schema", "pg_catalog", "pg_toast", "sys"];
 
 /// How one read of a table is limited to the caller's rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,13 +42,13 @@ pub struct Explanation {
 #[derive(Default)]
 pub(crate) struct Protection {
     /// A row must pass all of them.
-    pub tests: Vec<Test>,
+    pub filters: Vec<RowFilter>,
     pub policies: Vec<PolicyQuestion>,
     /// Why the table has this protection, in words for `reportq access explain`.
     pub reasons: Vec<String>,
 }
 
-pub(crate) enum Test {
+pub(crate) enum RowFilter {
     Where(Condition),
     /// The row's `column` is among the values of `key` in the rows of `parent` that pass `tests`.
     In {
@@ -59,11 +57,11 @@ pub(crate) enum Test {
         key: String,
         /// On MySQL, the collation of `key`, if `column` has another.
         collation: Option<String>,
-        tests: Vec<Test>,
+        filters: Vec<RowFilter>,
     },
 }
 
-/// All that is known about one query.
+/// Decides the rules for the tables of one query.
 pub(crate) struct Rules<'a> {
     pub definition: &'a Definition,
     pub schema: &'a Schema,
@@ -103,9 +101,10 @@ impl Rules<'_> {
         if rules.is_empty() {
             protection = self.protect_without_a_rule(table, place)?;
         } else {
-            self.check_unlimited(table, &rules)?;
+            self.check_rule_without_claim(table, &rules)?;
         }
-        self.check_heirs(table, &rules, place)?;
+        self.check_rule_is_for_this_source(table, &rules, place)?;
+        self.check_child_tables(table, &rules, place)?;
         self.check_system_table(table, &rules, place)?;
         for rule in rules {
             self.apply(rule, children, table, place, &mut protection)?;
@@ -127,7 +126,7 @@ impl Rules<'_> {
         protection: &mut Protection,
     ) -> Result<(), Mistake> {
         let in_rule = |why: String| self.definition.rule_mistake(rule, &why);
-        let origin = if rule.is_own { "[access]" } else { "access.toml" };
+        let origin = if rule.is_in_definition { "[access]" } else { "access.toml" };
         protection.reasons.push(format!("{} = {rule}, in {origin}", rule.table));
         if let Some(text) = &rule.condition {
             let parameter = |name: &str| {
@@ -136,8 +135,8 @@ impl Rules<'_> {
                 self.definition.rule_parameter(rule, name).map(str::to_owned).ok_or_else(lacking)
             };
             let condition = Condition::parse(text, last(&rule.table_parts())).map_err(in_rule)?;
-            let tests = condition.bind(table, parameter).and_then(|bound| self.exact_tests(bound, table));
-            protection.tests.extend(tests.map_err(in_rule)?);
+            let filters = condition.bind(table, parameter).and_then(|bound| self.exact_filters(bound, table));
+            protection.filters.extend(filters.map_err(in_rule)?);
         }
         if rule.policy {
             let settings = self.tenant_settings().ok_or_else(|| self.policy_without_a_claim(place))?;
@@ -150,12 +149,12 @@ impl Rules<'_> {
         let parent_place = mistake(place, format!("takes its rows from `{}`, which", name.join(".")));
         let inherited = self.protect_parent(&[children, &[&table.path]].concat(), &parent, &parent_place)?;
         let collation = table.column(column).zip(parent.column(&key)).map(|(own, key)| self.key_collation(own, key));
-        protection.tests.push(Test::In {
+        protection.filters.push(RowFilter::In {
             collation: collation.transpose().map_err(in_rule)?.flatten(),
             column: column_of(table, column).map_err(in_rule)?,
             key: column_of(&parent, &key).map_err(in_rule)?,
             parent: parent.path,
-            tests: inherited.tests,
+            filters: inherited.filters,
         });
         protection.policies.extend(inherited.policies);
         protection.reasons.extend(inherited.reasons);
@@ -165,12 +164,12 @@ impl Rules<'_> {
     /// At most one rule of `access.toml` and one of `[access]`. Where there are both, both apply.
     fn rules_of(&self, table: &StoredTable, place: &Mistake) -> Result<Vec<&Rule>, Mistake> {
         let mut rules: Vec<&Rule> = Vec::new();
-        for rule in self.definition.rules().filter(|rule| !(rule.is_own && self.is_unfiltered)) {
+        for rule in self.definition.rules().filter(|rule| !(rule.is_in_definition && self.is_unfiltered)) {
             let name = rule.table_parts();
-            if ![&table.path].into_iter().chain(&table.ancestors).any(|path| self.names(&name, path)) {
+            if ![&table.path].into_iter().chain(&table.ancestors).any(|path| self.refers_to(&name, path)) {
                 continue;
             }
-            match rules.iter().find(|other| other.is_own == rule.is_own) {
+            match rules.iter().find(|other| other.is_in_definition == rule.is_in_definition) {
                 Some(other) if !self.schema.is_assumed => {
                     let why = format!("has two rules, as `{}` and as `{}`; keep one", other.table, rule.table);
                     return Err(mistake(place, why));
@@ -178,16 +177,16 @@ impl Rules<'_> {
                 _ => rules.push(rule),
             }
         }
-        let is_namesake = |rule: &&Rule| !rule.is_own && name_key(&rule.table) == name_key(table.name());
-        match self.definition.rules().find(is_namesake).filter(|_| rules.iter().all(|rule| rule.is_own)) {
-            Some(rule) => Err(self.namesake(table, rule, place)),
+        let has_same_name = |rule: &&Rule| !rule.is_in_definition && name_key(&rule.table) == name_key(table.name());
+        match self.definition.rules().find(has_same_name).filter(|_| rules.iter().all(|rule| rule.is_in_definition)) {
+            Some(rule) => Err(self.in_other_schema(table, rule, place)),
             None => Ok(rules),
         }
     }
 
     /// Whether a name in the catalog stands for this table. It stands for the table that the database finds under it.
     /// Where the database finds none, it stands for a table of that name in any schema but another tenant's.
-    fn names(&self, name: &[String], path: &[String]) -> bool {
+    fn refers_to(&self, name: &[String], path: &[String]) -> bool {
         if !may_be_same_name(name, path) || (name.len() > path.len() && self.database_table.is_none()) {
             return false;
         }
@@ -202,81 +201,4 @@ impl Rules<'_> {
     fn table_of(&self, path: &[String]) -> Option<&Table> {
         self.definition.tables.get(self.database_table.unwrap_or(last(path)))
     }
-
-    fn is_in_another_tenants_schema(&self, path: &[String]) -> bool {
-        let tenancy = self.table_of(path).and_then(|table| table.tenancy.as_ref());
-        let is_a_tenants =
-            tenancy.zip(schema_of(path)).is_some_and(|(tenancy, name)| tenancy.may_be_a_tenants_schema(name));
-        is_a_tenants && !self.is_the_tenants_own(path)
-    }
-
-    /// Whether the table is in a database, schema or path that the caller's tenant has to itself.
-    fn is_the_tenants_own(&self, path: &[String]) -> bool {
-        let Some(tenancy) = self.table_of(path).and_then(|table| table.tenancy.as_ref()) else { return false };
-        match schema_of(path) {
-            None => true,
-            Some(_) if is_system_table(path) => false,
-            Some(_) if self.has_a_database_of_its_own() || self.schema.is_assumed && tenancy.schema.is_none() => true,
-            Some(schema) => {
-                let own = tenancy
-                    .schema
-                    .as_ref()
-                    .zip(tenancy.tenant.as_ref())
-                    .map(|(name, tenant)| tenancy.fill(name, tenant));
-                let is_own = own.as_ref().or(self.schema.default_schema.as_ref()).is_some_and(|own| own == schema);
-                // Athena may have a database of the same name in another catalog.
-                let is_in_reach = self.schema.found(&[last(path).to_owned()]).is_none_or(|found| found.path == path);
-                is_own && schema != "public" && is_in_reach
-            }
-        }
-    }
-
-    /// A query on PostgreSQL cannot leave its database, as one on MySQL or Athena can.
-    pub fn has_a_database_of_its_own(&self) -> bool {
-        let table = self.database_table.map(|name| &self.definition.tables[name]);
-        table.is_some_and(|table| {
-            matches!(table.source, Source::Postgres(_))
-                && table.tenancy.as_ref().is_some_and(|own| own.schema.is_none())
-        })
-    }
-
-    fn is_trusted_view(&self, view: &StoredTable) -> bool {
-        let is_listed = self.definition.trusted().any(|name| self.names(&name_parts(name), &view.path));
-        is_listed || self.needs_no_trust(&view.path)
-    }
-
-    pub fn is_trusted_function(&self, path: &[String]) -> bool {
-        let mut trusted = self.definition.trusted().map(|name| name_parts(name.trim_end_matches("()")));
-        let is_found_bare = !self.needs_its_schema(path) && !self.is_in_another_tenants_schema(path);
-        let is_listed = trusted.any(|name| may_be_same_name(&name, path) && (name.len() > 1 || is_found_bare));
-        is_listed || self.needs_no_trust(path)
-    }
-
-    /// Whether the database is known not to find this function by its name alone.
-    pub fn needs_its_schema(&self, function: &[String]) -> bool {
-        let is_hidden = |known: &StoredFunction| {
-            known.path == function && matches!(known.called_by, CalledBy::Name { is_visible: false, .. })
-        };
-        let default_schema = self.schema.default_schema.as_deref();
-        self.schema.functions.iter().any(is_hidden)
-            || default_schema.is_some_and(|own| Some(own) != schema_of(function))
-    }
-
-    /// In a tenant's own database, a view or a function can get round nothing unless a rule filters a table there.
-    /// Without `access.toml`, `shared_tables` vouches for one too.
-    fn needs_no_trust(&self, path: &[String]) -> bool {
-        let is_here = |rule: &Rule| {
-            !rule.shared
-                && self.schema.tables.values().flatten().any(|table| may_be_same_name(&rule.table_parts(), &table.path))
-        };
-        let mut claims = self.definition.filtering_claims().peekable();
-        let is_shared = claims.peek().is_some() && claims.all(|(_, param)| self.lists_as_shared(param, path));
-        (self.has_a_database_of_its_own() && !self.definition.rules().any(is_here))
-            || (is_shared && self.definition.access_file().is_none())
-    }
-}
-
-/// An extension may put a view of the whole server in any schema, as `pg_stat_statements` does.
-fn is_system_table(path: &[String]) -> bool {
-    schema_of(path).is_some_and(|schema| SYSTEM_SCHEMAS.contains(&schema) || last(path).starts_with("pg_"))
 }

@@ -2,19 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reportq_catalog::{Definition, Mistake, Section, access::Rule, name_key, table::Source};
-use reportq_syntax::{Dialect, parse_expression};
+use reportq_catalog::{Definition, Mistake, Section, access::Rule, name_key};
 use sqlparser::ast::Expr;
 
 use crate::{
     condition::Condition,
     reads::{self, ReadKind, mistake},
-    rules::{Explanation, Rules, Test},
+    rules::{Explanation, RowFilter, Rules},
     schema::{Schema, StoredColumn, StoredTable, last},
 };
-
-/// The name by which a `ScanCondition` calls its table.
-const ALIAS: &str = "this";
 
 /// What a row must pass before the SQL may see it.
 #[derive(Debug)]
@@ -37,7 +33,8 @@ pub struct ScanRules {
 }
 
 impl ScanRules {
-    pub const TABLE_ALIAS: &str = ALIAS;
+    /// The name by which a `ScanCondition` calls its table.
+    pub const TABLE_ALIAS: &str = "this";
 
     /// `columns` has each open table's columns, or none where they are unknown.
     pub fn new<'a>(
@@ -73,13 +70,13 @@ impl ScanRules {
             let Some(table) = schema.found(&[last(&read.name).to_owned()]) else { continue };
             let source = &definition.tables[table.name()].source;
             // A database has applied the rules already, and inline rows are the caller's own.
-            if source.query().is_some() || matches!(source, Source::Inline) {
+            if !source.is_filtered_at_scan() {
                 by_table.insert(name_key(table.name()), Vec::new());
                 continue;
             }
             let conditions = rules.protect(table, &read.place).and_then(|protection| {
                 explanations.push(Explanation::new(read, table, protection.reasons));
-                conditions(protection.tests).map_err(|why| mistake(&read.place, why))
+                conditions(protection.filters).map_err(|why| mistake(&read.place, why))
             });
             match conditions {
                 Ok(conditions) => _ = by_table.insert(name_key(table.name()), conditions),
@@ -99,22 +96,21 @@ impl ScanRules {
     }
 }
 
-fn conditions(tests: Vec<Test>) -> Result<Vec<ScanCondition>, String> {
+fn conditions(filters: Vec<RowFilter>) -> Result<Vec<ScanCondition>, String> {
     let condition = |test| match test {
-        Test::Where(condition) => {
-            let text = condition.write(Dialect::Postgres, ALIAS)?;
-            let (parsed, _) = parse_expression("where", &text).map_err(|error| error.message)?;
-            Ok(ScanCondition::Where(parsed.into()))
+        RowFilter::Where(condition) => {
+            Ok(ScanCondition::Where(condition.to_expression(ScanRules::TABLE_ALIAS)?.into()))
         }
-        Test::In { column, parent, key, tests, .. } => {
-            Ok(ScanCondition::In { column, table: last(&parent).to_owned(), key, conditions: conditions(tests)? })
+        RowFilter::In { column, parent, key, filters, .. } => {
+            Ok(ScanCondition::In { column, table: last(&parent).to_owned(), key, conditions: conditions(filters)? })
         }
     };
-    tests.into_iter().map(condition).collect()
+    filters.into_iter().map(condition).collect()
 }
 
 fn rules_named<'a>(definition: &'a Definition, section: &'a Section, table: &'a str) -> impl Iterator<Item = &'a Rule> {
-    let applies = move |rule: &&Rule| name_key(&rule.table) == name_key(table) && !(rule.is_own && section.unfiltered);
+    let applies =
+        move |rule: &&Rule| name_key(&rule.table) == name_key(table) && !(rule.is_in_definition && section.unfiltered);
     definition.rules().filter(applies).filter(|_| definition.is_restricted())
 }
 
@@ -128,7 +124,7 @@ pub fn tables_for_rules(
     let mut tables = BTreeSet::new();
     while let Some(table) = pending.pop() {
         let mut written = definition.tables.iter().filter(|(name, _)| name_key(name) == table);
-        let has_scan_rules = written.any(|(_, table)| matches!(table.source, Source::Files(_) | Source::DynamoDb(_)));
+        let has_scan_rules = written.any(|(_, table)| table.source.is_filtered_at_scan());
         if tables.insert(table.clone()) && has_scan_rules {
             let parents = rules_named(definition, section, &table).filter_map(Rule::parent_key);
             pending.extend(parents.map(|(parent, _)| name_key(last(&parent))));

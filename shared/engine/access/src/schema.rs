@@ -5,6 +5,10 @@ use std::{borrow::Cow, collections::BTreeMap};
 use reportq_catalog::name_key;
 use serde::{Deserialize, Serialize};
 
+/// The schemas of a database's own catalog, which may tell of other tenants' databases and queries.
+const SYSTEM_SCHEMAS: [&str; 6] =
+    ["information_schema", "mysql", "performance_schema", "pg_catalog", "pg_toast", "sys"];
+
 /// The parts of a table's name, with the table's own name last.
 pub type TablePath = Vec<String>;
 
@@ -32,7 +36,7 @@ pub struct StoredTable {
     /// The tables that this one is a partition or a child of.
     pub ancestors: Vec<TablePath>,
     /// The tables that inherit from this one, other than its partitions. A read of it gives their rows too.
-    pub heirs: Vec<TablePath>,
+    pub child_tables: Vec<TablePath>,
     pub view: Option<View>,
     /// PostgreSQL's row-level security is on.
     pub has_row_security: bool,
@@ -44,14 +48,16 @@ pub struct StoredColumn {
     pub name: String,
     /// The type, in the source's own words.
     pub kind: String,
-    /// Only MySQL tells it.
+    /// It is set only for MySQL.
     pub collation: Option<String>,
     pub is_required: bool,
     /// `select *` leaves the column out.
     pub is_hidden: bool,
+    /// The definition declares it, but a whole file lacks it, and so has null in every row.
+    pub is_lacking: bool,
 }
 
-/// How a type fares as a key.
+/// Groups the types of columns by whether they can be compared exactly.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Family {
     Text,
@@ -104,7 +110,7 @@ pub struct StoredFunction {
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// The function is built in, or is an extension's.
-    Supplied,
+    BuiltIn,
     /// It may read any table.
     User,
 }
@@ -120,7 +126,11 @@ pub enum CalledBy {
         takes_one: bool,
         takes_a_row: bool,
     },
-    Operator(String),
+    Operator {
+        symbol: String,
+        /// The symbol alone finds it, without `operator(schema.symbol)`.
+        is_visible: bool,
+    },
     /// An explicit cast.
     Cast,
     /// The query may call it, by a spelling that only the database knows or by an implicit cast.
@@ -149,7 +159,8 @@ impl StoredColumn {
     pub(crate) fn family(&self) -> Family {
         let kind = self.kind.to_lowercase();
         let starts_with_any = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
-        if ["char", "text", "enum"].iter().any(|part| kind.contains(part)) {
+        let is_text = ["tinytext", "text", "mediumtext", "longtext", "enum"].contains(&kind.as_str());
+        if is_text || (starts_with_any(&["char", "varchar"]) && !kind.ends_with("[]")) {
             Family::Text
         } else if starts_with_any(&["integer", "bigint", "mediumint", "smallint", "tinyint"]) || kind == "int" {
             Family::Integer
@@ -194,6 +205,11 @@ pub(crate) fn last(path: &[String]) -> &str {
     path.last().map_or("", String::as_str)
 }
 
-pub(crate) fn schema_of(path: &[String]) -> Option<&str> {
+pub fn schema_of(path: &[String]) -> Option<&str> {
     path.iter().rev().nth(1).map(String::as_str)
+}
+
+/// An extension may put a view of the whole server in any schema, as `pg_stat_statements` does.
+pub(crate) fn is_system_table(path: &[String]) -> bool {
+    schema_of(path).is_some_and(|schema| SYSTEM_SCHEMAS.contains(&schema) || last(path).starts_with("pg_"))
 }

@@ -36,9 +36,10 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     for opening in &openings {
         check_tenants_database(&session, opening, connection).map_err(Unopened::of(opening))?;
         let restricted = access::restrict(*opening, &mut session).await?;
+        let written = written_columns(&mut session, *opening, &restricted.sql).await;
         let (statement, bound) =
-            prepare(&mut session, *opening, &restricted.sql).await.map_err(Unopened::of(opening))?;
-        let names = written_names(&mut session, *opening, &restricted.sql).await;
+            prepare(&mut session, *opening, &restricted.sql, &written).await.map_err(Unopened::of(opening))?;
+        let names: Vec<_> = written.iter().map(|column| column.name_str().into_owned()).collect();
         opened.queries.push((opening.name.to_owned(), restricted));
         let size = if openings.len() > 1 { session.expected_rows(&bound.text, &bound.values).await } else { 0.0 };
         sized.push((size, (*opening, statement, bound, names)));
@@ -67,7 +68,12 @@ pub(crate) async fn all_tables(opening: Opening<'_>, connection: &Connection) ->
     Ok(tables)
 }
 
-async fn prepare(session: &mut Session, opening: Opening<'_>, query: &str) -> Result<(Statement, Bound), Located> {
+async fn prepare(
+    session: &mut Session,
+    opening: Opening<'_>,
+    query: &str,
+    written: &[Column],
+) -> Result<(Statement, Bound), Located> {
     let has_uuid = opening.run.definition.params.values().any(|param| param.kind == ParamType::Uuid);
     let columns = if has_uuid { session.column_storage(query).await? } else { Vec::new() };
     let draft = Bound::draft(query, opening.run, &columns)?;
@@ -78,8 +84,10 @@ async fn prepare(session: &mut Session, opening: Opening<'_>, query: &str) -> Re
     if statement.columns().is_empty() {
         return Err(database::returns_no_rows().into());
     }
-    for column in statement.columns().iter().filter(|column| reader::may_be_sent_two_ways(column)) {
-        if !session.is_stored(column).await? {
+    for (at, column) in
+        statement.columns().iter().enumerate().filter(|(_, column)| reader::may_be_sent_two_ways(column))
+    {
+        if !session.is_stored(written.get(at).unwrap_or(column)).await? {
             let name = column.name_str();
             let why =
                 format!("column `{name}` is a computed `bit`, which is sent with two readings; write `({name}) + 0`");
@@ -89,13 +97,13 @@ async fn prepare(session: &mut Session, opening: Opening<'_>, query: &str) -> Re
     Ok((statement, bound))
 }
 
-/// MySQL names a column that has no alias by its text, which a rule may now stand in. So the server is asked what it
-/// calls the columns of the query as it was written. That query is never run.
-async fn written_names(session: &mut Session, opening: Opening<'_>, restricted: &str) -> Vec<String> {
+/// MySQL names a column that has no alias by its text, which a rule may now stand in, and no longer says which table
+/// a column is from. So the server is asked about the columns of the query as it was written. That query is never run.
+async fn written_columns(session: &mut Session, opening: Opening<'_>, restricted: &str) -> Vec<Column> {
     let written = opening.table.source.query().filter(|written| *written != restricted);
     let Some(Ok(draft)) = written.map(|query| Bound::draft(query, opening.run, &[])) else { return Vec::new() };
     let Ok(statement) = session.conn.prep(draft.text).await else { return Vec::new() };
-    statement.columns().iter().map(|column| column.name_str().into_owned()).collect()
+    statement.columns().to_vec()
 }
 
 async fn read(

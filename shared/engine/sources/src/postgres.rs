@@ -68,7 +68,7 @@ async fn prepare<'a>(
     source: &'a PostgresSource,
 ) -> Result<(Prepared<'a>, Restricted), Unopened> {
     session.enter(source, opening.run).await.map_err(Unopened::of(&opening))?;
-    let restricted = access::restrict(opening, &mut Catalog { session, schema: source.schema.as_ref() }).await?;
+    let restricted = access::restrict(opening, &mut Catalog { session, schema: source.schema.as_deref() }).await?;
     let mut mistakes = Vec::new();
     for question in &restricted.policies {
         mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(&opening))?);
@@ -85,7 +85,7 @@ pub(crate) async fn all_tables(opening: Opening<'_>, source: &PostgresSource) ->
     let session = Session::open(&source.connection, opening.run).await?;
     session.enter(source, opening.run).await?;
     let tables =
-        access::all_tables(opening, &mut Catalog { session: &session, schema: source.schema.as_ref() }).await?;
+        access::all_tables(opening, &mut Catalog { session: &session, schema: source.schema.as_deref() }).await?;
     session.finish_after(Turn::Last).await?;
     Ok(tables)
 }

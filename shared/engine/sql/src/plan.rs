@@ -47,6 +47,7 @@ pub fn scan_rules(run: &Run, statement: &Statement, tables: &Tables) -> Result<S
     let stored = |column: &Column| StoredColumn {
         name: column.name.clone(),
         kind: conform::describe(&column.data_type),
+        is_lacking: column.is_lacking,
         ..StoredColumn::default()
     };
     let columns = tables.iter().map(|(name, table)| {

@@ -1,7 +1,7 @@
 //! In JSON and DynamoDB, every key of any row is a column. So `*` could show the names of keys that only other
 //! tenants' rows have.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use datafusion::arrow::{array::AsArray, datatypes::Int64Type};
 use futures::TryStreamExt;
@@ -19,10 +19,14 @@ pub async fn withhold_others_keys(
     rules: &ScanRules,
     tables: &mut Tables,
 ) -> Result<()> {
+    // A key may be named outside the SQL too, as in `group_by`, a highlight or a chart.
+    let definition = run.definition.toml().to_lowercase();
+    let words: HashSet<_> = definition.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let is_doubtful = |column: &Column| {
-        column.is_sparse
-            && !statement.names(&name::key(&column.name))
-            && statement.section.column(&column.name).is_none()
+        let key = name::key(&column.name);
+        let is_named =
+            words.contains(key.as_str()) || definition.contains(&format!("\"{key}\"")) || statement.names(&key);
+        column.is_sparse && !is_named
     };
     let is_filtered = |table: &&String| rules.of(table).is_some_and(|conditions| !conditions.is_empty());
     let filtered: Vec<_> = tables.keys().filter(is_filtered).cloned().collect();

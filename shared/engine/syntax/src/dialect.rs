@@ -49,6 +49,13 @@ impl Dialect {
         }
     }
 
+    /// The tokens other than white space and comments.
+    pub fn code_tokens(self, query: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
+        let mut tokens = self.tokens(query)?;
+        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
+        Ok(tokens)
+    }
+
     /// With white space and comments.
     pub fn tokens(self, query: &str) -> Result<Vec<TokenWithSpan>, SyntaxError> {
         let mut tokens = tokenize(self.grammar(), query)?;

@@ -34,8 +34,9 @@ pub fn parse_query(sql: &str) -> Result<Box<Query>, SyntaxError> {
     }
 }
 
-/// One condition with no subquery, and its tokens. `key` is what the catalog calls it.
-pub fn parse_expression(key: &str, text: &str) -> Result<(Expr, Vec<TokenWithSpan>), SyntaxError> {
+/// Parses one condition with no subquery, and gives its tokens too. `key` is what the catalog calls the condition, and
+/// `instead` says what to write in place of a subquery.
+pub fn parse_expression(key: &str, instead: &str, text: &str) -> Result<(Expr, Vec<TokenWithSpan>), SyntaxError> {
     let refuse = |message: String| SyntaxError { message, line: None };
     let tokens = tokenize(&Grammar, text)?;
     let mut parser = Parser::new(&Grammar).with_tokens_with_locations(tokens.clone());
@@ -45,8 +46,6 @@ pub fn parse_expression(key: &str, text: &str) -> Result<(Expr, Vec<TokenWithSpa
     }
     limits::apply(&mut condition).map_err(refuse)?;
     if condition.visit(&mut FindQuery).is_break() {
-        let instead =
-            if key == "when" { "work it out in `sql`, as a column that is hidden" } else { "use `column` and `in`" };
         return Err(refuse(format!("`{key}` takes no subquery; {instead}")));
     }
     Ok((condition, tokens))
@@ -54,7 +53,7 @@ pub fn parse_expression(key: &str, text: &str) -> Result<(Expr, Vec<TokenWithSpa
 
 /// A highlight's `when`. It reads no table, so it cannot show anything of rows that an access rule keeps out.
 pub fn parse_condition(definition: &Definition, text: &str) -> Result<Expr, SyntaxError> {
-    let (condition, _) = parse_expression("when", text)?;
+    let (condition, _) = parse_expression("when", "work it out in `sql`, as a column that is hidden", text)?;
     match parameters_in(&condition).into_iter().find(|name| !definition.params.contains_key(name)) {
         Some(name) => Err(SyntaxError { message: definition.undeclared(&name), line: None }),
         None => Ok(condition),
@@ -87,6 +86,12 @@ pub(crate) fn parse(
 ) -> Result<Vec<Statement>, SyntaxError> {
     let mut parser = Parser::new(dialect).with_tokens_with_locations(tokens);
     let mut statements = parser.parse_statements().map_err(|error| syntax_error(error, sql))?;
+    // The parser stops without an error at an `end`, as in `max(day) end`, and would leave the rest unread.
+    let rest = parser.peek_token();
+    if rest.token != Token::EOF {
+        let message = format!("`{rest}` is not expected here; if it is a name, write `as` before it");
+        return Err(SyntaxError { message, line: Some(rest.span.start.line as usize) });
+    }
     statements.iter_mut().try_for_each(limits::apply).map_err(|message| SyntaxError { message, line: None })?;
     Ok(statements)
 }

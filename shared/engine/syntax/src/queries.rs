@@ -86,14 +86,13 @@ impl TableQuery {
     }
 
     fn parse(dialect: Dialect, written: &str) -> Self {
-        let tokenized = respell::plain_text(dialect, written).and_then(|text| Ok((dialect.tokens(&text)?, text)));
-        let (mut tokens, text) = match tokenized {
+        let tokenized = respell::plain_text(dialect, written).and_then(|text| Ok((dialect.code_tokens(&text)?, text)));
+        let (tokens, text) = match tokenized {
             Ok(tokenized) => tokenized,
             Err(error) => {
                 return Self::Unparsed { error, parameters: parameters_in(written).map(Into::into).collect() };
             }
         };
-        tokens.retain(|token| !matches!(token.token, Token::Whitespace(_)));
         let parameters = parameters_among(&tokens);
         if tokens.first().is_some_and(|first| may_start_a_write(dialect, &first.token)) {
             return Self::Writes { parameters };

@@ -66,6 +66,8 @@ pub struct Column {
     pub type_in_words: Option<&'static str>,
     /// It is a key that only some of the table's objects have, and that the definition does not declare.
     pub is_sparse: bool,
+    /// A whole file, or every object, lacks it.
+    pub is_lacking: bool,
     /// The SQL cannot see it, since only other callers' rows have it.
     pub is_withheld: bool,
 }
@@ -88,6 +90,7 @@ impl Column {
             is_json: false,
             type_in_words: None,
             is_sparse: false,
+            is_lacking: false,
             is_withheld: false,
         }
     }

@@ -71,12 +71,9 @@ impl<'a> Mandate<'a> {
         let mut request =
             Request { report: list.report.clone(), params: list.params.clone(), options, ..self.request(scheduled) };
         // The claims of the catalog's schedule are for the rows' reports, and do not bar a list that has all rows.
-        if let Lookup::Found(definition) = catalog.lookup(&list.report)
-            && let Some(claims) = &mut request.claims
-            && definition.has_all_rows()
-            && self.caller.id.starts_with(CATALOG_OWNER_PREFIX)
-        {
-            claims.retain(|claim, _| definition.parameters_from(claim).next().is_some());
+        let has_all_rows = matches!(catalog.lookup(&list.report), Lookup::Found(list) if list.has_all_rows());
+        if has_all_rows && self.caller.id.starts_with(CATALOG_OWNER_PREFIX) {
+            request.claims = None;
         }
         let (request, mut admitted) = self.admit_request(catalog, request, tick).map_err(in_for_each)?;
         let refuse = |why| Err(Refusal::Invalid(vec![InvalidField::new("for_each.report", why)]));

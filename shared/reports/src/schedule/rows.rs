@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use reportq_catalog::{
-    Catalog, Claims, Definition, Destination, InvalidField, JsonLiteral, Literal, Lookup, Recipient, did_you_mean,
-    fields, name_key, schedule::Schedule,
+    Catalog, Claims, Definition, Destination, InvalidField, JsonLiteral, Literal, Lookup, ParamType, Recipient,
+    did_you_mean, fields, name_key, schedule::Schedule,
 };
 
 use crate::{Caller, Refusal, Request};
@@ -38,8 +38,7 @@ pub fn check_columns(
 ) -> Vec<InvalidField> {
     let Some(definition) = definition(catalog, &schedule.report) else { return Vec::new() };
     let has = |name: &str| columns.iter().any(|column| name_key(column) == name_key(name));
-    // A claim would not limit a report that has all rows, so each row would get everyone's.
-    let named_claims = if definition.has_all_rows() { Vec::new() } else { named_claims(catalog) };
+    let named_claims = named_claims(catalog);
     let names = definition.params.keys().map(String::as_str).chain(named_claims.iter().map(|(name, _)| *name));
     let known: Vec<_> = names.chain(FIELDS).collect();
     let unknown = columns.iter().filter(|column| !known.iter().any(|name| name_key(name) == name_key(column)));
@@ -68,6 +67,12 @@ pub fn check_columns(
     faults.extend(
         unclaimed.map(|(name, _)| format!("the parameter `{name}` is from a claim, and the list has no such column")),
     );
+    let claim_columns =
+        definition.params.iter().filter(|(_, param)| param.claim.is_some()).map(|(name, _)| name.as_str());
+    let mut claim_columns = claim_columns.chain(named_claims.iter().map(|(name, _)| *name));
+    if let Some(column) = claim_columns.find(|name| has(name)).filter(|_| definition.has_all_rows()) {
+        faults.push(format!("the column `{column}` sets a claim, which cannot filter a report that has `all_rows`"));
+    }
     let mut mails = schedule.deliver.iter().filter(|deliver| is_mail(catalog, &deliver.destination));
     if has("to") && mails.next().is_none() {
         faults.push("the list has a column `to`, and `deliver` has no mail".into());
@@ -87,16 +92,30 @@ pub(super) fn read(
 ) -> Result<Row, Vec<InvalidField>> {
     let cells: BTreeMap<String, JsonLiteral> =
         serde_json::from_slice(line).map_err(|why| vec![InvalidField::new("for_each", why)])?;
-    let faults = if is_first {
+    let mut faults = if is_first {
         check_columns(catalog, schedule, &Vec::from_iter(cells.keys().cloned()), &caller.claims)
     } else {
         Vec::new()
     };
+    let with_fraction =
+        cells.iter().filter(|(_, cell)| matches!(&cell.0, Literal::Number(digits) if digits.contains('.')));
+    let inexact = with_fraction.filter(|(name, _)| sets_a_text_claim(catalog, schedule, name));
+    faults.extend(inexact.map(|(name, _)| {
+        let why = format!("the column `{name}` is read as numbers, in which 1.1 and 1.10 are one tenant; make it text");
+        InvalidField::new("for_each", why)
+    }));
     if faults.is_empty() {
         Ok(cells.into_iter().map(|(name, cell)| (name_key(&name), as_text(cell.0))).collect())
     } else {
         Err(faults)
     }
+}
+
+fn sets_a_text_claim(catalog: &Catalog, schedule: &Schedule, column: &str) -> bool {
+    let mut params = definition(catalog, &schedule.report).into_iter().flat_map(|definition| &definition.params);
+    params.any(|(name, param)| {
+        name_key(name) == name_key(column) && param.claim.is_some() && param.kind == ParamType::Text
+    })
 }
 
 /// Any type of parameter takes its value as text, so an integer column may set a text parameter.
@@ -141,7 +160,7 @@ pub(super) fn apply(row: &Row, catalog: &Catalog, caller: &Caller, request: &mut
         }
     }
     invalid.dedup();
-    // Even an empty set of claims would close a report that has all rows.
+    // An `all_rows` report refuses a request that has `claims`, even empty ones, so the field stays unset for it.
     if !(bound.is_empty() && definition.is_some_and(Definition::has_all_rows)) {
         request.claims.get_or_insert_with(|| caller.claims.clone()).extend(bound);
     }

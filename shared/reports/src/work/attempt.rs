@@ -138,11 +138,11 @@ impl<'a> Attempt<'a> {
     async fn make(&self, report: &Report, key: &str, upload: &mut Box<dyn Upload>) -> Result<Stop, Failure> {
         let job = self.job(report).await?;
         let (chunks, receiver) = mpsc::channel(CHUNKS_IN_FLIGHT);
-        let is_filtered = job.definition.hides_source_details();
+        let hides_details = job.definition.hides_source_details();
         let guard_rows = |failure: Failure| match failure.audience {
-            Audience::CallerOfAllRows if is_filtered => failure.for_operators_only(),
+            Audience::CallerOfAllRows if hides_details => failure.for_operators_only(),
             // A refusal by the access rules names the database's tables, columns and policies.
-            _ if is_filtered && failure.code == ErrorCode::BadDefinition => failure.for_operators_only(),
+            _ if hides_details && failure.code == ErrorCode::BadDefinition => failure.for_operators_only(),
             _ => failure,
         };
         let output =

@@ -1,8 +1,8 @@
 //! A function may read tables where no rule can reach, so a query may call only those that are known not to.
 
 use reportq_catalog::{Mistake, name_key};
-use reportq_syntax::Dialect;
-use sqlparser::tokenizer::Token;
+use reportq_syntax::{Dialect, is_keyword};
+use sqlparser::{keywords::Keyword, tokenizer::Token};
 
 use super::Restriction;
 use crate::{
@@ -49,10 +49,10 @@ pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake>
     for function in &rules.schema.functions {
         let Some((line, how)) = first_use(function, &calls, restriction, rules) else { continue };
         match function.origin {
-            Origin::Supplied if is_refused(dialect, last(&function.path)) => {
+            Origin::BuiltIn if is_refused(dialect, last(&function.path)) => {
                 refused.push((line, refusal(last(&function.path))))
             }
-            Origin::Supplied => {}
+            Origin::BuiltIn => {}
             Origin::User => distrust(line, &function.path, &how),
         }
         if rules.must_be_in_from(function) && is_called_outside_from(function, &calls, restriction) {
@@ -83,6 +83,7 @@ fn first_use(
 ) -> Option<(usize, String)> {
     let mut by_name = calls.iter().filter(|call| name_key(&call.name) == name_key(last(&function.path)));
     let text = restriction.query.text.to_lowercase();
+    let has_keyword = |keyword| restriction.query.tokens.iter().any(|token| is_keyword(&token.token, keyword));
     match &function.called_by {
         CalledBy::Name { is_visible, takes_one, takes_a_row } => {
             // A function in `from` may give single values, and any value may stand in brackets before a period.
@@ -101,17 +102,20 @@ fn first_use(
             });
             call.map(|call| (call.line, String::new()))
         }
-        CalledBy::Operator(symbol) => (IMPLIED_OPERATORS.contains(&symbol.as_str()) || text.contains(symbol))
-            .then(|| (1, format!(", which is behind the operator `{symbol}`,"))),
+        CalledBy::Operator { symbol, is_visible } => {
+            let may_be_written = IMPLIED_OPERATORS.contains(&symbol.as_str()) || text.contains(symbol);
+            let may_be_found = *is_visible || has_keyword(Keyword::OPERATOR);
+            (may_be_written && may_be_found).then(|| (1, format!(", which is behind the operator `{symbol}`,")))
+        }
         CalledBy::Cast => {
-            (text.contains("::") || text.contains("cast")).then(|| (1, ", which is behind a cast,".into()))
+            (text.contains("::") || has_keyword(Keyword::CAST)).then(|| (1, ", which is behind a cast,".into()))
         }
         CalledBy::Anything => Some((by_name.next().map_or(1, |call| call.line), String::new())),
     }
 }
 
-/// Whether `table.name` is sure to be a column, which PostgreSQL prefers to a function. That takes a name that only
-/// stored tables go by, and which all have the column.
+/// Whether `table.name` is sure to be a column, which PostgreSQL prefers to a function. This is true only if every
+/// use of `table` refers to a stored table that has the column.
 fn is_column(table: &str, name: &str, restriction: &Restriction, rules: &Rules) -> bool {
     let is_called = |token: &Token| matches!(token, Token::Word(word) if name_key(&word.value) == name_key(table));
     let tokens = &restriction.query.tokens;

@@ -14,7 +14,7 @@ const STRUCTURE: [Keyword; 5] = [Keyword::FROM, Keyword::JOIN, Keyword::SELECT, 
 
 pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), SyntaxError> {
     for (at, token) in query.tokens.iter().enumerate() {
-        if let Some(why) = two_readings(dialect, &query.tokens[at..]) {
+        if let Some(why) = ambiguous_token(dialect, &query.tokens[at..]) {
             return Err(SyntaxError { message: why.into(), line: Some(token.span.start.line as usize) });
         }
     }
@@ -33,7 +33,7 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
 
 /// Why the tokens at the start of `tokens` may be cut otherwise by the database. Only the kinds of token that are known
 /// to end at the same place in both may hold a quote, a dollar or the start of a comment.
-fn two_readings(dialect: Dialect, tokens: &[TokenWithSpan]) -> Option<&'static str> {
+fn ambiguous_token(dialect: Dialect, tokens: &[TokenWithSpan]) -> Option<&'static str> {
     let following = tokens.get(1).map(|next| &next.token);
     let touching = following.filter(|_| tokens[1].span.start == tokens[0].span.end);
     let is_name = |text: &str| {

@@ -1,19 +1,19 @@
 //! Writes the rules into a query's text. Everything else stays as its author wrote it, on the same lines.
 
-use std::{collections::BTreeMap, ops::ControlFlow};
+use std::collections::BTreeMap;
 
 use reportq_catalog::{Mistake, name_key};
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError, is_keyword, splice};
 use sqlparser::{
-    ast::{Expr, Ident, TableFactor, TableSampleKind, visit_expressions},
+    ast::{Ident, TableFactor, TableSampleKind},
     keywords::Keyword,
     tokenizer::{Location, Span, Token},
 };
 
 use crate::{
-    condition::{quote_name, quote_path},
+    quote::{quote_name, quote_path},
     reads::{Read, ReadKind, mistake},
-    rules::Test,
+    rules::RowFilter,
     schema::{StoredTable, last},
 };
 
@@ -85,13 +85,21 @@ impl<'a> Rewrite<'a> {
     }
 
     /// A table is always given its full name, so that the database reads the table whose rule was applied.
-    pub fn restrict(&mut self, read: &Read, table: &StoredTable, tests: &[Test]) -> Result<(), Mistake> {
+    pub fn restrict(&mut self, read: &Read, table: &StoredTable, filters: &[RowFilter]) -> Result<(), Mistake> {
         let extent = self.extent(read)?;
         if read.kind == ReadKind::Table {
             self.edits.push((extent.name, quote_path(self.dialect, &table.path)));
         }
-        if tests.is_empty() {
+        if filters.is_empty() {
             return Ok(());
+        }
+        if let TableFactor::Table { with_ordinality: true, .. } | TableFactor::Function { with_ordinality: true, .. } =
+            read.factor
+        {
+            return Err(mistake(
+                &read.place,
+                "would number every tenant's rows; use `row_number()` in place of `with ordinality`",
+            ));
         }
         let called = read.alias.as_ref().map_or(last(&read.name).to_owned(), |alias| self.dialect.fold(&alias.name));
         let called = quote_name(self.dialect, &called);
@@ -102,10 +110,10 @@ impl<'a> Rewrite<'a> {
         let unwritable = |why: String| mistake(&read.place, format!("has a rule that cannot be applied: {why}"));
         let (opening, closing) = if self.dialect == Dialect::Postgres && column_aliases.is_empty() {
             // A join to one row of no columns keeps the table's primary key, which `group by c.id` relies on.
-            let condition = self.condition(tests, &called).map_err(unwritable)?;
+            let condition = self.condition(filters, &called).map_err(unwritable)?;
             ("(".to_owned(), format!(" join (select) as {ours} on {condition})"))
         } else {
-            let condition = self.condition(tests, &ours).map_err(unwritable)?;
+            let condition = self.condition(filters, &ours).map_err(unwritable)?;
             let columns =
                 if column_aliases.is_empty() { String::new() } else { format!(" ({})", column_aliases.join(", ")) };
             self.edits.push((extent.alias, format!(" as {ours}")));
@@ -119,17 +127,17 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
-    fn condition(&mut self, tests: &[Test], alias: &str) -> Result<String, String> {
+    fn condition(&mut self, filters: &[RowFilter], alias: &str) -> Result<String, String> {
         let mut terms = Vec::new();
-        for test in tests {
+        for test in filters {
             terms.push(match test {
-                Test::Where(condition) => format!("({})", condition.write(self.dialect, alias)?),
-                Test::In { column, parent, key, collation, tests } => {
+                RowFilter::Where(condition) => format!("({})", condition.write(self.dialect, alias)?),
+                RowFilter::In { column, parent, key, collation, filters } => {
                     let inner = self.new_alias();
-                    let filter = if tests.is_empty() {
+                    let filter = if filters.is_empty() {
                         String::new()
                     } else {
-                        format!(" where {}", self.condition(tests, &inner)?)
+                        format!(" where {}", self.condition(filters, &inner)?)
                     };
                     let [column, key] = [column, key].map(|name| quote_name(self.dialect, name));
                     let parent = quote_path(self.dialect, parent);
@@ -234,15 +242,17 @@ impl<'a> Rewrite<'a> {
 
     pub fn finish(mut self) -> Result<String, SyntaxError> {
         // A subquery has no schema, so `shop.orders.id` becomes `orders.id`.
-        let _ = visit_expressions(&self.query.tree, |expr| {
-            if let Expr::CompoundIdentifier(path) = expr
-                && let [schema, .., table, _] = &path[..]
+        let tokens = &self.query.tokens;
+        for (at, path) in tokens.windows(4).enumerate() {
+            if let [Token::Word(_), Token::Period, Token::Word(table), Token::Period] =
+                [0, 1, 2, 3].map(|at| &path[at].token)
                 && self.wrapped.contains(&name_key(&table.value))
             {
-                self.edits.push((Span::new(schema.span.start, table.span.start), String::new()));
+                let has_catalog = at >= 2 && tokens[at - 1].token == Token::Period;
+                let start = tokens[if has_catalog { at - 2 } else { at }].span.start;
+                self.edits.push((Span::new(start, path[2].span.start), String::new()));
             }
-            ControlFlow::<()>::Continue(())
-        });
+        }
         splice(&self.query.text, self.edits)
     }
 }

@@ -7,6 +7,7 @@ use reportq_catalog::{
 
 use super::Rules;
 use crate::{
+    condition::Condition,
     reads::{Read, mistake},
     schema::{ForeignKey, StoredTable, last, schema_of},
 };
@@ -59,7 +60,7 @@ impl Rules<'_> {
         mistake(&other.place, why)
     }
 
-    pub(super) fn namesake(&self, table: &StoredTable, rule: &Rule, place: &Mistake) -> Mistake {
+    pub(super) fn in_other_schema(&self, table: &StoredTable, rule: &Rule, place: &Mistake) -> Mistake {
         let why = format!(
             "is not the table that the rule for `{}` is about, since it is in another schema. It needs a rule of its \
              own in access.toml, under the name {}",
@@ -72,7 +73,7 @@ impl Rules<'_> {
     pub(super) fn policy_without_a_claim(&self, place: &Mistake) -> Mistake {
         let why = match self.postgres() {
             Some(_) => format!(
-                "has `policy = true`, but the table's `settings` pass no claim for a policy to tell the tenant by. Add one, as in \
+                "has `policy = true`, but the table's `settings` pass no claim for a policy to tell the tenant by. Name the `tenant` in access.toml, and pass it, as in \
                  settings = {{ \"app.tenant_id\" = \"${}\" }}",
                 self.claim_to_show()
             ),
@@ -134,7 +135,9 @@ impl Rules<'_> {
 }
 
 pub(crate) fn rule_where(column: &str, claim: &str) -> Rule {
-    let is_plain = column.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    // A keyword such as `user` would not be read as a column.
+    let is_plain = column.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && Condition::parse(column, "").is_ok_and(|parsed| parsed.columns().next().is_some());
     let column = if is_plain { column.to_owned() } else { format!("\"{}\"", column.replace('"', "\"\"")) };
     Rule { condition: Some(format!("{column} = ${claim}")), ..Rule::default() }
 }

@@ -1,41 +1,78 @@
 //! Keeps a source's conversions from making two tenants, or two keys, equal.
 
-use reportq_catalog::{ParamType, table::Source};
+use reportq_catalog::{Param, ParamType};
+use reportq_syntax::Dialect;
 
-use super::{Rules, Test};
+use super::{RowFilter, Rules};
 use crate::{
-    condition::Condition,
+    condition::{Comparison, Condition},
     schema::{Family, StoredColumn, StoredTable},
 };
 
-/// The number that a text spells, and null for any other spelling of it, such as `007`.
+/// Each of these is the value that a column's text spells. It is null for other text, and for `007`.
 const AS_INTEGER: &str = "(case when {} ~ '^(0|-?[1-9][0-9]{0,18})$' then cast({} as numeric(19)) end)";
+const AS_INTEGER_ON_ATHENA: &str =
+    "(case when regexp_like({}, '^(0|-?[1-9][0-9]{0,18})\\z') then cast({} as decimal(19)) end)";
+const AS_UUID: &str = "(case when {} ~* '^[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}$' then cast({} as uuid) end)";
 
 impl Rules<'_> {
-    fn is_on_mysql(&self) -> bool {
-        self.database_table.is_some_and(|name| matches!(self.definition.tables[name].source, Source::MySql(_)))
+    /// It is `None` for the tables of our own SQL.
+    fn dialect(&self) -> Option<Dialect> {
+        Dialect::of(&self.definition.tables[self.database_table?].source)
     }
 
-    /// The tests that apply a condition, which is bound to this table.
-    pub(super) fn exact_tests(&self, condition: Condition, table: &StoredTable) -> Result<Vec<Test>, String> {
-        let changed = condition.with_forms(|column, parameter| {
-            let Some(column) = table.column(column) else { return Ok(None) };
-            let param = &self.definition.params[parameter];
-            match (column.family(), param.kind) {
-                // MariaDB compares a decimal with a list as floats, which lose the last digits.
-                (Family::Decimal, ParamType::Text | ParamType::Integer) if self.is_on_mysql() && param.list => {
-                    Ok(Some("cast(cast({} as decimal(65, 0)) as char)"))
-                }
-                _ if self.database_table.is_some() => Ok(None),
-                (Family::Integer | Family::Decimal, ParamType::Text) => Ok(Some("cast({} as text)")),
-                (Family::Inexact, ParamType::Text) => Err(inexact(column)),
-                (Family::Text, ParamType::Integer) => Ok(Some(AS_INTEGER)),
-                _ => Ok(None),
+    /// The filters that apply a condition, which is bound to this table.
+    pub(super) fn exact_filters(&self, condition: Condition, table: &StoredTable) -> Result<Vec<RowFilter>, String> {
+        for comparison in &condition.comparisons {
+            let Some(column) = table.column(&comparison.column) else { continue };
+            self.check_comparison(comparison, column)?;
+            let is_same = |name: &String| *name == column.name;
+            if column.is_lacking && condition.columns_used_otherwise().any(is_same) {
+                return Err(format!(
+                    "the source lacks `{}` in some or all of its rows, so any tenant's could pass",
+                    column.name
+                ));
             }
-        })?;
-        // A database keeps the plain condition too, since only that can use an index.
-        let plain = (changed.is_none() || self.database_table.is_some()).then_some(condition);
-        Ok(plain.into_iter().chain(changed).map(Test::Where).collect())
+        }
+        let changed = condition
+            .with_forms(|column, parameter| self.exact_form(table.column(column)?, &self.definition.params[parameter]));
+        // MySQL keeps the plain condition too, since only that can use an index.
+        let plain = (changed.is_none() || self.dialect() == Some(Dialect::MySql)).then_some(condition);
+        Ok(plain.into_iter().chain(changed).map(RowFilter::Where).collect())
+    }
+
+    /// How to write a column so that only one of its values equals the claim, if the column itself will not do.
+    fn exact_form(&self, column: &StoredColumn, claim: &Param) -> Option<&'static str> {
+        use {Dialect::*, Family::*};
+        match (self.dialect(), column.family(), claim.kind) {
+            // MariaDB compares a decimal with a list as floats, which lose the last digits.
+            (Some(MySql), Decimal, ParamType::Text | ParamType::Integer) if claim.list => {
+                Some("cast(cast({} as decimal(65, 0)) as char)")
+            }
+            (None | Some(Athena), Integer | Decimal, ParamType::Text) => Some("cast({} as varchar)"),
+            (None | Some(Postgres), Text, ParamType::Integer) => Some(AS_INTEGER),
+            (Some(Athena), Text, ParamType::Integer) => Some(AS_INTEGER_ON_ATHENA),
+            (Some(Postgres), Text, ParamType::Uuid) => Some(AS_UUID),
+            _ => None,
+        }
+    }
+
+    /// Refuses a comparison that no form can make exact.
+    fn check_comparison(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
+        let Comparison { parameter, is_plain, .. } = comparison;
+        match (self.dialect(), column.family(), self.definition.params[parameter].kind) {
+            (None, Family::Inexact, ParamType::Text) => Err(inexact(column)),
+            (None | Some(Dialect::MySql), Family::Text, ParamType::Integer)
+            | (Some(Dialect::MySql), Family::Decimal, ParamType::Text | ParamType::Integer)
+                if !is_plain =>
+            {
+                Err(format!(
+                    "`{0}` is {1}, and `${parameter}` is not, so they are compared exactly only in a plain `{0} = ${parameter}`",
+                    column.name, column.kind
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Gives the collation that the child's column must take, so that it matches only one of the parent's keys.
@@ -44,7 +81,7 @@ impl Rules<'_> {
             return Err(inexact(column));
         }
         let is_number = |column: &StoredColumn| matches!(column.family(), Family::Integer | Family::Decimal);
-        if self.is_on_mysql() && is_number(column) != is_number(key) {
+        if self.dialect() == Some(Dialect::MySql) && is_number(column) != is_number(key) {
             let [column, key] = [column, key].map(|column| format!("`{}` is {}", column.name, column.kind));
             return Err(format!("{column} and {key}, which MySQL would compare as floats"));
         }
@@ -54,7 +91,7 @@ impl Rules<'_> {
 
 fn inexact(column: &StoredColumn) -> String {
     format!(
-        "`{}` is read as {}, in which two spellings may be one value, so it cannot tell whose a row is. In a file, \
+        "`{}` is read as {}, in which two spellings may be one value, so it cannot identify a row's tenant. In a file, \
          declare it as \"text\" in `columns`",
         column.name, column.kind
     )

@@ -8,8 +8,10 @@ use reportq_catalog::{
     name_key,
     table::{DynamoDbSource, Source},
 };
-use reportq_syntax::Dialect;
-use sqlparser::tokenizer::Token;
+use sqlparser::{
+    dialect::GenericDialect,
+    tokenizer::{Token, Tokenizer},
+};
 
 use super::{Protection, Rules};
 use crate::{
@@ -103,11 +105,11 @@ impl Rules<'_> {
         match (filters, self.settings_of(claim)) {
             (Ok(filters), _) => {
                 for text in filters.iter().map(|filter| filter.as_condition()) {
-                    let tests = Condition::parse(&text, table.name())
+                    let filters = Condition::parse(&text, table.name())
                         .and_then(|parsed| parsed.bind(table, |name| Ok(name.to_owned())))
-                        .and_then(|bound| self.exact_tests(bound, table));
+                        .and_then(|bound| self.exact_filters(bound, table));
                     let unfit = |why| mistake(place, format!("has a filter that cannot be its rule: {why}"));
-                    protection.tests.extend(tests.map_err(unfit)?);
+                    protection.filters.extend(filters.map_err(unfit)?);
                     protection.reasons.push(format!("{text}, from the query"));
                 }
             }
@@ -138,6 +140,10 @@ impl Rules<'_> {
                 return Err(self.differing_filters(&column, first, read));
             }
         }
+        // An outer join's `on` need not remove a row, so it is the rule only where there is no other filter.
+        if common.iter().any(|filter| !filter.is_in_outer_join) {
+            common.retain(|filter| !filter.is_in_outer_join);
+        }
         Ok(common)
     }
 
@@ -151,8 +157,9 @@ impl Rules<'_> {
         let Source::DynamoDb(DynamoDbSource { key_condition: Some(condition), .. }) = source else {
             return BTreeSet::new();
         };
-        let tokens = Dialect::Athena.tokens(condition).unwrap_or_default().into_iter().map(|token| token.token);
-        let tokens: Vec<_> = tokens.filter(|token| !matches!(token, Token::Whitespace(_))).collect();
+        // This is the dialect in which the source reads the condition, so the two agree on where a comment ends.
+        let tokens = Tokenizer::new(&GenericDialect, condition).tokenize().unwrap_or_default();
+        let tokens: Vec<_> = tokens.into_iter().filter(|token| !matches!(token, Token::Whitespace(_))).collect();
         let claims = tokens.windows(2).filter_map(|pair| match pair {
             [Token::Eq, Token::Placeholder(name)] | [Token::Placeholder(name), Token::Eq] => {
                 self.definition.params.get(name.trim_start_matches('$'))?.claim.as_deref()

@@ -24,7 +24,7 @@ impl Rules<'_> {
             return Ok(Protection::default());
         }
         let protection = self.protect_below(children, parent, place)?;
-        let is_filtered = !protection.tests.is_empty()
+        let is_filtered = !protection.filters.is_empty()
             || !protection.policies.is_empty()
             || self.is_the_tenants_own(&parent.path)
             || source.is_some_and(|source| !self.claims_in_key_condition(source).is_empty());

@@ -51,14 +51,14 @@ impl Rules<'_> {
         self.settings_where(|bound| bound == claim)
     }
 
-    /// The settings of the tenant's claim. Where that one is not passed, any claim's will do, unless a caller chooses
-    /// the value of a setting, which the policy may then take for the tenant.
+    /// The settings of the tenant's claim. If that claim is not passed, the settings of any claim count instead. They
+    /// do not if another setting of the user's has a value that is no claim, since a policy may take it for the tenant.
     pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
         let of_tenant = self.definition.tenant_claim().and_then(|claim| self.settings_of(claim));
-        let is_callers_choice = |(_, parameter): (&String, &String)| self.definition.params[parameter].claim.is_none();
-        let may_be_chosen =
-            self.definition.tenant_claim().is_some() && self.postgres()?.bound_settings().any(is_callers_choice);
-        of_tenant.or_else(|| self.settings_where(|_| !may_be_chosen))
+        let of_claims = self.settings_where(|_| true)?;
+        let is_no_claim = |name: &String| name.contains('.') && !of_claims.contains(name);
+        let is_doubtful = self.definition.access_file().is_some() && self.postgres()?.settings.keys().any(is_no_claim);
+        of_tenant.or((!is_doubtful).then_some(of_claims))
     }
 
     pub(super) fn policy_question(

@@ -6,11 +6,11 @@ use reportq_catalog::{
     name_key,
 };
 
-use super::{Rules, is_system_table};
+use super::Rules;
 use crate::{
     condition::{Comparison, Condition},
     reads::{ReadKind, mistake},
-    schema::{StoredTable, TablePath, last},
+    schema::{StoredTable, TablePath, is_system_table, last},
 };
 
 /// A column that a rule or a query compares with the tenant's claim.
@@ -21,7 +21,7 @@ pub(super) struct TenantColumn {
 
 impl Rules<'_> {
     /// Rules that read no claim show the same rows to every caller, as `shared` does.
-    pub(super) fn check_unlimited(&self, table: &StoredTable, rules: &[&Rule]) -> Result<(), Mistake> {
+    pub(super) fn check_rule_without_claim(&self, table: &StoredTable, rules: &[&Rule]) -> Result<(), Mistake> {
         let limits = |rule: &&Rule| rule.parent.is_some() || rule.policy || rule.claims().next().is_some();
         let Some(rule) = rules.first().filter(|_| !rules.iter().any(limits)) else { return Ok(()) };
         let in_rule = |why: String| self.definition.rule_mistake(rule, &why);
@@ -44,10 +44,16 @@ impl Rules<'_> {
     }
 
     /// A read of a table gives the rows of the tables that inherit from it, past any rule of theirs.
-    pub(super) fn check_heirs(&self, table: &StoredTable, rules: &[&Rule], place: &Mistake) -> Result<(), Mistake> {
-        let is_lacking = |rule: &&Rule| !rule.shared && rules.iter().all(|own| own.to_string() != rule.to_string());
-        let is_of_an_heir = |rule: &&Rule| table.heirs.iter().any(|heir| may_be_same_name(&rule.table_parts(), heir));
-        match self.definition.rules().filter(is_of_an_heir).find(is_lacking) {
+    pub(super) fn check_child_tables(
+        &self,
+        table: &StoredTable,
+        rules: &[&Rule],
+        place: &Mistake,
+    ) -> Result<(), Mistake> {
+        let is_lacking = |rule: &&Rule| !rule.shared && !rules.iter().any(|own| own.is_same_as(rule));
+        let is_of_a_child =
+            |rule: &&Rule| table.child_tables.iter().any(|child| may_be_same_name(&rule.table_parts(), child));
+        match self.definition.rules().filter(is_of_a_child).find(is_lacking) {
             Some(rule) => Err(mistake(
                 place,
                 format!("has the rows of `{}` too, which inherits from it, but not its rule {rule}", rule.table),
@@ -63,9 +69,9 @@ impl Rules<'_> {
         rules: &[&Rule],
         place: &Mistake,
     ) -> Result<(), Mistake> {
-        let is_unruled = self.definition.access_file().is_some() && rules.iter().all(|rule| rule.is_own);
+        let is_unruled = self.definition.access_file().is_some() && rules.iter().all(|rule| rule.is_in_definition);
         if is_unruled && is_system_table(&table.path) {
-            return Err(mistake(place, "tells of the whole database, so only access.toml can give it a rule"));
+            return Err(mistake(place, "is a system table, so only access.toml can give it a rule"));
         }
         Ok(())
     }

@@ -28,8 +28,8 @@ impl<'a> InformationSchema<'a> {
         Self { opening, place, questions: 0 }
     }
 
-    /// A run has the engine's parent start and await the query, as for the table's own. So it is asked only once, and
-    /// a wait for Athena uses no attempt.
+    /// In a run, the parent process starts this query and waits for it, as it does for the table's own query. So it is
+    /// asked only once, and a wait for Athena uses no attempt.
     async fn ask<const WIDTH: usize>(&mut self, sql: String) -> Result<Vec<[String; WIDTH]>> {
         self.questions += 1;
         let table = format!("{} (description {})", self.opening.name, self.questions);

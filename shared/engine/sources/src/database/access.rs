@@ -1,4 +1,4 @@
-//! Has `reportq-access` apply the rules to a table's `query`, with what the database says about its tables.
+//! Describes the tables of a `query` to `reportq-access`, which rewrites the query to apply the rules.
 
 use async_trait::async_trait;
 use reportq_access::{Restricted, Restriction, Schema, StoredFunction, StoredTable, TablePath};

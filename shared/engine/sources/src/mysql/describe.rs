@@ -2,7 +2,9 @@
 
 use async_trait::async_trait;
 use mysql_async::prelude::{FromRow, Queryable};
-use reportq_access::{CalledBy, ForeignKey, Origin, StoredColumn, StoredFunction, StoredTable, TablePath, View};
+use reportq_access::{
+    CalledBy, ForeignKey, Origin, StoredColumn, StoredFunction, StoredTable, TablePath, View, schema_of,
+};
 use reportq_syntax::{DatabaseQuery, Dialect, tables_named};
 use reportq_table::Result;
 
@@ -51,6 +53,7 @@ impl Session {
                 collation,
                 is_required,
                 is_hidden,
+                is_lacking: false,
             })
             .collect();
 
@@ -81,7 +84,7 @@ impl Session {
         order: &str,
     ) -> Result<Vec<T>> {
         let query = format!("select {facts} from information_schema.{list} {OF_ONE_TABLE} {order}");
-        let rows = self.conn.exec(query, (table.iter().rev().nth(1), table.last())).await;
+        let rows = self.conn.exec(query, (schema_of(table), table.last())).await;
         rows.map_err(|error| self.failure(&error))
     }
 

@@ -1,7 +1,7 @@
 //! What PostgreSQL's catalog says about tables and functions, under the role and search path of the table's query.
 
 use async_trait::async_trait;
-use reportq_access::{StoredFunction, StoredTable, TablePath, View};
+use reportq_access::{StoredFunction, StoredTable, TablePath, View, schema_of};
 use reportq_table::{Result, SourceError};
 use serde::de::DeserializeOwned;
 
@@ -34,7 +34,7 @@ select (select json_build_object(
         with recursive line(oid) as (select c.oid union select inhparent from pg_inherits, line where inhrelid = oid)
         select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
         from line where oid <> c.oid),
-    'heirs', array(
+    'child_tables', array(
         with recursive line(oid) as (
             select c.oid where c.relkind <> 'p' union select inhrelid from pg_inherits, line where inhparent = oid)
         select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
@@ -83,7 +83,7 @@ select json_build_object(
     'path', (pg_identify_object_as_address('pg_proc'::regclass, p.oid, 0)).object_names,
     'origin', case when p.oid < 16384 or ('regclass'::regtype <> all(p.proargtypes) and exists(
         select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e'))
-        then 'supplied' else 'user' end,
+        then 'built_in' else 'user' end,
     'result', json_build_object(
         'path', coalesce((
             select (pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names
@@ -102,7 +102,9 @@ select json_build_object(
 from (
     select oid, null::json from pg_proc where proname = any($1::name[])
     union all
-    select oprcode, json_build_object('operator', oprname) from pg_operator where oid >= 16384
+    select oprcode, json_build_object(
+        'operator', json_build_object('symbol', oprname, 'is_visible', pg_operator_is_visible(oid)))
+    from pg_operator where oid >= 16384
     union all
     select castfunc, case castcontext when 'e' then '\"cast\"'::json else '\"anything\"' end
     from pg_cast where oid >= 16384
@@ -120,7 +122,7 @@ where relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition and has_any_co
 pub(super) struct Catalog<'a> {
     pub session: &'a Session,
     /// The table's `schema`, which is then the only one in which a name without a schema is looked for.
-    pub schema: Option<&'a String>,
+    pub schema: Option<&'a str>,
 }
 
 impl Catalog<'_> {
@@ -141,7 +143,7 @@ impl Describe for Catalog<'_> {
     }
 
     async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>> {
-        let schemas = names.iter().map(|name| name.iter().rev().nth(1).or(self.schema).map_or("", String::as_str));
+        let schemas = names.iter().map(|name| schema_of(name).or(self.schema).unwrap_or_default());
         let own_names = names.iter().filter_map(|name| name.last());
         let mut tables: Vec<Option<StoredTable>> =
             self.ask(TABLES, &[&array_text(schemas), &array_text(own_names)]).await?;
@@ -158,6 +160,6 @@ impl Describe for Catalog<'_> {
     }
 
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {
-        self.ask(LIST, &[&array_text(schemas), self.schema.map_or("", String::as_str)]).await
+        self.ask(LIST, &[&array_text(schemas), self.schema.unwrap_or_default()]).await
     }
 }

@@ -75,7 +75,7 @@ pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_che
     Ok(Some(Mistake { message: format!("{} {causes}", question.refusal.message), ..question.refusal.clone() }))
 }
 
-/// Gives `None` if only `check` cannot have the table planned.
+/// Gives `None` if planning fails only because `check` passes a stand-in for the claim.
 async fn plan_of(session: &Session, table: &[String], is_check: bool) -> Result<Option<Json>> {
     let name = quote_path(Dialect::Postgres, table);
     let columns = session.rows(READABLE_COLUMNS, &[&name]).await?;

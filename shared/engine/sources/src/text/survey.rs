@@ -73,7 +73,9 @@ pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules:
         file.rows += stretch.rows;
         table.row_bytes = table.row_bytes.max(stretch.row_bytes);
         for (heading, evidence) in stretch.origin.headings.iter().zip(stretch.evidence) {
-            file.add(Finding { heading: heading.clone(), evidence, lacking: None })?;
+            // Outside JSON, every row has all of its file's headings.
+            let objects = if heading.objects == 0 { stretch.rows } else { heading.objects };
+            file.add(Finding { heading: Heading { objects, ..heading.clone() }, evidence, lacking: None })?;
         }
         if let Some((place, cells)) = &stretch.last_row
             && let is_labelled = cells.iter().any(|cell| layout::hints_at_totals(cell))
@@ -168,6 +170,7 @@ impl Survey {
             }
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
+            column.is_lacking = lacking.is_some();
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }
@@ -178,7 +181,8 @@ impl Survey {
                 let columns: Vec<_> = decided.into_iter().map(|(column, _)| column).collect();
                 return Err(conform::undeclarable(written, &columns));
             }
-            decided.push(reading::decide(written, &Evidence::default(), Some(kind), rules));
+            let (column, reading) = reading::decide(written, &Evidence::default(), Some(kind), rules);
+            decided.push((Column { is_lacking: true, ..column }, reading));
         }
         Ok(decided)
     }

@@ -1,0 +1,67 @@
+//! Under `db-{tenant_id}`, the tenant `main` must not reach the secret `db-main`. Nor may the tenant `a-replica` reach
+//! the secret that `db-{tenant_id}-replica` names for the tenant `a`. The same goes for databases, schemas and folders.
+
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Namespace {
+    Secret,
+    /// A database of MySQL or Athena is a schema, so the two count as one.
+    Database,
+    Path,
+}
+
+impl Namespace {
+    fn of(key: &str) -> Self {
+        match key {
+            "secret" => Self::Secret,
+            "path" => Self::Path,
+            _ => Self::Database,
+        }
+    }
+
+    /// Locally, secrets whose names differ only by letter case or symbols are one variable.
+    fn fold(self, name: &str) -> String {
+        let is_symbol = |c: char| self == Self::Secret && !c.is_ascii_alphanumeric() && c != '{' && c != '}';
+        name.trim_start_matches("./").replace(is_symbol, "_").to_lowercase()
+    }
+}
+
+/// The names that a catalog uses, some of them with a tenant's placeholder.
+#[derive(Debug, Default)]
+pub(crate) struct TakenNames(BTreeSet<(Namespace, String)>);
+
+impl TakenNames {
+    /// `key` is that of a table's source, such as `secret` or `schema`.
+    pub fn add(&mut self, key: &str, name: &str) {
+        let namespace = Namespace::of(key);
+        self.0.insert((namespace, namespace.fold(name)));
+    }
+
+    /// Whether a template, filled in for this tenant, would be one of the other names.
+    pub fn has(&self, key: &str, template: &str, placeholder: &str, tenant: &str) -> bool {
+        let Some((before, after)) = template.split_once(placeholder) else { return false };
+        let namespace = Namespace::of(key);
+        let [before, tenant, after] = [before, tenant, after].map(|part| namespace.fold(part));
+        let mut others = self.0.iter().filter(|(other, _)| *other == namespace).map(|(_, name)| name);
+        if namespace == Namespace::Path {
+            return others
+                .any(|other| other.strip_prefix(&before).and_then(|rest| rest.split('/').next()) == Some(&tenant));
+        }
+        let name = format!("{before}{tenant}{after}");
+        others.any(|other| match around_placeholder(other) {
+            None => *other == name,
+            // Of two patterns that fit one name, the one with more fixed text keeps it.
+            Some((start, end)) => {
+                let fixed = start.len() + end.len();
+                let fits = name.len() > fixed && name.starts_with(start) && name.ends_with(end);
+                fits && (start, end) != (&before, &after) && fixed >= before.len() + after.len()
+            }
+        })
+    }
+}
+
+fn around_placeholder(name: &str) -> Option<(&str, &str)> {
+    let (before, rest) = name.split_once('{')?;
+    Some((before, rest.split_once('}')?.1))
+}

@@ -1,0 +1,75 @@
+//! Which tables a tenant has to itself, where each has its own database, schema or path.
+
+use reportq_catalog::{Mistake, access::Rule, table::Source};
+
+use super::Rules;
+use crate::{
+    reads::mistake,
+    schema::{StoredTable, is_system_table, last, schema_of},
+};
+
+impl Rules<'_> {
+    pub(super) fn is_in_another_tenants_schema(&self, path: &[String]) -> bool {
+        let tenancy = self.table_of(path).and_then(|table| table.tenancy.as_ref());
+        let is_a_tenants =
+            tenancy.zip(schema_of(path)).is_some_and(|(tenancy, name)| tenancy.may_be_a_tenants_schema(name));
+        is_a_tenants && !self.is_the_tenants_own(path)
+    }
+
+    /// Whether the table is in a database, schema or path that the caller's tenant has to itself.
+    pub(super) fn is_the_tenants_own(&self, path: &[String]) -> bool {
+        let Some(tenancy) = self.table_of(path).and_then(|table| table.tenancy.as_ref()) else { return false };
+        match schema_of(path) {
+            None => true,
+            Some(_) if is_system_table(path) => false,
+            Some(_) if self.has_a_database_of_its_own() || self.schema.is_assumed && tenancy.schema.is_none() => true,
+            Some(schema) => {
+                let own = tenancy
+                    .schema
+                    .as_ref()
+                    .zip(tenancy.tenant.as_ref())
+                    .map(|(name, tenant)| tenancy.fill(name, tenant));
+                let is_own = own.as_ref().or(self.schema.default_schema.as_ref()).is_some_and(|own| own == schema);
+                // Athena may have a database of the same name in another catalog.
+                let is_in_reach = self.schema.found(&[last(path).to_owned()]).is_none_or(|found| found.path == path);
+                is_own && schema != "public" && is_in_reach
+            }
+        }
+    }
+
+    /// A query on PostgreSQL cannot leave its database, as one on MySQL or Athena can.
+    pub fn has_a_database_of_its_own(&self) -> bool {
+        let table = self.database_table.map(|name| &self.definition.tables[name]);
+        table.is_some_and(|table| {
+            matches!(table.source, Source::Postgres(_))
+                && table.tenancy.as_ref().is_some_and(|own| own.schema.is_none())
+        })
+    }
+
+    /// A rule that ignores the tenant may be written for the tables of each tenant's own database. It must not stand in
+    /// for that separation when a definition reads one tenant's database by a fixed name.
+    pub(super) fn check_rule_is_for_this_source(
+        &self,
+        table: &StoredTable,
+        rules: &[&Rule],
+        place: &Mistake,
+    ) -> Result<(), Mistake> {
+        let is_elsewhere = self.database_table.is_some() && !self.is_the_tenants_own(&table.path);
+        let may_be_for_others = |rule: &&Rule| {
+            !rule.is_in_definition
+                && !rule.shared
+                && rule.table_parts().len() == 1
+                && !self.definition.tells_the_tenant(rule)
+        };
+        if self.definition.has_per_tenant_databases
+            && is_elsewhere
+            && !rules.is_empty()
+            && rules.iter().all(may_be_for_others)
+        {
+            let why = "is outside the tenant's own database or schema, and its rule does not read the tenant's claim. If \
+                       that rule is meant for this table, write the rule's name with the schema";
+            return Err(mistake(place, why));
+        }
+        Ok(())
+    }
+}
