@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use reportq_catalog::{Catalog, Format, Manifest};
 use reportq_outbox::State;
-use reportq_reports::{Caller, Files, Message, Status, StoredParams};
+use reportq_reports::{Caller, Files, Message, Status, StoredParams, open_catalog};
 use reportq_tests::{PARAMS, request};
 use serde_json::json;
 
@@ -95,6 +95,16 @@ fn a_message_and_a_catalog_of_format_1_open() {
     let manifest = Manifest::from_json(include_bytes!("../stored/format-1/manifest.json")).unwrap();
     assert_eq!(manifest.files["data/a.csv"].bytes, 2);
     assert_eq!(Catalog::new(String::new(), String::new(), &manifest).definitions().count(), 1);
+}
+
+#[test]
+fn a_catalog_of_format_5_opens_with_its_access_rules() {
+    let manifest = Manifest::from_json(include_bytes!("../stored/format-5/manifest.json")).unwrap();
+    let catalog = open_catalog(String::new(), String::new(), &manifest);
+    let orders = catalog.definitions().next().unwrap();
+    let rules: Vec<_> = orders.rules().map(ToString::to_string).collect();
+    assert_eq!(rules, [r#"{ where = "tenant = $tenant_id" }"#]);
+    assert_eq!(orders.missing_claims(&Default::default()), ["tenant_id"]);
 }
 
 #[tokio::test(start_paused = true)]
