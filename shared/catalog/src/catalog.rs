@@ -70,20 +70,30 @@ impl Catalog {
             destinations,
             schedules: schedules.collect(),
         };
-        catalog.keep_tenants_apart();
+        catalog.keep_tenants_apart(manifest);
         catalog
     }
 
     /// Tells each definition what it must know of the others, where tenants have sources of their own.
-    fn keep_tenants_apart(&mut self) {
+    fn keep_tenants_apart(&mut self, manifest: &Manifest) {
+        let is_broken = |path: &String| {
+            self.reports.iter().any(|(name, parsed)| {
+                parsed.is_err() && path.rsplit_once('.').is_some_and(|(stem, _)| stem == format!("reports/{name}"))
+            })
+        };
+        let broken: Vec<_> =
+            manifest.documents.iter().filter(|(path, _)| is_broken(path)).map(|(_, text)| text).collect();
+        let placeholder = self.access_file().and_then(|file| file.tenant.as_ref()).map(|name| format!("{{{name}}}"));
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
-        if tables().all(|table| table.tenancy.is_none()) {
+        let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some())
+            || placeholder.is_some_and(|placeholder| broken.iter().any(|text| text.contains(&placeholder)));
+        if !has_databases && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
-        let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some());
         let mut taken = TakenNames::default();
         self.secret_names().for_each(|name| taken.add("secret", name));
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
+        broken.into_iter().for_each(|text| taken.add_words(text));
         let taken = Arc::new(taken);
         for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
             definition.has_per_tenant_databases = has_databases;

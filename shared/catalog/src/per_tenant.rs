@@ -6,7 +6,7 @@ use crate::{
     Definition, Fault, Params,
     access::{TakenNames, Tenancy, name_parts},
     placeholders::{Segment, segments},
-    table::{SignIn, Source},
+    table::{Setting, SignIn, Source},
 };
 
 /// PostgreSQL cuts a longer name short, which would let two tenants reach one database or schema.
@@ -48,6 +48,18 @@ fn check_template(key: &str, text: &str, placeholder: &str) -> Result<(), String
     }
 }
 
+/// The words of a query that may be tables' names. This crate has no SQL parser, so it takes those after `from` and
+/// `join`, and those with an `_` before a period, as an alias seldom has.
+fn possible_tables(query: &str) -> Vec<&str> {
+    let is_separator = |c: char| !c.is_alphanumeric() && !"_-.\"`".contains(c);
+    let words: Vec<_> = query.split(is_separator).filter(|word| !word.is_empty()).collect();
+    let is_table = |pair: &&[&str]| {
+        ["from", "join", "table"].iter().any(|keyword| pair[0].eq_ignore_ascii_case(keyword))
+            || pair[1].rsplit_once('.').is_some_and(|(schema, _)| schema.contains('_'))
+    };
+    words.windows(2).filter(is_table).map(|pair| pair[1]).collect()
+}
+
 impl Definition {
     /// The parameter that a placeholder names, by its own name or by its claim's.
     fn placeholder_parameter(&self, name: &str) -> Option<&String> {
@@ -69,7 +81,7 @@ impl Definition {
                     None if key == "path" => continue,
                     None => {
                         return Err(fault(format!(
-                            "`{{{name}}}` in `{key}` is not the name of a claim. Declare it under [claims] in access.toml"
+                            "`{{{name}}}` in `{key}` is not the name of a claim; declare it under [claims]"
                         )));
                     }
                 };
@@ -131,13 +143,17 @@ impl Definition {
         for table in self.tables.values() {
             templates(&mut table.source.clone()).into_iter().for_each(|(key, name)| taken.add(key, name));
         }
-        // In a query, a word before a period is taken for a schema if it has an `_`, as an alias seldom does.
         let queries = self.tables.values().filter_map(|table| table.source.query());
-        let words = queries.flat_map(|query| query.split(|c: char| !c.is_alphanumeric() && !"_-.\"`".contains(c)));
-        let in_queries = words.filter(|word| word.split('.').next().is_some_and(|first| first.contains('_')));
         let in_rules = self.rules().map(|rule| &rule.table).chain(self.trusted()).map(String::as_str);
-        for name in in_rules.chain(in_queries) {
+        for name in in_rules.chain(queries.flat_map(possible_tables)) {
             name_parts(name).iter().rev().skip(1).for_each(|schema| taken.add("schema", schema));
+        }
+        for table in self.tables.values() {
+            if let Source::Postgres(source) = &table.source
+                && let Some(Setting::Fixed(path)) = source.settings.get("search_path")
+            {
+                path.split(',').flat_map(name_parts).for_each(|schema| taken.add("schema", &schema));
+            }
         }
     }
 

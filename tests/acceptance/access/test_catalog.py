@@ -165,9 +165,18 @@ def test_a_rule_without_a_claim_cannot_open_tenants_rows(reportq: Reportq) -> No
     own = 'invoices = { where = "tenant_id = $tenant_id" }'
 
     reportq.write("access.toml", ACCESS.replace(own, 'invoices.where = "total > 0"'))
-    assert "it reads no claim" in mistakes(reportq)
+    assert "it does not read the tenant's claim" in mistakes(reportq)
     reportq.write("access.toml", ACCESS.replace(own, 'invoices.where = "tenant_id is null"'))
     assert rows(reportq.run("r")) == [["0"]]
+
+
+@pytest.mark.parametrize("test", ["number = any($regions)", "tenant_id is not null"])
+def test_a_definitions_own_rule_must_tell_the_tenant(reportq: Reportq, test: str) -> None:
+    reportq.write("sales.csv", "tenant_id,number\nglobex,north\n")
+    rule = f'access.tables.sales.where = "{test}"'
+    reportq.define("r", f'sql = "from sales"\ntables.sales.path = "sales.csv"\n{rule}')
+
+    assert "it does not read the tenant's claim" in mistakes(reportq)
 
 
 def test_an_unfiltered_section_cannot_read_a_table_of_tenants(reportq: Reportq) -> None:

@@ -1,6 +1,8 @@
 """A claim or a key matches only itself, whatever the types and collations of the columns."""
 
+import pyarrow as pa
 import pytest
+from pyarrow.parquet import write_table
 
 from access.conftest import LARGE
 from harness import Postgres, Reportq
@@ -133,6 +135,12 @@ def test_a_missing_column_does_not_make_rows_everyones(reportq: Reportq) -> None
     table = 'tables.notes = { path = "notes.jsonl", columns.tenant_id = "text" }'
     reportq.define("r", f'sql = "from notes"\n{table}')
 
+    assert "the source lacks `tenant_id`" in reportq.refusal("r", ACME)
+
+    (reportq.catalog / "notes").mkdir()
+    for column in ("tenant_id", "tenant"):
+        write_table(pa.table({column: ["globex"]}), reportq.catalog / f"notes/{column}.parquet")
+    reportq.define("r", f'sql = "select 1 from notes"\n{table.replace(".jsonl", "")}')
     assert "the source lacks `tenant_id`" in reportq.refusal("r", ACME)
 
 

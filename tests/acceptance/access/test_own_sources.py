@@ -156,6 +156,43 @@ def test_a_rule_for_a_tenants_own_schema_does_not_cover_a_fixed_one(reportq: Rep
     define(reportq, 'postgres.secret = "main"', "table t_globex.notes")
 
     assert "outside the tenant's own database or schema" in refusal(reportq, "acme")
+    table = 'tables.t = { postgres.secret = "main", query = "table t_globex.notes" }'
+    reportq.define("r", f"{table}\naccess.tables.notes.shared = true")
+    assert "outside the tenant's own database or schema" in refusal(reportq, "acme")
+
+
+@pytest.mark.parametrize(
+    ("own", "other"),
+    [
+        ('path = "d/*/{tenant_id}/a.csv"', 'path = "d/2026/main/a.csv"'),
+        ('path = "d/{tenant_id}"', 'paht = "d/main/a.csv"'),
+        (
+            'postgres = { secret = "db", schema = "{tenant_id}" }, query = "select 1"',
+            'postgres.secret = "db", query = "select * from main.notes"',
+        ),
+        (
+            'postgres.secret = "db-{tenant_id}", query = "select 1"',
+            'postgres.secret = "arn:aws:x:secret:db-main-AbCdEf", query = "table t"',
+        ),
+    ],
+)
+def test_a_name_is_taken_however_the_catalog_writes_it(
+    reportq: Reportq, own: str, other: str
+) -> None:
+    reportq.define("r", f'sql = "from t"\ntables.t = {{ {own} }}')
+    reportq.define("admin", f'all_rows = true\nsql = "from t"\ntables.t = {{ {other} }}')
+
+    assert "not the tenant's own" in refusal(reportq, "main")
+
+
+def test_in_tells_the_tenant_only_if_its_parents_rule_does(reportq: Reportq) -> None:
+    rules = 'notes.where = "n = 1"\nlines = { column = "n", in = "notes.n" }'
+    reportq.write("access.toml", ACCESS + rules)
+    notes = 'sql = "from lines"\ntables.notes.path = "d/{tenant_id}/notes.csv"'
+    reportq.define("own", notes + '\ntables.lines.path = "d/{tenant_id}/lines.csv"')
+    reportq.define("r", notes + '\ntables.lines.path = "d/*/lines.csv"')
+
+    assert "where each tenant has its own files" in refusal(reportq, "acme")
 
 
 @pytest.mark.parametrize("path", ["d", "d/**"])

@@ -36,6 +36,19 @@ impl TakenNames {
     pub fn add(&mut self, key: &str, name: &str) {
         let namespace = Namespace::of(key);
         self.0.insert((namespace, namespace.fold(name)));
+        // A secret's ARN ends in its name, with or without a hyphen and six random characters.
+        if let Some((_, own)) = name.split_once(":secret:") {
+            self.add(key, own);
+            self.add(key, own.rsplit_once('-').map_or(own, |(name, _)| name));
+        }
+    }
+
+    /// Adds each word of a definition that does not parse, since any may be a name.
+    pub fn add_words(&mut self, toml: &str) {
+        for word in toml.split(|c: char| c.is_whitespace() || "\"'=,".contains(c)) {
+            ["secret", "schema", "path"].into_iter().for_each(|key| self.add(key, word));
+            self.add("schema", word.split('.').next().unwrap_or_default());
+        }
     }
 
     /// Whether a template, filled in for this tenant, would be one of the other names.
@@ -45,8 +58,7 @@ impl TakenNames {
         let [before, tenant, after] = [before, tenant, after].map(|part| namespace.fold(part));
         let mut others = self.0.iter().filter(|(other, _)| *other == namespace).map(|(_, name)| name);
         if namespace == Namespace::Path {
-            return others
-                .any(|other| other.strip_prefix(&before).and_then(|rest| rest.split('/').next()) == Some(&tenant));
+            return others.any(|other| has_folder(other, &before, &tenant));
         }
         let name = format!("{before}{tenant}{after}");
         others.any(|other| match around_placeholder(other) {
@@ -59,6 +71,14 @@ impl TakenNames {
             }
         })
     }
+}
+
+/// Whether a path may go through the folder `name` inside `parent`. Either path may have globs.
+fn has_folder(path: &str, parent: &str, name: &str) -> bool {
+    let is_glob = |segment: &str| segment.contains(['*', '?', '[', '{']);
+    let mut segments = path.split('/');
+    let mut above = parent.split_terminator('/').zip(segments.by_ref());
+    above.all(|(own, other)| own == other || is_glob(own) || is_glob(other)) && segments.next() == Some(name)
 }
 
 fn around_placeholder(name: &str) -> Option<(&str, &str)> {

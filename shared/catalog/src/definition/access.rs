@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::Definition;
 use crate::{
     Claims, Fault, Mistake, Param, Requirements,
-    access::{AccessFile, AllRows, Rule, rule_faults},
+    access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
 };
 
 impl Definition {
@@ -54,12 +54,20 @@ impl Definition {
         of_file.chain(self.access.iter().flat_map(|own| &own.trusted))
     }
 
-    /// Whether a rule keeps tenants apart. Where the catalog names no tenant, any claim may be the tenant's.
+    /// Whether a rule keeps tenants apart, itself or by the rules that its `in` leads to. Where the catalog names no
+    /// tenant, any claim may be the tenant's.
     pub fn tells_the_tenant(&self, rule: &Rule) -> bool {
         let tenant = self.tenant_claim();
-        let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
-        let reads_it = parameters.any(|name| tenant.is_none() || self.params[name].claim.as_deref() == tenant);
-        reads_it || rule.parent.is_some() || rule.policy
+        let reads_it = |rule: &Rule| {
+            let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
+            rule.policy || parameters.any(|name| tenant.is_none() || self.params[name].claim.as_deref() == tenant)
+        };
+        let rule_of = |table: &[String]| self.rules().find(|rule| may_be_same_name(&rule.table_parts(), table));
+        let parent_of = |rule: &&Rule| rule.parent_key().and_then(|(table, _)| rule_of(&table));
+        // A parent that has no rule is filtered by the tenant's claim in the query.
+        let ends_at_a_filter = |rule: &Rule| rule.parent_key().is_some_and(|(table, _)| rule_of(&table).is_none());
+        let mut chain = std::iter::successors(Some(rule), parent_of).take(self.rules().count());
+        chain.any(|rule| reads_it(rule) || ends_at_a_filter(rule))
     }
 
     /// A mistake at the place where the rule is written.
@@ -146,8 +154,8 @@ impl Definition {
         }
         let is_told_the_caller = self.filtering_claims().next().is_some();
         if self.remote.is_some() && self.is_restricted() && !is_told_the_caller {
-            let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter with `claim`, \
-                       which the service is sent and must filter by, or set `all_rows = true`";
+            let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter with \
+                       `claim`, which the service is sent and must filter by, or set `all_rows = true`";
             faults.push(Fault::at(&["remote"], why));
         }
         faults

@@ -235,7 +235,8 @@ impl PostgresSource {
                 }
                 Setting::Parameter(parameter) if params[parameter].claim.is_none() && claims.contains(&parameter) => {
                     return Err(format!(
-                        "`${parameter}` is a claim in access.toml, but here a parameter that callers set; rename the parameter"
+                        "`${parameter}` is a claim in access.toml, but here a parameter that callers set; rename \
+                         the parameter"
                     ));
                 }
                 Setting::Parameter(_) => {}

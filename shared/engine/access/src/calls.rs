@@ -35,7 +35,8 @@ const REFUSED_IN_POSTGRES: [&str; 23] = [
 ];
 const HARMLESS_IN_POSTGRES: [&str; 7] =
     ["pg_backend_pid", "pg_column_size", "pg_input_is_valid", "pg_size_", "pg_sleep", "pg_typeof", "pg_collation_for"];
-const REFUSED_IN_MYSQL: [&str; 2] = ["load_file", "spider_"];
+/// These read files or other servers, or keep a value that a condition saw in another tenant's row.
+const REFUSED_IN_MYSQL: [&str; 4] = ["get_lock", "last_insert_id", "load_file", "spider_"];
 
 /// A word that may call a function. Going by the tokens finds some that do not, and misses none.
 pub(crate) struct Call {

@@ -255,7 +255,8 @@ impl<'a> Restriction<'a> {
         let is_filtered_in_sql = !reads::filters_in_sql(rules.definition, self.table).is_empty();
         if has_own_rule || is_filtered_in_sql {
             let why = format!(
-                "would be filtered for the `unfiltered` section that reads `{}` too. Give that section a table of its own",
+                "would be filtered for the `unfiltered` section that reads `{}` too. Give that section a table of \
+                 its own",
                 self.table
             );
             return Err(mistake(&read.place, why));

@@ -5,7 +5,8 @@
 //! - `rules` decides what protects a table: its conditions, or a policy that the database must prove.
 //! - `scan` hands those conditions to our own SQL, and `database` writes them into a database's query.
 //!
-//! Whatever this crate does not understand, it refuses. It does no I/O: the sources describe their tables in a `Schema`.
+//! Whatever this crate does not understand, it refuses. It does no I/O: the sources describe their tables
+//! in a `Schema`.
 
 mod calls;
 mod claims;

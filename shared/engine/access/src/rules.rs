@@ -101,7 +101,7 @@ impl Rules<'_> {
         if rules.is_empty() {
             protection = self.protect_without_a_rule(table, place)?;
         } else {
-            self.check_rule_without_claim(table, &rules)?;
+            self.check_rules_without_tenant(table, &rules)?;
         }
         self.check_rule_is_for_this_source(table, &rules, place)?;
         self.check_child_tables(table, &rules, place)?;

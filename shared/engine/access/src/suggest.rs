@@ -65,8 +65,8 @@ pub fn suggest(
     );
     for (table, (rule, remark)) in &draft.decided {
         if tables[*table].has_row_security {
-            text += "# CHECK: the next table has row-level security, which may hide every row unless a report's `settings` \
-                     pass the claim. Its rule may then be { policy = true }.\n";
+            text += "# CHECK: the next table has row-level security, which may hide every row unless a report's \
+                     `settings` pass the claim. Its rule may then be { policy = true }.\n";
         }
         text += &format!("{} = {rule}{remark}\n", toml_key(table));
     }
@@ -193,7 +193,8 @@ impl<'a> Draft<'a> {
     /// Says why the table has no rule, and gives those that may be right.
     fn undecided(&self, table: &StoredTable) -> (String, Vec<Rule>) {
         if table.view.is_some() {
-            let why = "is a view. Give it a rule and list it in `trusted` only if each of its rows is made from one tenant's rows.";
+            let why = "is a view. Give it a rule and list it in `trusted` only if each of its rows is made from \
+                       one tenant's rows.";
             return (
                 why.into(),
                 self.tenant_column(table).map(|column| rule_where(&column.name, self.claim)).into_iter().collect(),
@@ -208,7 +209,8 @@ impl<'a> Draft<'a> {
         }
         let by_names: Vec<_> = table.columns.iter().flat_map(|column| self.by_name(table, &column.name)).collect();
         if !by_names.is_empty() {
-            let why = "seems to belong to tenants, but no foreign key says so. The key after `in` must not repeat between tenants.";
+            let why = "seems to belong to tenants, but no foreign key says so. The key after `in` must not \
+                       repeat between tenants.";
             return (why.into(), by_names);
         }
         let is_own_key = |column: &str| Some(column) == table.primary_key.as_deref() || is_key_of(column, table.name());

@@ -23,7 +23,15 @@ pub(crate) fn plain_text(dialect: Dialect, query: &str) -> Result<String, Syntax
             edits.push((pair[0].span, "select * from".into()));
         }
     }
-    splice(query, edits)
+    let text = splice(query, edits)?;
+    // The space in place of a comment can start another, as in MySQL's `--/**/`.
+    match dialect.tokens(&text)?.iter().find(is_comment) {
+        Some(comment) => Err(SyntaxError {
+            message: "`--` stands before a comment; put a space between the two minus signs".into(),
+            line: Some(comment.span.start.line as usize),
+        }),
+        None => Ok(text),
+    }
 }
 
 fn may_precede_a_query(token: &Token) -> bool {
@@ -50,7 +58,7 @@ pub(crate) fn for_the_parser(dialect: Dialect, tokens: &[TokenWithSpan]) -> Vec<
         let replacement = match (dialect, near(-1), near(0), near(1)) {
             (_, "." | "::" | "as", _, _) => vec![token.token.clone()],
             (_, "(", "both" | "leading" | "trailing", "from") => Vec::new(),
-            (_, "both" | "leading" | "trailing", "from", _) if near(-3) == "trim" => Vec::new(),
+            (_, "both" | "leading" | "trailing", "from", _) if near(-3) == "trim" && near(-2) == "(" => Vec::new(),
             (_, "(", "from", _) if near(-2) == "trim" => Vec::new(),
             (Dialect::Postgres | Dialect::Athena, "by", "distinct", _) => Vec::new(),
             (Dialect::Postgres, "(", "name", _) if near(-2) == "xmlelement" => Vec::new(),

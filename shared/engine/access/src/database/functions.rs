@@ -21,7 +21,8 @@ pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake>
     let mut found: Vec<(usize, String)> = Vec::new();
     let refusal = |name: &str| {
         format!(
-            "`{name}()` can read past the access rules, or change what they go by, so a restricted report cannot call it"
+            "`{name}()` can read past the access rules, or change what they go by, so a restricted report cannot \
+             call it"
         )
     };
     let mut distrust = |line: usize, path: &[String], how: &str| {

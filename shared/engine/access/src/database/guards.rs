@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError, is_keyword};
 use sqlparser::{
-    ast::{BinaryOperator, Expr, Ident, Query, Select, SetExpr, Visit, Visitor, visit_expressions},
+    ast::{BinaryOperator, Expr, Ident, Query, Select, SetExpr, TableFactor, Visit, Visitor, visit_expressions},
     keywords::Keyword,
     tokenizer::{Location, Token, TokenWithSpan},
 };
@@ -18,7 +18,7 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
             return Err(SyntaxError { message: why.into(), line: Some(token.span.start.line as usize) });
         }
     }
-    let mut guard = Guard { dialect, tokens: &query.tokens, selects: Vec::new() };
+    let mut guard = Guard { dialect, tokens: &query.tokens, selects: Vec::new(), from_clauses: 0 };
     if let ControlFlow::Break(error) = query.tree.visit(&mut guard) {
         return Err(error);
     }
@@ -27,7 +27,29 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
         is_keyword(&query.tokens[*at].token, Keyword::SELECT) && !guard.selects.contains(&query.tokens[*at].span.start)
     }) {
         Some(at) => Err(misread(&query.tokens[at])),
-        None => Ok(()),
+        None => check_from_clauses(&query.tokens, guard.from_clauses),
+    }
+}
+
+/// Counts the `from` clauses by the tokens alone, so that one which the parser took for something else is noticed.
+fn check_from_clauses(tokens: &[TokenWithSpan], parsed: usize) -> Result<(), SyntaxError> {
+    // For each open bracket, this says whether a `select` has started in it. Any other `from` is a function's.
+    let mut has_select = vec![false];
+    let mut clauses = Vec::new();
+    for (at, token) in tokens.iter().enumerate() {
+        let follows_distinct = at > 0 && is_keyword(&tokens[at - 1].token, Keyword::DISTINCT);
+        let is = |keyword| is_keyword(&token.token, keyword) && is_structure(tokens, at);
+        match (&token.token, has_select.last_mut()) {
+            (Token::LParen, _) => has_select.push(false),
+            (Token::RParen, _) => _ = has_select.pop(),
+            (_, Some(has_select)) if is(Keyword::SELECT) => *has_select = true,
+            (_, Some(true)) if is(Keyword::FROM) && !follows_distinct => clauses.push(token),
+            _ => {}
+        }
+    }
+    match clauses.last() {
+        Some(last) if clauses.len() > parsed => Err(misread(last)),
+        _ => Ok(()),
     }
 }
 
@@ -61,6 +83,15 @@ fn ambiguous_token(dialect: Dialect, tokens: &[TokenWithSpan]) -> Option<&'stati
             "a parameter is written as `$name`, with a space after it",
         ),
         Token::Word(word) if word.quote_style.is_some() => return None,
+        Token::Word(word) if dialect == Dialect::MySql && word.value.contains('@') => {
+            let name = word.value.trim_start_matches('@');
+            let ends_in_period = touching == Some(&Token::Period)
+                && tokens.get(2).is_none_or(|after| after.span.start != tokens[1].span.end);
+            (!name.is_empty() && is_name(name) && !ends_in_period, "a variable is written as `@name`")
+        }
+        Token::AtSign | Token::AtAt | Token::LBracket if dialect == Dialect::MySql => {
+            (false, "a variable is written as `@name`, and a name is quoted in backticks")
+        }
         Token::Word(word) if word.value.contains('.') => (false, "a number runs into a word; put a space between them"),
         Token::Word(word) => (
             !(dialect == Dialect::Postgres
@@ -96,6 +127,7 @@ struct Guard<'a> {
     tokens: &'a [TokenWithSpan],
     /// Where each select that the walk has seen starts.
     selects: Vec<Location>,
+    from_clauses: usize,
 }
 
 impl Visitor for Guard<'_> {
@@ -127,11 +159,20 @@ impl Visitor for Guard<'_> {
     fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<SyntaxError> {
         let start = select.select_token.0.span.start;
         self.selects.push(start);
+        self.from_clauses += usize::from(!select.from.is_empty());
         let assigns = |expr: &Expr| match expr {
             Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
         };
-        let joins = select.from.iter().flat_map(|tree| &tree.joins);
+        let mut joins: Vec<_> = select.from.iter().flat_map(|tree| &tree.joins).collect();
+        let mut factors: Vec<_> = select.from.iter().map(|tree| &tree.relation).collect();
+        factors.extend(joins.iter().map(|join| &join.relation));
+        while let Some(factor) = factors.pop() {
+            if let TableFactor::NestedJoin { table_with_joins: tree, .. } = factor {
+                joins.extend(&tree.joins);
+                factors.extend([&tree.relation].into_iter().chain(tree.joins.iter().map(|join| &join.relation)));
+            }
+        }
         let in_conditions = self.dialect == Dialect::MySql
             && (visit_expressions(&select.selection, assigns).is_break()
                 || visit_expressions(&select.having, assigns).is_break()

@@ -41,7 +41,8 @@ impl Rules<'_> {
         let rule = if has_rule { String::new() } else { format!(". It needs a rule too. {}", self.rule_to_add(view)) };
         let why = format!(
             "is a view, which may compute over every tenant's rows before a rule can filter them. Read its tables \
-             instead. Or, if each of its rows is made from one tenant's rows alone, add \"{name}\" to `trusted` {}{rule}",
+             instead. Or, if each of its rows is made from one tenant's rows alone, add \"{name}\" to `trusted` \
+             {}{rule}",
             self.where_to_trust()
         );
         mistake(place, why)
@@ -73,8 +74,8 @@ impl Rules<'_> {
     pub(super) fn policy_without_a_claim(&self, place: &Mistake) -> Mistake {
         let why = match self.postgres() {
             Some(_) => format!(
-                "has `policy = true`, but the table's `settings` pass no claim for a policy to tell the tenant by. Name the `tenant` in access.toml, and pass it, as in \
-                 settings = {{ \"app.tenant_id\" = \"${}\" }}",
+                "has `policy = true`, but the table's `settings` pass no claim for a policy to tell the tenant by. Name the \
+                 `tenant` in access.toml, and pass it, as in settings = {{ \"app.tenant_id\" = \"${}\" }}",
                 self.claim_to_show()
             ),
             None => "has `policy = true`, but only PostgreSQL has policies. Give it a `where` rule".to_owned(),

@@ -67,7 +67,8 @@ impl Rules<'_> {
                 if !is_plain =>
             {
                 Err(format!(
-                    "`{0}` is {1}, and `${parameter}` is not, so they are compared exactly only in a plain `{0} = ${parameter}`",
+                    "`{0}` is {1}, and `${parameter}` is not, so they are compared exactly only in a plain \
+                     `{0} = ${parameter}`",
                     column.name, column.kind
                 ))
             }

@@ -52,12 +52,16 @@ impl Rules<'_> {
     }
 
     /// The settings of the tenant's claim. If that claim is not passed, the settings of any claim count instead. They
-    /// do not if another setting of the user's has a value that is no claim, since a policy may take it for the tenant.
+    /// do not if a policy may take another value for the tenant: a setting that is no claim, or one named like the tenant.
     pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
         let of_tenant = self.definition.tenant_claim().and_then(|claim| self.settings_of(claim));
         let of_claims = self.settings_where(|_| true)?;
-        let is_no_claim = |name: &String| name.contains('.') && !of_claims.contains(name);
-        let is_doubtful = self.definition.access_file().is_some() && self.postgres()?.settings.keys().any(is_no_claim);
+        let tenant = self.definition.access_file().and_then(|file| file.tenant.as_deref());
+        let may_be_the_tenant = |name: &String| {
+            name.rsplit_once('.').is_some_and(|(_, own)| !of_claims.contains(name) || Some(own) == tenant)
+        };
+        let is_doubtful =
+            self.definition.access_file().is_some() && self.postgres()?.settings.keys().any(may_be_the_tenant);
         of_tenant.or((!is_doubtful).then_some(of_claims))
     }
 

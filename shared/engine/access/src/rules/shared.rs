@@ -20,27 +20,32 @@ pub(super) struct TenantColumn {
 }
 
 impl Rules<'_> {
-    /// Rules that read no claim show the same rows to every caller, as `shared` does.
-    pub(super) fn check_rule_without_claim(&self, table: &StoredTable, rules: &[&Rule]) -> Result<(), Mistake> {
-        let limits = |rule: &&Rule| rule.parent.is_some() || rule.policy || rule.claims().next().is_some();
-        let Some(rule) = rules.first().filter(|_| !rules.iter().any(limits)) else { return Ok(()) };
+    /// Rules that do not tell the tenant show one tenant's rows to another, so the table must be fit to be shared.
+    /// Only `access.toml`, or a definition without one, may limit a table by another claim alone.
+    pub(super) fn check_rules_without_tenant(&self, table: &StoredTable, rules: &[&Rule]) -> Result<(), Mistake> {
+        let Some(rule) = rules.first() else { return Ok(()) };
         let in_rule = |why: String| self.definition.rule_mistake(rule, &why);
         if rules.iter().all(|rule| rule.shared) {
             return self.check_shared(table).map_err(in_rule);
         }
+        let has_the_last_word = |rule: &Rule| !rule.is_in_definition || self.definition.access_file().is_none();
+        let reads_a_claim = |rule: &Rule| rule.parent.is_some() || rule.claims().next().is_some();
         // `tenant_id is null` picks the rows that belong to no tenant.
-        let reads_column = |name: &str| {
-            let mut conditions =
-                rules.iter().filter_map(|rule| Condition::parse(rule.condition.as_ref()?, table.name()).ok());
-            conditions.any(|condition| condition.columns().any(|column| name_key(column) == name_key(name)))
+        let reads_tenants_column = |rule: &Rule| {
+            let condition = rule.condition.as_ref().and_then(|text| Condition::parse(text, table.name()).ok());
+            let found = condition.zip(self.tenant_column_of(table));
+            found.is_some_and(|(condition, found)| {
+                condition.columns().any(|name| name_key(name) == name_key(&found.column))
+            })
         };
-        match self.tenant_column_of(table).filter(|found| !reads_column(&found.column)) {
-            Some(found) if !self.is_the_tenants_own(&table.path) => Err(in_rule(format!(
-                "it reads no claim, so every caller would get every tenant's rows. Compare `{}` with the tenant's claim",
-                found.column
-            ))),
-            _ => Ok(()),
+        let is_meant = |rule: &&Rule| {
+            self.definition.tells_the_tenant(rule)
+                || (has_the_last_word(rule) && (reads_a_claim(rule) || reads_tenants_column(rule)))
+        };
+        if rules.iter().any(is_meant) || self.is_the_tenants_own(&table.path) {
+            return Ok(());
         }
+        self.check_shared(table).map_err(|why| in_rule(format!("it does not read the tenant's claim, and {why}")))
     }
 
     /// A read of a table gives the rows of the tables that inherit from it, past any rule of theirs.
@@ -80,7 +85,8 @@ impl Rules<'_> {
         let name = table.path.join(".");
         if let Some(found) = self.tenant_column_of(table) {
             return Err(format!(
-                "`{name}` cannot be shared, since its column `{}` tells the tenant in `{}`. Filter it by that column too",
+                "`{name}` cannot be shared, since its column `{}` tells the tenant in `{}`. Filter it by that \
+                 column too",
                 found.column,
                 found.table.join(".")
             ));

@@ -55,19 +55,15 @@ impl Rules<'_> {
         place: &Mistake,
     ) -> Result<(), Mistake> {
         let is_elsewhere = self.database_table.is_some() && !self.is_the_tenants_own(&table.path);
-        let may_be_for_others = |rule: &&Rule| {
-            !rule.is_in_definition
-                && !rule.shared
-                && rule.table_parts().len() == 1
-                && !self.definition.tells_the_tenant(rule)
-        };
+        let may_be_for_others = |rule: &&Rule| !rule.is_in_definition && !rule.shared && rule.table_parts().len() == 1;
+        let ignores_tenant = !rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
         if self.definition.has_per_tenant_databases
             && is_elsewhere
-            && !rules.is_empty()
-            && rules.iter().all(may_be_for_others)
+            && ignores_tenant
+            && rules.iter().any(may_be_for_others)
         {
-            let why = "is outside the tenant's own database or schema, and its rule does not read the tenant's claim. If \
-                       that rule is meant for this table, write the rule's name with the schema";
+            let why = "is outside the tenant's own database or schema, and its rule does not read the tenant's claim. \
+                       If that rule is meant for this table, write the rule's name with the schema";
             return Err(mistake(place, why));
         }
         Ok(())

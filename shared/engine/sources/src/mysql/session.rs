@@ -20,8 +20,14 @@ use crate::database::{
 /// Tells one server from the others behind a name that balances load.
 const SERVER_IDENTITY: &str = "concat_ws(':', @@hostname, @@port, @@server_id)";
 /// Modes that would have the server read a query otherwise than we have, or change a value on its way out.
-const UNWANTED_MODES: [&str; 5] =
-    ["EMPTY_STRING_IS_NULL", "HIGH_NOT_PRECEDENCE", "NO_BACKSLASH_ESCAPES", "ORACLE", "PAD_CHAR_TO_FULL_LENGTH"];
+const UNWANTED_MODES: [&str; 6] = [
+    "EMPTY_STRING_IS_NULL",
+    "HIGH_NOT_PRECEDENCE",
+    "MSSQL",
+    "NO_BACKSLASH_ESCAPES",
+    "ORACLE",
+    "PAD_CHAR_TO_FULL_LENGTH",
+];
 /// Where MariaDB moves `having tenant = $tenant` into the `where`, it also reads the text as a number, and warns of that.
 const SOUND_OPTIMIZER: &str = "replace(@@optimizer_switch, 'pushdown_from_having=on', 'pushdown_from_having=off')";
 /// Deprecated syntax, unused indexes and ignored hints, none of which changes a value.
@@ -68,7 +74,7 @@ impl Session {
         let of_flavor = match self.flavor {
             Flavor::MySql => format!("max_execution_time = {seconds}000"),
             Flavor::MariaDb => {
-                // The cache answers for the key 'Ab3' with what it found for 'aB3', whatever the comparison's collation.
+                // The cache answers for the key 'Ab3' with what it found for 'aB3', under any collation.
                 let cache = if run.definition.is_restricted() { "off" } else { "on" };
                 let switch = format!("replace({SOUND_OPTIMIZER}, 'subquery_cache=on', 'subquery_cache={cache}')");
                 format!("max_statement_time = {seconds}, optimizer_switch = {switch}")

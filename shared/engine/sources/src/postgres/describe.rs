@@ -95,7 +95,8 @@ select json_build_object(
             select json_build_object('name', name) from unnest(p.proargnames, p.proargmodes) as argument(name, mode)
             where mode in ('o', 'b', 't'))),
     'called_by', coalesce(found.called_by, json_build_object('name', json_build_object(
-        'is_visible', pg_function_is_visible(p.oid),
+        'is_visible', exists(
+            select from pg_namespace where oid = p.pronamespace and nspname = any(current_schemas(true))),
         'takes_one', p.pronargs > 0 and p.pronargs - p.pronargdefaults <= 1,
         'takes_a_row', p.provariadic <> 0 or exists(
             select from pg_type where oid = p.proargtypes[0] and typtype in ('c', 'd', 'p'))))))::text
