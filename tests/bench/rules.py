@@ -54,18 +54,21 @@ QUERIES = {
 
 
 def compare(
-    bench: Bench, source: str, definition: str, full_scans: Callable[[], int] = lambda: 0
+    bench: Bench, source: str, definition: str, rows_read: Callable[[], int] | None = None
 ) -> Lines:
-    """`definition` has `QUERY` in it. `full_scans` grows when the server reads a whole table."""
+    """`definition` has `QUERY` in it. `rows_read` counts all the rows that a server has read."""
     for name, (query, by_hand) in QUERIES.items():
         filtered = definition.replace("QUERY", query.format(by_hand))
         base = replace(bench.reportq("hand", f"{BY_HAND}\n{filtered}", "csv"), name="by hand")
         ruled = bench.reportq("rule", definition.replace("QUERY", query.format("")), "csv")
         ruled = replace(ruled, name="by rule", command=[*ruled.command, "--claim=tenant_id=t42"])
 
-        before = full_scans()
-        bench.watch(ruled)
-        assert full_scans() == before, f"{source} read a whole table for the rule {name}"
+        if rows_read:
+            before = rows_read()
+            bench.watch(ruled)
+            count = rows_read() - before
+            assert 0 < count < MILLION / 10, f"{source} used no index for {name}: {count:,} rows"
+            yield f"{source} reads {count:,} rows for {name}"
         job, ratios = f"A rule against a filter by hand, {source}, {name}", bench.cost(base, ruled)
         agree.csv(ruled.output, base.output)
         yield describe(job, ratios, base, ruled)
@@ -78,10 +81,10 @@ def on_files(bench: Bench, suffix: str) -> Lines:
 
 
 def on_postgres(bench: Bench) -> Lines:
-    def full_scans() -> int:
+    def rows_read() -> int:
         # A session hands its counts in as it ends.
         time.sleep(1)
-        return int(server.psql("select sum(seq_scan) from pg_stat_user_tables"))
+        return int(server.psql("select sum(seq_tup_read + idx_tup_fetch) from pg_stat_user_tables"))
 
     with running_postgres() as server:
         bench.env["REPORTQ_SECRET_DB"] = server.url
@@ -90,16 +93,12 @@ def on_postgres(bench: Bench) -> Lines:
         # The default suits a spinning disk, on which even the filter by hand reads every line.
         server.psql("alter system set random_page_cost = 1.1; select pg_reload_conf();")
         definition = "tables.t = { postgres.secret = 'db', query = 'QUERY' }"
-        yield from compare(bench, "PostgreSQL", definition, full_scans)
+        yield from compare(bench, "PostgreSQL", definition, rows_read)
 
 
 def on_mysql(bench: Bench) -> Lines:
-    def full_scans() -> int:
-        counts = "performance_schema.table_io_waits_summary_by_index_usage"
-        unindexed = "object_schema = 'shop' and index_name is null"
-        return int(
-            server.sql(f"select sum(count_read) from {counts} where {unindexed}").split()[-1]
-        )
+    def rows_read() -> int:
+        return int(server.sql("show global status like 'Innodb_rows_read'").split()[-1])
 
     with running_mysql("mysql", "--local-infile", "--innodb-buffer-pool-size=1G") as server:
         bench.env["REPORTQ_SECRET_DB"] = server.url
@@ -110,7 +109,7 @@ def on_mysql(bench: Bench) -> Lines:
         ]
         server.sql("\n".join([TABLES, *loads, INDEXES, f"analyze table {', '.join(ROWS)};"]))
         definition = "tables.t = { mysql.secret = 'db', query = 'QUERY' }"
-        yield from compare(bench, "MySQL", definition, full_scans)
+        yield from compare(bench, "MySQL", definition, rows_read)
 
 
 def rules(bench: Bench) -> Lines:
