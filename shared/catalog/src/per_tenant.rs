@@ -97,10 +97,13 @@ impl Definition {
                     parameter: parameter.clone(),
                     placeholder,
                     schema: None,
+                    is_in_database: false,
                     tenant: None,
                     taken: Default::default(),
                 };
-                found.get_or_insert(tenancy).schema = (key == schema_key).then(|| text.clone());
+                let tenancy = found.get_or_insert(tenancy);
+                tenancy.schema = (key == schema_key).then(|| text.clone());
+                tenancy.is_in_database |= key == "database";
             }
         }
         Ok(found)

@@ -128,6 +128,12 @@ def test_a_claim_of_another_type_finds_its_text_on_postgres(
     assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [[claim]]
 
 
+def test_a_second_header_cannot_move_the_tenants_column(reportq: Reportq) -> None:
+    on_files(reportq, "a,acme\ntenant_id,code\nglobex,acme\n", "a,own\n")
+
+    assert "parents.csv, line 3: the header comes again" in reportq.refusal("r", ACME)
+
+
 def test_a_missing_column_does_not_make_rows_everyones(reportq: Reportq) -> None:
     rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
     reportq.write("access.toml", TEXT_CLAIM + rule)

@@ -57,6 +57,15 @@ def test_each_tenant_has_its_secret(reportq: Reportq, postgres: Postgres) -> Non
         assert "letters, digits, - and _" in refusal(reportq, unfit)
 
 
+def test_a_fixed_database_is_not_the_one_of_a_tenants_secret(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    reportq.env["REPORTQ_SECRET_DB_ACME"] = replace(postgres, database="db_acme").url
+    define(reportq, 'postgres = { secret = "db-{tenant_id}", database = "db_globex" }')
+
+    assert "`database` cannot name another" in refusal(reportq, "acme")
+
+
 def test_no_tenant_reaches_another_secret_of_the_catalog(
     reportq: Reportq, postgres: Postgres
 ) -> None:
@@ -159,6 +168,9 @@ def test_a_rule_for_a_tenants_own_schema_does_not_cover_a_fixed_one(reportq: Rep
     table = 'tables.t = { postgres.secret = "main", query = "table t_globex.notes" }'
     reportq.define("r", f"{table}\naccess.tables.notes.shared = true")
     assert "outside the tenant's own database or schema" in refusal(reportq, "acme")
+    reportq.write("access.toml", f"{ACCESS}notes.shared = true")
+    reportq.define("r", table)
+    assert "outside the tenant's own database or schema" in refusal(reportq, "acme")
 
 
 @pytest.mark.parametrize(
@@ -186,7 +198,8 @@ def test_a_name_is_taken_however_the_catalog_writes_it(
 
 
 def test_in_tells_the_tenant_only_if_its_parents_rule_does(reportq: Reportq) -> None:
-    rules = 'notes.where = "n = 1"\nlines = { column = "n", in = "notes.n" }'
+    rules = '"old.notes".where = "tenant_id = $tenant_id"\n'
+    rules += 'notes.where = "n = 1"\nlines = { column = "n", in = "notes.n" }'
     reportq.write("access.toml", ACCESS + rules)
     notes = 'sql = "from lines"\ntables.notes.path = "d/{tenant_id}/notes.csv"'
     reportq.define("own", notes + '\ntables.lines.path = "d/{tenant_id}/lines.csv"')

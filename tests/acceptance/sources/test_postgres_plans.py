@@ -20,6 +20,7 @@ POLICIES = {
     "or_live": [OWN, "deleted_at is null"],
     "or_signed_in": [OWN, "tenant_now() is not null"],
     "or_active": [OWN, "is_active()"],
+    "acting": ["tenant = coalesce(current_setting('app.act_as', true), tenant_now())"],
     "only_active": ["is_active()"],
     "only_others": ["tenant <> tenant_now()"],
 }
@@ -37,6 +38,8 @@ VIEWS = {
     "signed_in": "select id from unguarded where inlined() is not null",
     "ranked": f"select * from (select *, count(*) over () from unguarded) u where {OWN}",
     "by_text": "select id, query_to_xml('table unguarded', true, true, '')::text from orders",
+    "of_function": "select count(*) from unseen()",
+    "of_stored": f"select * from stored where {OWN}",
     "priced": "select id, (select max(price) from products) from orders",
 }
 FUNCTIONS = """
@@ -48,6 +51,7 @@ create function unseen() returns setof orders stable language plpgsql
   as $$ begin return query table orders; end $$;
 create function own_rows() returns setof orders stable security definer language sql
   as 'select * from orders where tenant = tenant_now()';
+create materialized view stored as select tenant, count(*) over () from orders;
 create view running as select id, tenant, sum(id) over (order by id) from orders;
 create function everyone() returns text stable security definer language sql
   as $$ select string_agg(tenant, '') from orders $$;
@@ -105,7 +109,7 @@ def test_rows_that_the_setting_limits_are_given(shop: Reportq, source: str) -> N
             (view, "access.tables.products.shared = true")
             for view in ["looked_up", "subselected", "priced"]
         ],
-        *[(view, f'access.trusted = ["{view}"]') for view in ["by_key", "filtering", "looked_up"]],
+        ("filtering", 'access.trusted = ["filtering"]'),
         *[(f"{name}()", f'access.trusted = ["{name}"]') for name in ["seen", "own_rows"]],
     ],
 )
@@ -154,6 +158,28 @@ def test_a_view_cannot_get_round_the_rule_of_a_table_in_it(shop: Reportq) -> Non
     define(shop, "table both_arms", 'access.tables.notes.where = "id < 3"')
 
     assert "whose rule reportq cannot apply inside a view" in shop.refusal("db", *ACME)
+
+
+@pytest.mark.parametrize(
+    ("view", "trusted", "cause"),
+    [
+        ("kept", "kept", "`kept` reads `unguarded`"),
+        ("one_arm", "one_arm", "`one_arm` reads `unguarded`"),
+        ("of_function", "unseen", "takes rows from `rls.unseen()`"),
+        ("of_stored", "kept", "no row-level security policy"),
+    ],
+)
+def test_trust_is_no_filter(shop: Reportq, view: str, trusted: str, cause: str) -> None:
+    define(shop, f"table {view}", f'access.trusted = ["{trusted}"]')
+
+    assert cause in shop.refusal("db", *ACME)
+
+
+def test_a_caller_cannot_steer_a_policy(shop: Reportq) -> None:
+    keys = table("t", "table acting").replace("search_path", 'app.act_as = "$who", search_path')
+    shop.define("db", f'{TENANT}\nparams.who.type = "text"\n{keys}')
+
+    assert "no row-level security policy" in shop.refusal("db", *ACME, "-p", "who=globex")
 
 
 def test_trust_does_not_hide_a_policy_that_no_longer_applies(shop: Reportq) -> None:

@@ -11,6 +11,8 @@ pub struct Tenancy {
     pub placeholder: String,
     /// The name of each tenant's schema, with the placeholder. A database of MySQL or Athena is a schema.
     pub schema: Option<String>,
+    /// The `database` has the placeholder.
+    pub is_in_database: bool,
     /// The tenant, once `Definition::for_tenant` has filled it in.
     pub tenant: Option<String>,
     /// The catalog's other names, which a tenant's value must not spell.

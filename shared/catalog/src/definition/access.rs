@@ -62,10 +62,15 @@ impl Definition {
             let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
             rule.policy || parameters.any(|name| tenant.is_none() || self.params[name].claim.as_deref() == tenant)
         };
-        let rule_of = |table: &[String]| self.rules().find(|rule| may_be_same_name(&rule.table_parts(), table));
+        let rule_of = |table: &[String]| {
+            let alike = self.rules().filter(|rule| may_be_same_name(&rule.table_parts(), table));
+            alike.min_by_key(|rule| rule.table_parts().len() != table.len())
+        };
         let parent_of = |rule: &&Rule| rule.parent_key().and_then(|(table, _)| rule_of(&table));
-        // A parent that has no rule is filtered by the tenant's claim in the query.
-        let ends_at_a_filter = |rule: &Rule| rule.parent_key().is_some_and(|(table, _)| rule_of(&table).is_none());
+        // A parent that has no rule is filtered by the tenant's claim in the query, unless it is the tenant's own.
+        let has_own_sources = self.tables.values().any(|table| table.tenancy.is_some());
+        let ends_at_a_filter =
+            |rule: &Rule| !has_own_sources && rule.parent_key().is_some_and(|(table, _)| rule_of(&table).is_none());
         let mut chain = std::iter::successors(Some(rule), parent_of).take(self.rules().count());
         chain.any(|rule| reads_it(rule) || ends_at_a_filter(rule))
     }

@@ -7,8 +7,8 @@ use sqlparser::{
 };
 
 /// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
-/// the server's statistics by name, or change the settings that policies read.
-const REFUSED_IN_POSTGRES: [&str; 23] = [
+/// the server's statistics by name, sample a number of anyone's rows, or change the settings that policies read.
+const REFUSED_IN_POSTGRES: [&str; 28] = [
     "bt_",
     "connectby",
     "crosstab",
@@ -23,11 +23,16 @@ const REFUSED_IN_POSTGRES: [&str; 23] = [
     "pg_",
     "pgr_",
     "pgstat",
+    "query_export",
     "query_to_xml",
+    "run_command",
     "schema_to_xml",
     "set_config",
     "st_estimated",
     "st_findextent",
+    "system_rows",
+    "system_time",
+    "table_import",
     "table_to_xml",
     "ts_rewrite",
     "ts_stat",

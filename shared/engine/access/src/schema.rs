@@ -86,13 +86,14 @@ pub struct View {
     pub members: Vec<ViewMember>,
     /// The functions that it calls and that are neither built in nor an extension's.
     pub functions: Vec<TablePath>,
+    /// Those of them that give rows.
+    pub row_functions: Vec<TablePath>,
 }
 
 /// A table or view that a view reads.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ViewMember {
     pub path: TablePath,
-    pub has_policy: bool,
     /// Row-level security applies to the role that the view reads it as.
     pub is_protected: bool,
 }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 impl Rules<'_> {
-    fn rules_of_function(&self, name: &[String]) -> Vec<&Rule> {
+    pub(super) fn rules_of_function(&self, name: &[String]) -> Vec<&Rule> {
         self.definition.rules().filter(|rule| may_be_same_name(&rule.table_parts(), name)).collect()
     }
 

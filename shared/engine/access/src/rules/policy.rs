@@ -23,8 +23,8 @@ pub struct PolicyQuestion {
     pub tables: Vec<TablePath>,
     /// Those of `tables` that a view reads past any policy. They fail the question whatever the plan shows.
     pub unprotected: Vec<TablePath>,
-    /// A trusted view may filter by the setting itself, so at least one scan of any table must be limited.
-    pub is_trusted_view: bool,
+    /// The settings whose values a caller chooses. A condition that reads one limits nothing.
+    pub chosen_settings: Vec<String>,
     /// The mistake to report, before its causes.
     pub refusal: Mistake,
 }
@@ -65,6 +65,12 @@ impl Rules<'_> {
         of_tenant.or((!is_doubtful).then_some(of_claims))
     }
 
+    fn chosen_settings(&self) -> Vec<String> {
+        let bound = self.postgres().into_iter().flat_map(PostgresSource::bound_settings);
+        let chosen = bound.filter(|(_, parameter)| self.definition.params[*parameter].claim.is_none());
+        chosen.map(|(setting, _)| setting.clone()).collect()
+    }
+
     pub(super) fn policy_question(
         &self,
         table: &StoredTable,
@@ -82,17 +88,18 @@ impl Rules<'_> {
             settings_of_caller: self.settings_where(|_| true).unwrap_or_default(),
             tables: Vec::new(),
             unprotected: Vec::new(),
-            is_trusted_view: table.view.is_some() && self.is_trusted_view(table),
+            chosen_settings: self.chosen_settings(),
             refusal: mistake(place, why),
         };
         match &table.view {
-            Some(view) => self.add_members(table, view, question.is_trusted_view, place, &mut question)?,
+            Some(view) => self.add_members(table, view, self.is_trusted_view(table), place, &mut question)?,
             None => question.tables.push(table.path.clone()),
         }
         Ok(question)
     }
 
-    /// Adds the tables inside a view, and inside the views that it reads.
+    /// Adds the tables inside a view, and inside the views that it reads. In a trusted view, the view's own condition
+    /// on the setting may stand in for a policy. Every table that is not shared must still be limited.
     fn add_members(
         &self,
         table: &StoredTable,
@@ -102,14 +109,23 @@ impl Rules<'_> {
         question: &mut PolicyQuestion,
     ) -> Result<(), Mistake> {
         let refuse = |what: String| {
-            Err(mistake(
-                place,
-                format!("is a view that {what}. If it gives only the caller's rows, list that in `trusted`"),
-            ))
+            let why = format!(
+                "is a view that {what}, so policies do not cover it. If each of its rows is made from one tenant's \
+                 rows, give it a `where` rule and list it in `trusted`"
+            );
+            Err(mistake(place, why))
         };
         if view.is_materialized {
             question.tables.push(table.path.clone());
+            question.unprotected.extend((!is_trusted).then(|| table.path.clone()));
             return Ok(());
+        }
+        let has_rule = |function: &&TablePath| self.rules_of_function(function).iter().any(|rule| !rule.shared);
+        if let Some(function) = view.row_functions.first().or(view.functions.iter().find(has_rule)) {
+            return refuse(format!("takes rows from `{}()`", function.join(".")));
+        }
+        if view.members.is_empty() {
+            return refuse("reads no table".into());
         }
         if !is_trusted {
             let untrusted = view.functions.iter().find(|function| !self.is_trusted_function(function));
@@ -125,20 +141,19 @@ impl Rules<'_> {
                 [] => self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, &inner.path)),
                 _ => rules.iter().all(|rule| rule.shared),
             };
-            let is_vouched_for = is_trusted || (inner.view.is_some() && self.is_trusted_view(inner));
-            if is_shared && (inner.view.is_none() || is_vouched_for) {
+            let is_inner_trusted = inner.view.is_some() && self.is_trusted_view(inner);
+            if is_shared && (inner.view.is_none() || is_trusted || is_inner_trusted) {
                 self.check_shared(inner)
                     .map_err(|why| mistake(place, format!("reads a table that is not shared: {why}")))?;
-            } else if !is_trusted && rules.iter().any(|rule| rule.condition.is_some() || rule.parent.is_some()) {
+            } else if rules.iter().any(|rule| rule.condition.is_some() || rule.parent.is_some()) {
                 return refuse(format!("reads `{name}`, whose rule reportq cannot apply inside a view"));
             } else if let Some(inner_view) = &inner.view {
                 // PostgreSQL lets views read each other in a circle, and fails only when one is queried.
                 if !question.tables.contains(&inner.path) {
                     question.tables.push(inner.path.clone());
-                    self.add_members(inner, inner_view, is_vouched_for, place, question)?;
-                    question.is_trusted_view |= is_vouched_for;
+                    self.add_members(inner, inner_view, is_trusted || is_inner_trusted, place, question)?;
                 }
-            } else if member.has_policy || !is_trusted {
+            } else {
                 question.tables.push(member.path.clone());
                 question.unprotected.extend((!member.is_protected && !is_trusted).then(|| member.path.clone()));
             }

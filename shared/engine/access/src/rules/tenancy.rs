@@ -55,7 +55,12 @@ impl Rules<'_> {
         place: &Mistake,
     ) -> Result<(), Mistake> {
         let is_elsewhere = self.database_table.is_some() && !self.is_the_tenants_own(&table.path);
-        let may_be_for_others = |rule: &&Rule| !rule.is_in_definition && !rule.shared && rule.table_parts().len() == 1;
+        // A shared table is that of the default schema, or of a schema which is known not to be a tenant's.
+        let is_known = self.schema.is_assumed
+            || self.schema.found(&[table.name().to_owned()]).is_some()
+            || self.table_of(&table.path).is_some_and(|table| table.tenancy.is_some());
+        let may_be_for_others =
+            |rule: &&Rule| !rule.is_in_definition && !(rule.shared && is_known) && rule.table_parts().len() == 1;
         let ignores_tenant = !rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
         if self.definition.has_per_tenant_databases
             && is_elsewhere

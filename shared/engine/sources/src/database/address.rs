@@ -5,7 +5,7 @@
 use std::net::IpAddr;
 
 use percent_encoding::percent_decode_str;
-use reportq_catalog::table::{Connection, SignIn, SslMode};
+use reportq_catalog::table::{Connection, SignIn, SslMode, Table};
 use reportq_table::{Remedy, Result, Run, SourceError};
 use serde::{Deserialize, de::IntoDeserializer};
 
@@ -53,6 +53,15 @@ impl Address {
                 Self { name: connection.host.clone().unwrap_or_default(), is_iam: true, ..Self::default() }
             }
         };
+        let is_only_by_secret = |table: &Table| {
+            let tenancy = table.tenancy.as_ref().filter(|_| table.source.connection() == Some(connection));
+            tenancy.is_some_and(|tenancy| tenancy.schema.is_none() && !tenancy.is_in_database)
+        };
+        let is_redirected =
+            address.database.as_ref().zip(connection.database.as_ref()).is_some_and(|(own, key)| own != key);
+        if is_redirected && run.definition.tables.values().any(is_only_by_secret) {
+            return Err(address.fault("names the tenant's own database, so `database` cannot name another"));
+        }
         address.replace_parts(connection, server);
         if address.hosts.is_empty() {
             return Err(address.fault("names no host; write `host` beside `secret`"));

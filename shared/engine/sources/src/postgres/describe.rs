@@ -52,7 +52,6 @@ select json_build_object(
     'members', array(
         select json_build_object(
             'path', array[n.nspname, t.relname],
-            'has_policy', exists(select from pg_policy where polrelid = t.oid),
             'is_protected', t.relrowsecurity and case
                 when (select option_value::boolean from pg_options_to_table(v.reloptions)
                       where option_name = 'security_invoker') then row_security_active(t.oid)
@@ -62,18 +61,21 @@ select json_build_object(
         where t.oid <> v.oid and t.relkind <> 'c' and t.oid in (
             select refobjid from pg_depend
             where classid = 'pg_rewrite'::regclass and objid = r.oid and refclassid = 'pg_class'::regclass)),
-    'functions', array(
-        select json_build_array(n.nspname, p.proname)
-        from pg_depend d
-        left join pg_operator o on d.refclassid = 'pg_operator'::regclass and o.oid = d.refobjid
-        join pg_proc p on p.oid = case when d.refclassid = 'pg_proc'::regclass then d.refobjid else o.oprcode end
-        join pg_namespace n on n.oid = p.pronamespace
-        where d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and not exists(
-            select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')))::text
+    'functions', coalesce(called.functions, '[]'),
+    'row_functions', coalesce(called.row_functions, '[]'))::text
 from pg_class v
 join pg_namespace on pg_namespace.oid = v.relnamespace
 join pg_roles owner on owner.oid = v.relowner
 join pg_rewrite r on r.ev_class = v.oid and r.ev_type = '1'
+cross join lateral (
+    select json_agg(array[n.nspname, p.proname]) as functions,
+        json_agg(array[n.nspname, p.proname]) filter (where p.proretset) as row_functions
+    from pg_depend d
+    left join pg_operator o on d.refclassid = 'pg_operator'::regclass and o.oid = d.refobjid
+    join pg_proc p on p.oid = case when d.refclassid = 'pg_proc'::regclass then d.refobjid else o.oprcode end
+    join pg_namespace n on n.oid = p.pronamespace
+    where d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and not exists(
+        select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')) as called
 where nspname = $1::name and v.relname = $2::name";
 
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`

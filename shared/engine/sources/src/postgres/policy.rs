@@ -49,13 +49,9 @@ pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_che
     let open_scans = |conditions: &mut Conditions| {
         let scans = plan::scans(&plan, conditions);
         let is_limited = |scan: &Scan| matches!(scan.limit, Limit::By(_)) && !unprotected.contains(&scan.path);
-        let must_all_be = question.is_trusted_view && !scans.iter().any(is_limited);
         // A view's dependencies do not list the system's tables. Any other scan is a policy's own.
-        let is_in_view = |scan: &Scan| {
-            scan.path[0] == "pg_catalog" && !tables.contains(&question.table) && !question.is_trusted_view
-        };
-        let is_open =
-            |scan: &Scan| !is_limited(scan) && (must_all_be || tables.contains(&scan.path) || is_in_view(scan));
+        let is_in_view = |scan: &Scan| scan.path[0] == "pg_catalog" && !tables.contains(&question.table);
+        let is_open = |scan: &Scan| !is_limited(scan) && (tables.contains(&scan.path) || is_in_view(scan));
         scans.into_iter().filter(is_open).collect::<Vec<_>>()
     };
     let mut open = open_scans(&mut conditions);

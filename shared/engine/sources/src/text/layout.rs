@@ -86,6 +86,11 @@ impl Layout {
         let mut rows = std::mem::take(&mut grid.rows);
         rows.drain(..if starts_file { self.first_row } else { 0 });
         rows.retain(|row| !grid.is_blank(*row) && !self.repeats_header(&grid, *row));
+        if let Some(row) = rows.iter().find(|row| self.reorders_header(&grid, **row)) {
+            let why =
+                "the header comes again with its columns in another order; keep those rows in a file of their own";
+            return Err(SourceError::data(format!("{}: {why}", grid.place(row.at))));
+        }
         let footer =
             rows.split_off(rows.len().saturating_sub(self.skip_footer.filter(|_| grid.ends_file).unwrap_or(0)));
         if self.skip_subtotals == Some(true) {
@@ -135,6 +140,15 @@ impl Layout {
                 .cells(row)
                 .map(|cell| cell.text.trim_start_matches('\u{feff}'))
                 .eq(header.iter().map(String::as_str))
+    }
+
+    /// The rows after such a header would be read into the wrong columns.
+    #[inline]
+    fn reorders_header(&self, grid: &Grid, row: Row) -> bool {
+        let Some(header) = &self.header else { return false };
+        let second = grid.cell(row, 1).text;
+        let has = |name: &String| grid.cells(row).any(|cell| cell.text.trim_start_matches('\u{feff}') == name);
+        header.iter().any(|name| name == second) && header.iter().all(has)
     }
 
     /// Even an empty field too many is refused: an unquoted delimiter earlier in the row would leave one.

@@ -17,7 +17,10 @@ pub(super) struct Claims {
 
 impl Claims {
     fn new(settings: &[String], functions: &Functions) -> Self {
-        Self { settings: settings.to_vec(), functions: functions.readers(settings) }
+        Self {
+            settings: settings.to_vec(),
+            functions: if settings.is_empty() { BTreeSet::new() } else { functions.readers(settings) },
+        }
     }
 
     pub fn are_read_in(&self, mentions: &Mentions) -> bool {
@@ -35,6 +38,8 @@ pub(super) struct Subplan {
     pub gives_total: bool,
     /// It reads this claim or another, anywhere.
     pub reads_caller: bool,
+    /// It reads a setting whose value a caller chooses.
+    pub reads_chosen: bool,
 }
 
 /// Ordered from the least use to the most.
@@ -50,6 +55,8 @@ pub(super) enum Limit {
 pub(super) struct Conditions {
     pub claim: Claims,
     pub caller: Claims,
+    /// The ways of reading the settings whose values a caller chooses.
+    pub chosen: Claims,
     /// By each name that an expression has for one.
     pub subplans: BTreeMap<String, Subplan>,
     /// The tests in a branch of an `or` that are the same for every row, and those of them that are known not to hold.
@@ -62,7 +69,7 @@ impl Conditions {
         let (subplans, constants, untrue) = Default::default();
         let (claim, caller) =
             (Claims::new(&question.settings, functions), Claims::new(&question.settings_of_caller, functions));
-        Self { claim, caller, subplans, constants, untrue }
+        Self { claim, caller, chosen: Claims::new(&question.chosen_settings, functions), subplans, constants, untrue }
     }
 
     pub fn limit(&mut self, condition: &str) -> Limit {
@@ -111,7 +118,11 @@ impl Conditions {
             false => is_by_row || (has_operator(test, &["=", "@>", "<@", "&&"]) && !mentions.columns.is_empty()),
         };
         let tests_rows = self.subplans_in(&mentions).any(|plan| plan.is_limited && is_lookup(plan));
-        let is_limit = (tests_claim || tests_rows) && !admits_most(test, &mentions) && !mentions.has_total();
+        // In a lookup, such a setting only narrows the rows of a table that is judged by itself.
+        let is_chosen = self.chosen.are_read_in(&mentions)
+            || self.subplans_in(&mentions).any(|plan| plan.reads_chosen && !plan.is_limited);
+        let is_limit =
+            (tests_claim || tests_rows) && !is_chosen && !admits_most(test, &mentions) && !mentions.has_total();
         if is_limit { Limit::By(mentions.columns) } else { Limit::None }
     }
 
