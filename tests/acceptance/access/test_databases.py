@@ -189,6 +189,12 @@ def test_what_no_rule_can_reach_is_refused_on_mysql(
     assert cause in reportq.refusal("r", *AS_CALLER)
 
 
+def test_many_rules_in_one_join_are_planned(reportq: Reportq, my: Source) -> None:
+    define(reportq, my, "select @@optimizer_search_depth as depth")
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["0"]], "the server would try every order"
+
+
 def test_mariadb_cannot_take_a_with_query_for_its_table(reportq: Reportq, my: Source) -> None:
     inner = "with b as (select total from invoices) select sum(total) from b"
     define(reportq, my, f"with invoices as (select 5 as total) select ({inner}) as n")

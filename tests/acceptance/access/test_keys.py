@@ -4,9 +4,11 @@ import pyarrow as pa
 import pytest
 from pyarrow.parquet import write_table
 
+from access.billing import Source
 from access.conftest import LARGE
 from harness import Postgres, Reportq
 from harness.mysql import MySql
+from harness.trino import Trino
 from sources.tables import rows
 
 TEXT_CLAIM = 'claims.tenant_id.type = "text"\n[tables]\n'
@@ -126,6 +128,22 @@ def test_a_claim_of_another_type_finds_its_text_on_postgres(
     reportq.write("access.toml", f"{TEXT_CLAIM.replace('text', kind)}spelled.{OWN}")
 
     assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [[claim]]
+
+
+@LARGE
+@pytest.mark.parametrize(("kind", "column"), [("integer", "spelled"), ("text", "number")])
+def test_a_claim_of_another_type_finds_its_column_on_athena(
+    reportq: Reportq, billing_trino: Source, trino: Trino, kind: str, column: str
+) -> None:
+    values = "values ('7', 7), ('007', 8), ('seven', 9)"
+    select = f"select * from ({values}) as t(spelled, number)"
+    trino.execute(f"create table if not exists memory.billing.spelled as {select}", "default")
+    billing_trino.prepare(reportq)
+    rule = f'spelled.where = "{column} = $tenant_id"'
+    reportq.write("access.toml", TEXT_CLAIM.replace("text", kind) + rule)
+    reportq.write("reports/r.toml", billing_trino.definition("select * from spelled"))
+
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7", "7"]]
 
 
 def test_a_second_header_cannot_move_the_tenants_column(reportq: Reportq) -> None:

@@ -12,6 +12,8 @@ from access.billing import ACCESS, AS_CALLER, CLAIMS, OPTIONAL_PARAMETER, PARAME
 from harness import Reportq, Serve, Server
 
 CATALOG_SIZE = 25
+# A query that takes too long counts as refused.
+SETTINGS = {"REPORTQ_MAX_ATTEMPTS": "1", "REPORTQ_MAX_RUN_TIME": "60s", "REPORTQ_LOG": "error"}
 # Without access.toml, only their filters in the query protect `invoices` and `payments`.
 OWN_ACCESS = f"""
 {PARAMETER}
@@ -74,7 +76,7 @@ def try_queries(
         if access is not None:
             reportq.write("access.toml", access)
         with closing(Serve(reportq)) as serve, ThreadPoolExecutor(3) as pool:
-            server = serve(*AS_CALLER, env={"REPORTQ_MAX_ATTEMPTS": "1", "REPORTQ_LOG": "error"})
+            server = serve(*AS_CALLER, env=SETTINGS)
             for start in range(0, len(queries), CATALOG_SIZE):
                 batch = queries[start : start + CATALOG_SIZE]
                 for number, query in enumerate(batch):

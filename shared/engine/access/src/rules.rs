@@ -4,6 +4,7 @@ mod advice;
 mod exact;
 mod function;
 mod implicit;
+mod other_tables;
 mod parent;
 mod policy;
 mod shared;

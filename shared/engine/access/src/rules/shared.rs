@@ -9,8 +9,8 @@ use reportq_catalog::{
 use super::Rules;
 use crate::{
     condition::{Comparison, Condition},
-    reads::{ReadKind, mistake},
-    schema::{StoredTable, TablePath, is_system_table, last},
+    reads::ReadKind,
+    schema::{StoredTable, TablePath, last},
 };
 
 /// A column that a rule or a query compares with the tenant's claim.
@@ -46,39 +46,6 @@ impl Rules<'_> {
             return Ok(());
         }
         self.check_shared(table).map_err(|why| in_rule(format!("it does not read the tenant's claim, and {why}")))
-    }
-
-    /// A read of a table gives the rows of the tables that inherit from it, past any rule of theirs.
-    pub(super) fn check_child_tables(
-        &self,
-        table: &StoredTable,
-        rules: &[&Rule],
-        place: &Mistake,
-    ) -> Result<(), Mistake> {
-        let is_lacking = |rule: &&Rule| !rule.shared && !rules.iter().any(|own| own.is_same_as(rule));
-        let is_of_a_child =
-            |rule: &&Rule| table.child_tables.iter().any(|child| may_be_same_name(&rule.table_parts(), child));
-        match self.definition.rules().filter(is_of_a_child).find(is_lacking) {
-            Some(rule) => Err(mistake(
-                place,
-                format!("has the rows of `{}` too, which inherits from it, but not its rule {rule}", rule.table),
-            )),
-            None => Ok(()),
-        }
-    }
-
-    /// The database's own catalog has samples of every table's values, so a definition cannot open it by itself.
-    pub(super) fn check_system_table(
-        &self,
-        table: &StoredTable,
-        rules: &[&Rule],
-        place: &Mistake,
-    ) -> Result<(), Mistake> {
-        let is_unruled = self.definition.access_file().is_some() && rules.iter().all(|rule| rule.is_in_definition);
-        if is_unruled && is_system_table(&table.path) {
-            return Err(mistake(place, "is a system table, so only access.toml can give it a rule"));
-        }
-        Ok(())
     }
 
     pub(super) fn check_shared(&self, table: &StoredTable) -> Result<(), String> {

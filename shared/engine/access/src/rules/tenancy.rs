@@ -59,8 +59,10 @@ impl Rules<'_> {
         let is_known = self.schema.is_assumed
             || self.schema.found(&[table.name().to_owned()]).is_some()
             || self.table_of(&table.path).is_some_and(|table| table.tenancy.is_some());
-        let may_be_for_others =
-            |rule: &&Rule| !rule.is_in_definition && !(rule.shared && is_known) && rule.table_parts().len() == 1;
+        let may_be_for_others = |rule: &&Rule| {
+            let is_for_this_table = rule.is_in_definition || rule.table_parts().len() > 1 || (rule.shared && is_known);
+            !is_for_this_table
+        };
         let ignores_tenant = !rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
         if self.definition.has_per_tenant_databases
             && is_elsewhere

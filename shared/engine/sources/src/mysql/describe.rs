@@ -13,6 +13,9 @@ use crate::database::access::Describe;
 
 const OF_ONE_TABLE: &str = "where table_schema = coalesce(?, database()) and table_name = ?";
 
+/// A key's name and one of its columns. For a foreign key, the schema, table and column that it refers to follow.
+type KeyColumn = (String, String, Option<String>, Option<String>, Option<String>);
+
 /// What decides how a column may hold a UUID.
 pub(super) struct ColumnStorage {
     pub name: String,
@@ -59,7 +62,7 @@ impl Session {
 
         let facts =
             "constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name";
-        let parts: Vec<(String, String, Option<String>, Option<String>, Option<String>)> =
+        let parts: Vec<KeyColumn> =
             self.ask(facts, "key_column_usage", &table.path, "order by 1, 4, ordinal_position").await?;
         for key in parts.chunk_by(|left, right| (&left.0, &left.3) == (&right.0, &right.3)) {
             let columns: Vec<_> = key.iter().map(|part| part.1.clone()).collect();

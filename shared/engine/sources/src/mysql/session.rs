@@ -80,12 +80,15 @@ impl Session {
                 format!("max_statement_time = {seconds}, optimizer_switch = {switch}")
             }
         };
+        // Each `in` rule adds a table to a join, and by default the server tries every order of them, which can take
+        // minutes. At 0 it chooses how far to search.
+        let depth = if run.definition.is_restricted() { "0" } else { "@@optimizer_search_depth" };
         // In UTC, a `timestamp` has one reading even in a repeated hour, and the server needs no zone tables. The
         // timeouts let a slow upload hold up the rows for as long as the report may take.
         let settings = format!(
             "set session time_zone = '+00:00', sql_mode = '{modes}', {of_flavor}, net_write_timeout = {seconds}, \
              wait_timeout = {seconds}, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, sql_notes = 0, \
-             character_set_results = utf8mb4"
+             character_set_results = utf8mb4, optimizer_search_depth = {depth}"
         );
         // `start transaction read only` alone would let `create table` through.
         let read_only = "set session transaction isolation level repeatable read, read only";
