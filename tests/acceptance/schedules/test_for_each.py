@@ -67,9 +67,9 @@ def test_a_bad_row_fails_alone_and_an_empty_cell_takes_no_default(
     rows = [
         "acme,a@x.example",
         ",b@x.example",
-        "globex,c.x.example",
-        "globex,",
-        "initech,e@x.example",
+        "acme,c.x.example",
+        "acme,",
+        "acme,e@x.example",
     ]
     define_list(reportq, "tenant,to", *rows)
     listen(reportq, service, "schedule.failed")
