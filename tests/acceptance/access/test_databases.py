@@ -220,7 +220,8 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
     ("query", "rule", "cause"),
     [
         ("select * from all_invoices()", "", 'all_invoices = { where = "tenant_id = $tenant_id" }'),
-        ("select * from totals()", "totals.shared = true", "needs a rule too"),
+        ("select * from totals()", "totals.shared = true", "needs a rule by tenant"),
+        ("select * from totals()", 'totals.where = "total > 0"', "needs a rule by tenant"),
         ("select (all_invoices()).number", f"all_invoices.{OWN}", "only in `from`"),
         ("select totals()::text from totals()", f"totals.{OWN}", "only in `from`"),
         ("select * from totals() with ordinality", f"totals.{OWN}", "would number every tenant's"),
@@ -307,6 +308,25 @@ def test_a_foreign_key_shows_the_rule_and_forbids_sharing(reportq: Reportq, pg: 
     rules = 'tenants.where = "code = $tenant_id"\ncountries.shared = true'
     define(reportq, pg, "select count(*) from countries", rules)
     assert rows(reportq.run("r", *AS_CALLER)) == [["0"]], "a primary key is no tenant's column"
+
+
+@pytest.mark.parametrize(
+    ("listed", "query", "cause"),
+    [
+        ("archive.invoices", "archive.invoices where number = $plan", "cannot be shared"),
+        ("billing.invoices", "archive.invoices where number = $plan", "has no access rule"),
+    ],
+)
+def test_shared_tables_shares_no_tenants_rows(
+    reportq: Reportq, pg: Source, listed: str, query: str, cause: str
+) -> None:
+    pg.prepare(reportq)
+    reportq.write("access.toml", ACCESS.replace("\ninvoices =", '\n"billing.invoices" ='))
+    tenant = PARAMETER.replace(" }", f', shared_tables = ["{listed}"] }}')
+    top = f'{tenant}\nparams.plan = {{ type = "text", claim = "plan" }}'
+    reportq.write("reports/r.toml", pg.definition(f"select *, $tenant::text from {query}", top))
+
+    assert cause in reportq.refusal("r", *AS_CALLER, "--claim=plan=gold")
 
 
 def test_mysql_keeps_its_keys_bits_and_invisible_columns(reportq: Reportq, my: Source) -> None:

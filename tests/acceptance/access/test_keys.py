@@ -146,8 +146,9 @@ def test_a_claim_of_another_type_finds_its_column_on_athena(
     assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7", "7"]]
 
 
-def test_a_second_header_cannot_move_the_tenants_column(reportq: Reportq) -> None:
-    on_files(reportq, "a,acme\ntenant_id,code\nglobex,acme\n", "a,own\n")
+@pytest.mark.parametrize("header", ["tenant_id,code", "Tenant_ID,Code"])
+def test_a_second_header_cannot_move_the_tenants_column(reportq: Reportq, header: str) -> None:
+    on_files(reportq, f"a,acme\n{header}\nglobex,acme\n", "a,own\n")
 
     assert "parents.csv, line 3: the header comes again" in reportq.refusal("r", ACME)
 

@@ -8,6 +8,7 @@ from sources.tables import rows
 
 ACME = ["--claim", "tenant_id=acme"]
 OWN = "tenant = current_setting('app.tenant_id')"
+CHOSEN = "current_setting('app.act_as', true)"
 # Each is a copy of the orders, with these permissive policies.
 POLICIES = {
     "by_parent": ["exists (select from orders o where o.id = by_parent.id)"],
@@ -20,7 +21,13 @@ POLICIES = {
     "or_live": [OWN, "deleted_at is null"],
     "or_signed_in": [OWN, "tenant_now() is not null"],
     "or_active": [OWN, "is_active()"],
-    "acting": ["tenant = coalesce(current_setting('app.act_as', true), tenant_now())"],
+    "acting": [f"tenant = coalesce({CHOSEN}, tenant_now())"],
+    "acting_once": [f"tenant = (select coalesce({CHOSEN}, tenant_now()))"],
+    "acting_too": [OWN, f"tenant = coalesce({CHOSEN}, tenant_now())"],
+    "acting_in_list": [f"tenant in (select unnest(array[{CHOSEN}, tenant_now()]))"],
+    "acting_in_lookup": [f"exists (select from orders where acting_in_lookup.tenant = {CHOSEN})"],
+    "narrowed": [f"{OWN} and tenant <> {CHOSEN}"],
+    "or_support": [OWN, "current_setting('app.support', true) is not null"],
     "only_active": ["is_active()"],
     "only_others": ["tenant <> tenant_now()"],
 }
@@ -41,6 +48,11 @@ VIEWS = {
     "of_function": "select count(*) from unseen()",
     "of_stored": f"select * from stored where {OWN}",
     "priced": "select id, (select max(price) from products) from orders",
+    "far_total": "select id, (select sum(id) from far) from orders",
+    "with_everyone": "select id, everyone() from orders",
+    "only_ids": "select id from with_everyone",
+    "twice_over": "select * from only_ids join with_everyone using (id)",
+    "twice_back": "select * from with_everyone join only_ids using (id)",
 }
 FUNCTIONS = """
 create function is_own(text) returns boolean stable language plpgsql
@@ -55,6 +67,8 @@ create materialized view stored as select tenant, count(*) over () from orders;
 create view running as select id, tenant, sum(id) over (order by id) from orders;
 create function everyone() returns text stable security definer language sql
   as $$ select string_agg(tenant, '') from orders $$;
+create extension postgres_fdw; create server far foreign data wrapper postgres_fdw;
+create user mapping for public server far; create foreign table far (id int) server far;
 """
 
 
@@ -141,6 +155,7 @@ def test_what_no_policy_covers_needs_a_rule_or_trust(
         ("by_text", "calls `query_to_xml()`"),
         ("by_state", "`by_state` reads `with_state`"),
         ("running", "runs as an owner"),
+        ("far_total", "`far` is a materialized view or a foreign table"),
         ("with_state join or_shared using (status)", "off for `with_state`"),
         ("orders, lateral (select everyone()) e", "`rls.everyone()` is a function"),
         ("unseen()", "`rls.unseen()` is a function"),
@@ -167,6 +182,9 @@ def test_a_view_cannot_get_round_the_rule_of_a_table_in_it(shop: Reportq) -> Non
         ("one_arm", "one_arm", "`one_arm` reads `unguarded`"),
         ("of_function", "unseen", "takes rows from `rls.unseen()`"),
         ("of_stored", "kept", "no row-level security policy"),
+        ("far_total", "far_total", "hands a join or a total to another server"),
+        ("twice_over", "only_ids", "calls `rls.everyone()`"),
+        ("twice_back", "only_ids", "calls `rls.everyone()`"),
     ],
 )
 def test_trust_is_no_filter(shop: Reportq, view: str, trusted: str, cause: str) -> None:
@@ -175,11 +193,41 @@ def test_trust_is_no_filter(shop: Reportq, view: str, trusted: str, cause: str) 
     assert cause in shop.refusal("db", *ACME)
 
 
-def test_a_caller_cannot_steer_a_policy(shop: Reportq) -> None:
-    keys = table("t", "table acting").replace("search_path", 'app.act_as = "$who", search_path')
-    shop.define("db", f'{TENANT}\nparams.who.type = "text"\n{keys}')
+def define_with_chosen_setting(shop: Reportq, query: str) -> None:
+    keys = table("t", query).replace("search_path", 'app.act_as = "$who", search_path')
+    shop.define("db", f'{TENANT}\nparams.who = {{ type = "text", default = "globex" }}\n{keys}')
 
-    assert "no row-level security policy" in shop.refusal("db", *ACME, "-p", "who=globex")
+
+@pytest.mark.parametrize("source", [name for name in POLICIES if name.startswith("acting")])
+def test_a_caller_cannot_steer_a_policy(shop: Reportq, source: str) -> None:
+    define_with_chosen_setting(shop, f"table {source}")
+
+    assert "no row-level security policy" in shop.refusal("db", *ACME)
+
+
+def test_a_caller_may_narrow_a_policy(shop: Reportq) -> None:
+    define_with_chosen_setting(shop, "select id from narrowed order by 1")
+    assert own_ids(shop)
+
+    define_with_chosen_setting(shop, "table acting_once")
+    assert "a caller could choose the tenant" in shop.refusal("db", *ACME)
+
+
+def test_a_later_tables_setting_cannot_open_a_policy(shop: Reportq) -> None:
+    define(shop, "select id from or_support order by 1")
+    assert own_ids(shop)
+
+    later = table("b", "table orders").replace("search_path", 'app.support = "on", search_path')
+    first = table("a", "table or_support")
+    shop.define("db", f'sql = "select a.id from a, b"\n{TENANT}\n{first}{later}')
+    assert "'app.support'" in shop.refusal("db", *ACME)
+
+
+def test_another_claim_cannot_share_the_tables_in_a_view(shop: Reportq) -> None:
+    plan = 'params.plan = { type = "text", claim = "plan", shared_tables = ["t"] }'
+    define(shop, "select *, $plan::text from as_owner", plan)
+
+    assert "no row-level security policy" in shop.refusal("db", *ACME, "--claim=plan=gold")
 
 
 def test_trust_does_not_hide_a_policy_that_no_longer_applies(shop: Reportq) -> None:

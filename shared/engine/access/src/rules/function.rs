@@ -39,12 +39,13 @@ impl Rules<'_> {
         if let Some(rule) = rules.iter().find(|rule| rule.policy) {
             return Err(self.definition.rule_mistake(rule, "a function has no policies; give it a `where`"));
         }
-        let of_tenants = called.iter().find(|function| self.gives_tenants_rows(function));
-        if let Some(function) = of_tenants.filter(|_| rules.iter().all(|rule| rule.shared)) {
-            let rows = StoredTable { path: name.to_vec(), ..function.result.clone() };
-            let why =
-                format!("is a function that gives tenants' rows, so it needs a rule too. {}", self.rule_to_add(&rows));
-            return Err(mistake(place, why));
+        for function in called.iter().filter(|function| self.gives_tenants_rows(function)) {
+            let rows = StoredTable { path: function.path.clone(), ..function.result.clone() };
+            if rules.iter().all(|rule| rule.shared) || !self.keep_tenants_apart(&rows, &rules) {
+                let rule = self.rule_to_add(&StoredTable { path: name.to_vec(), ..rows });
+                let why = format!("is a function that gives tenants' rows, so it needs a rule by tenant too. {rule}");
+                return Err(mistake(place, why));
+            }
         }
         let mut protection = Protection::default();
         for rule in &rules {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use reportq_catalog::{
     Mistake, Param,
-    access::name_parts,
+    access::{may_be_same_name, name_parts},
     name_key,
     table::{DynamoDbSource, Source},
 };
@@ -18,7 +18,7 @@ use crate::{
     condition::Condition,
     filter::Filter,
     reads::{Read, mistake},
-    schema::{StoredTable, last},
+    schema::StoredTable,
 };
 
 impl Rules<'_> {
@@ -36,8 +36,12 @@ impl Rules<'_> {
         if claims.is_empty() && is_own {
             return because("none, since the tenant has its secret, database, schema or path to itself");
         }
-        if claims.is_empty() && self.definition.filtering_claims().next().is_some() {
+        let is_shared_by_all = claims.is_empty() && self.definition.filtering_claims().next().is_some();
+        let is_shared_by_tenants = !is_own && self.definition.tenant_claim().is_some_and(|own| !claims.contains(own));
+        if is_shared_by_all || is_shared_by_tenants {
             self.check_shared(table).map_err(|why| mistake(place, format!("is in `shared_tables`, but {why}")))?;
+        }
+        if is_shared_by_all {
             return because("none, since it is in `shared_tables`");
         }
         if claims.is_empty() {
@@ -78,9 +82,10 @@ impl Rules<'_> {
 
     /// `shared_tables` may name a stored table, or the definition's table whose `query` reads it.
     pub(super) fn lists_as_shared(&self, param: &Param, path: &[String]) -> bool {
-        let names = [Some(last(path)), self.database_table];
-        let is_listed =
-            |listed: &String| names.iter().flatten().any(|name| name_key(name) == name_key(last(&name_parts(listed))));
+        let is_listed = |listed: &String| {
+            may_be_same_name(&name_parts(listed), path)
+                || self.database_table.is_some_and(|name| name_key(name) == name_key(listed))
+        };
         param.shared_tables.iter().any(is_listed) && !self.is_in_another_tenants_schema(path)
     }
 

@@ -1,5 +1,7 @@
 //! What PostgreSQL must prove about a table or view that only its row-level security filters.
 
+use std::collections::BTreeSet;
+
 use reportq_catalog::{
     Mistake,
     table::{PostgresSource, Source},
@@ -71,6 +73,14 @@ impl Rules<'_> {
         chosen.map(|(setting, _)| setting.clone()).collect()
     }
 
+    /// Whether the table is in the `shared_tables` of the claim that this setting holds.
+    fn claim_lists_as_shared(&self, setting: &String, path: &[String]) -> bool {
+        self.definition.filtering_claims().any(|(_, param)| {
+            let settings = param.claim.as_deref().and_then(|claim| self.settings_of(claim));
+            settings.is_some_and(|settings| settings.contains(setting)) && self.lists_as_shared(param, path)
+        })
+    }
+
     pub(super) fn policy_question(
         &self,
         table: &StoredTable,
@@ -92,7 +102,10 @@ impl Rules<'_> {
             refusal: mistake(place, why),
         };
         match &table.view {
-            Some(view) => self.add_members(table, view, self.is_trusted_view(table), place, &mut question)?,
+            Some(view) => {
+                let is_trusted = self.is_trusted_view(table);
+                self.add_members(table, view, is_trusted, place, &mut BTreeSet::new(), &mut question)?;
+            }
             None => question.tables.push(table.path.clone()),
         }
         Ok(question)
@@ -100,12 +113,15 @@ impl Rules<'_> {
 
     /// Adds the tables inside a view, and inside the views that it reads. In a trusted view, the view's own condition
     /// on the setting may stand in for a policy. Every table that is not shared must still be limited.
+    ///
+    /// `seen` has the inner views that have been added, each with whether it was reached through a trusted view.
     fn add_members(
         &self,
         table: &StoredTable,
         view: &View,
         is_trusted: bool,
         place: &Mistake,
+        seen: &mut BTreeSet<(TablePath, bool)>,
         question: &mut PolicyQuestion,
     ) -> Result<(), Mistake> {
         let refuse = |what: String| {
@@ -138,7 +154,7 @@ impl Rules<'_> {
             let Some(inner) = self.schema.found(&member.path) else { return refuse(format!("reads `{name}`")) };
             let rules = self.rules_of(inner, place)?;
             let is_shared = match rules[..] {
-                [] => self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, &inner.path)),
+                [] => question.settings.iter().all(|setting| self.claim_lists_as_shared(setting, &inner.path)),
                 _ => rules.iter().all(|rule| rule.shared),
             };
             let is_inner_trusted = inner.view.is_some() && self.is_trusted_view(inner);
@@ -149,9 +165,9 @@ impl Rules<'_> {
                 return refuse(format!("reads `{name}`, whose rule reportq cannot apply inside a view"));
             } else if let Some(inner_view) = &inner.view {
                 // PostgreSQL lets views read each other in a circle, and fails only when one is queried.
-                if !question.tables.contains(&inner.path) {
-                    question.tables.push(inner.path.clone());
-                    self.add_members(inner, inner_view, is_trusted || is_inner_trusted, place, question)?;
+                let is_vouched_for = is_trusted || is_inner_trusted;
+                if seen.insert((inner.path.clone(), is_vouched_for)) {
+                    self.add_members(inner, inner_view, is_vouched_for, place, seen, question)?;
                 }
             } else {
                 question.tables.push(member.path.clone());

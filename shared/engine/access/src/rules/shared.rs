@@ -21,13 +21,21 @@ pub(super) struct TenantColumn {
 
 impl Rules<'_> {
     /// Rules that do not tell the tenant show one tenant's rows to another, so the table must be fit to be shared.
-    /// Only `access.toml`, or a definition without one, may limit a table by another claim alone.
     pub(super) fn check_rules_without_tenant(&self, table: &StoredTable, rules: &[&Rule]) -> Result<(), Mistake> {
         let Some(rule) = rules.first() else { return Ok(()) };
         let in_rule = |why: String| self.definition.rule_mistake(rule, &why);
         if rules.iter().all(|rule| rule.shared) {
             return self.check_shared(table).map_err(in_rule);
         }
+        if self.keep_tenants_apart(table, rules) {
+            return Ok(());
+        }
+        self.check_shared(table).map_err(|why| in_rule(format!("it does not read the tenant's claim, and {why}")))
+    }
+
+    /// Whether these rules are enough for a table that has tenants' rows. Only `access.toml`, or a definition without
+    /// one, may limit a table by another claim alone.
+    pub(super) fn keep_tenants_apart(&self, table: &StoredTable, rules: &[&Rule]) -> bool {
         let has_the_last_word = |rule: &Rule| !rule.is_in_definition || self.definition.access_file().is_none();
         let reads_a_claim = |rule: &Rule| rule.parent.is_some() || rule.claims().next().is_some();
         // `tenant_id is null` picks the rows that belong to no tenant.
@@ -42,10 +50,7 @@ impl Rules<'_> {
             self.definition.tells_the_tenant(rule)
                 || (has_the_last_word(rule) && (reads_a_claim(rule) || reads_tenants_column(rule)))
         };
-        if rules.iter().any(is_meant) || self.is_the_tenants_own(&table.path) {
-            return Ok(());
-        }
-        self.check_shared(table).map_err(|why| in_rule(format!("it does not read the tenant's claim, and {why}")))
+        rules.iter().any(is_meant) || self.is_the_tenants_own(&table.path)
     }
 
     pub(super) fn check_shared(&self, table: &StoredTable) -> Result<(), String> {

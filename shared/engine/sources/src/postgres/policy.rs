@@ -41,14 +41,24 @@ const WITH_PARTITIONS: &str = "with recursive tree(oid) as (\
 /// Gives the mistake, with its causes, if the answer to the question is no.
 pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_check: bool) -> Result<Option<Mistake>> {
     let Some(plan) = plan_of(session, &question.table, is_check).await? else { return Ok(None) };
+    let because = |causes: &str| {
+        Some(Mistake { message: format!("{} {causes}", question.refusal.message), ..question.refusal.clone() })
+    };
+    if !question.unprotected.is_empty() {
+        let open: Vec<_> =
+            question.unprotected.iter().map(|path| Scan { path: path.clone(), limit: Limit::None }).collect();
+        return Ok(because(&cause::of(session, &open, &question.table).await?));
+    }
+    if plan::hides_scans(&plan) {
+        return Ok(because(cause::HIDDEN_SCANS));
+    }
     let tables = with_partitions(session, &question.tables).await?;
-    let unprotected = with_partitions(session, &question.unprotected).await?;
     let mut functions = Functions::default();
     functions.load(session, Mentions::in_plan(&plan).calls).await?;
     let mut conditions = Conditions::new(question, &functions);
     let open_scans = |conditions: &mut Conditions| {
         let scans = plan::scans(&plan, conditions);
-        let is_limited = |scan: &Scan| matches!(scan.limit, Limit::By(_)) && !unprotected.contains(&scan.path);
+        let is_limited = |scan: &Scan| matches!(scan.limit, Limit::By(_));
         // A view's dependencies do not list the system's tables. Any other scan is a policy's own.
         let is_in_view = |scan: &Scan| scan.path[0] == "pg_catalog" && !tables.contains(&question.table);
         let is_open = |scan: &Scan| !is_limited(scan) && (tables.contains(&scan.path) || is_in_view(scan));
@@ -67,8 +77,7 @@ pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_che
     if open.is_empty() {
         return Ok(None);
     }
-    let causes = cause::of(session, &open, &question.table).await?;
-    Ok(Some(Mistake { message: format!("{} {causes}", question.refusal.message), ..question.refusal.clone() }))
+    Ok(because(&cause::of(session, &open, &question.table).await?))
 }
 
 /// Gives `None` if planning fails only because `check` passes a stand-in for the claim.

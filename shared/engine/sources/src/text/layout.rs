@@ -135,11 +135,9 @@ impl Layout {
     #[inline]
     fn repeats_header(&self, grid: &Grid, row: Row) -> bool {
         let Some(header) = &self.header else { return false };
-        grid.cell(row, 1).text == header[1]
-            && grid
-                .cells(row)
-                .map(|cell| cell.text.trim_start_matches('\u{feff}'))
-                .eq(header.iter().map(String::as_str))
+        is_name(grid.cell(row, 1).text, &header[1])
+            && grid.cells(row).count() == header.len()
+            && grid.cells(row).zip(header).all(|(cell, name)| is_name(cell.text, name))
     }
 
     /// The rows after such a header would be read into the wrong columns.
@@ -147,8 +145,8 @@ impl Layout {
     fn reorders_header(&self, grid: &Grid, row: Row) -> bool {
         let Some(header) = &self.header else { return false };
         let second = grid.cell(row, 1).text;
-        let has = |name: &String| grid.cells(row).any(|cell| cell.text.trim_start_matches('\u{feff}') == name);
-        header.iter().any(|name| name == second) && header.iter().all(has)
+        let has = |name: &String| grid.cells(row).any(|cell| is_name(cell.text, name));
+        header.iter().any(|name| is_name(second, name)) && header.iter().all(has)
     }
 
     /// Even an empty field too many is refused: an unquoted delimiter earlier in the row would leave one.
@@ -219,4 +217,11 @@ fn widen(grid: &mut Grid) {
     if widest > known {
         Arc::make_mut(&mut grid.origin).headings.extend((known..widest).map(made_up));
     }
+}
+
+/// Whether a cell holds this name of a column, in any letter case. It runs for every row, so the lengths go first.
+#[inline]
+fn is_name(cell: &str, name: &str) -> bool {
+    let cell = cell.strip_prefix('\u{feff}').unwrap_or(cell);
+    cell.len() == name.len() && cell.chars().flat_map(char::to_lowercase).eq(name.chars().flat_map(char::to_lowercase))
 }

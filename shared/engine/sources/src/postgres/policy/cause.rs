@@ -16,6 +16,9 @@ const FACTS: &str = "select t.relname::text, t.relkind in ('r', 'p'), t.relispar
     left join pg_inherits i on i.inhrelid = c.oid and c.relispartition and lower(c.relname) <> lower($3) \
     join pg_class t on t.oid = coalesce(i.inhparent, c.oid) where n.nspname = $1 and c.relname = $2";
 
+pub(super) const HIDDEN_SCANS: &str = "Its plan hands a join or a total to another server, where reportq cannot see which \
+    rows are read. Give it a `where` rule, and list a view in `trusted`";
+
 /// `asked` is the table or view whose plan has these scans.
 pub(super) async fn of(session: &Session, scans: &[Scan], asked: &[String]) -> Result<String> {
     let asked = asked.last().map_or("", String::as_str);
@@ -36,32 +39,35 @@ async fn of_scan(session: &Session, scan: &Scan, asked: &str) -> Result<(String,
     let [is_table, is_partition, is_enabled, is_active, is_superuser, bypasses] =
         [1, 2, 3, 4, 6, 7].map(|at| facts.get::<_, bool>(at));
     let other_role = "Set `role` to one that the policy binds";
-    let loose_branch = if let Limit::UndoneBy(branch) = &scan.limit { Some(branch) } else { None };
-    let cause = match loose_branch {
-        Some(branch) => format!(
+    let cause = match &scan.limit {
+        Limit::Steered => format!(
+            "The filter on `{name}` may also read a setting that a request's parameter sets, so a caller could choose \
+             the tenant. Set that from a claim, or test it in a condition of its own, joined by `and`"
+        ),
+        Limit::UndoneBy(branch) => format!(
             "The filter on `{name}` also lets through every row where `{branch:.200}`. Permissive policies are joined by \
              `or`, so make that one `as restrictive`, or have it test the setting too"
         ),
-        None if !is_table => format!("`{name}` is a materialized view or a foreign table, which can have no policy"),
-        None if !is_enabled && is_partition => {
+        _ if !is_table => format!("`{name}` is a materialized view or a foreign table, which can have no policy"),
+        _ if !is_enabled && is_partition => {
             format!("`{name}` is a partition, and its parent's policies apply only through the parent")
         }
-        None if !is_enabled => {
+        _ if !is_enabled => {
             format!("Row-level security is off for `{name}`. Enable it, with a policy that reads the setting")
         }
-        None if !is_active && is_superuser => {
+        _ if !is_active && is_superuser => {
             format!("`{role}` is a superuser, to whom no policy applies. {other_role}")
         }
-        None if !is_active && bypasses => format!("`{role}` has BYPASSRLS, so no policy applies. {other_role}"),
-        None if !is_active => {
+        _ if !is_active && bypasses => format!("`{role}` has BYPASSRLS, so no policy applies. {other_role}"),
+        _ if !is_active => {
             format!("`{role}` owns `{name}`, so no policy applies. {other_role}, or `force row level security`")
         }
-        None if name == asked => {
+        _ if name == asked => {
             format!(
                 "No policy on `{name}` compares a column with that setting, or one such as `using (true)` lets every row through"
             )
         }
-        None => "Either the view runs as an owner to whom no policy applies, or no policy compares a column with that \
+        _ => "Either the view runs as an owner to whom no policy applies, or no policy compares a column with that \
                  setting. Give the view `security_invoker`"
             .to_owned(),
     };

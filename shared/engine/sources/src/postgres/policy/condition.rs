@@ -46,6 +46,8 @@ pub(super) struct Subplan {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Limit {
     None,
+    /// It compares a column with the claim, but the same test reads a setting whose value a caller chooses.
+    Steered,
     /// It compares a column with the claim, but has this other branch too.
     UndoneBy(String),
     /// It compares these columns with the claim.
@@ -56,7 +58,7 @@ pub(super) struct Conditions {
     pub claim: Claims,
     pub caller: Claims,
     /// The ways of reading the settings whose values a caller chooses.
-    pub chosen: Claims,
+    chosen: Claims,
     /// By each name that an expression has for one.
     pub subplans: BTreeMap<String, Subplan>,
     /// The tests in a branch of an `or` that are the same for every row, and those of them that are known not to hold.
@@ -104,7 +106,8 @@ impl Conditions {
         // As in `tenant is null` and `tenant = 'everyone'`, which name rows that all callers share.
         let is_pinned = matches!(&mentions.columns[..], [column] if compared.contains(column))
             && (test.ends_with(" IS NULL") || equals_a_literal(test));
-        self.untrue.contains(test) || is_pinned || (reads_caller && !admits_most(test, &mentions))
+        let adds_known_rows = is_pinned || (reads_caller && !admits_most(test, &mentions));
+        self.untrue.contains(test) || (adds_known_rows && !self.reads_chosen(&mentions))
     }
 
     fn limit_of_test(&self, test: &str) -> Limit {
@@ -118,12 +121,18 @@ impl Conditions {
             false => is_by_row || (has_operator(test, &["=", "@>", "<@", "&&"]) && !mentions.columns.is_empty()),
         };
         let tests_rows = self.subplans_in(&mentions).any(|plan| plan.is_limited && is_lookup(plan));
-        // In a lookup, such a setting only narrows the rows of a table that is judged by itself.
-        let is_chosen = self.chosen.are_read_in(&mentions)
-            || self.subplans_in(&mentions).any(|plan| plan.reads_chosen && !plan.is_limited);
-        let is_limit =
-            (tests_claim || tests_rows) && !is_chosen && !admits_most(test, &mentions) && !mentions.has_total();
-        if is_limit { Limit::By(mentions.columns) } else { Limit::None }
+        if !(tests_claim || tests_rows) || admits_most(test, &mentions) || mentions.has_total() {
+            Limit::None
+        } else if self.reads_chosen(&mentions) {
+            Limit::Steered
+        } else {
+            Limit::By(mentions.columns)
+        }
+    }
+
+    /// Whether a setting whose value a caller chooses is read here, or in a subplan that is used here.
+    pub fn reads_chosen(&self, mentions: &Mentions) -> bool {
+        self.chosen.are_read_in(mentions) || self.subplans_in(mentions).any(|plan| plan.reads_chosen)
     }
 
     fn subplans_in<'a>(&'a self, mentions: &'a Mentions) -> impl Iterator<Item = &'a Subplan> {

@@ -21,6 +21,14 @@ pub(super) fn scans(plan: &Json, conditions: &mut Conditions) -> Vec<Scan> {
     walk.scans
 }
 
+/// Whether the plan hands a join or a total to another server, and so does not show which tables it reads there.
+pub(super) fn hides_scans(node: &Json) -> bool {
+    let children = node["Plans"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_handed_on = ["Foreign Scan", "Custom Scan"].contains(&text(node, "Node Type"));
+    let has_input = children.iter().any(|child| child["Subplan Name"].is_null());
+    (is_handed_on && node["Relation Name"].is_null() && !has_input) || children.iter().any(hides_scans)
+}
+
 struct Walk<'a> {
     conditions: &'a mut Conditions,
     scans: Vec<Scan>,
@@ -84,7 +92,7 @@ impl Walk<'_> {
             gives_claim: self.conditions.claim.are_read_in(&output),
             gives_total: output.has_total(),
             reads_caller: self.conditions.caller.are_read_in(&Mentions::in_plan(node)),
-            reads_chosen: self.conditions.chosen.are_read_in(&Mentions::in_plan(node)),
+            reads_chosen: self.conditions.reads_chosen(&Mentions::in_plan(node)),
         };
         self.conditions.subplans.extend(names.into_iter().map(|name| (name, subplan)));
         is_limited
