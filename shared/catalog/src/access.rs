@@ -24,7 +24,7 @@ use crate::Requirements;
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Access")]
 pub(crate) struct OwnAccess {
-    /// The database functions and views that give only what the caller may see.
+    /// The views, functions, foreign tables and settings that show a caller no other tenant's rows.
     #[serde(default)]
     pub trusted: Vec<String>,
     /// The rule for each table, by the table's name.

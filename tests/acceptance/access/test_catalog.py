@@ -290,9 +290,9 @@ def test_dynamodb_items_are_filtered_by_a_rule_or_by_their_key(
         )
     reportq.env |= ministack.env
 
-    def define(name: str, keys: str = "") -> None:
+    def define(name: str, keys: str = "", columns: str = "item") -> None:
         table = f'tables.{name}.dynamodb = {{ table = "access-carts"{keys} }}'
-        reportq.define("r", f'sql = "select item from {name}"\n{table}')
+        reportq.define("r", f'sql = "select {columns} from {name}"\n{table}')
 
     define("invoices")
     assert rows(reportq.run("r", *AS_CALLER)) == [["anvil"]]
@@ -302,3 +302,8 @@ def test_dynamodb_items_are_filtered_by_a_rule_or_by_their_key(
     assert rows(reportq.run("r", *AS_CALLER)) == [["anvil"]]
     define("carts", ", key_condition = \"tenant_id = 'globex' and item > $tenant_id\"")
     assert "`carts` has no access rule" in reportq.refusal("r", *AS_CALLER)
+
+    own_key = {"tenant_id": {"S": "globex"}, "item": {"S": "globe"}, "merger": {"S": "yes"}}
+    client.put_item(TableName="access-carts", Item=own_key)
+    define("invoices", ", key_condition = \"tenant_id = 'globex'\"", "*")
+    assert reportq.run("r", *AS_CALLER).read_text("utf-8-sig").split() == ["tenant_id"]

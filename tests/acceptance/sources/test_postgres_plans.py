@@ -22,12 +22,10 @@ POLICIES = {
     "or_signed_in": [OWN, "tenant_now() is not null"],
     "or_active": [OWN, "is_active()"],
     "acting": [f"tenant = coalesce({CHOSEN}, tenant_now())"],
-    "acting_once": [f"tenant = (select coalesce({CHOSEN}, tenant_now()))"],
-    "acting_too": [OWN, f"tenant = coalesce({CHOSEN}, tenant_now())"],
-    "acting_in_list": [f"tenant in (select unnest(array[{CHOSEN}, tenant_now()]))"],
-    "acting_in_lookup": [f"exists (select from orders where acting_in_lookup.tenant = {CHOSEN})"],
     "narrowed": [f"{OWN} and tenant <> {CHOSEN}"],
     "or_support": [OWN, "current_setting('app.support', true) is not null"],
+    "by_support": ["is_own_or_support(tenant)"],
+    "by_sku": ["sku = current_setting('app.sku')"],
     "only_active": ["is_active()"],
     "only_others": ["tenant <> tenant_now()"],
 }
@@ -49,6 +47,8 @@ VIEWS = {
     "of_stored": f"select * from stored where {OWN}",
     "priced": "select id, (select max(price) from products) from orders",
     "far_total": "select id, (select sum(id) from far) from orders",
+    "sku_total": "select tenant, count(*) over () from by_sku",
+    "templated": "select id, name from orders, templates",
     "with_everyone": "select id, everyone() from orders",
     "only_ids": "select id from with_everyone",
     "twice_over": "select * from only_ids join with_everyone using (id)",
@@ -57,6 +57,9 @@ VIEWS = {
 FUNCTIONS = """
 create function is_own(text) returns boolean stable language plpgsql
   as $$ begin return $1 = tenant_now(); end $$;
+create function is_own_or_support(text) returns boolean stable language plpgsql as $$
+  begin return is_own($1) or current_setting('app.support', true) is not null; end $$;
+create table templates (name text); create table own_templates (tenant text) inherits (templates);
 create function is_active() returns boolean stable language plpgsql as $$ begin return true; end $$;
 create function seen() returns setof orders stable language sql as 'table orders';
 create function unseen() returns setof orders stable language plpgsql
@@ -69,6 +72,8 @@ create function everyone() returns text stable security definer language sql
   as $$ select string_agg(tenant, '') from orders $$;
 create extension postgres_fdw; create server far foreign data wrapper postgres_fdw;
 create user mapping for public server far; create foreign table far (id int) server far;
+create table shards (id int) partition by list (id);
+create foreign table shard partition of shards for values in (1) server far;
 """
 
 
@@ -193,34 +198,65 @@ def test_trust_is_no_filter(shop: Reportq, view: str, trusted: str, cause: str) 
     assert cause in shop.refusal("db", *ACME)
 
 
-def define_with_chosen_setting(shop: Reportq, query: str) -> None:
-    keys = table("t", query).replace("search_path", 'app.act_as = "$who", search_path')
-    shop.define("db", f'{TENANT}\nparams.who = {{ type = "text", default = "globex" }}\n{keys}')
+def test_a_setting_that_a_caller_chooses_needs_trust(shop: Reportq) -> None:
+    def define_with_setting(source: str, access: str = "") -> None:
+        keys = table("t", f"select id from {source} order by 1")
+        keys = keys.replace("search_path", 'app.act_as = "$who", search_path')
+        who = 'params.who = { type = "text", default = "globex" }'
+        shop.define("db", f"{TENANT}\n{who}\n{access}\n{keys}")
 
+    define_with_setting("acting")
+    assert "`who` sets `app.act_as`" in shop.refusal("db", *ACME)
 
-@pytest.mark.parametrize("source", [name for name in POLICIES if name.startswith("acting")])
-def test_a_caller_cannot_steer_a_policy(shop: Reportq, source: str) -> None:
-    define_with_chosen_setting(shop, f"table {source}")
-
-    assert "no row-level security policy" in shop.refusal("db", *ACME)
-
-
-def test_a_caller_may_narrow_a_policy(shop: Reportq) -> None:
-    define_with_chosen_setting(shop, "select id from narrowed order by 1")
+    define_with_setting("narrowed", 'access.trusted = ["app.act_as"]')
     assert own_ids(shop)
 
-    define_with_chosen_setting(shop, "table acting_once")
-    assert "a caller could choose the tenant" in shop.refusal("db", *ACME)
 
-
-def test_a_later_tables_setting_cannot_open_a_policy(shop: Reportq) -> None:
-    define(shop, "select id from or_support order by 1")
+@pytest.mark.parametrize("source", ["or_support", "by_support"])
+def test_another_tables_setting_cannot_open_a_policy(shop: Reportq, source: str) -> None:
+    define(shop, f"select id from {source} order by 1")
     assert own_ids(shop)
 
-    later = table("b", "table orders").replace("search_path", 'app.support = "on", search_path')
-    first = table("a", "table or_support")
-    shop.define("db", f'sql = "select a.id from a, b"\n{TENANT}\n{first}{later}')
-    assert "'app.support'" in shop.refusal("db", *ACME)
+    other = table("b", "table orders").replace("search_path", 'app.support = "on", search_path')
+    shop.define(
+        "db", f'sql = "select a.id from a, b"\n{TENANT}\n{table("a", f"table {source}")}{other}'
+    )
+    assert "`app.support`, which another table" in shop.refusal("db", *ACME)
+
+
+@pytest.mark.parametrize(
+    ("source", "rule", "cause"),
+    [
+        ("by_sku", "by_sku.policy = true", "do not pass the tenant's claim"),
+        ("sku_total", 'sku_total.where = "tenant = $tenant"', "`sku_total` is a view"),
+    ],
+)
+def test_a_policy_on_another_claim_does_not_stand_in_for_the_tenant(
+    shop: Reportq, source: str, rule: str, cause: str
+) -> None:
+    claims = 'claims = { tenant.type = "text", sku.type = "text" }'
+    shop.write("access.toml", f'tenant = "tenant"\n{claims}\ntables.{rule}')
+    keys = table("t", f"table {source}").replace('"app.tenant_id" = "$tenant"', 'app.sku = "$sku"')
+    shop.define("db", keys)
+
+    assert cause in shop.refusal("db", "--claim=tenant=acme", "--claim=sku=anvil")
+
+
+@pytest.mark.parametrize(
+    ("query", "rules", "cause"),
+    [
+        ("table far", "far.where = 'id = length($tenant)'", "from another server"),
+        ("table shards", "shards.where = 'id = length($tenant)'", "from another server"),
+        ("table templated", "templates.shared = true, own_templates.policy = true", "inherits"),
+        ("select * from unseen()", "orders.policy = true", "needs a rule by tenant"),
+    ],
+)
+def test_rows_that_a_rule_may_not_reach_are_refused(
+    shop: Reportq, query: str, rules: str, cause: str
+) -> None:
+    define(shop, query, f'access = {{ trusted = ["unseen"], tables = {{ {rules} }} }}')
+
+    assert cause in shop.refusal("db", *ACME)
 
 
 def test_another_claim_cannot_share_the_tables_in_a_view(shop: Reportq) -> None:

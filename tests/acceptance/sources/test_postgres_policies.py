@@ -88,7 +88,7 @@ def test_a_rule_can_leave_a_table_to_its_policy(shop: Reportq) -> None:
         assert "has BYPASSRLS" in shop.refusal("db", "--claim=tenant=acme")
 
     shop.define("db", 'tables.t = { postgres.secret = "shop-db", query = "table rls.orders" }')
-    assert "pass no claim" in shop.refusal("db", "--claim=tenant=acme")
+    assert "do not pass the tenant's claim" in shop.refusal("db", "--claim=tenant=acme")
 
 
 def test_a_parents_policy_does_not_cover_a_view(shop: Reportq) -> None:
@@ -96,11 +96,16 @@ def test_a_parents_policy_does_not_cover_a_view(shop: Reportq) -> None:
     shop.write("access.toml", f'claims.tenant.type = "text"\n[tables]\n{rules}')
     shop.define("db", table("t", "table filtering"))
 
-    assert "`filtering` reads `unguarded`" in shop.refusal("db", "--claim=tenant=acme")
+    assert "`filtering` is a view" in shop.refusal("db", "--claim=tenant=acme")
 
 
-@pytest.mark.parametrize("tenant", ['tenant = "org"', ""])
-def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(shop: Reportq, tenant: str) -> None:
+@pytest.mark.parametrize(
+    ("tenant", "cause"),
+    [('tenant = "org"', "do not pass the tenant's claim"), ("", "might choose the tenant")],
+)
+def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(
+    shop: Reportq, tenant: str, cause: str
+) -> None:
     claims = 'claims = { org.type = "text", region.type = "text" }'
     shop.write("access.toml", f"{tenant}\n{claims}\ntables.orders.policy = true")
     definition = table("t", "table orders").replace("search_path", 'app.r = "$region", search_path')
@@ -108,7 +113,7 @@ def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(shop: Reportq, te
 
     refusal = shop.refusal("db", "--claim=org=acme", "--claim=region=n", "-p", "tenant=globex")
 
-    assert "pass no claim for a policy to tell the tenant by" in refusal
+    assert cause in refusal
 
 
 def test_a_policy_that_is_turned_off_stops_the_next_run(shop: Reportq, postgres: Postgres) -> None:

@@ -13,7 +13,7 @@ use crate::{Fault, Mistake, Param, ParamType, did_you_mean, manifest::ACCESS, mi
 pub struct AccessFile {
     /// The name under `[claims]` that tells a caller's tenant.
     pub tenant: Option<String>,
-    /// The database functions and views that give only what the caller may see.
+    /// The views, functions, foreign tables and settings that show a caller no other tenant's rows.
     #[serde(default)]
     pub trusted: Vec<String>,
     /// The claims that rules and queries read as `$name`.

@@ -51,7 +51,7 @@ pub(crate) struct Protection {
 
 pub(crate) enum RowFilter {
     Where(Condition),
-    /// The row's `column` is among the values of `key` in the rows of `parent` that pass `tests`.
+    /// The row's `column` is among the values of `key` in the rows of `parent` that pass `filters`.
     In {
         column: String,
         parent: TablePath,
@@ -107,12 +107,15 @@ impl Rules<'_> {
         self.check_rule_is_for_this_source(table, &rules, place)?;
         self.check_child_tables(table, &rules, place)?;
         self.check_system_table(table, &rules, place)?;
+        self.check_foreign_table(table, place)?;
         for rule in rules {
             self.apply(rule, children, table, place, &mut protection)?;
         }
         let is_left_to_policies = protection.policies.iter().any(|question| question.table == table.path);
         if table.view.is_some() && !self.is_trusted_view(table) && !is_left_to_policies {
-            let settings = self.tenant_settings().ok_or_else(|| self.untrusted_view(table, place))?;
+            // A filter on a view comes too late for its totals, and the policies may not leave out the same rows.
+            let settings = self.tenant_settings().filter(|_| protection.filters.is_empty());
+            let settings = settings.ok_or_else(|| self.untrusted_view(table, place))?;
             protection.policies.push(self.policy_question(table, settings, place)?);
         }
         Ok(protection)

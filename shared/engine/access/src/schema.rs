@@ -38,6 +38,8 @@ pub struct StoredTable {
     /// The tables that inherit from this one, other than its partitions. A read of it gives their rows too.
     pub child_tables: Vec<TablePath>,
     pub view: Option<View>,
+    /// Some or all of its rows come from another server, where they may be a view's.
+    pub is_foreign: bool,
     /// PostgreSQL's row-level security is on.
     pub has_row_security: bool,
 }

@@ -40,13 +40,6 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
         Bound::new(opening.table.source.query().unwrap_or_default(), opening.run).map_err(Unopened::of(opening))?;
     }
     let session = Arc::new(Session::open(connection, openings[0].run).await.map_err(Unopened::of(&openings[0]))?);
-    // A setting that has once been set reads as empty text from then on, and not as null. A policy must be checked as
-    // it will run, so the later tables' settings are set before the first table is checked.
-    for opening in &openings[1..] {
-        let Source::Postgres(source) = &opening.table.source else { continue };
-        let entered = session.enter(source, opening.run).await.map_err(Unopened::of(opening));
-        entered.inspect_err(|_| session.end_without_cancel())?;
-    }
     let (mut opened, mut sized) = (Opened::default(), Vec::new());
     for opening in &openings {
         let Source::Postgres(source) = &opening.table.source else { continue };

@@ -6,7 +6,7 @@ use std::{collections::HashSet, sync::Arc};
 use datafusion::arrow::{array::AsArray, datatypes::Int64Type};
 use futures::TryStreamExt;
 use reportq_access::ScanRules;
-use reportq_catalog::Section;
+use reportq_catalog::{Section, table::Source};
 use reportq_table::{Column, Result, Run, name};
 use sqlparser::ast::Ident;
 
@@ -22,15 +22,15 @@ pub async fn withhold_others_keys(
     // A key may be named outside the SQL too, as in `group_by`, a highlight or a chart.
     let definition = run.definition.toml().to_lowercase();
     let words: HashSet<_> = definition.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
-    let is_doubtful = |column: &Column| {
+    let is_named = |column: &Column| {
         let key = name::key(&column.name);
-        let is_named =
-            words.contains(key.as_str()) || definition.contains(&format!("\"{key}\"")) || statement.names(&key);
-        column.is_sparse && !is_named
+        words.contains(key.as_str()) || definition.contains(&format!("\"{key}\"")) || statement.names(&key)
     };
     let is_filtered = |table: &&String| rules.of(table).is_some_and(|conditions| !conditions.is_empty());
     let filtered: Vec<_> = tables.keys().filter(is_filtered).cloned().collect();
     for table in filtered {
+        let may_all_be_others = has_key_condition(run, &table);
+        let is_doubtful = |column: &Column| (column.is_sparse || may_all_be_others) && !is_named(column);
         let doubtful: Vec<_> = tables[&table].columns.iter().filter(|column| is_doubtful(column)).cloned().collect();
         let counts = if statement.has_wildcard() && !doubtful.is_empty() {
             count_values(run, &statement.section, rules, tables, &table, &doubtful).await?
@@ -43,6 +43,14 @@ pub async fn withhold_others_keys(
         }
     }
     Ok(())
+}
+
+/// A `key_condition` may pick the items of one other tenant, and then every item that was read has that tenant's keys.
+fn has_key_condition(run: &Run, table: &str) -> bool {
+    run.definition.tables.iter().any(|(written, defined)| {
+        name::key(written) == name::key(table)
+            && matches!(&defined.source, Source::DynamoDb(source) if source.key_condition.is_some())
+    })
 }
 
 /// How many of the caller's rows have a value in each column.

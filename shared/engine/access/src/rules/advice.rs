@@ -74,8 +74,8 @@ impl Rules<'_> {
     pub(super) fn policy_without_a_claim(&self, place: &Mistake) -> Mistake {
         let why = match self.postgres() {
             Some(_) => format!(
-                "has `policy = true`, but the table's `settings` pass no claim for a policy to tell the tenant by. Name the \
-                 `tenant` in access.toml, and pass it, as in settings = {{ \"app.tenant_id\" = \"${}\" }}",
+                "has `policy = true`, but the table's `settings` do not pass the tenant's claim for a policy to read. \
+                 Pass it, as in settings = {{ \"app.tenant_id\" = \"${}\" }}",
                 self.claim_to_show()
             ),
             None => "has `policy = true`, but only PostgreSQL has policies. Give it a `where` rule".to_owned(),
@@ -128,7 +128,7 @@ impl Rules<'_> {
         name.map_or("tenant_id", String::as_str).to_owned()
     }
 
-    fn shortest_name(&self, path: &[String]) -> String {
+    pub(super) fn shortest_name(&self, path: &[String]) -> String {
         let is_in_default_schema = schema_of(path) == self.schema.default_schema.as_deref();
         let is_found_bare = self.schema.found(&[last(path).to_owned()]).is_some_and(|found| found.path == path);
         if is_in_default_schema || is_found_bare { last(path).to_owned() } else { path.join(".") }

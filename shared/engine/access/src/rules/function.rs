@@ -19,9 +19,9 @@ impl Rules<'_> {
     /// Whether the function's rows look like those that a rule filters, by their type or by a tenant's column.
     fn gives_tenants_rows(&self, function: &StoredFunction) -> bool {
         let result = &function.result;
-        let is_filtered = |rule: &&Rule| rule.condition.is_some() || rule.parent.is_some();
+        let is_filtered = |rule: &&Rule| !rule.shared;
         let is_of_a_table = !result.path.is_empty() && self.rules_of_function(&result.path).iter().any(is_filtered);
-        self.definition.access_file().is_some() && (is_of_a_table || self.tenant_column_of(result).is_some())
+        is_of_a_table || self.tenant_column_of(result).is_some()
     }
 
     /// Whether the function may be called only in `from`, where a rule can reach its rows.

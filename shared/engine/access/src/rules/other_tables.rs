@@ -31,6 +31,20 @@ impl Rules<'_> {
         }
     }
 
+    /// reportq cannot ask the other server whether the rows there are a view's.
+    pub(super) fn check_foreign_table(&self, table: &StoredTable, place: &Mistake) -> Result<(), Mistake> {
+        if table.is_foreign && !self.is_trusted_view(table) {
+            let why = format!(
+                "takes its rows from another server, where a view may compute them over every tenant's rows. If each \
+                 of them is made from one tenant's rows alone, add \"{}\" to `trusted` {}",
+                self.shortest_name(&table.path),
+                self.where_to_trust()
+            );
+            return Err(mistake(place, why));
+        }
+        Ok(())
+    }
+
     /// The database's own catalog has samples of every table's values, so a definition cannot open it by itself.
     pub(super) fn check_system_table(
         &self,

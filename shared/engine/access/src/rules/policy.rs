@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use reportq_catalog::{
-    Mistake,
+    Mistake, name_key,
     table::{PostgresSource, Source},
 };
 
@@ -25,8 +25,8 @@ pub struct PolicyQuestion {
     pub tables: Vec<TablePath>,
     /// Those of `tables` that a view reads past any policy. They fail the question whatever the plan shows.
     pub unprotected: Vec<TablePath>,
-    /// The settings whose values a caller chooses. A condition that reads one limits nothing.
-    pub chosen_settings: Vec<String>,
+    /// The settings that only the report's other tables have. Once one has been set, it no longer reads as null.
+    pub settings_of_other_tables: Vec<String>,
     /// The mistake to report, before its causes.
     pub refusal: Mistake,
 }
@@ -53,24 +53,37 @@ impl Rules<'_> {
         self.settings_where(|bound| bound == claim)
     }
 
-    /// The settings of the tenant's claim. If that claim is not passed, the settings of any claim count instead. They
-    /// do not if a policy may take another value for the tenant: a setting that is no claim, or one named like the tenant.
+    /// The settings of the tenant's claim, or of any claim where the catalog names no tenant.
     pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
-        let of_tenant = self.definition.tenant_claim().and_then(|claim| self.settings_of(claim));
-        let of_claims = self.settings_where(|_| true)?;
-        let tenant = self.definition.access_file().and_then(|file| file.tenant.as_deref());
-        let may_be_the_tenant = |name: &String| {
-            name.rsplit_once('.').is_some_and(|(_, own)| !of_claims.contains(name) || Some(own) == tenant)
-        };
-        let is_doubtful =
-            self.definition.access_file().is_some() && self.postgres()?.settings.keys().any(may_be_the_tenant);
-        of_tenant.or((!is_doubtful).then_some(of_claims))
+        self.settings_where(|claim| self.definition.tenant_claim().is_none_or(|tenant| tenant == claim))
     }
 
-    fn chosen_settings(&self) -> Vec<String> {
-        let bound = self.postgres().into_iter().flat_map(PostgresSource::bound_settings);
-        let chosen = bound.filter(|(_, parameter)| self.definition.params[*parameter].claim.is_none());
-        chosen.map(|(setting, _)| setting.clone()).collect()
+    /// A policy can read a setting in more ways than its plan shows. So the catalog must vouch for each setting whose
+    /// value a caller chooses.
+    fn check_chosen_settings(&self, place: &Mistake) -> Result<(), Mistake> {
+        let is_trusted = |setting: &str| self.definition.trusted().any(|name| name_key(name) == name_key(setting));
+        let mut bound = self.postgres().into_iter().flat_map(PostgresSource::bound_settings);
+        let chosen = bound
+            .find(|(setting, parameter)| self.definition.params[*parameter].claim.is_none() && !is_trusted(setting));
+        let Some((setting, parameter)) = chosen else { return Ok(()) };
+        let why = format!(
+            "is left to its policies, but the request's parameter `{parameter}` sets `{setting}`, by which a caller \
+             might choose the tenant. Set it from a claim. Or, if no value of it lets another tenant's rows through, \
+             add \"{setting}\" to `trusted` {}",
+            self.where_to_trust()
+        );
+        Err(mistake(place, why))
+    }
+
+    /// Only a setting with a dot can be null, since the others are PostgreSQL's own.
+    fn settings_of_other_tables(&self) -> Vec<String> {
+        let Some(own) = self.postgres() else { return Vec::new() };
+        let sources = self.definition.tables.values().filter_map(|table| match &table.source {
+            Source::Postgres(source) if source.connection == own.connection => Some(source),
+            _ => None,
+        });
+        let names = sources.flat_map(|source| source.settings.keys());
+        names.filter(|name| name.contains('.') && !own.settings.contains_key(*name)).cloned().collect()
     }
 
     /// Whether the table is in the `shared_tables` of the claim that this setting holds.
@@ -87,6 +100,7 @@ impl Rules<'_> {
         settings: Vec<String>,
         place: &Mistake,
     ) -> Result<PolicyQuestion, Mistake> {
+        self.check_chosen_settings(place)?;
         let why = format!(
             "is left to the database, but no row-level security policy limits it by `{}`, so callers would get rows \
              that are not theirs.",
@@ -98,7 +112,7 @@ impl Rules<'_> {
             settings_of_caller: self.settings_where(|_| true).unwrap_or_default(),
             tables: Vec::new(),
             unprotected: Vec::new(),
-            chosen_settings: self.chosen_settings(),
+            settings_of_other_tables: self.settings_of_other_tables(),
             refusal: mistake(place, why),
         };
         match &table.view {
@@ -159,6 +173,10 @@ impl Rules<'_> {
             };
             let is_inner_trusted = inner.view.is_some() && self.is_trusted_view(inner);
             if is_shared && (inner.view.is_none() || is_trusted || is_inner_trusted) {
+                self.check_child_tables(inner, &rules, place)?;
+                if !is_trusted {
+                    self.check_foreign_table(inner, place)?;
+                }
                 self.check_shared(inner)
                     .map_err(|why| mistake(place, format!("reads a table that is not shared: {why}")))?;
             } else if rules.iter().any(|rule| rule.condition.is_some() || rule.parent.is_some()) {

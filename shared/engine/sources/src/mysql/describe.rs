@@ -13,6 +13,9 @@ use crate::database::access::Describe;
 
 const OF_ONE_TABLE: &str = "where table_schema = coalesce(?, database()) and table_name = ?";
 
+/// These storage engines fetch a table's rows from another server.
+const FOREIGN_ENGINES: [&str; 3] = ["CONNECT", "FEDERATED", "SPIDER"];
+
 /// A key's name and one of its columns. For a foreign key, the schema, table and column that it refers to follow.
 type KeyColumn = (String, String, Option<String>, Option<String>, Option<String>);
 
@@ -39,13 +42,16 @@ impl Session {
     }
 
     async fn table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
-        let mut found: Vec<(String, String, String)> =
-            self.ask("table_schema, table_name, table_type", "tables", name, "").await?;
+        let mut found: Vec<(String, String, String, Option<String>)> =
+            self.ask("table_schema, table_name, table_type, upper(engine)", "tables", name, "").await?;
         // The list may compare names without regard to letter case, where the server's tables differ by it.
-        found.sort_by_key(|(_, table, _)| Some(table) != name.last());
-        let Some((schema, table, kind)) = found.into_iter().next().filter(|_| name.len() <= 2) else { return Ok(None) };
+        found.sort_by_key(|(_, table, ..)| Some(table) != name.last());
+        let Some((schema, table, kind, engine)) = found.into_iter().next().filter(|_| name.len() <= 2) else {
+            return Ok(None);
+        };
         let mut table = StoredTable::named(vec![schema, table]);
         table.view = kind.contains("VIEW").then(View::default);
+        table.is_foreign = engine.is_some_and(|engine| FOREIGN_ENGINES.contains(&engine.as_str()));
 
         let facts = "column_name, data_type, collation_name, is_nullable = 'NO', upper(extra) like '%INVISIBLE%'";
         let columns = self.ask(facts, "columns", &table.path, "order by ordinal_position").await?.into_iter();

@@ -14,6 +14,9 @@ select (select json_build_object(
     'path', array[n.nspname, c.relname],
     'view', case when c.relkind in ('v', 'm') then '{}'::json end,
     'has_row_security', c.relrowsecurity,
+    'is_foreign', exists(
+        with recursive line(oid) as (select c.oid union select inhrelid from pg_inherits, line where inhparent = oid)
+        select from line join pg_foreign_table on ftrelid = oid),
     'columns', array(
         select json_build_object('name', attname, 'kind', atttypid::regtype, 'is_required', attnotnull)
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),

@@ -15,7 +15,7 @@ use reportq_table::{Result, SourceError};
 use serde_json::Value as Json;
 
 use self::{
-    condition::{Conditions, Limit},
+    condition::{Conditions, Limit, Settings},
     expression::Mentions,
     functions::Functions,
     plan::Scan,
@@ -54,7 +54,12 @@ pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_che
     }
     let tables = with_partitions(session, &question.tables).await?;
     let mut functions = Functions::default();
-    functions.load(session, Mentions::in_plan(&plan).calls).await?;
+    let mentions = Mentions::in_plan(&plan);
+    functions.load(session, mentions.calls.clone()).await?;
+    let is_read = |name: &&String| Settings::new(std::slice::from_ref(name), &functions).are_read_in(&mentions);
+    if let Some(setting) = question.settings_of_other_tables.iter().find(is_read) {
+        return Ok(because(&cause::set_elsewhere(setting)));
+    }
     let mut conditions = Conditions::new(question, &functions);
     let open_scans = |conditions: &mut Conditions| {
         let scans = plan::scans(&plan, conditions);

@@ -19,6 +19,13 @@ const FACTS: &str = "select t.relname::text, t.relkind in ('r', 'p'), t.relispar
 pub(super) const HIDDEN_SCANS: &str = "Its plan hands a join or a total to another server, where reportq cannot see which \
     rows are read. Give it a `where` rule, and list a view in `trusted`";
 
+pub(super) fn set_elsewhere(setting: &str) -> String {
+    format!(
+        "Its policy may read `{setting}`, which another table of the report sets. PostgreSQL then gives empty text for \
+         it here, and not null. Give it a value in this table's `settings` too"
+    )
+}
+
 /// `asked` is the table or view whose plan has these scans.
 pub(super) async fn of(session: &Session, scans: &[Scan], asked: &[String]) -> Result<String> {
     let asked = asked.last().map_or("", String::as_str);
@@ -40,10 +47,6 @@ async fn of_scan(session: &Session, scan: &Scan, asked: &str) -> Result<(String,
         [1, 2, 3, 4, 6, 7].map(|at| facts.get::<_, bool>(at));
     let other_role = "Set `role` to one that the policy binds";
     let cause = match &scan.limit {
-        Limit::Steered => format!(
-            "The filter on `{name}` may also read a setting that a request's parameter sets, so a caller could choose \
-             the tenant. Set that from a claim, or test it in a condition of its own, joined by `and`"
-        ),
         Limit::UndoneBy(branch) => format!(
             "The filter on `{name}` also lets through every row where `{branch:.200}`. Permissive policies are joined by \
              `or`, so make that one `as restrictive`, or have it test the setting too"

@@ -9,23 +9,22 @@ use super::{
     functions::Functions,
 };
 
-/// The ways of reading some claims.
-pub(super) struct Claims {
-    settings: Vec<String>,
+/// The ways of reading some settings.
+pub(super) struct Settings {
+    names: Vec<String>,
     functions: BTreeSet<String>,
 }
 
-impl Claims {
-    fn new(settings: &[String], functions: &Functions) -> Self {
+impl Settings {
+    pub fn new(names: &[String], functions: &Functions) -> Self {
         Self {
-            settings: settings.to_vec(),
-            functions: if settings.is_empty() { BTreeSet::new() } else { functions.readers(settings) },
+            names: names.to_vec(),
+            functions: if names.is_empty() { BTreeSet::new() } else { functions.readers(names) },
         }
     }
 
     pub fn are_read_in(&self, mentions: &Mentions) -> bool {
-        self.settings.iter().any(|name| mentions.settings.contains(name))
-            || !self.functions.is_disjoint(&mentions.calls)
+        self.names.iter().any(|name| mentions.settings.contains(name)) || !self.functions.is_disjoint(&mentions.calls)
     }
 }
 
@@ -38,16 +37,12 @@ pub(super) struct Subplan {
     pub gives_total: bool,
     /// It reads this claim or another, anywhere.
     pub reads_caller: bool,
-    /// It reads a setting whose value a caller chooses.
-    pub reads_chosen: bool,
 }
 
 /// Ordered from the least use to the most.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Limit {
     None,
-    /// It compares a column with the claim, but the same test reads a setting whose value a caller chooses.
-    Steered,
     /// It compares a column with the claim, but has this other branch too.
     UndoneBy(String),
     /// It compares these columns with the claim.
@@ -55,10 +50,8 @@ pub(super) enum Limit {
 }
 
 pub(super) struct Conditions {
-    pub claim: Claims,
-    pub caller: Claims,
-    /// The ways of reading the settings whose values a caller chooses.
-    chosen: Claims,
+    pub claim: Settings,
+    pub caller: Settings,
     /// By each name that an expression has for one.
     pub subplans: BTreeMap<String, Subplan>,
     /// The tests in a branch of an `or` that are the same for every row, and those of them that are known not to hold.
@@ -70,8 +63,8 @@ impl Conditions {
     pub fn new(question: &PolicyQuestion, functions: &Functions) -> Self {
         let (subplans, constants, untrue) = Default::default();
         let (claim, caller) =
-            (Claims::new(&question.settings, functions), Claims::new(&question.settings_of_caller, functions));
-        Self { claim, caller, chosen: Claims::new(&question.chosen_settings, functions), subplans, constants, untrue }
+            (Settings::new(&question.settings, functions), Settings::new(&question.settings_of_caller, functions));
+        Self { claim, caller, subplans, constants, untrue }
     }
 
     pub fn limit(&mut self, condition: &str) -> Limit {
@@ -106,8 +99,7 @@ impl Conditions {
         // As in `tenant is null` and `tenant = 'everyone'`, which name rows that all callers share.
         let is_pinned = matches!(&mentions.columns[..], [column] if compared.contains(column))
             && (test.ends_with(" IS NULL") || equals_a_literal(test));
-        let adds_known_rows = is_pinned || (reads_caller && !admits_most(test, &mentions));
-        self.untrue.contains(test) || (adds_known_rows && !self.reads_chosen(&mentions))
+        self.untrue.contains(test) || is_pinned || (reads_caller && !admits_most(test, &mentions))
     }
 
     fn limit_of_test(&self, test: &str) -> Limit {
@@ -121,18 +113,8 @@ impl Conditions {
             false => is_by_row || (has_operator(test, &["=", "@>", "<@", "&&"]) && !mentions.columns.is_empty()),
         };
         let tests_rows = self.subplans_in(&mentions).any(|plan| plan.is_limited && is_lookup(plan));
-        if !(tests_claim || tests_rows) || admits_most(test, &mentions) || mentions.has_total() {
-            Limit::None
-        } else if self.reads_chosen(&mentions) {
-            Limit::Steered
-        } else {
-            Limit::By(mentions.columns)
-        }
-    }
-
-    /// Whether a setting whose value a caller chooses is read here, or in a subplan that is used here.
-    pub fn reads_chosen(&self, mentions: &Mentions) -> bool {
-        self.chosen.are_read_in(mentions) || self.subplans_in(mentions).any(|plan| plan.reads_chosen)
+        let is_limit = (tests_claim || tests_rows) && !admits_most(test, &mentions) && !mentions.has_total();
+        if is_limit { Limit::By(mentions.columns) } else { Limit::None }
     }
 
     fn subplans_in<'a>(&'a self, mentions: &'a Mentions) -> impl Iterator<Item = &'a Subplan> {

@@ -64,7 +64,8 @@ fn calls_in(text: &str) -> impl Iterator<Item = String> {
 
 /// As in `current_setting('app.' || key)`.
 fn computes_a_settings_name(text: &str) -> bool {
-    text.split("current_setting(").skip(1).any(|arguments| {
+    let mut calls = text.split("current_setting").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('('));
+    calls.any(|arguments| {
         let after_name = arguments.trim_start().strip_prefix('\'').and_then(|rest| rest.split_once('\''));
         !after_name.is_some_and(|(_, rest)| rest.trim_start_matches("::text").trim_start().starts_with([',', ')']))
     })

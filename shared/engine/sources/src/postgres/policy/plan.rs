@@ -92,7 +92,6 @@ impl Walk<'_> {
             gives_claim: self.conditions.claim.are_read_in(&output),
             gives_total: output.has_total(),
             reads_caller: self.conditions.caller.are_read_in(&Mentions::in_plan(node)),
-            reads_chosen: self.conditions.reads_chosen(&Mentions::in_plan(node)),
         };
         self.conditions.subplans.extend(names.into_iter().map(|name| (name, subplan)));
         is_limited
