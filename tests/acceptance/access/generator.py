@@ -82,7 +82,9 @@ class Generator:
             # A `with` query that is named like a table must not capture that name in a rule.
             name = self.random.choice([self.fresh(), self.fresh(), "invoices", "invoice_lines"])
             if name not in parts:
-                parts[name] = f"{name} as ({self.query(depth - 1, named, [])})"
+                # MariaDB 10.11 can crash on a `with` query that holds another of the same name.
+                inner = 0 if self.kind == "mariadb" and name in COLUMNS else depth - 1
+                parts[name] = f"{name} as ({self.query(inner, named, [])})"
                 named = named | {name: RESULT}
         return f"with {', '.join(parts.values())} ", named
 

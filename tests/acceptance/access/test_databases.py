@@ -195,6 +195,13 @@ def test_many_rules_in_one_join_are_planned(reportq: Reportq, my: Source) -> Non
     assert rows(reportq.run("r", *AS_CALLER)) == [["0"]], "the server would try every order"
 
 
+def test_a_window_over_a_filtered_table_keeps_its_rows(reportq: Reportq, my: Source) -> None:
+    query = "select sum(total) over () as n from invoices where total in (select id from products)"
+    define(reportq, my, query)
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["4"]]
+
+
 def test_mariadb_cannot_take_a_with_query_for_its_table(reportq: Reportq, my: Source) -> None:
     inner = "with b as (select total from invoices) select sum(total) from b"
     define(reportq, my, f"with invoices as (select 5 as total) select ({inner}) as n")

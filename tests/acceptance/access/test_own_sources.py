@@ -57,6 +57,23 @@ def test_each_tenant_has_its_secret(reportq: Reportq, postgres: Postgres) -> Non
         assert "letters, digits, - and _" in refusal(reportq, unfit)
 
 
+def test_a_foreign_table_leads_out_of_a_tenants_database(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql("create database db_linked")
+    linked = replace(postgres, database="db_linked")
+    linked.psql(
+        "create extension postgres_fdw; create server central foreign data wrapper postgres_fdw;"
+        "create foreign table billing (n int) server central;"
+        "create function total() returns bigint language sql as 'select sum(n) from billing'"
+    )
+    reportq.env["REPORTQ_SECRET_DB_ACME"] = linked.url
+
+    for query in ("table billing", "select total()"):
+        define(reportq, 'postgres.secret = "db-{tenant_id}"', query)
+        assert "to `trusted`" in refusal(reportq, "acme")
+
+
 def test_a_fixed_database_is_not_the_one_of_a_tenants_secret(
     reportq: Reportq, postgres: Postgres
 ) -> None:

@@ -49,6 +49,8 @@ VIEWS = {
     "far_total": "select id, (select sum(id) from far) from orders",
     "sku_total": "select tenant, count(*) over () from by_sku",
     "templated": "select id, name from orders, templates",
+    "same_sku": "select * from open_to_all where sku = (select sku from orders limit 1)",
+    "over_shards": "table shards",
     "with_everyone": "select id, everyone() from orders",
     "only_ids": "select id from with_everyone",
     "twice_over": "select * from only_ids join with_everyone using (id)",
@@ -70,6 +72,14 @@ create materialized view stored as select tenant, count(*) over () from orders;
 create view running as select id, tenant, sum(id) over (order by id) from orders;
 create function everyone() returns text stable security definer language sql
   as $$ select string_agg(tenant, '') from orders $$;
+create table kept_orders as table orders; alter table kept_orders enable row level security;
+create policy own on kept_orders using (tenant = current_setting('app.tenant_id'));
+create view kept_plain as table kept_orders; alter view kept_plain owner to keeper;
+create table upkept as table orders; alter table upkept enable row level security;
+create policy own on upkept using (tenant = current_setting('app.tenant_id'));
+create policy upkeep on upkept to keeper using (true);
+create view kept_open as select * from upkept where sku = (select sku from by_function limit 1);
+alter view kept_open owner to keeper;
 create extension postgres_fdw; create server far foreign data wrapper postgres_fdw;
 create user mapping for public server far; create foreign table far (id int) server far;
 create table shards (id int) partition by list (id);
@@ -113,6 +123,7 @@ def own_ids(shop: Reportq) -> bool:
         "or_admin",
         "both_arms",
         "summed",
+        "kept_plain",
     ],
 )
 def test_rows_that_the_setting_limits_are_given(shop: Reportq, source: str) -> None:
@@ -160,7 +171,10 @@ def test_what_no_policy_covers_needs_a_rule_or_trust(
         ("by_text", "calls `query_to_xml()`"),
         ("by_state", "`by_state` reads `with_state`"),
         ("running", "runs as an owner"),
-        ("far_total", "`far` is a materialized view or a foreign table"),
+        ("kept_open", "runs as an owner"),
+        ("same_sku", "No policy on `open_to_all` compares"),
+        ("far_total", "from another server"),
+        ("over_shards", "from another server"),
         ("with_state join or_shared using (status)", "off for `with_state`"),
         ("orders, lateral (select everyone()) e", "`rls.everyone()` is a function"),
         ("unseen()", "`rls.unseen()` is a function"),
@@ -245,6 +259,11 @@ def test_a_policy_on_another_claim_does_not_stand_in_for_the_tenant(
 @pytest.mark.parametrize(
     ("query", "rules", "cause"),
     [
+        (
+            "table as_reader",
+            "as_reader = { where = 'id = length($tenant)', policy = true }",
+            "is a view",
+        ),
         ("table far", "far.where = 'id = length($tenant)'", "from another server"),
         ("table shards", "shards.where = 'id = length($tenant)'", "from another server"),
         ("table templated", "templates.shared = true, own_templates.policy = true", "inherits"),
@@ -257,6 +276,14 @@ def test_rows_that_a_rule_may_not_reach_are_refused(
     define(shop, query, f'access = {{ trusted = ["unseen"], tables = {{ {rules} }} }}')
 
     assert cause in shop.refusal("db", *ACME)
+
+
+def test_a_view_must_obey_the_claim_that_the_query_filters_it_by(shop: Reportq) -> None:
+    shop.write("access.toml", 'claims = { sku.type = "text", tenant.type = "text" }')
+    keys = table("t", "select * from sku_total where tenant = $tenant")
+    shop.define("db", keys.replace('"app.tenant_id" = "$tenant"', 'app.sku = "$sku"'))
+
+    assert "is a view" in shop.refusal("db", "--claim=tenant=acme", "--claim=sku=anvil")
 
 
 def test_another_claim_cannot_share_the_tables_in_a_view(shop: Reportq) -> None:

@@ -111,12 +111,15 @@ impl Rules<'_> {
         for rule in rules {
             self.apply(rule, children, table, place, &mut protection)?;
         }
-        let is_left_to_policies = protection.policies.iter().any(|question| question.table == table.path);
-        if table.view.is_some() && !self.is_trusted_view(table) && !is_left_to_policies {
+        if table.view.is_some() && !self.is_trusted_view(table) {
             // A filter on a view comes too late for its totals, and the policies may not leave out the same rows.
-            let settings = self.tenant_settings().filter(|_| protection.filters.is_empty());
-            let settings = settings.ok_or_else(|| self.untrusted_view(table, place))?;
-            protection.policies.push(self.policy_question(table, settings, place)?);
+            if !protection.filters.is_empty() {
+                return Err(self.untrusted_view(table, place));
+            }
+            if protection.policies.is_empty() {
+                let settings = self.tenant_settings().ok_or_else(|| self.untrusted_view(table, place))?;
+                protection.policies.push(self.policy_question(table, settings, place)?);
+            }
         }
         Ok(protection)
     }

@@ -52,6 +52,9 @@ impl Rules<'_> {
                     .filter_map(|param| param.claim.as_deref())
                     .find(|claim| self.protect_by(claim, table, place, &mut Protection::default()).is_ok()),
             );
+            // The claim that the query filters a view by may be the tenant's, so the view's totals must obey it too.
+            let reads = self.reads.iter().filter(|read| table.view.is_some() && self.is_read_of(read, table));
+            claims.extend(reads.flat_map(|read| &read.filters).map(|filter| filter.claim.as_str()));
         }
         if claims.is_empty() {
             return Err(self.no_rule(table, None, place));

@@ -25,10 +25,21 @@ pub struct PolicyQuestion {
     pub tables: Vec<TablePath>,
     /// Those of `tables` that a view reads past any policy. They fail the question whatever the plan shows.
     pub unprotected: Vec<TablePath>,
+    /// Those of `tables` that are in a view that is not trusted. A view's plan does not tell its own conditions from
+    /// policies, so each must also pass when it is read by itself.
+    pub to_prove_alone: BTreeSet<TablePath>,
     /// The settings that only the report's other tables have. Once one has been set, it no longer reads as null.
     pub settings_of_other_tables: Vec<String>,
     /// The mistake to report, before its causes.
     pub refusal: Mistake,
+}
+
+impl PolicyQuestion {
+    /// This question, and then the same one about each table of `to_prove_alone`.
+    pub fn with_those_about_members(&self) -> Vec<Self> {
+        let about = |table: &TablePath| Self { table: table.clone(), tables: vec![table.clone()], ..self.clone() };
+        [self.clone()].into_iter().chain(self.to_prove_alone.iter().map(about)).collect()
+    }
 }
 
 impl Rules<'_> {
@@ -112,6 +123,7 @@ impl Rules<'_> {
             settings_of_caller: self.settings_where(|_| true).unwrap_or_default(),
             tables: Vec::new(),
             unprotected: Vec::new(),
+            to_prove_alone: BTreeSet::new(),
             settings_of_other_tables: self.settings_of_other_tables(),
             refusal: mistake(place, why),
         };
@@ -172,11 +184,11 @@ impl Rules<'_> {
                 _ => rules.iter().all(|rule| rule.shared),
             };
             let is_inner_trusted = inner.view.is_some() && self.is_trusted_view(inner);
+            self.check_child_tables(inner, &rules, place)?;
+            if !is_trusted {
+                self.check_foreign_table(inner, &mistake(place, format!("reads `{name}`, which")))?;
+            }
             if is_shared && (inner.view.is_none() || is_trusted || is_inner_trusted) {
-                self.check_child_tables(inner, &rules, place)?;
-                if !is_trusted {
-                    self.check_foreign_table(inner, place)?;
-                }
                 self.check_shared(inner)
                     .map_err(|why| mistake(place, format!("reads a table that is not shared: {why}")))?;
             } else if rules.iter().any(|rule| rule.condition.is_some() || rule.parent.is_some()) {
@@ -189,7 +201,11 @@ impl Rules<'_> {
                 }
             } else {
                 question.tables.push(member.path.clone());
-                question.unprotected.extend((!member.is_protected && !is_trusted).then(|| member.path.clone()));
+                if !is_trusted && member.is_protected {
+                    question.to_prove_alone.insert(member.path.clone());
+                } else if !is_trusted {
+                    question.unprotected.push(member.path.clone());
+                }
             }
         }
         Ok(())

@@ -37,7 +37,7 @@ impl Rules<'_> {
         }
     }
 
-    /// A query on PostgreSQL cannot leave its database, as one on MySQL or Athena can.
+    /// A query on PostgreSQL cannot name another database, as one on MySQL or Athena can.
     pub fn has_a_database_of_its_own(&self) -> bool {
         let table = self.database_table.map(|name| &self.definition.tables[name]);
         table.is_some_and(|table| {

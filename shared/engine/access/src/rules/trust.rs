@@ -28,8 +28,8 @@ impl Rules<'_> {
             || default_schema.is_some_and(|own| Some(own) != schema_of(function))
     }
 
-    /// In a tenant's own database, a view or a function needs no `trusted` entry if no rule filters a table there.
-    /// Without `access.toml`, `shared_tables` vouches for one too.
+    /// In a tenant's own database, a view or a function needs no `trusted` entry if no rule filters a table there,
+    /// and nothing leads out of it. Without `access.toml`, `shared_tables` vouches for one too.
     fn needs_no_trust(&self, path: &[String]) -> bool {
         let is_here = |rule: &Rule| {
             !rule.shared
@@ -37,7 +37,7 @@ impl Rules<'_> {
         };
         let mut claims = self.definition.filtering_claims().peekable();
         let is_shared = claims.peek().is_some() && claims.all(|(_, param)| self.lists_as_shared(param, path));
-        (self.has_a_database_of_its_own() && !self.definition.rules().any(is_here))
-            || (is_shared && self.definition.access_file().is_none())
+        let is_enclosed = self.has_a_database_of_its_own() && !self.schema.can_reach_other_databases;
+        (is_enclosed && !self.definition.rules().any(is_here)) || (is_shared && self.definition.access_file().is_none())
     }
 }

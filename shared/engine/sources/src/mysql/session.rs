@@ -3,7 +3,9 @@
 use async_trait::async_trait;
 use mysql_async::{Column, Conn, Error, Opts, Row, consts::ColumnFlags, prelude::Queryable};
 use reportq_catalog::table::Connection;
+use reportq_syntax::{Dialect, is_keyword};
 use reportq_table::{Located, Result, Run, SourceError};
+use sqlparser::keywords::Keyword;
 use tokio::sync::oneshot;
 
 use super::{
@@ -28,8 +30,6 @@ const UNWANTED_MODES: [&str; 6] = [
     "ORACLE",
     "PAD_CHAR_TO_FULL_LENGTH",
 ];
-/// Where MariaDB moves `having tenant = $tenant` into the `where`, it also reads the text as a number, and warns of that.
-const SOUND_OPTIMIZER: &str = "replace(@@optimizer_switch, 'pushdown_from_having=on', 'pushdown_from_having=off')";
 /// Deprecated syntax, unused indexes and ignored hints, none of which changes a value.
 const HARMLESS_WARNINGS: [u16; 11] = [1287, 1681, 1739, 3126, 3127, 3128, 3170, 3719, 3720, 3778, 4095];
 
@@ -73,12 +73,7 @@ impl Session {
         let seconds = run.time_limit.as_secs().clamp(1, 2_000_000);
         let of_flavor = match self.flavor {
             Flavor::MySql => format!("max_execution_time = {seconds}000"),
-            Flavor::MariaDb => {
-                // The cache answers for the key 'Ab3' with what it found for 'aB3', under any collation.
-                let cache = if run.definition.is_restricted() { "off" } else { "on" };
-                let switch = format!("replace({SOUND_OPTIMIZER}, 'subquery_cache=on', 'subquery_cache={cache}')");
-                format!("max_statement_time = {seconds}, optimizer_switch = {switch}")
-            }
+            Flavor::MariaDb => format!("max_statement_time = {seconds}, optimizer_switch = {}", mariadb_switch(run)),
         };
         // Each `in` rule adds a table to a join, and by default the server tries every order of them, which can take
         // minutes. At 0 it chooses how far to search.
@@ -164,4 +159,25 @@ impl Cancel for Kill {
     async fn send(&self) -> bool {
         self.send_to_same_server().await.unwrap_or(false)
     }
+}
+
+/// MariaDB's `optimizer_switch`, without the optimizations that could give this report wrong rows.
+fn mariadb_switch(run: &Run) -> String {
+    let queries = run.definition.tables.values().filter_map(|table| table.source.query());
+    let mut tokens = queries.flat_map(|query| Dialect::MySql.tokens(query).unwrap_or_default());
+    let has_window = tokens.any(|token| is_keyword(&token.token, Keyword::OVER));
+    let unsound = [
+        // Where it moves `having tenant = $tenant` into the `where`, it also reads the text as a number, and warns.
+        ("pushdown_from_having", true),
+        // The cache answers for the key 'Ab3' with what it found for 'aB3', under any collation.
+        ("subquery_cache", run.definition.is_restricted()),
+        // A rule turns a table into a subquery. If that is merged into the outer query, a column that is both a window
+        // function's argument and tested by `in (select …)` loses its rows.
+        ("derived_merge", has_window),
+    ];
+    let mut switch = "@@optimizer_switch".to_owned();
+    for (name, _) in unsound.into_iter().filter(|(_, is_unsound)| *is_unsound) {
+        switch = format!("replace({switch}, '{name}=on', '{name}=off')");
+    }
+    switch
 }

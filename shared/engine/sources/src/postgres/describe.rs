@@ -47,7 +47,8 @@ select (select json_build_object(
         and case asked.schema when '' then pg_table_is_visible(c.oid) else n.nspname = asked.schema::name end)
 from unnest($1::text[], $2::text[]) with ordinality as asked(schema, name, position) order by position";
 
-/// A view reads its tables as its owner, unless it is `security_invoker`.
+/// A view reads its tables as its owner, unless it is `security_invoker`. We can plan a table only as the current role,
+/// so an owner's policies count only if they are that role's too, and read no other table with the owner's rights.
 const VIEW: &str = "
 select json_build_object(
     'is_materialized', v.relkind = 'm',
@@ -55,11 +56,18 @@ select json_build_object(
     'members', array(
         select json_build_object(
             'path', array[n.nspname, t.relname],
-            'is_protected', t.relrowsecurity and case
+            'is_protected', row_security_active(t.oid) and case
                 when (select option_value::boolean from pg_options_to_table(v.reloptions)
-                      where option_name = 'security_invoker') then row_security_active(t.oid)
-                else not (owner.rolsuper or owner.rolbypassrls
-                    or (pg_has_role(owner.oid, t.relowner, 'usage') and not t.relforcerowsecurity)) end)
+                      where option_name = 'security_invoker') or owner.rolname = current_user then true
+                when owner.rolsuper or owner.rolbypassrls then false
+                when pg_has_role(owner.oid, t.relowner, 'usage') and not t.relforcerowsecurity then false
+                else has_any_column_privilege(t.oid, 'select') and not exists(
+                    select from pg_policy p, unnest(p.polroles) as bound(role)
+                    where polrelid = t.oid and polcmd in ('r', '*') and (
+                        (role <> 0 and pg_has_role(owner.oid, role, 'usage') <> pg_has_role(role, 'usage'))
+                        or exists(
+                            select from pg_depend where classid = 'pg_policy'::regclass and objid = p.oid
+                                and refclassid = 'pg_class'::regclass and refobjid <> t.oid))) end)
         from pg_class t join pg_namespace n on n.oid = t.relnamespace
         where t.oid <> v.oid and t.relkind <> 'c' and t.oid in (
             select refobjid from pg_depend
@@ -117,6 +125,8 @@ from (
 ) as found(oid, called_by)
 join pg_proc p on p.oid = found.oid";
 
+const WAYS_OUT: &str = "select from pg_foreign_server union all select from pg_extension where extname = 'dblink'";
+
 const LIST: &str = "
 select case when pg_table_is_visible(c.oid) and $2 in ('', nspname)
     then json_build_array(relname) else json_build_array(nspname, relname) end::text
@@ -163,6 +173,10 @@ impl Describe for Catalog<'_> {
 
     async fn functions(&mut self, names: &[String]) -> Result<Vec<StoredFunction>> {
         self.ask(FUNCTIONS, &[&array_text(names)]).await
+    }
+
+    async fn can_reach_other_databases(&mut self) -> Result<bool> {
+        Ok(!self.session.rows(WAYS_OUT, &[]).await?.is_empty())
     }
 
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {

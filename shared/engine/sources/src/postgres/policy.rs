@@ -40,6 +40,15 @@ const WITH_PARTITIONS: &str = "with recursive tree(oid) as (\
 
 /// Gives the mistake, with its causes, if the answer to the question is no.
 pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_check: bool) -> Result<Option<Mistake>> {
+    for question in question.with_those_about_members() {
+        if let Some(mistake) = refusal_by_plan(session, &question, is_check).await? {
+            return Ok(Some(mistake));
+        }
+    }
+    Ok(None)
+}
+
+async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check: bool) -> Result<Option<Mistake>> {
     let Some(plan) = plan_of(session, &question.table, is_check).await? else { return Ok(None) };
     let because = |causes: &str| {
         Some(Mistake { message: format!("{} {causes}", question.refusal.message), ..question.refusal.clone() })

@@ -70,8 +70,8 @@ async fn of_scan(session: &Session, scan: &Scan, asked: &str) -> Result<(String,
                 "No policy on `{name}` compares a column with that setting, or one such as `using (true)` lets every row through"
             )
         }
-        _ => "Either the view runs as an owner to whom no policy applies, or no policy compares a column with that \
-                 setting. Give the view `security_invoker`"
+        _ => "Either the view runs as an owner whose policies may not be this role's, or no policy compares a column \
+              with that setting. Give the view `security_invoker`"
             .to_owned(),
     };
     Ok((name, cause))
