@@ -49,6 +49,8 @@ create function unpaid_total() returns bigint reads sql data
     return (select sum(total) from invoices);
 create table attachments (
     invoice_id int not null, foreign key (invoice_id) references invoices (id));
+create table memos (tenant_id varchar(20), body text, fulltext (body));
+insert into memos values ('acme', 'merger'), ('acme', 'lunch'), ('globex', 'merger');
 create table flags (tenant_id text, bits bit(8), secret int invisible);
 insert into flags (tenant_id, bits, secret) values ('acme', 65, 1), ('ACME', 66, 2);
 """
@@ -177,6 +179,9 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select sum(total), 1.0from invoices", "runs into a word"),
         ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),
         ("select 1 /*! , (select sum(total) from invoices) */", "`/*! */`"),
+        ("select match(body) against('a' in boolean mode) from memos", "full-text search"),
+        ("select 1 from memos where match(body) against('a' with query expansion)", "full-text"),
+        ("select 1 from memos where match(body) against('a' in boolean mode) > 1", "full-text"),
         ("with Invoices as (select 1) select * from invoices", "rename that query"),
         ("select table_rows from information_schema.tables", "`information_schema.tables`"),
     ],
@@ -193,6 +198,13 @@ def test_many_rules_in_one_join_are_planned(reportq: Reportq, my: Source) -> Non
     define(reportq, my, "select @@optimizer_search_depth as depth")
 
     assert rows(reportq.run("r", *AS_CALLER)) == [["0"]], "the server would try every order"
+
+
+def test_a_full_text_search_may_pick_rows(reportq: Reportq, my: Source) -> None:
+    query = "select tenant_id, body from memos where match(body) against('merger' in boolean mode)"
+    define(reportq, my, query, f"memos.{OWN}")
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["acme", "merger"]]
 
 
 def test_a_window_over_a_filtered_table_keeps_its_rows(reportq: Reportq, my: Source) -> None:

@@ -231,3 +231,13 @@ def test_a_definitions_schema_cannot_change_a_rules_parent(
     on_postgres(reportq, postgres_url, rule, "table keyed.items", "keyed_archive")
 
     assert "could be `keyed_archive.bills` or `keyed.bills`" in reportq.refusal("r", ACME)
+
+
+def test_without_a_named_tenant_one_claim_does_not_stand_in_for_another(reportq: Reportq) -> None:
+    reportq.write("access.toml", 'claims = { region.type = "text", tenant_id.type = "text" }')
+    reportq.write("sales.csv", "tenant_id,region,amount\nacme,eu,10\nglobex,eu,999\n")
+    total = "(select sum(amount) from sales where region = $region)"
+    sql = f"select {total} from sales where tenant_id = $tenant_id and region = $region"
+    reportq.define("r", f'sql = "{sql}"\ntables.sales.path = "sales.csv"')
+
+    assert "has no access rule" in reportq.refusal("r", ACME, "--claim=region=eu")

@@ -57,7 +57,7 @@ def test_each_tenant_has_its_secret(reportq: Reportq, postgres: Postgres) -> Non
         assert "letters, digits, - and _" in refusal(reportq, unfit)
 
 
-def test_a_foreign_table_leads_out_of_a_tenants_database(
+def test_what_may_lead_out_of_a_tenants_database_needs_trust(
     reportq: Reportq, postgres: Postgres
 ) -> None:
     postgres.psql("create database db_linked")
@@ -65,11 +65,13 @@ def test_a_foreign_table_leads_out_of_a_tenants_database(
     linked.psql(
         "create extension postgres_fdw; create server central foreign data wrapper postgres_fdw;"
         "create foreign table billing (n int) server central;"
+        "create view totals as select sum(n) from billing;"
+        "create view neighbors as select datname from pg_database;"
         "create function total() returns bigint language sql as 'select sum(n) from billing'"
     )
     reportq.env["REPORTQ_SECRET_DB_ACME"] = linked.url
 
-    for query in ("table billing", "select total()"):
+    for query in ("table billing", "table totals", "table neighbors", "select total()"):
         define(reportq, 'postgres.secret = "db-{tenant_id}"', query)
         assert "to `trusted`" in refusal(reportq, "acme")
 

@@ -50,6 +50,9 @@ VIEWS = {
     "sku_total": "select tenant, count(*) over () from by_sku",
     "templated": "select id, name from orders, templates",
     "same_sku": "select * from open_to_all where sku = (select sku from orders limit 1)",
+    "every_row": "table unguarded",
+    "over_every_row": f"select * from every_row where {OWN}",
+    "by_sku_of_own": "select * from unguarded where sku = (select sku from orders limit 1)",
     "over_shards": "table shards",
     "with_everyone": "select id, everyone() from orders",
     "only_ids": "select id from with_everyone",
@@ -202,6 +205,8 @@ def test_a_view_cannot_get_round_the_rule_of_a_table_in_it(shop: Reportq) -> Non
         ("of_function", "unseen", "takes rows from `rls.unseen()`"),
         ("of_stored", "kept", "no row-level security policy"),
         ("far_total", "far_total", "hands a join or a total to another server"),
+        ("over_every_row", "every_row", "`every_row` reads `unguarded`"),
+        ("by_sku_of_own", "by_sku_of_own", "`by_sku_of_own` reads `unguarded`"),
         ("twice_over", "only_ids", "calls `rls.everyone()`"),
         ("twice_back", "only_ids", "calls `rls.everyone()`"),
     ],
@@ -278,9 +283,10 @@ def test_rows_that_a_rule_may_not_reach_are_refused(
     assert cause in shop.refusal("db", *ACME)
 
 
-def test_a_view_must_obey_the_claim_that_the_query_filters_it_by(shop: Reportq) -> None:
+@pytest.mark.parametrize("declared", ["", 'params.sku = { type = "text", claim = "sku" }'])
+def test_a_view_must_obey_the_claim_that_filters_it(shop: Reportq, declared: str) -> None:
     shop.write("access.toml", 'claims = { sku.type = "text", tenant.type = "text" }')
-    keys = table("t", "select * from sku_total where tenant = $tenant")
+    keys = declared + "\n" + table("t", "select * from sku_total where tenant = $tenant")
     shop.define("db", keys.replace('"app.tenant_id" = "$tenant"', 'app.sku = "$sku"'))
 
     assert "is a view" in shop.refusal("db", "--claim=tenant=acme", "--claim=sku=anvil")

@@ -111,10 +111,6 @@ impl<'a> Restriction<'a> {
         }
     }
 
-    pub fn has_a_database_of_its_own(&self) -> bool {
-        self.rules(&Schema::default()).has_a_database_of_its_own()
-    }
-
     /// The names that must still be looked up. What the database says of these may lead to more.
     pub fn tables_to_describe(&self, schema: &Schema) -> Vec<TablePath> {
         let is_named = |read: &&Read| matches!(read.kind, ReadKind::Table | ReadKind::With(_));

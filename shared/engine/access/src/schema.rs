@@ -19,8 +19,6 @@ pub struct Schema {
     pub functions: Vec<StoredFunction>,
     /// The schema in which the database looks first for a table that is named without one.
     pub default_schema: Option<String>,
-    /// A tenant's own database has a foreign server or `dblink`, through which a view or a function could leave it.
-    pub can_reach_other_databases: bool,
     /// The database could not be reached, so every name is taken for a table whose columns are unknown.
     pub is_assumed: bool,
 }

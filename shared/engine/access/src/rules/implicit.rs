@@ -41,10 +41,10 @@ impl Rules<'_> {
         if is_shared_by_all || is_shared_by_tenants {
             self.check_shared(table).map_err(|why| mistake(place, format!("is in `shared_tables`, but {why}")))?;
         }
-        if is_shared_by_all {
+        if is_shared_by_all && self.claims_that_may_be_the_tenants(table).next().is_none() {
             return because("none, since it is in `shared_tables`");
         }
-        if claims.is_empty() {
+        if claims.is_empty() && !is_shared_by_all {
             // The catalog names no tenant and the report has no parameter from a claim, so any claim will do.
             let carried = self.definition.params.values().filter(|param| param.is_implied);
             claims.extend(
@@ -52,10 +52,8 @@ impl Rules<'_> {
                     .filter_map(|param| param.claim.as_deref())
                     .find(|claim| self.protect_by(claim, table, place, &mut Protection::default()).is_ok()),
             );
-            // The claim that the query filters a view by may be the tenant's, so the view's totals must obey it too.
-            let reads = self.reads.iter().filter(|read| table.view.is_some() && self.is_read_of(read, table));
-            claims.extend(reads.flat_map(|read| &read.filters).map(|filter| filter.claim.as_str()));
         }
+        claims.extend(self.claims_that_may_be_the_tenants(table));
         if claims.is_empty() {
             return Err(self.no_rule(table, None, place));
         }
@@ -81,6 +79,17 @@ impl Rules<'_> {
             claims.retain(|claim| self.definition.params[&tenancy.parameter].claim.as_deref() != Some(claim));
         }
         claims
+    }
+
+    /// Where `access.toml` names no tenant, any of its claims that some read of the table is filtered by may be the
+    /// tenant's. A claim that the definition declares is left to that parameter's own keys.
+    fn claims_that_may_be_the_tenants(&self, table: &StoredTable) -> impl Iterator<Item = &str> {
+        let is_undeclared =
+            |claim: &&str| self.definition.parameters_from(claim).all(|name| self.definition.params[name].is_implied);
+        let reads = self.reads.iter().chain(self.related).filter(|read| self.is_read_of(read, table));
+        let filters = reads.flat_map(|read| &read.filters).filter(|filter| table.spelling(&filter.column).is_some());
+        let claims = filters.map(|filter| filter.claim.as_str()).filter(is_undeclared);
+        claims.filter(|_| self.definition.tenant_claim().is_none())
     }
 
     /// `shared_tables` may name a stored table, or the definition's table whose `query` reads it.

@@ -25,21 +25,15 @@ pub struct PolicyQuestion {
     pub tables: Vec<TablePath>,
     /// Those of `tables` that a view reads past any policy. They fail the question whatever the plan shows.
     pub unprotected: Vec<TablePath>,
-    /// Those of `tables` that are in a view that is not trusted. A view's plan does not tell its own conditions from
-    /// policies, so each must also pass when it is read by itself.
-    pub to_prove_alone: BTreeSet<TablePath>,
+    /// Those of `tables` that only a trusted view's own condition limits. It must compare a column with the setting.
+    pub without_policy: Vec<TablePath>,
+    /// A view's plan does not tell its own conditions from the policies of its tables, or from the conditions of a
+    /// trusted view inside it. So each of those must also pass when it is read by itself.
+    pub of_members: Vec<PolicyQuestion>,
     /// The settings that only the report's other tables have. Once one has been set, it no longer reads as null.
     pub settings_of_other_tables: Vec<String>,
     /// The mistake to report, before its causes.
     pub refusal: Mistake,
-}
-
-impl PolicyQuestion {
-    /// This question, and then the same one about each table of `to_prove_alone`.
-    pub fn with_those_about_members(&self) -> Vec<Self> {
-        let about = |table: &TablePath| Self { table: table.clone(), tables: vec![table.clone()], ..self.clone() };
-        [self.clone()].into_iter().chain(self.to_prove_alone.iter().map(about)).collect()
-    }
 }
 
 impl Rules<'_> {
@@ -123,7 +117,8 @@ impl Rules<'_> {
             settings_of_caller: self.settings_where(|_| true).unwrap_or_default(),
             tables: Vec::new(),
             unprotected: Vec::new(),
-            to_prove_alone: BTreeSet::new(),
+            without_policy: Vec::new(),
+            of_members: Vec::new(),
             settings_of_other_tables: self.settings_of_other_tables(),
             refusal: mistake(place, why),
         };
@@ -159,7 +154,8 @@ impl Rules<'_> {
         };
         if view.is_materialized {
             question.tables.push(table.path.clone());
-            question.unprotected.extend((!is_trusted).then(|| table.path.clone()));
+            let list = if is_trusted { &mut question.without_policy } else { &mut question.unprotected };
+            list.push(table.path.clone());
             return Ok(());
         }
         let has_rule = |function: &&TablePath| self.rules_of_function(function).iter().any(|rule| !rule.shared);
@@ -184,9 +180,12 @@ impl Rules<'_> {
                 _ => rules.iter().all(|rule| rule.shared),
             };
             let is_inner_trusted = inner.view.is_some() && self.is_trusted_view(inner);
-            self.check_child_tables(inner, &rules, place)?;
+            let inner_place = mistake(place, format!("reads `{name}`, which"));
+            self.check_rule_is_for_this_source(inner, &rules, &inner_place)?;
+            self.check_child_tables(inner, &rules, &inner_place)?;
+            self.check_system_table(inner, &rules, &inner_place)?;
             if !is_trusted {
-                self.check_foreign_table(inner, &mistake(place, format!("reads `{name}`, which")))?;
+                self.check_foreign_table(inner, &inner_place)?;
             }
             if is_shared && (inner.view.is_none() || is_trusted || is_inner_trusted) {
                 self.check_shared(inner)
@@ -198,12 +197,17 @@ impl Rules<'_> {
                 let is_vouched_for = is_trusted || is_inner_trusted;
                 if seen.insert((inner.path.clone(), is_vouched_for)) {
                     self.add_members(inner, inner_view, is_vouched_for, place, seen, question)?;
+                    if is_inner_trusted && !is_trusted {
+                        question.of_members.push(self.policy_question(inner, question.settings.clone(), place)?);
+                    }
                 }
             } else {
                 question.tables.push(member.path.clone());
-                if !is_trusted && member.is_protected {
-                    question.to_prove_alone.insert(member.path.clone());
-                } else if !is_trusted {
+                if member.is_protected {
+                    question.of_members.push(self.policy_question(inner, question.settings.clone(), place)?);
+                } else if is_trusted {
+                    question.without_policy.push(member.path.clone());
+                } else {
                     question.unprotected.push(member.path.clone());
                 }
             }

@@ -18,11 +18,6 @@ pub trait Describe: Send {
     /// The functions that a query with these names in it may call.
     async fn functions(&mut self, names: &[String]) -> Result<Vec<StoredFunction>>;
 
-    /// Only PostgreSQL is asked, since a query on the others can always name another database.
-    async fn can_reach_other_databases(&mut self) -> Result<bool> {
-        Ok(true)
-    }
-
     /// The name of each table in the default schema, and in `schemas`.
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>>;
 }
@@ -41,9 +36,6 @@ pub async fn restrict(opening: Opening<'_>, database: &mut dyn Describe) -> Resu
 async fn describe(restriction: &Restriction<'_>, database: &mut dyn Describe) -> Result<Schema> {
     let functions = database.functions(&restriction.functions_to_describe()).await?;
     let mut schema = Schema { functions, default_schema: database.default_schema(), ..Schema::default() };
-    if restriction.has_a_database_of_its_own() {
-        schema.can_reach_other_databases = database.can_reach_other_databases().await?;
-    }
     loop {
         let names = restriction.tables_to_describe(&schema);
         if names.is_empty() {

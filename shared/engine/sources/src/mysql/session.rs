@@ -163,7 +163,9 @@ impl Cancel for Kill {
 
 /// MariaDB's `optimizer_switch`, without the optimizations that could give this report wrong rows.
 fn mariadb_switch(run: &Run) -> String {
-    let queries = run.definition.tables.values().filter_map(|table| table.source.query());
+    let sources = run.definition.tables.values().map(|table| &table.source);
+    let queries =
+        sources.filter(|source| Dialect::of(source) == Some(Dialect::MySql)).filter_map(|source| source.query());
     let mut tokens = queries.flat_map(|query| Dialect::MySql.tokens(query).unwrap_or_default());
     let has_window = tokens.any(|token| is_keyword(&token.token, Keyword::OVER));
     let unsound = [

@@ -85,8 +85,9 @@ cross join lateral (
     left join pg_operator o on d.refclassid = 'pg_operator'::regclass and o.oid = d.refobjid
     join pg_proc p on p.oid = case when d.refclassid = 'pg_proc'::regclass then d.refobjid else o.oprcode end
     join pg_namespace n on n.oid = p.pronamespace
-    where d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and not exists(
-        select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e')) as called
+    where d.classid = 'pg_rewrite'::regclass and d.objid = r.oid and ('regclass'::regtype = any(p.proargtypes)
+        or not exists(select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e'))
+) as called
 where nspname = $1::name and v.relname = $2::name";
 
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
@@ -124,8 +125,6 @@ from (
     from pg_cast where oid >= 16384
 ) as found(oid, called_by)
 join pg_proc p on p.oid = found.oid";
-
-const WAYS_OUT: &str = "select from pg_foreign_server union all select from pg_extension where extname = 'dblink'";
 
 const LIST: &str = "
 select case when pg_table_is_visible(c.oid) and $2 in ('', nspname)
@@ -173,10 +172,6 @@ impl Describe for Catalog<'_> {
 
     async fn functions(&mut self, names: &[String]) -> Result<Vec<StoredFunction>> {
         self.ask(FUNCTIONS, &[&array_text(names)]).await
-    }
-
-    async fn can_reach_other_databases(&mut self) -> Result<bool> {
-        Ok(!self.session.rows(WAYS_OUT, &[]).await?.is_empty())
     }
 
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {

@@ -40,10 +40,12 @@ const WITH_PARTITIONS: &str = "with recursive tree(oid) as (\
 
 /// Gives the mistake, with its causes, if the answer to the question is no.
 pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_check: bool) -> Result<Option<Mistake>> {
-    for question in question.with_those_about_members() {
-        if let Some(mistake) = refusal_by_plan(session, &question, is_check).await? {
+    let mut pending = vec![question];
+    while let Some(question) = pending.pop() {
+        if let Some(mistake) = refusal_by_plan(session, question, is_check).await? {
             return Ok(Some(mistake));
         }
+        pending.extend(&question.of_members);
     }
     Ok(None)
 }
@@ -62,6 +64,7 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
         return Ok(because(cause::HIDDEN_SCANS));
     }
     let tables = with_partitions(session, &question.tables).await?;
+    let without_policy = with_partitions(session, &question.without_policy).await?;
     let mut functions = Functions::default();
     let mentions = Mentions::in_plan(&plan);
     functions.load(session, mentions.calls.clone()).await?;
@@ -72,7 +75,10 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let mut conditions = Conditions::new(question, &functions);
     let open_scans = |conditions: &mut Conditions| {
         let scans = plan::scans(&plan, conditions);
-        let is_limited = |scan: &Scan| matches!(scan.limit, Limit::By(_));
+        let is_limited = |scan: &Scan| match scan.limit {
+            Limit::By { is_direct, .. } => is_direct || !without_policy.contains(&scan.path),
+            _ => false,
+        };
         // A view's dependencies do not list the system's tables. Any other scan is a policy's own.
         let is_in_view = |scan: &Scan| scan.path[0] == "pg_catalog" && !tables.contains(&question.table);
         let is_open = |scan: &Scan| !is_limited(scan) && (tables.contains(&scan.path) || is_in_view(scan));

@@ -40,13 +40,16 @@ pub(super) struct Subplan {
 }
 
 /// Ordered from the least use to the most.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Limit {
     None,
     /// It compares a column with the claim, but has this other branch too.
     UndoneBy(String),
-    /// It compares these columns with the claim.
-    By(Vec<String>),
+    /// It compares these columns with the claim, or else looks them up in rows that the claim limits.
+    By {
+        is_direct: bool,
+        columns: Vec<String>,
+    },
 }
 
 pub(super) struct Conditions {
@@ -77,16 +80,20 @@ impl Conditions {
 
     /// Permissive policies are joined by `or` too. Each branch must limit the rows, or plainly be meant to add some.
     fn limit_of_branches(&mut self, branches: &[&str]) -> Limit {
-        let (mut compared, mut others) = (None::<Vec<String>>, Vec::new());
+        let (mut compared, mut others, mut are_all_direct) = (None::<Vec<String>>, Vec::new(), true);
         for branch in branches {
             match self.limit(branch) {
-                Limit::By(columns) => compared.get_or_insert_default().extend(columns),
+                Limit::By { is_direct, columns } => {
+                    compared.get_or_insert_default().extend(columns);
+                    are_all_direct &= is_direct;
+                }
                 _ => others.push(*branch),
             }
         }
         let Some(compared) = compared else { return Limit::None };
         others.retain(|branch| !operands(branch, "AND").iter().any(|test| self.is_meant(test, &compared)));
-        others.first().map_or(Limit::By(compared), |branch| Limit::UndoneBy((*branch).to_owned()))
+        let limit = Limit::By { is_direct: are_all_direct, columns: compared };
+        others.first().map_or(limit, |branch| Limit::UndoneBy((*branch).to_owned()))
     }
 
     fn is_meant(&mut self, test: &str, compared: &[String]) -> bool {
@@ -114,7 +121,7 @@ impl Conditions {
         };
         let tests_rows = self.subplans_in(&mentions).any(|plan| plan.is_limited && is_lookup(plan));
         let is_limit = (tests_claim || tests_rows) && !admits_most(test, &mentions) && !mentions.has_total();
-        if is_limit { Limit::By(mentions.columns) } else { Limit::None }
+        if is_limit { Limit::By { is_direct: tests_claim, columns: mentions.columns } } else { Limit::None }
     }
 
     fn subplans_in<'a>(&'a self, mentions: &'a Mentions) -> impl Iterator<Item = &'a Subplan> {

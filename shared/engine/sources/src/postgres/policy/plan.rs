@@ -55,10 +55,10 @@ impl Walk<'_> {
         let limit =
             tests.filter_map(|(_, test)| Some(self.conditions.limit(test.as_str()?))).max().unwrap_or(Limit::None);
         // An outer join keeps the rows that fail its conditions.
-        let is_limited = matches!(limit, Limit::By(_)) && ["", "Inner", "Semi"].contains(&text(node, "Join Type"));
+        let is_limited = matches!(limit, Limit::By { .. }) && ["", "Inner", "Semi"].contains(&text(node, "Join Type"));
         // The planner lifts a policy that reads no column out of the scan.
         if is_limited && node["One-Time Filter"].is_string() && self.scans.len() == first_scan + 1 {
-            self.scans[first_scan].limit = Limit::By(Vec::new());
+            self.scans[first_scan].limit = limit.clone();
         }
         if let Some(name) = node["Relation Name"].as_str() {
             self.scans.push(Scan { path: vec![text(node, "Schema").to_owned(), name.to_owned()], limit });
