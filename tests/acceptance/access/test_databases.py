@@ -179,9 +179,9 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select sum(total), 1.0from invoices", "runs into a word"),
         ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),
         ("select 1 /*! , (select sum(total) from invoices) */", "`/*! */`"),
-        ("select match(body) against('a' in boolean mode) from memos", "full-text search"),
-        ("select 1 from memos where match(body) against('a' with query expansion)", "full-text"),
-        ("select 1 from memos where match(body) against('a' in boolean mode) > 1", "full-text"),
+        ("select match(body) against('a' in boolean mode) from memos order by 1", "full-text"),
+        ("select 1 from memos where match(body) against('a') order by 1", "full-text"),
+        ("select 1 from memos where match(body) against('a' in boolean mode)", "full-text"),
         ("with Invoices as (select 1) select * from invoices", "rename that query"),
         ("select table_rows from information_schema.tables", "`information_schema.tables`"),
     ],
@@ -201,8 +201,10 @@ def test_many_rules_in_one_join_are_planned(reportq: Reportq, my: Source) -> Non
 
 
 def test_a_full_text_search_may_pick_rows(reportq: Reportq, my: Source) -> None:
-    query = "select tenant_id, body from memos where match(body) against('merger' in boolean mode)"
+    query = "select * from memos where match(body) against($words in boolean mode) order by body"
     define(reportq, my, query, f"memos.{OWN}")
+    words = 'params.words = { type = "text", default = "merger" }'
+    reportq.write("reports/r.toml", my.definition(query, words))
 
     assert rows(reportq.run("r", *AS_CALLER)) == [["acme", "merger"]]
 

@@ -52,6 +52,7 @@ VIEWS = {
     "same_sku": "select * from open_to_all where sku = (select sku from orders limit 1)",
     "every_row": "table unguarded",
     "over_every_row": f"select * from every_row where {OWN}",
+    "mine_and_all": f"select id from over_every_row union select id from every_row where {OWN}",
     "by_sku_of_own": "select * from unguarded where sku = (select sku from orders limit 1)",
     "over_shards": "table shards",
     "with_everyone": "select id, everyone() from orders",
@@ -206,6 +207,7 @@ def test_a_view_cannot_get_round_the_rule_of_a_table_in_it(shop: Reportq) -> Non
         ("of_stored", "kept", "no row-level security policy"),
         ("far_total", "far_total", "hands a join or a total to another server"),
         ("over_every_row", "every_row", "`every_row` reads `unguarded`"),
+        ("mine_and_all", 'every_row", "over_every_row', "`every_row` reads `unguarded`"),
         ("by_sku_of_own", "by_sku_of_own", "`by_sku_of_own` reads `unguarded`"),
         ("twice_over", "only_ids", "calls `rls.everyone()`"),
         ("twice_back", "only_ids", "calls `rls.everyone()`"),
@@ -289,7 +291,8 @@ def test_a_view_must_obey_the_claim_that_filters_it(shop: Reportq, declared: str
     keys = declared + "\n" + table("t", "select * from sku_total where tenant = $tenant")
     shop.define("db", keys.replace('"app.tenant_id" = "$tenant"', 'app.sku = "$sku"'))
 
-    assert "is a view" in shop.refusal("db", "--claim=tenant=acme", "--claim=sku=anvil")
+    cause = "is a view" if declared else "has no access rule"
+    assert cause in shop.refusal("db", "--claim=tenant=acme", "--claim=sku=anvil")
 
 
 def test_another_claim_cannot_share_the_tables_in_a_view(shop: Reportq) -> None:

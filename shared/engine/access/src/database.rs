@@ -3,6 +3,7 @@
 //! A source makes a `Restriction`, describes the tables that `tables_to_describe` names until there are none left,
 //! and then calls `apply`.
 
+mod full_text;
 mod functions;
 mod guards;
 mod rewrite;
@@ -90,6 +91,13 @@ impl<'a> Restriction<'a> {
         let query =
             DatabaseQuery::parse(dialect, text).and_then(|query| guards::check(dialect, &query).map(|()| query));
         let query = query.map_err(|error| vec![unparsed(definition, table, error)])?;
+        if let Some(line) = full_text::line_of_scored_search(&query.tree) {
+            return Err(vec![definition.locate_in_sql(
+                &["tables", table, "query"],
+                line,
+                full_text::ADVICE.to_owned(),
+            )]);
+        }
         let reads = reads::of_query(definition, table, &query);
         let siblings = definition.tables.iter().filter(|(name, other)| {
             *name != table

@@ -122,11 +122,22 @@ pub fn placeholder(expr: &Expr) -> Option<(&str, usize)> {
     Some((written.strip_prefix('$').unwrap_or(written), value.span.start.line as usize))
 }
 
+/// The parameter that this node itself reads. The parser gives a full-text search's words no node of their own.
+pub(crate) fn parameter_of(expr: &Expr) -> Option<&str> {
+    match expr {
+        Expr::MatchAgainst { match_value, .. } => match &match_value.value {
+            Value::Placeholder(written) => written.strip_prefix('$'),
+            _ => None,
+        },
+        _ => placeholder(expr).map(|(name, _)| name),
+    }
+}
+
 /// Every parameter that stands anywhere in `node`.
 pub(crate) fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let _ = visit_expressions(node, |expr| {
-        names.extend(placeholder(expr).map(|(name, _)| name.to_owned()));
+        names.extend(parameter_of(expr).map(str::to_owned));
         ControlFlow::<()>::Continue(())
     });
     names

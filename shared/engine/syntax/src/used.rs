@@ -11,7 +11,7 @@ use sqlparser::ast::{
     SetOperator, SetQuantifier, TableAlias, TableFactor, Visit, Visitor, visit_expressions,
 };
 
-use crate::parse::{contains, placeholder};
+use crate::parse::{contains, parameter_of};
 
 /// A parameter does not count in a `with` query or a subquery's column that nothing names, or in the select list of
 /// an `exists`.
@@ -152,7 +152,7 @@ impl Visitor for Finder {
         if let Expr::Exists { subquery, .. } = expr {
             plain_arms(subquery).into_iter().flatten().for_each(|arm| self.leave_out(&arm.projection));
         }
-        if let Some((name, _)) = placeholder(expr).filter(|_| !self.unread.contains(&std::ptr::from_ref(expr))) {
+        if let Some(name) = parameter_of(expr).filter(|_| !self.unread.contains(&std::ptr::from_ref(expr))) {
             self.used.insert(name.to_owned());
         }
         ControlFlow::Continue(())

@@ -1,14 +1,10 @@
-//! Refuses the forms that the parser could read otherwise than the database does, since a table could hide in one,
-//! and those that see a table's rows before its rule has removed any.
+//! Refuses the forms that the parser could read otherwise than the database does, since a table could hide in one.
 
 use std::ops::ControlFlow;
 
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError, is_keyword};
 use sqlparser::{
-    ast::{
-        BinaryOperator, Expr, Ident, Query, SearchModifier, Select, SetExpr, TableFactor, UnaryOperator, Visit,
-        Visitor, visit_expressions,
-    },
+    ast::{BinaryOperator, Expr, Ident, Query, Select, SetExpr, TableFactor, Visit, Visitor, visit_expressions},
     keywords::Keyword,
     tokenizer::{Location, Token, TokenWithSpan},
 };
@@ -22,8 +18,7 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
             return Err(SyntaxError { message: why.into(), line: Some(token.span.start.line as usize) });
         }
     }
-    let mut guard =
-        Guard { dialect, tokens: &query.tokens, selects: Vec::new(), from_clauses: 0, plain_searches: Vec::new() };
+    let mut guard = Guard { dialect, tokens: &query.tokens, selects: Vec::new(), from_clauses: 0 };
     if let ControlFlow::Break(error) = query.tree.visit(&mut guard) {
         return Err(error);
     }
@@ -133,8 +128,6 @@ struct Guard<'a> {
     /// Where each select that the walk has seen starts.
     selects: Vec<Location>,
     from_clauses: usize,
-    /// The addresses of the full-text searches that only pick rows.
-    plain_searches: Vec<*const Expr>,
 }
 
 impl Visitor for Guard<'_> {
@@ -144,21 +137,6 @@ impl Visitor for Guard<'_> {
     fn pre_visit_ident(&mut self, ident: &Ident) -> ControlFlow<SyntaxError> {
         match self.tokens.binary_search_by_key(&ident.span.start, |token| token.span.start) {
             Ok(at) if is_structure(self.tokens, at) => ControlFlow::Break(misread(&self.tokens[at])),
-            _ => ControlFlow::Continue(()),
-        }
-    }
-
-    /// MySQL works out a search's score, and the words that a natural search counts, from the whole table.
-    fn pre_visit_expr(&mut self, expr: &Expr) -> ControlFlow<SyntaxError> {
-        match expr {
-            Expr::MatchAgainst { match_value, .. } if !self.plain_searches.contains(&std::ptr::from_ref(expr)) => {
-                let message = "a full-text search is scored by every tenant's rows, so `match … against` must be `in \
-                               boolean mode`, and a test of its own in `where`";
-                ControlFlow::Break(SyntaxError {
-                    message: message.into(),
-                    line: Some(match_value.span.start.line as usize),
-                })
-            }
             _ => ControlFlow::Continue(()),
         }
     }
@@ -182,7 +160,6 @@ impl Visitor for Guard<'_> {
         let start = select.select_token.0.span.start;
         self.selects.push(start);
         self.from_clauses += usize::from(!select.from.is_empty());
-        self.plain_searches.extend(plain_searches(select));
         let assigns = |expr: &Expr| match expr {
             Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
@@ -206,23 +183,4 @@ impl Visitor for Guard<'_> {
         }
         ControlFlow::Continue(())
     }
-}
-
-/// The searches in boolean mode that stand in a select's `where`, joined only by `and`, `or` and `not`.
-fn plain_searches(select: &Select) -> Vec<*const Expr> {
-    let mut found = Vec::new();
-    let mut pending: Vec<_> = select.selection.iter().collect();
-    while let Some(expr) = pending.pop() {
-        match expr {
-            Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, right } => {
-                pending.extend([&**left, &**right]);
-            }
-            Expr::Nested(inner) | Expr::UnaryOp { op: UnaryOperator::Not, expr: inner } => pending.push(inner),
-            Expr::MatchAgainst { opt_search_modifier: Some(SearchModifier::InBooleanMode), .. } => {
-                found.push(std::ptr::from_ref(expr));
-            }
-            _ => {}
-        }
-    }
-    found
 }

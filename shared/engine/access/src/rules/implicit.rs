@@ -32,7 +32,7 @@ impl Rules<'_> {
             return because("none, since only `unfiltered` sections read it");
         }
         let is_own = self.is_the_tenants_own(&table.path);
-        let mut claims = self.claims_to_filter_by(table, is_own);
+        let claims = self.claims_to_filter_by(table, is_own);
         if claims.is_empty() && is_own {
             return because("none, since the tenant has its secret, database, schema or path to itself");
         }
@@ -41,20 +41,10 @@ impl Rules<'_> {
         if is_shared_by_all || is_shared_by_tenants {
             self.check_shared(table).map_err(|why| mistake(place, format!("is in `shared_tables`, but {why}")))?;
         }
-        if is_shared_by_all && self.claims_that_may_be_the_tenants(table).next().is_none() {
+        if is_shared_by_all {
             return because("none, since it is in `shared_tables`");
         }
-        if claims.is_empty() && !is_shared_by_all {
-            // The catalog names no tenant and the report has no parameter from a claim, so any claim will do.
-            let carried = self.definition.params.values().filter(|param| param.is_implied);
-            claims.extend(
-                carried
-                    .filter_map(|param| param.claim.as_deref())
-                    .find(|claim| self.protect_by(claim, table, place, &mut Protection::default()).is_ok()),
-            );
-        }
-        claims.extend(self.claims_that_may_be_the_tenants(table));
-        if claims.is_empty() {
+        if claims.is_empty() || self.is_tenant_in_doubt() {
             return Err(self.no_rule(table, None, place));
         }
         let mut protection = Protection::default();
@@ -75,21 +65,25 @@ impl Rules<'_> {
             declared.partition(|param| self.lists_as_shared(param, &table.path));
         let mut claims: BTreeSet<_> = filtering.iter().filter_map(|param| param.claim.as_deref()).collect();
         claims.extend(tenant.filter(|tenant| sharing.iter().all(|param| param.claim.as_deref() != Some(tenant))));
+        if tenant.is_none() && !is_own {
+            // Any claim that the report takes from `access.toml` may then be the tenant's.
+            let is_undeclared = |claim: &&str| {
+                self.definition.parameters_from(claim).all(|name| self.definition.params[name].is_implied)
+            };
+            claims.extend(
+                self.definition.params.values().filter_map(|param| param.claim.as_deref()).filter(is_undeclared),
+            );
+        }
         if let Some(tenancy) = self.table_of(&table.path).and_then(|table| table.tenancy.as_ref()).filter(|_| is_own) {
             claims.retain(|claim| self.definition.params[&tenancy.parameter].claim.as_deref() != Some(claim));
         }
         claims
     }
 
-    /// Where `access.toml` names no tenant, any of its claims that some read of the table is filtered by may be the
-    /// tenant's. A claim that the definition declares is left to that parameter's own keys.
-    fn claims_that_may_be_the_tenants(&self, table: &StoredTable) -> impl Iterator<Item = &str> {
-        let is_undeclared =
-            |claim: &&str| self.definition.parameters_from(claim).all(|name| self.definition.params[name].is_implied);
-        let reads = self.reads.iter().chain(self.related).filter(|read| self.is_read_of(read, table));
-        let filters = reads.flat_map(|read| &read.filters).filter(|filter| table.spelling(&filter.column).is_some());
-        let claims = filters.map(|filter| filter.claim.as_str()).filter(is_undeclared);
-        claims.filter(|_| self.definition.tenant_claim().is_none())
+    /// Whether `access.toml` has several claims, and neither it nor the definition says which must filter a table.
+    fn is_tenant_in_doubt(&self) -> bool {
+        let has_several = self.definition.access_file().is_some_and(|file| file.claim_names().count() > 1);
+        has_several && self.definition.tenant_claim().is_none() && self.definition.filtering_claims().next().is_none()
     }
 
     /// `shared_tables` may name a stored table, or the definition's table whose `query` reads it.

@@ -197,9 +197,9 @@ impl Rules<'_> {
                 let is_vouched_for = is_trusted || is_inner_trusted;
                 if seen.insert((inner.path.clone(), is_vouched_for)) {
                     self.add_members(inner, inner_view, is_vouched_for, place, seen, question)?;
-                    if is_inner_trusted && !is_trusted {
-                        question.of_members.push(self.policy_question(inner, question.settings.clone(), place)?);
-                    }
+                }
+                if is_inner_trusted && !is_trusted {
+                    question.of_members.push(self.policy_question(inner, question.settings.clone(), place)?);
                 }
             } else {
                 question.tables.push(member.path.clone());
