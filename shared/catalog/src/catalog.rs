@@ -83,7 +83,7 @@ impl Catalog {
         };
         let broken: Vec<_> =
             manifest.documents.iter().filter(|(path, _)| is_broken(path)).map(|(_, text)| text).collect();
-        let placeholder = self.access_file().and_then(|file| file.tenant.as_ref()).map(|name| format!("{{{name}}}"));
+        let placeholder = self.access_file().and_then(|file| file.tenant_name()).map(|name| format!("{{{name}}}"));
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
         let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some())
             || placeholder.is_some_and(|placeholder| broken.iter().any(|text| text.contains(&placeholder)));

@@ -233,11 +233,15 @@ def test_a_definitions_schema_cannot_change_a_rules_parent(
     assert "could be `keyed_archive.bills` or `keyed.bills`" in reportq.refusal("r", ACME)
 
 
-def test_without_a_named_tenant_one_claim_does_not_stand_in_for_another(reportq: Reportq) -> None:
-    reportq.write("access.toml", 'claims = { region.type = "text", tenant_id.type = "text" }')
+@pytest.mark.parametrize("claims", ["", 'claims.region.type = "text"'])
+@pytest.mark.parametrize("rule", ["", 'access.tables.sales.where = "region = $region"'])
+def test_without_a_named_tenant_no_other_claim_stands_in_for_it(
+    reportq: Reportq, claims: str, rule: str
+) -> None:
+    rules = 'tables.invoices.where = "tenant_id = $tenant_id"'
+    reportq.write("access.toml", f'claims.tenant_id.type = "text"\n{claims}\n{rules}')
     reportq.write("sales.csv", "tenant_id,region,amount\nacme,eu,10\nglobex,eu,999\n")
-    total = "(select sum(amount) from sales where region = $region)"
-    sql = f"select {total} from sales where tenant_id = $tenant_id and region = $region"
-    reportq.define("r", f'sql = "{sql}"\ntables.sales.path = "sales.csv"')
+    keys = 'params.region = { type = "text", claim = "region" }\ntables.sales.path = "sales.csv"'
+    reportq.define("r", f'sql = "select * from sales where region = $region"\n{keys}\n{rule}')
 
-    assert "has no access rule" in reportq.refusal("r", ACME, "--claim=region=eu")
+    assert "`sales`" in reportq.refusal("r", ACME, "--claim=region=eu")

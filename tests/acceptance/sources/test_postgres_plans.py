@@ -286,13 +286,16 @@ def test_rows_that_a_rule_may_not_reach_are_refused(
 
 
 @pytest.mark.parametrize("declared", ["", 'params.sku = { type = "text", claim = "sku" }'])
-def test_a_view_must_obey_the_claim_that_filters_it(shop: Reportq, declared: str) -> None:
+def test_a_view_needs_the_tenant_to_be_named_among_several_claims(
+    shop: Reportq, declared: str
+) -> None:
     shop.write("access.toml", 'claims = { sku.type = "text", tenant.type = "text" }')
     keys = declared + "\n" + table("t", "select * from sku_total where tenant = $tenant")
     shop.define("db", keys.replace('"app.tenant_id" = "$tenant"', 'app.sku = "$sku"'))
 
-    cause = "is a view" if declared else "has no access rule"
-    assert cause in shop.refusal("db", "--claim=tenant=acme", "--claim=sku=anvil")
+    assert "say which claim tells tenants apart" in shop.refusal(
+        "db", "--claim=tenant=acme", "--claim=sku=anvil"
+    )
 
 
 def test_another_claim_cannot_share_the_tables_in_a_view(shop: Reportq) -> None:

@@ -62,6 +62,12 @@ impl AccessFile {
         self.claims.keys()
     }
 
+    /// The name of the claim that keeps tenants apart: `tenant`, or else the only claim, unless that is a list.
+    pub fn tenant_name(&self) -> Option<&String> {
+        let only = self.claims.first().filter(|(_, claim)| self.claims.len() == 1 && !claim.list);
+        self.tenant.as_ref().or(only.map(|(name, _)| name))
+    }
+
     /// What the caller's identity calls the claim that has this name under `[claims]`.
     pub fn claim(&self, name: &str) -> Option<&str> {
         self.claims.get_key_value(name).map(|(name, claim)| claim.claim.as_deref().unwrap_or(name))

@@ -98,7 +98,7 @@ impl Definition {
     /// The claim that names a caller's tenant, as the caller's identity spells it.
     pub fn tenant_claim(&self) -> Option<&str> {
         let file = self.access_file.as_ref()?;
-        file.claim(file.tenant.as_ref()?)
+        file.claim(file.tenant_name()?)
     }
 
     /// The names of the parameters that take their value from this claim.

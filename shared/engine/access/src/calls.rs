@@ -38,8 +38,8 @@ const REFUSED_IN_POSTGRES: [&str; 28] = [
     "ts_stat",
     "xpath_table",
 ];
-const HARMLESS_IN_POSTGRES: [&str; 7] =
-    ["pg_backend_pid", "pg_column_size", "pg_input_is_valid", "pg_size_", "pg_sleep", "pg_typeof", "pg_collation_for"];
+const HARMLESS_IN_POSTGRES: [&str; 6] =
+    ["pg_backend_pid", "pg_column_size", "pg_size_", "pg_sleep", "pg_typeof", "pg_collation_for"];
 /// These read files or other servers, or keep a value that a condition saw in another tenant's row.
 const REFUSED_IN_MYSQL: [&str; 4] = ["get_lock", "last_insert_id", "load_file", "spider_"];
 

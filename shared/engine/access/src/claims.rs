@@ -89,7 +89,7 @@ fn claims_of_rules(definition: &Definition) -> BTreeSet<String> {
                 ReadKind::Table if named.is_empty() && matches!(table.source, Source::Postgres(_)) => {
                     pending.extend(rules_where(definition, |rule| may_be_parent(rule, &read)));
                     let file = definition.access_file().filter(|_| read.filters.is_empty() && table.tenancy.is_none());
-                    claims.extend(file.and_then(|file| file.tenant.as_ref().or(file.claim_names().next())).cloned());
+                    claims.extend(file.and_then(|file| file.tenant_name()).cloned());
                 }
                 ReadKind::Table | ReadKind::Function => pending.extend(named),
                 ReadKind::With(_) | ReadKind::Unknown => {}

@@ -98,6 +98,11 @@ impl Rules<'_> {
             return Err(mistake(place, "is reached again by its own rule, through `in`"));
         }
         let rules = self.rules_of(table, place)?;
+        if rules.iter().all(|rule| rule.is_in_definition) && !self.is_the_tenants_own(&table.path) {
+            self.check_tenant_is_known(place, || {
+                format!("has no access rule in access.toml. {}", self.rule_to_add(table))
+            })?;
+        }
         let mut protection = Protection::default();
         if rules.is_empty() {
             protection = self.protect_without_a_rule(table, place)?;
@@ -122,6 +127,17 @@ impl Rules<'_> {
             }
         }
         Ok(protection)
+    }
+
+    /// A query's filter, an `[access]` rule and a policy count only if they read the tenant's claim. So `access.toml`
+    /// must say which claim that is.
+    fn check_tenant_is_known(&self, place: &Mistake, why: impl Fn() -> String) -> Result<(), Mistake> {
+        let has_claims = self.definition.access_file().is_some_and(|file| file.claim_names().next().is_some());
+        if has_claims && self.definition.tenant_claim().is_none() {
+            let advice = "Or say which claim tells tenants apart, with `tenant = \"…\"` at the top of access.toml";
+            return Err(mistake(place, format!("{}. {advice}", why())));
+        }
+        Ok(())
     }
 
     fn apply(

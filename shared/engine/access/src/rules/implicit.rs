@@ -44,7 +44,7 @@ impl Rules<'_> {
         if is_shared_by_all {
             return because("none, since it is in `shared_tables`");
         }
-        if claims.is_empty() || self.is_tenant_in_doubt() {
+        if claims.is_empty() {
             return Err(self.no_rule(table, None, place));
         }
         let mut protection = Protection::default();
@@ -65,25 +65,10 @@ impl Rules<'_> {
             declared.partition(|param| self.lists_as_shared(param, &table.path));
         let mut claims: BTreeSet<_> = filtering.iter().filter_map(|param| param.claim.as_deref()).collect();
         claims.extend(tenant.filter(|tenant| sharing.iter().all(|param| param.claim.as_deref() != Some(tenant))));
-        if tenant.is_none() && !is_own {
-            // Any claim that the report takes from `access.toml` may then be the tenant's.
-            let is_undeclared = |claim: &&str| {
-                self.definition.parameters_from(claim).all(|name| self.definition.params[name].is_implied)
-            };
-            claims.extend(
-                self.definition.params.values().filter_map(|param| param.claim.as_deref()).filter(is_undeclared),
-            );
-        }
         if let Some(tenancy) = self.table_of(&table.path).and_then(|table| table.tenancy.as_ref()).filter(|_| is_own) {
             claims.retain(|claim| self.definition.params[&tenancy.parameter].claim.as_deref() != Some(claim));
         }
         claims
-    }
-
-    /// Whether `access.toml` has several claims, and neither it nor the definition says which must filter a table.
-    fn is_tenant_in_doubt(&self) -> bool {
-        let has_several = self.definition.access_file().is_some_and(|file| file.claim_names().count() > 1);
-        has_several && self.definition.tenant_claim().is_none() && self.definition.filtering_claims().next().is_none()
     }
 
     /// `shared_tables` may name a stored table, or the definition's table whose `query` reads it.

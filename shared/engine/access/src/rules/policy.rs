@@ -58,7 +58,7 @@ impl Rules<'_> {
         self.settings_where(|bound| bound == claim)
     }
 
-    /// The settings of the tenant's claim, or of any claim where the catalog names no tenant.
+    /// The settings of the tenant's claim, or of any claim where it is not known which is the tenant's.
     pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
         self.settings_where(|claim| self.definition.tenant_claim().is_none_or(|tenant| tenant == claim))
     }
@@ -106,6 +106,9 @@ impl Rules<'_> {
         place: &Mistake,
     ) -> Result<PolicyQuestion, Mistake> {
         self.check_chosen_settings(place)?;
+        self.check_tenant_is_known(place, || {
+            "is left to policies, which may read any claim. Give it a `where` rule".into()
+        })?;
         let why = format!(
             "is left to the database, but no row-level security policy limits it by `{}`, so callers would get rows \
              that are not theirs.",
