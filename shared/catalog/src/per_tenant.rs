@@ -87,6 +87,11 @@ impl Definition {
                 };
                 let param = &self.params[parameter];
                 let placeholder = format!("{{{name}}}");
+                if self.is_tenant_in_doubt() {
+                    return Err(fault(format!(
+                        "`{key}` can name only the tenant's claim, so set `tenant` in access.toml"
+                    )));
+                }
                 let is_other_claim = self.tenant_claim().is_some_and(|claim| param.claim.as_deref() != Some(claim));
                 let is_second = found.as_ref().is_some_and(|first| first.placeholder != placeholder);
                 if param.list || is_other_claim || is_second {

@@ -55,9 +55,9 @@ class Generator:
     def query(self, depth: int, named: dict[str, Columns], outer: list[Input]) -> str:
         """`named` are the `with` queries in reach, and `outer` the inputs of enclosing selects."""
         start = ""
-        # In MariaDB, a subquery's `with` cannot read an outer one, and takes a table of that name.
-        is_ambiguous = self.kind == "mariadb" and any(name in COLUMNS for name in named)
-        if depth > 0 and self.chance(0.3) and not is_ambiguous:
+        # Where an inner `with` reads an outer one, MariaDB 10.11 may take a table for it, or crash.
+        may_have_with = self.kind != "mariadb" or not named
+        if depth > 0 and self.chance(0.3) and may_have_with:
             start, named = self.with_clause(depth, named)
         body = self.select(depth, named, outer)
         if depth > 0 and not outer and self.chance(0.25):
@@ -82,9 +82,7 @@ class Generator:
             # A `with` query that is named like a table must not capture that name in a rule.
             name = self.random.choice([self.fresh(), self.fresh(), "invoices", "invoice_lines"])
             if name not in parts:
-                # MariaDB 10.11 can crash on a `with` query that holds another of the same name.
-                inner = 0 if self.kind == "mariadb" and name in COLUMNS else depth - 1
-                parts[name] = f"{name} as ({self.query(inner, named, [])})"
+                parts[name] = f"{name} as ({self.query(depth - 1, named, [])})"
                 named = named | {name: RESULT}
         return f"with {', '.join(parts.values())} ", named
 

@@ -245,3 +245,27 @@ def test_without_a_named_tenant_no_other_claim_stands_in_for_it(
     reportq.define("r", f'sql = "select * from sales where region = $region"\n{keys}\n{rule}')
 
     assert "`sales`" in reportq.refusal("r", ACME, "--claim=region=eu")
+
+
+BY_REGION = 'tables.sales.path = "eu/sales.csv"\naccess.tables.sales.where = "region = $region"'
+IN_REGION = 'tables.sales.path = "{region}/sales.csv"'
+TENANT_PARAMETER = 'params.tenant = { type = "text", claim = "tenant_id" }'
+
+
+@pytest.mark.parametrize(
+    ("access", "keys", "cause"),
+    [
+        ('tenant = "tenant_id"\nclaims.tenant_id.type = "text"', BY_REGION, "cannot be shared"),
+        ('claims = { tenant_id.type = "text", region.type = "text" }', IN_REGION, "`tenant`"),
+        ('claims.region.type = "text"', f"{IN_REGION}\n{TENANT_PARAMETER}", "no access rule"),
+    ],
+)
+def test_a_region_is_not_taken_for_the_tenant(
+    reportq: Reportq, access: str, keys: str, cause: str
+) -> None:
+    reportq.write("access.toml", access)
+    reportq.write("eu/sales.csv", "tenant_id,region\nacme,eu\nglobex,eu\n")
+    region = 'params.region = { type = "text", claim = "region" }'
+    reportq.define("r", f'sql = "from sales"\n{region}\n{keys}')
+
+    assert cause in reportq.refusal("r", ACME, "--claim=region=eu")

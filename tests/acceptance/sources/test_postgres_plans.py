@@ -298,6 +298,14 @@ def test_a_view_needs_the_tenant_to_be_named_among_several_claims(
     )
 
 
+def test_without_a_tenant_every_claim_must_limit_a_policy(shop: Reportq) -> None:
+    top = 'params.sku = { type = "text", claim = "sku" }\naccess.tables.by_sku.policy = true'
+    keys = table("t", "table by_sku").replace("search_path", 'app.sku = "$sku", search_path')
+    shop.define("db", f"{TENANT}\n{top}\n{keys}")
+
+    assert "limits it by `app.tenant_id`" in shop.refusal("db", *ACME, "--claim=sku=anvil")
+
+
 def test_another_claim_cannot_share_the_tables_in_a_view(shop: Reportq) -> None:
     plan = 'params.plan = { type = "text", claim = "plan", shared_tables = ["t"] }'
     define(shop, "select *, $plan::text from as_owner", plan)

@@ -101,7 +101,7 @@ def test_a_parents_policy_does_not_cover_a_view(shop: Reportq) -> None:
 
 @pytest.mark.parametrize(
     ("tenant", "cause"),
-    [('tenant = "org"', "do not pass the tenant's claim"), ("", "might choose the tenant")],
+    [('tenant = "org"', "do not pass the tenant's claim"), ("", "say which claim")],
 )
 def test_a_caller_cannot_choose_the_tenant_that_a_policy_reads(
     shop: Reportq, tenant: str, cause: str

@@ -101,6 +101,13 @@ impl Definition {
         file.claim(file.tenant_name()?)
     }
 
+    /// Whether `access.toml` has claims, but does not say which of them is the tenant's.
+    pub fn is_tenant_in_doubt(&self) -> bool {
+        self.access_file
+            .as_ref()
+            .is_some_and(|file| file.claim_names().next().is_some() && file.tenant_name().is_none())
+    }
+
     /// The names of the parameters that take their value from this claim.
     pub fn parameters_from(&self, claim: &str) -> impl Iterator<Item = &String> {
         self.params.iter().filter(move |(_, param)| param.claim.as_deref() == Some(claim)).map(|(name, _)| name)

@@ -122,8 +122,8 @@ impl Rules<'_> {
                 return Err(self.untrusted_view(table, place));
             }
             if protection.policies.is_empty() {
-                let settings = self.tenant_settings().ok_or_else(|| self.untrusted_view(table, place))?;
-                protection.policies.push(self.policy_question(table, settings, place)?);
+                let questions = self.questions_by_tenant(table, place)?;
+                protection.policies.extend(questions.ok_or_else(|| self.untrusted_view(table, place))?);
             }
         }
         Ok(protection)
@@ -132,9 +132,8 @@ impl Rules<'_> {
     /// A query's filter, an `[access]` rule and a policy count only if they read the tenant's claim. So `access.toml`
     /// must say which claim that is.
     fn check_tenant_is_known(&self, place: &Mistake, why: impl Fn() -> String) -> Result<(), Mistake> {
-        let has_claims = self.definition.access_file().is_some_and(|file| file.claim_names().next().is_some());
-        if has_claims && self.definition.tenant_claim().is_none() {
-            let advice = "Or say which claim tells tenants apart, with `tenant = \"…\"` at the top of access.toml";
+        if self.definition.is_tenant_in_doubt() {
+            let advice = "Or say which claim tells tenants apart, with `tenant = \"…\"` at the top of access.toml. It cannot be a list";
             return Err(mistake(place, format!("{}. {advice}", why())));
         }
         Ok(())
@@ -162,8 +161,8 @@ impl Rules<'_> {
             protection.filters.extend(filters.map_err(in_rule)?);
         }
         if rule.policy {
-            let settings = self.tenant_settings().ok_or_else(|| self.policy_without_a_claim(place))?;
-            protection.policies.push(self.policy_question(table, settings, place)?);
+            let questions = self.questions_by_tenant(table, place)?;
+            protection.policies.extend(questions.ok_or_else(|| self.policy_without_a_claim(place))?);
         }
         let Some(((name, key), column)) = rule.parent_key().zip(rule.column.as_ref()) else { return Ok(()) };
         let parent = self

@@ -88,7 +88,7 @@ pub struct View {
     pub members: Vec<ViewMember>,
     /// The functions that it calls and that are neither built in nor an extension's.
     pub functions: Vec<TablePath>,
-    /// Those of them that give rows.
+    /// The functions of that list that give rows.
     pub row_functions: Vec<TablePath>,
 }
 

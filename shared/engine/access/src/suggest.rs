@@ -47,7 +47,7 @@ pub fn suggest(
     let columns: Vec<_> = if options.columns.is_empty() { guess.into_iter().collect() } else { options.columns };
     let example = columns.iter().find_map(|name| having(tables, name).next());
     let example = example.ok_or("found no column that tells a row's tenant; name it with --column")?;
-    let in_catalog = catalog.access_file().and_then(|file| file.claim(file.tenant.as_ref()?)).map(str::to_owned);
+    let in_catalog = catalog.access_file().and_then(|file| file.claim(file.tenant_name()?)).map(str::to_owned);
     let claim = options.claim.or(in_catalog).or(claim_of_filter).unwrap_or_else(|| example.name.clone());
     let name = claim.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
 

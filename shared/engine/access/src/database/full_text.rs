@@ -18,7 +18,7 @@ pub(super) fn line_of_scored_search(query: &Query) -> Option<usize> {
 struct Searches {
     /// The address and the line of each search.
     all: Vec<(*const Expr, usize)>,
-    /// Those in boolean mode that stand in a `where`, joined only by `and`, `or` and `not`.
+    /// The searches in boolean mode that stand in a `where`, joined only by `and`, `or` and `not`.
     plain: Vec<*const Expr>,
     /// The result, or a `limit`, takes rows in the order in which they come, which for a search is by score.
     has_open_order: bool,

@@ -39,6 +39,9 @@ impl Rules<'_> {
         if let Some(rule) = rules.iter().find(|rule| rule.policy) {
             return Err(self.definition.rule_mistake(rule, "a function has no policies; give it a `where`"));
         }
+        if !rules.is_empty() && rules.iter().all(|rule| rule.is_in_definition) {
+            self.check_tenant_is_known(place, || "has a rule only under [access]. Move it to access.toml".into())?;
+        }
         for function in called.iter().filter(|function| self.gives_tenants_rows(function)) {
             let rows = StoredTable { path: function.path.clone(), ..function.result.clone() };
             if rules.iter().all(|rule| rule.shared) || !self.keep_tenants_apart(&rows, &rules) {

@@ -57,7 +57,7 @@ impl Rules<'_> {
     /// The tenant's claim, and that of each parameter that is meant to limit rows and does not call the table shared.
     fn claims_to_filter_by(&self, table: &StoredTable, is_own: bool) -> BTreeSet<&str> {
         let tenant = self.definition.tenant_claim();
-        if is_own && tenant.is_some() {
+        if is_own && self.definition.access_file().is_some_and(|file| file.tenant.is_some()) {
             return BTreeSet::new();
         }
         let declared = self.definition.filtering_claims().map(|(_, param)| param);

@@ -23,9 +23,9 @@ pub struct PolicyQuestion {
     pub settings_of_caller: Vec<String>,
     /// The table itself, or the tables inside a view.
     pub tables: Vec<TablePath>,
-    /// Those of `tables` that a view reads past any policy. They fail the question whatever the plan shows.
+    /// The tables that a view reads past any policy. They fail the question whatever the plan shows.
     pub unprotected: Vec<TablePath>,
-    /// Those of `tables` that only a trusted view's own condition limits. It must compare a column with the setting.
+    /// The tables that only a trusted view's own condition limits. It must compare a column with the setting.
     pub without_policy: Vec<TablePath>,
     /// A view's plan does not tell its own conditions from the policies of its tables, or from the conditions of a
     /// trusted view inside it. So each of those must also pass when it is read by itself.
@@ -58,9 +58,28 @@ impl Rules<'_> {
         self.settings_where(|bound| bound == claim)
     }
 
-    /// The settings of the tenant's claim, or of any claim where it is not known which is the tenant's.
-    pub(super) fn tenant_settings(&self) -> Option<Vec<String>> {
-        self.settings_where(|claim| self.definition.tenant_claim().is_none_or(|tenant| tenant == claim))
+    /// Asks whether the tenant's claim limits the table. Where it is not known which claim that is, each one that is
+    /// meant to limit rows must. Gives `None` if `settings` lack one of them.
+    pub(super) fn questions_by_tenant(
+        &self,
+        table: &StoredTable,
+        place: &Mistake,
+    ) -> Result<Option<Vec<PolicyQuestion>>, Mistake> {
+        self.check_tenant_is_known(place, || {
+            "is left to policies, which may read any claim. Give it a `where` rule".into()
+        })?;
+        let claims: BTreeSet<_> = match self.definition.tenant_claim() {
+            Some(tenant) => [tenant].into(),
+            None => {
+                let params = self.definition.params.values().filter(|param| param.filters);
+                let filtering = params.filter(|param| !self.lists_as_shared(param, &table.path));
+                filtering.filter_map(|param| param.claim.as_deref()).collect()
+            }
+        };
+        let settings: Option<Vec<_>> = claims.into_iter().map(|claim| self.settings_of(claim)).collect();
+        let Some(settings) = settings.filter(|settings| !settings.is_empty()) else { return Ok(None) };
+        let questions = settings.into_iter().map(|settings| self.policy_question(table, settings, place));
+        questions.collect::<Result<_, _>>().map(Some)
     }
 
     /// A policy can read a setting in more ways than its plan shows. So the catalog must vouch for each setting whose
@@ -106,9 +125,6 @@ impl Rules<'_> {
         place: &Mistake,
     ) -> Result<PolicyQuestion, Mistake> {
         self.check_chosen_settings(place)?;
-        self.check_tenant_is_known(place, || {
-            "is left to policies, which may read any claim. Give it a `where` rule".into()
-        })?;
         let why = format!(
             "is left to the database, but no row-level security policy limits it by `{}`, so callers would get rows \
              that are not theirs.",

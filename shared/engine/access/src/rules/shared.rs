@@ -80,14 +80,19 @@ impl Rules<'_> {
         }
     }
 
-    /// A column of this table that has the name of another table's tenant column.
+    /// A column of this table that has the name of another table's tenant column, or of the tenant's claim.
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
         let is_primary_key = |found: &TenantColumn| {
             let key = self.schema.found(&found.table).and_then(|table| table.primary_key.as_deref());
             // Files and Athena have no keys to ask about.
             [key, Some("id")].into_iter().flatten().any(|key| name_key(key) == name_key(&found.column))
         };
-        self.tenant_columns().into_iter().find(|found| table.column(&found.column).is_some() && !is_primary_key(found))
+        let tenant = self.definition.access_file().and_then(|file| file.tenant_name());
+        let named_alike = tenant.map(|name| TenantColumn { table: table.path.clone(), column: name.clone() });
+        self.tenant_columns()
+            .into_iter()
+            .chain(named_alike)
+            .find(|found| table.column(&found.column).is_some() && !is_primary_key(found))
     }
 
     /// The tables that must be described to learn whether their tenant column is their primary key.

@@ -80,7 +80,9 @@ impl Conditions {
 
     /// Permissive policies are joined by `or` too. Each branch must limit the rows, or plainly be meant to add some.
     fn limit_of_branches(&mut self, branches: &[&str]) -> Limit {
-        let (mut compared, mut others, mut are_all_direct) = (None::<Vec<String>>, Vec::new(), true);
+        let mut compared: Option<Vec<String>> = None;
+        let mut others = Vec::new();
+        let mut are_all_direct = true;
         for branch in branches {
             match self.limit(branch) {
                 Limit::By { is_direct, columns } => {
