@@ -46,6 +46,7 @@ def mistakes(reportq: Reportq, *flags: str) -> str:
         (CLAIMS + 'a = { column = "x", in = "b.x" }\nb.shared = true', "would filter nothing"),
         (CLAIMS + 'a = { column = "x", in = "b.x" }\nb = { column = "x", in = "a.x" }', "loop"),
         (CLAIMS + "a.shared = true\nA.policy = true", "has a rule already, as `a`"),
+        ("tables.a.policy = true", "declare that under [claims]"),
         (CLAIMS + "billing.a = { shared = true }", "put it in quotes"),
         (CLAIMS + 'trusted = ["f"]', "`trusted` belongs at the top"),
         (f'tenant = "tenant"\n{CLAIMS}', "did you mean `tenant_id`?"),

@@ -40,6 +40,7 @@ create function archive.plain() returns bigint language sql as 'select billing.u
 create function {LONG_NAME}() returns bigint language sql as 'select unpaid_total()';
 create function totals() returns table(tenant_id text, total int) language sql
     as 'select tenant_id, total from invoices';
+create function records() returns setof record language sql as 'select * from totals()';
 create table documents (title text); create table contracts (tenant_id text) inherits (documents);
 """
 MYSQL = """
@@ -247,13 +248,15 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
         ("select totals()::text from totals()", f"totals.{OWN}", "only in `from`"),
         ("select * from totals() with ordinality", f"totals.{OWN}", "would number every tenant's"),
         ("select * from totals()", "totals.policy = true", "a function has no policies"),
+        ("select * from records() r (t text, n int)", "", "returns `record`"),
+        ("select * from records() r (tenant_id text, n int)", "records.shared = true", "by tenant"),
         ("select archive.plain()", "", 'add "archive.plain" to `trusted`'),
     ],
 )
 def test_trust_does_not_open_the_rows_of_a_function(
     reportq: Reportq, pg: Source, query: str, rule: str, cause: str
 ) -> None:
-    define(reportq, pg, query, rule, trusted=("all_invoices", "totals", "plain"))
+    define(reportq, pg, query, rule, trusted=("all_invoices", "totals", "records", "plain"))
 
     assert cause in reportq.refusal("r", *AS_CALLER)
 

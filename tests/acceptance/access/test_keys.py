@@ -269,3 +269,52 @@ def test_a_region_is_not_taken_for_the_tenant(
     reportq.define("r", f'sql = "from sales"\n{region}\n{keys}')
 
     assert cause in reportq.refusal("r", ACME, "--claim=region=eu")
+
+
+REGION_PARAMETER = 'params.region = { type = "text", claim = "region" }'
+BOTH_CLAIMS = f"{TENANT_PARAMETER}\n{REGION_PARAMETER}"
+SALES = "id,tenant_id,region\n1,acme,eu\n2,globex,eu\n"
+
+
+@pytest.mark.parametrize("access", [None, "tables.products.shared = true"])
+def test_a_rule_by_region_does_not_replace_a_filter_by_tenant(
+    reportq: Reportq, access: str | None
+) -> None:
+    if access:
+        reportq.write("access.toml", access)
+    reportq.write("eu/sales.csv", SALES)
+    keys = f"{BOTH_CLAIMS}\n{BY_REGION}"
+    reportq.define("r", f'sql = "select id from sales where tenant_id = $tenant"\n{keys}')
+    assert rows(reportq.run("r", ACME, "--claim=region=eu")) == [["1"]]
+
+    slip = "select (select count(*) from sales) from sales where tenant_id = $tenant"
+    reportq.define("r", f'sql = "{slip}"\n{keys}')
+    assert "in some reads only" in reportq.refusal("r", ACME, "--claim=region=eu")
+
+
+def test_a_parent_in_shared_tables_does_not_keep_tenants_apart(reportq: Reportq) -> None:
+    reportq.write("access.toml", 'claims.tenant_id.type = "text"')
+    reportq.write("stores.csv", "id,region\n1,eu\n2,eu\n")
+    reportq.write("sales.csv", SALES)
+    definition = f"""
+    sql = "select s.*, $tenant from sales s join stores t using (id) where t.region = $region"
+    tables = {{ sales.path = "sales.csv", stores.path = "stores.csv" }}
+    params.tenant = {{ type = "text", claim = "tenant_id", shared_tables = ["stores"] }}
+    {REGION_PARAMETER}
+    access.tables.sales = {{ column = "id", in = "stores.id" }}
+    """
+    reportq.define("r", definition)
+
+    assert "would not keep tenants apart" in reportq.refusal("r", ACME, "--claim=region=eu")
+
+
+@pytest.mark.parametrize("claim", ["tenant_id", "custom:tenant_id", "https://a.example/tenant_id"])
+def test_a_column_named_like_the_identitys_claim_is_not_shared(
+    reportq: Reportq, claim: str
+) -> None:
+    claims = f'claims.org = {{ type = "text", claim = "{claim}" }}'
+    reportq.write("access.toml", f"{claims}\ntables.sales.shared = true")
+    reportq.write("sales.csv", SALES)
+    reportq.define("r", 'sql = "from sales"\ntables.sales.path = "sales.csv"')
+
+    assert "cannot be shared" in reportq.refusal("r", f"--claim={claim}=acme")

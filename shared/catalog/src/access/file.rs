@@ -92,6 +92,10 @@ impl AccessFile {
             );
             faults.push(Fault::at(&["claims", name], why));
         }
+        if self.claims.is_empty() {
+            let why = "a policy must limit the table by the tenant's claim, so declare that under [claims]";
+            faults.extend(self.tables.values().filter(|rule| rule.policy).map(|rule| rule.fault(why)));
+        }
         let Some(tenant) = &self.tenant else { return faults };
         match self.claims.get(tenant) {
             None => {

@@ -54,20 +54,23 @@ impl Definition {
         of_file.chain(self.access.iter().flat_map(|own| &own.trusted))
     }
 
-    /// Whether a rule keeps tenants apart, itself or by the rules that its `in` leads to. Where the catalog names no
-    /// tenant, any claim may be the tenant's.
+    /// Whether a rule keeps tenants apart. Where the catalog names no tenant, any claim may be the tenant's.
     pub fn tells_the_tenant(&self, rule: &Rule) -> bool {
-        let tenant = self.tenant_claim();
+        self.limits_by(rule, |claim| self.tenant_claim().is_none_or(|tenant| tenant == claim))
+    }
+
+    /// Whether a rule reads a claim that `is_meant`, itself or by the rules that its `in` leads to.
+    pub fn limits_by(&self, rule: &Rule, is_meant: impl Fn(&str) -> bool) -> bool {
         let reads_it = |rule: &Rule| {
             let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
-            rule.policy || parameters.any(|name| tenant.is_none() || self.params[name].claim.as_deref() == tenant)
+            rule.policy || parameters.any(|name| self.params[name].claim.as_deref().is_some_and(&is_meant))
         };
         let rule_of = |table: &[String]| {
             let alike = self.rules().filter(|rule| may_be_same_name(&rule.table_parts(), table));
             alike.min_by_key(|rule| rule.table_parts().len() != table.len())
         };
         let parent_of = |rule: &&Rule| rule.parent_key().and_then(|(table, _)| rule_of(&table));
-        // A parent that has no rule is filtered by the tenant's claim in the query, unless it is the tenant's own.
+        // A parent that has no rule is filtered by every claim in the query, unless it is the tenant's own.
         let has_own_sources = self.tables.values().any(|table| table.tenancy.is_some());
         let ends_at_a_filter =
             |rule: &Rule| !has_own_sources && rule.parent_key().is_some_and(|(table, _)| rule_of(&table).is_none());

@@ -196,7 +196,7 @@ impl<'a> Restriction<'a> {
                 return if is_also_a_table { rewrite.rename_with(read, declared) } else { Ok(()) };
             }
             ReadKind::Function if !self.may_give_rows(&read.name) => return Err(unreachable()),
-            ReadKind::Function => match rules.protect_function(&read.name, &read.place)? {
+            ReadKind::Function => match rules.protect_function(read)? {
                 Some(protection) => (StoredTable::named(read.name.clone()), protection),
                 None => return Ok(()),
             },

@@ -108,6 +108,7 @@ impl Rules<'_> {
             protection = self.protect_without_a_rule(table, place)?;
         } else {
             self.check_rules_without_tenant(table, &rules)?;
+            self.keep_filters_beside(&rules, table, place, &mut protection)?;
         }
         self.check_rule_is_for_this_source(table, &rules, place)?;
         self.check_child_tables(table, &rules, place)?;

@@ -7,8 +7,8 @@ use reportq_catalog::{
 
 use super::{Protection, Rules};
 use crate::{
-    reads::mistake,
-    schema::{Origin, StoredFunction, StoredTable},
+    reads::{Read, mistake},
+    schema::{Origin, StoredColumn, StoredFunction, StoredTable},
 };
 
 impl Rules<'_> {
@@ -31,7 +31,8 @@ impl Rules<'_> {
     }
 
     /// The protection of a call in `from`. Gives `None` for a built-in function that has no rule.
-    pub fn protect_function(&self, name: &[String], place: &Mistake) -> Result<Option<Protection>, Mistake> {
+    pub fn protect_function(&self, read: &Read) -> Result<Option<Protection>, Mistake> {
+        let Read { name, place, .. } = read;
         let rules = self.rules_of_function(name);
         let is_called =
             |function: &&StoredFunction| function.origin == Origin::User && may_be_same_name(&function.path, name);
@@ -42,8 +43,22 @@ impl Rules<'_> {
         if !rules.is_empty() && rules.iter().all(|rule| rule.is_in_definition) {
             self.check_tenant_is_known(place, || "has a rule only under [access]. Move it to access.toml".into())?;
         }
-        for function in called.iter().filter(|function| self.gives_tenants_rows(function)) {
-            let rows = StoredTable { path: function.path.clone(), ..function.result.clone() };
+        // A function that returns `record` has the columns that its call defines, under any names.
+        let defined = read.alias.iter().flat_map(|alias| &alias.columns).filter(|column| column.data_type.is_some());
+        let defined: Vec<_> =
+            defined.map(|column| StoredColumn { name: column.name.value.clone(), ..StoredColumn::default() }).collect();
+        if !defined.is_empty() && !called.is_empty() && rules.is_empty() {
+            let why =
+                "is a function that returns `record`, whose rows may be any table's. Give it a rule under its name";
+            return Err(mistake(place, why));
+        }
+        for function in called.iter().copied() {
+            let mut function = function.clone();
+            function.result.columns.extend(defined.iter().cloned());
+            if !self.gives_tenants_rows(&function) {
+                continue;
+            }
+            let rows = StoredTable { path: function.path, ..function.result };
             if rules.iter().all(|rule| rule.shared) || !self.keep_tenants_apart(&rows, &rules) {
                 let rule = self.rule_to_add(&StoredTable { path: name.to_vec(), ..rows });
                 let why = format!("is a function that gives tenants' rows, so it needs a rule by tenant too. {rule}");

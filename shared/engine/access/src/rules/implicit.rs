@@ -1,10 +1,10 @@
-//! What protects a table that has no rule in `access.toml` or `[access]`.
+//! What protects a table apart from a rule in `access.toml` or `[access]`.
 
 use std::collections::BTreeSet;
 
 use reportq_catalog::{
     Mistake, Param,
-    access::{may_be_same_name, name_parts},
+    access::{Rule, may_be_same_name, name_parts},
     name_key,
     table::{DynamoDbSource, Source},
 };
@@ -52,6 +52,35 @@ impl Rules<'_> {
             self.protect_by(claim, table, place, &mut protection)?;
         }
         Ok(protection)
+    }
+
+    /// Where the catalog declares no claims, any that the query filters a table by may be the tenant's. So a rule
+    /// that reads only other claims does not take that filter's place.
+    pub(super) fn keep_filters_beside(
+        &self,
+        rules: &[&Rule],
+        table: &StoredTable,
+        place: &Mistake,
+        protection: &mut Protection,
+    ) -> Result<(), Mistake> {
+        let has_claims = self.definition.access_file().is_some_and(|file| file.claim_names().next().is_some());
+        if has_claims || rules.iter().all(|rule| rule.shared) {
+            return Ok(());
+        }
+        let reads = self.reads.iter().chain(self.related).filter(|read| self.is_read_of(read, table));
+        let filters = reads.flat_map(|read| &read.filters).filter(|filter| table.column(&filter.column).is_some());
+        let filtered_by: BTreeSet<_> = filters.map(|filter| filter.claim.as_str()).collect();
+        let claims = self.claims_to_filter_by(table, self.is_the_tenants_own(&table.path));
+        for claim in claims.intersection(&filtered_by) {
+            if !rules.iter().any(|rule| self.definition.limits_by(rule, |read| read == *claim)) {
+                let why = format!(
+                    "is filtered by the claim `{claim}` in some reads only, and its rule does not read that claim. Add \
+                     it to the rule, or name the tenant's claim in access.toml"
+                );
+                self.protect_by(claim, table, place, protection).map_err(|_| mistake(place, why))?;
+            }
+        }
+        Ok(())
     }
 
     /// The tenant's claim, and that of each parameter that is meant to limit rows and does not call the table shared.

@@ -23,6 +23,9 @@ impl Rules<'_> {
         if source.is_some_and(|source| source.query().is_some()) {
             return Ok(Protection::default());
         }
+        if self.rules_of(parent, place)?.is_empty() && self.is_in_shared_tables(&parent.path) {
+            return Err(mistake(place, "has no rule and is in `shared_tables`, so `in` would not keep tenants apart"));
+        }
         let protection = self.protect_below(children, parent, place)?;
         let is_filtered = !protection.filters.is_empty()
             || !protection.policies.is_empty()
@@ -84,10 +87,14 @@ impl Rules<'_> {
             let stored = path.join(".");
             return Err(format!("the `query` of `{name}` does not just select `{key}` from the database's `{stored}`"));
         }
-        if self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, path)) {
+        if self.is_in_shared_tables(path) {
             return Err(format!("`{name}` is in `shared_tables`, so `in` would filter nothing"));
         }
         Ok(table.clone())
+    }
+
+    fn is_in_shared_tables(&self, path: &[String]) -> bool {
+        self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, path))
     }
 }
 

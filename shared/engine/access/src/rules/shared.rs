@@ -87,8 +87,11 @@ impl Rules<'_> {
             // Files and Athena have no keys to ask about.
             [key, Some("id")].into_iter().flatten().any(|key| name_key(key) == name_key(&found.column))
         };
-        let tenant = self.definition.access_file().and_then(|file| file.tenant_name());
-        let named_alike = tenant.map(|name| TenantColumn { table: table.path.clone(), column: name.clone() });
+        let name = self.definition.access_file().and_then(|file| file.tenant_name()).map(String::as_str);
+        // An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
+        let claim = self.definition.tenant_claim().and_then(|claim| claim.rsplit([':', '/', '.']).next());
+        let names = name.into_iter().chain(claim);
+        let named_alike = names.map(|name| TenantColumn { table: table.path.clone(), column: name.to_owned() });
         self.tenant_columns()
             .into_iter()
             .chain(named_alike)
