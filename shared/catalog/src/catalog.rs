@@ -70,12 +70,12 @@ impl Catalog {
             destinations,
             schedules: schedules.collect(),
         };
-        catalog.keep_tenants_apart(manifest);
+        catalog.rules_keep_tenants_apart(manifest);
         catalog
     }
 
     /// Tells each definition what it must know of the others, where tenants have sources of their own.
-    fn keep_tenants_apart(&mut self, manifest: &Manifest) {
+    fn rules_keep_tenants_apart(&mut self, manifest: &Manifest) {
         let is_broken = |path: &String| {
             self.reports.iter().any(|(name, parsed)| {
                 parsed.is_err() && path.rsplit_once('.').is_some_and(|(stem, _)| stem == format!("reports/{name}"))

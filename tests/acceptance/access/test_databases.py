@@ -52,6 +52,7 @@ create table attachments (
     invoice_id int not null, foreign key (invoice_id) references invoices (id));
 create table memos (tenant_id varchar(20), body text, fulltext (body));
 insert into memos values ('acme', 'merger'), ('acme', 'lunch'), ('globex', 'merger');
+create table faq (body text, fulltext (body)); insert into faq values ('refund'), ('shipping');
 create table flags (tenant_id text, bits bit(8), secret int invisible);
 insert into flags (tenant_id, bits, secret) values ('acme', 65, 1), ('ACME', 66, 2);
 """
@@ -190,7 +191,7 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
 def test_what_no_rule_can_reach_is_refused_on_mysql(
     reportq: Reportq, my: Source, query: str, cause: str
 ) -> None:
-    define(reportq, my, query)
+    define(reportq, my, query, f"memos.{OWN}")
 
     assert cause in reportq.refusal("r", *AS_CALLER)
 
@@ -208,6 +209,13 @@ def test_a_full_text_search_may_pick_rows(reportq: Reportq, my: Source) -> None:
     reportq.write("reports/r.toml", my.definition(query, words))
 
     assert rows(reportq.run("r", *AS_CALLER)) == [["acme", "merger"]]
+
+
+def test_a_shared_table_may_be_searched_by_score(reportq: Reportq, my: Source) -> None:
+    query = "select body from faq where match(body) against('refund')"
+    define(reportq, my, query, "faq.shared = true")
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["refund"]]
 
 
 def test_a_window_over_a_filtered_table_keeps_its_rows(reportq: Reportq, my: Source) -> None:

@@ -318,3 +318,16 @@ def test_a_column_named_like_the_identitys_claim_is_not_shared(
     reportq.define("r", 'sql = "from sales"\ntables.sales.path = "sales.csv"')
 
     assert "cannot be shared" in reportq.refusal("r", f"--claim={claim}=acme")
+
+
+@pytest.mark.parametrize("access", [None, 'claims = { region.type = "text", org.type = "text" }'])
+def test_no_rule_is_offered_by_a_claim_that_may_not_be_the_tenants(
+    reportq: Reportq, access: str | None
+) -> None:
+    if access:
+        reportq.write("access.toml", access)
+    reportq.write("sales.csv", SALES)
+    keys = f'{REGION_PARAMETER}\n{TENANT_PARAMETER}\ntables.sales.path = "sales.csv"'
+    reportq.define("r", f'sql = "select $region, $tenant from sales"\n{keys}')
+
+    assert '"COLUMN = $TENANT_CLAIM"' in reportq.refusal("r", ACME, "--claim=region=eu")

@@ -62,6 +62,10 @@ impl AccessFile {
         self.claims.keys()
     }
 
+    pub fn has_claims(&self) -> bool {
+        !self.claims.is_empty()
+    }
+
     /// The name of the claim that keeps tenants apart: `tenant`, or else the only claim, unless that is a list.
     pub fn tenant_name(&self) -> Option<&String> {
         let only = self.claims.first().filter(|(_, claim)| self.claims.len() == 1 && !claim.list);
@@ -92,7 +96,7 @@ impl AccessFile {
             );
             faults.push(Fault::at(&["claims", name], why));
         }
-        if self.claims.is_empty() {
+        if !self.has_claims() {
             let why = "a policy must limit the table by the tenant's claim, so declare that under [claims]";
             faults.extend(self.tables.values().filter(|rule| rule.policy).map(|rule| rule.fault(why)));
         }

@@ -106,9 +106,7 @@ impl Definition {
 
     /// Whether `access.toml` has claims, but does not say which of them is the tenant's.
     pub fn is_tenant_in_doubt(&self) -> bool {
-        self.access_file
-            .as_ref()
-            .is_some_and(|file| file.claim_names().next().is_some() && file.tenant_name().is_none())
+        self.access_file.as_ref().is_some_and(|file| file.has_claims() && file.tenant_name().is_none())
     }
 
     /// The names of the parameters that take their value from this claim.

@@ -91,13 +91,6 @@ impl<'a> Restriction<'a> {
         let query =
             DatabaseQuery::parse(dialect, text).and_then(|query| guards::check(dialect, &query).map(|()| query));
         let query = query.map_err(|error| vec![unparsed(definition, table, error)])?;
-        if let Some(line) = full_text::line_of_scored_search(&query.tree) {
-            return Err(vec![definition.locate_in_sql(
-                &["tables", table, "query"],
-                line,
-                full_text::ADVICE.to_owned(),
-            )]);
-        }
         let reads = reads::of_query(definition, table, &query);
         let siblings = definition.tables.iter().filter(|(name, other)| {
             *name != table
@@ -173,6 +166,12 @@ impl<'a> Restriction<'a> {
                 Err(mistake) if !mistakes.contains(&mistake) => mistakes.push(mistake),
                 _ => {}
             }
+        }
+        if rewrite.filters_a_table()
+            && let Some(line) = full_text::line_of_scored_search(&self.query.tree)
+        {
+            let keys = ["tables", self.table, "query"];
+            mistakes.push(self.definition.locate_in_sql(&keys, line, full_text::ADVICE.to_owned()));
         }
         if !mistakes.is_empty() {
             return Err(mistakes);

@@ -117,7 +117,7 @@ impl Rules<'_> {
         for rule in rules {
             self.apply(rule, children, table, place, &mut protection)?;
         }
-        if table.view.is_some() && !self.is_trusted_view(table) {
+        if table.view.is_some() && !self.is_trusted(table) {
             // A filter on a view comes too late for its totals, and the policies may not leave out the same rows.
             if !protection.filters.is_empty() {
                 return Err(self.untrusted_view(table, place));

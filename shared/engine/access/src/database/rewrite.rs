@@ -28,6 +28,7 @@ pub(super) struct Rewrite<'a> {
     renamed: BTreeMap<Location, String>,
     /// The folded names of the tables without an alias that have become subqueries.
     wrapped: Vec<String>,
+    has_filters: bool,
 }
 
 /// Where the parts of one read stand in the text.
@@ -50,7 +51,16 @@ impl<'a> Rewrite<'a> {
         while text.contains(&prefix) {
             prefix.push('_');
         }
-        Self { dialect, query, edits: Vec::new(), prefix, aliases: 0, renamed: BTreeMap::new(), wrapped: Vec::new() }
+        Self {
+            dialect,
+            query,
+            edits: Vec::new(),
+            prefix,
+            aliases: 0,
+            renamed: BTreeMap::new(),
+            wrapped: Vec::new(),
+            has_filters: false,
+        }
     }
 
     fn new_alias(&mut self) -> String {
@@ -93,6 +103,7 @@ impl<'a> Rewrite<'a> {
         if filters.is_empty() {
             return Ok(());
         }
+        self.has_filters = true;
         if let TableFactor::Table { with_ordinality: true, .. } | TableFactor::Function { with_ordinality: true, .. } =
             read.factor
         {
@@ -238,6 +249,10 @@ impl<'a> Rewrite<'a> {
             token.token == Token::RParen && depth == 0
         });
         closings.nth(count - 1).map(|(index, _)| index)
+    }
+
+    pub fn filters_a_table(&self) -> bool {
+        self.has_filters
     }
 
     pub fn finish(mut self) -> Result<String, SyntaxError> {

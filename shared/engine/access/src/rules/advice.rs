@@ -72,20 +72,39 @@ impl Rules<'_> {
     }
 
     pub(super) fn policy_without_a_claim(&self, place: &Mistake) -> Mistake {
-        let why = match self.postgres() {
-            Some(_) => format!(
+        let why = match (self.postgres(), self.claim_to_show()) {
+            (Some(_), Some(claim)) => format!(
                 "has `policy = true`, but the table's `settings` do not pass the tenant's claim for a policy to read. \
-                 Pass it, as in settings = {{ \"app.tenant_id\" = \"${}\" }}",
-                self.claim_to_show()
+                 Pass it, as in settings = {{ \"app.tenant_id\" = \"${claim}\" }}"
             ),
-            None => "has `policy = true`, but only PostgreSQL has policies. Give it a `where` rule".to_owned(),
+            (Some(_), None) => {
+                "has `policy = true`, but the table's `settings` lack a claim that may be the tenant's. \
+                                Pass every claim, or name the tenant's with `tenant = \"…\"` in access.toml"
+                    .to_owned()
+            }
+            (None, _) => "has `policy = true`, but only PostgreSQL has policies. Give it a `where` rule".to_owned(),
         };
         mistake(place, why)
     }
 
     pub(super) fn rule_to_add(&self, table: &StoredTable) -> String {
-        let claim = self.claim_to_show();
-        let named_like_it = table.column(&claim).map(|column| column.name.clone());
+        let name = toml_key(&self.shortest_name(&table.path));
+        let place = if self.definition.access_file().is_some() {
+            "[tables] in access.toml"
+        } else {
+            "[access.tables] in the definition"
+        };
+        let outline = |claim: &str| {
+            format!(
+                "Add one under {place}, such as {name} = {}, or {name} = {}. `reportq access suggest` drafts the rules \
+                 for all tables",
+                rule_where("COLUMN", claim),
+                rule_in("COLUMN", "TABLE", "KEY")
+            )
+        };
+        // A rule by the wrong claim would open a leak, so none is offered on a guess.
+        let Some(claim) = self.claim_to_show() else { return outline("TENANT_CLAIM") };
+        let named_like_it = table.column(claim).map(|column| column.name.clone());
         let column = self.tenant_column_of(table).map(|found| found.column).or(named_like_it);
         let tenant_columns = self.tenant_columns();
         // A row whose key is null would be nobody's, so such a key is not the answer.
@@ -95,21 +114,10 @@ impl Rules<'_> {
             self.definition.rules().any(has_rule)
                 || tenant_columns.iter().any(|found| may_be_same_name(&found.table, &key.table))
         });
-        let name = toml_key(&self.shortest_name(&table.path));
-        let place = if self.definition.access_file().is_some() {
-            "[tables] in access.toml"
-        } else {
-            "[access.tables] in the definition"
-        };
         match (column, key) {
-            (Some(column), _) => format!("Add this under {place}: {name} = {}", rule_where(&column, &claim)),
+            (Some(column), _) => format!("Add this under {place}: {name} = {}", rule_where(&column, claim)),
             (None, Some(key)) => format!("Add this under {place}: {name} = {}", self.rule_through(key)),
-            (None, None) => format!(
-                "Add one under {place}, such as {name} = {}, or {name} = {}. `reportq access suggest` drafts the rules \
-                 for all tables",
-                rule_where("COLUMN", &claim),
-                rule_in("COLUMN", "TABLE", "KEY")
-            ),
+            (None, None) => outline(claim),
         }
     }
 
@@ -119,13 +127,15 @@ impl Rules<'_> {
         rule_in(last(&key.columns), &parent, last(&key.keys))
     }
 
-    /// The name by which a new rule would read the tenant's claim.
-    fn claim_to_show(&self) -> String {
-        let name = match self.definition.access_file() {
-            Some(file) => file.tenant.as_ref().or_else(|| file.claim_names().next()),
-            None => self.definition.filtering_claims().next().map(|(name, _)| name),
-        };
-        name.map_or("tenant_id", String::as_str).to_owned()
+    /// The name by which a new rule would read the tenant's claim, unless several claims could be that one.
+    fn claim_to_show(&self) -> Option<&str> {
+        if let Some(file) = self.definition.access_file() {
+            return file.tenant_name().map(String::as_str);
+        }
+        match self.definition.filtering_claims().collect::<Vec<_>>()[..] {
+            [(name, _)] => Some(name),
+            _ => None,
+        }
     }
 
     pub(super) fn shortest_name(&self, path: &[String]) -> String {

@@ -59,7 +59,7 @@ impl Rules<'_> {
                 continue;
             }
             let rows = StoredTable { path: function.path, ..function.result };
-            if rules.iter().all(|rule| rule.shared) || !self.keep_tenants_apart(&rows, &rules) {
+            if rules.iter().all(|rule| rule.shared) || !self.rules_keep_tenants_apart(&rows, &rules) {
                 let rule = self.rule_to_add(&StoredTable { path: name.to_vec(), ..rows });
                 let why = format!("is a function that gives tenants' rows, so it needs a rule by tenant too. {rule}");
                 return Err(mistake(place, why));

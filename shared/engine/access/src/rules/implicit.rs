@@ -63,7 +63,7 @@ impl Rules<'_> {
         place: &Mistake,
         protection: &mut Protection,
     ) -> Result<(), Mistake> {
-        let has_claims = self.definition.access_file().is_some_and(|file| file.claim_names().next().is_some());
+        let has_claims = self.definition.access_file().is_some_and(|file| file.has_claims());
         if has_claims || rules.iter().all(|rule| rule.shared) {
             return Ok(());
         }
@@ -86,6 +86,7 @@ impl Rules<'_> {
     /// The tenant's claim, and that of each parameter that is meant to limit rows and does not call the table shared.
     fn claims_to_filter_by(&self, table: &StoredTable, is_own: bool) -> BTreeSet<&str> {
         let tenant = self.definition.tenant_claim();
+        // A lone claim that is only taken for the tenant's may be a region, whose folder several tenants share.
         if is_own && self.definition.access_file().is_some_and(|file| file.tenant.is_some()) {
             return BTreeSet::new();
         }
@@ -121,7 +122,7 @@ impl Rules<'_> {
             protection.reasons.push(format!("its `key_condition`, which has the claim `{claim}`"));
             return Ok(());
         }
-        let is_untrusted_view = table.view.is_some() && !self.is_trusted_view(table);
+        let is_untrusted_view = table.view.is_some() && !self.is_trusted(table);
         let filters = if is_untrusted_view {
             Err(self.untrusted_view(table, place))
         } else {

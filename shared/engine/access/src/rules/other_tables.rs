@@ -33,7 +33,7 @@ impl Rules<'_> {
 
     /// reportq cannot ask the other server whether the rows there are a view's.
     pub(super) fn check_foreign_table(&self, table: &StoredTable, place: &Mistake) -> Result<(), Mistake> {
-        if table.is_foreign && !self.is_trusted_view(table) {
+        if table.is_foreign && !self.is_trusted(table) {
             let why = format!(
                 "takes its rows from another server, where a view may compute them over every tenant's rows. If each \
                  of them is made from one tenant's rows alone, add \"{}\" to `trusted` {}",

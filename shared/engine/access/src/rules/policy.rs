@@ -24,9 +24,9 @@ pub struct PolicyQuestion {
     /// The table itself, or the tables inside a view.
     pub tables: Vec<TablePath>,
     /// The tables that a view reads past any policy. They fail the question whatever the plan shows.
-    pub unprotected: Vec<TablePath>,
+    pub read_past_policies: Vec<TablePath>,
     /// The tables that only a trusted view's own condition limits. It must compare a column with the setting.
-    pub without_policy: Vec<TablePath>,
+    pub limited_by_view: Vec<TablePath>,
     /// A view's plan does not tell its own conditions from the policies of its tables, or from the conditions of a
     /// trusted view inside it. So each of those must also pass when it is read by itself.
     pub of_members: Vec<PolicyQuestion>,
@@ -135,15 +135,15 @@ impl Rules<'_> {
             settings,
             settings_of_caller: self.settings_where(|_| true).unwrap_or_default(),
             tables: Vec::new(),
-            unprotected: Vec::new(),
-            without_policy: Vec::new(),
+            read_past_policies: Vec::new(),
+            limited_by_view: Vec::new(),
             of_members: Vec::new(),
             settings_of_other_tables: self.settings_of_other_tables(),
             refusal: mistake(place, why),
         };
         match &table.view {
             Some(view) => {
-                let is_trusted = self.is_trusted_view(table);
+                let is_trusted = self.is_trusted(table);
                 self.add_members(table, view, is_trusted, place, &mut BTreeSet::new(), &mut question)?;
             }
             None => question.tables.push(table.path.clone()),
@@ -173,7 +173,7 @@ impl Rules<'_> {
         };
         if view.is_materialized {
             question.tables.push(table.path.clone());
-            let list = if is_trusted { &mut question.without_policy } else { &mut question.unprotected };
+            let list = if is_trusted { &mut question.limited_by_view } else { &mut question.read_past_policies };
             list.push(table.path.clone());
             return Ok(());
         }
@@ -198,7 +198,7 @@ impl Rules<'_> {
                 [] => question.settings.iter().all(|setting| self.claim_lists_as_shared(setting, &inner.path)),
                 _ => rules.iter().all(|rule| rule.shared),
             };
-            let is_inner_trusted = inner.view.is_some() && self.is_trusted_view(inner);
+            let is_inner_trusted = inner.view.is_some() && self.is_trusted(inner);
             let inner_place = mistake(place, format!("reads `{name}`, which"));
             self.check_rule_is_for_this_source(inner, &rules, &inner_place)?;
             self.check_child_tables(inner, &rules, &inner_place)?;
@@ -225,9 +225,9 @@ impl Rules<'_> {
                 if member.is_protected {
                     question.of_members.push(self.policy_question(inner, question.settings.clone(), place)?);
                 } else if is_trusted {
-                    question.without_policy.push(member.path.clone());
+                    question.limited_by_view.push(member.path.clone());
                 } else {
-                    question.unprotected.push(member.path.clone());
+                    question.read_past_policies.push(member.path.clone());
                 }
             }
         }

@@ -27,7 +27,7 @@ impl Rules<'_> {
         if rules.iter().all(|rule| rule.shared) {
             return self.check_shared(table).map_err(in_rule);
         }
-        if self.keep_tenants_apart(table, rules) {
+        if self.rules_keep_tenants_apart(table, rules) {
             return Ok(());
         }
         self.check_shared(table).map_err(|why| in_rule(format!("it does not read the tenant's claim, and {why}")))
@@ -35,7 +35,7 @@ impl Rules<'_> {
 
     /// Whether these rules are enough for a table that has tenants' rows. Only `access.toml`, or a definition without
     /// one, may limit a table by another claim alone.
-    pub(super) fn keep_tenants_apart(&self, table: &StoredTable, rules: &[&Rule]) -> bool {
+    pub(super) fn rules_keep_tenants_apart(&self, table: &StoredTable, rules: &[&Rule]) -> bool {
         let has_the_last_word = |rule: &Rule| !rule.is_in_definition || self.definition.access_file().is_none();
         let reads_a_claim = |rule: &Rule| rule.parent.is_some() || rule.claims().next().is_some();
         // `tenant_id is null` picks the rows that belong to no tenant.
@@ -56,11 +56,14 @@ impl Rules<'_> {
     pub(super) fn check_shared(&self, table: &StoredTable) -> Result<(), String> {
         let name = table.path.join(".");
         if let Some(found) = self.tenant_column_of(table) {
+            let evidence = if found.table == table.path {
+                "is named like the tenant's claim or compared with it".to_owned()
+            } else {
+                format!("tells the tenant in `{}`", found.table.join("."))
+            };
+            let column = found.column;
             return Err(format!(
-                "`{name}` cannot be shared, since its column `{}` tells the tenant in `{}`. Filter it by that \
-                 column too",
-                found.column,
-                found.table.join(".")
+                "`{name}` cannot be shared, since its column `{column}` {evidence}. Filter it by that column too"
             ));
         }
         let tenant_columns = self.tenant_columns();

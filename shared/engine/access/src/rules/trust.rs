@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Rules<'_> {
-    pub(super) fn is_trusted_view(&self, view: &StoredTable) -> bool {
+    pub(super) fn is_trusted(&self, view: &StoredTable) -> bool {
         let is_listed = self.definition.trusted().any(|name| self.refers_to(&name_parts(name), &view.path));
         is_listed || self.is_vouched_for_as_shared(&view.path) || self.views_stay_in_own_database()
     }
@@ -38,11 +38,14 @@ impl Rules<'_> {
         is_shared && self.definition.access_file().is_none()
     }
 
-    /// In a tenant's own database, views need no `trusted` entry if they read only plain tables that no rule filters.
+    /// In a tenant's own database, views need no `trusted` entry if the query reaches only plain tables that no rule filters.
     fn views_stay_in_own_database(&self) -> bool {
         // A view's members do not include the system's tables, whose names all start with `pg_`.
         let stays = |view: &View| {
-            view.functions.is_empty() && refused_call_in(&view.text).is_none() && !view.text.contains("pg_")
+            let mut words = view.text.split(|c: char| !c.is_alphanumeric() && c != '_');
+            view.functions.is_empty()
+                && refused_call_in(&view.text).is_none()
+                && !words.any(|word| word.starts_with("pg_"))
         };
         let is_plain = |table: &StoredTable| {
             let filters_it = |rule: &Rule| !rule.shared && may_be_same_name(&rule.table_parts(), &table.path);

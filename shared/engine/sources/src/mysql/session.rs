@@ -175,7 +175,7 @@ fn mariadb_switch(run: &Run) -> String {
         ("subquery_cache", run.definition.is_restricted()),
         // A rule turns a table into a subquery. If that is merged into the outer query, a column that is both a window
         // function's argument and tested by `in (select …)` loses its rows.
-        ("derived_merge", has_window),
+        ("derived_merge", has_window && run.definition.is_restricted()),
     ];
     let mut switch = "@@optimizer_switch".to_owned();
     for (name, _) in unsound.into_iter().filter(|(_, is_unsound)| *is_unsound) {

@@ -55,16 +55,16 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let because = |causes: &str| {
         Some(Mistake { message: format!("{} {causes}", question.refusal.message), ..question.refusal.clone() })
     };
-    if !question.unprotected.is_empty() {
+    if !question.read_past_policies.is_empty() {
         let open: Vec<_> =
-            question.unprotected.iter().map(|path| Scan { path: path.clone(), limit: Limit::None }).collect();
+            question.read_past_policies.iter().map(|path| Scan { path: path.clone(), limit: Limit::None }).collect();
         return Ok(because(&cause::of(session, &open, &question.table).await?));
     }
     if plan::hides_scans(&plan) {
         return Ok(because(cause::HIDDEN_SCANS));
     }
     let tables = with_partitions(session, &question.tables).await?;
-    let without_policy = with_partitions(session, &question.without_policy).await?;
+    let limited_by_view = with_partitions(session, &question.limited_by_view).await?;
     let mut functions = Functions::default();
     let mentions = Mentions::in_plan(&plan);
     functions.load(session, mentions.calls.clone()).await?;
@@ -76,7 +76,7 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let open_scans = |conditions: &mut Conditions| {
         let scans = plan::scans(&plan, conditions);
         let is_limited = |scan: &Scan| match scan.limit {
-            Limit::By { is_direct, .. } => is_direct || !without_policy.contains(&scan.path),
+            Limit::By { is_direct, .. } => is_direct || !limited_by_view.contains(&scan.path),
             _ => false,
         };
         // A view's dependencies do not list the system's tables. Any other scan is a policy's own.
