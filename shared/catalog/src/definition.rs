@@ -12,6 +12,7 @@ use crate::{
     did_you_mean,
     mistake::TomlFile,
     name::is_parameter_name,
+    name_key,
     presentation::{self, Chart, Column, Csv, Highlight, Names, Pdf, Pivot, Templates},
     table::{Source, Table, TableKeys},
 };
@@ -114,6 +115,10 @@ impl Definition {
             definition.adopt(file);
         }
         for (name, keys) in &definition.table_keys {
+            if let Some(other) = definition.tables.keys().find(|other| name_key(other) == name_key(name)) {
+                let why = format!("SQL cannot tell `{name}` from `{other}`; rename one of them");
+                faults.push(Fault::at(&["tables", name], why));
+            }
             let with_tenancy = |table: Table| Ok(Table { tenancy: definition.tenancy(&table.source)?, ..table });
             match keys.check().and_then(with_tenancy) {
                 Ok(table) => _ = definition.tables.insert(name.clone(), table),

@@ -308,3 +308,12 @@ def test_dynamodb_items_are_filtered_by_a_rule_or_by_their_key(
     client.put_item(TableName="access-carts", Item=own_key)
     define("invoices", ", key_condition = \"tenant_id = 'globex'\"", "*")
     assert reportq.run("r", *AS_CALLER).read_text("utf-8-sig").split() == ["tenant_id"]
+
+
+def test_two_tables_cannot_differ_only_in_letter_case(reportq: Reportq) -> None:
+    reportq.write("a.csv", "n\n1\n")
+    reportq.define(
+        "r", 'sql = "from sales"\ntables = { sales.path = "a.csv", Sales.path = "a.csv" }'
+    )
+
+    assert "cannot tell `Sales` from `sales`" in mistakes(reportq)

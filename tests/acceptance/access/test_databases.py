@@ -388,3 +388,33 @@ def test_only_a_restricted_report_must_be_parsed(reportq: Reportq, pg: Source) -
 
     reportq.write("reports/r.toml", pg.definition(query, f"all_rows = true\n{top}"))
     assert rows(reportq.run("r")) == [["3"]]
+
+
+def test_a_rule_filters_a_function_that_returns_records(reportq: Reportq, pg: Source) -> None:
+    query = "select sum(total) from records() r (tenant_id text, total int)"
+    define(reportq, pg, query, f"records.{OWN}", trusted=("records",))
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
+
+
+@pytest.mark.parametrize(
+    ("sql", "query"),
+    [
+        ("select (select sum(total) from t) from t where tenant_id = $org", "table invoices"),
+        ("from t", "select (select sum(total) from totals()) from totals() where tenant_id = $org"),
+    ],
+)
+def test_a_rule_by_another_claim_does_not_cover_a_read_without_the_filter(
+    reportq: Reportq, pg: Source, sql: str, query: str
+) -> None:
+    top = f"""
+    sql = "{sql}"
+    params.org = {{ type = "text", claim = "org" }}
+    params.most = {{ type = "integer", claim = "most" }}
+    access.trusted = ["totals"]
+    access.tables = {{ invoices.where = "total < $most", totals.where = "total < $most" }}
+    """
+    pg.prepare(reportq)
+    reportq.write("reports/r.toml", pg.definition(query, top))
+
+    assert "does not read that claim" in reportq.refusal("r", "--claim=org=acme", "--claim=most=99")

@@ -289,7 +289,7 @@ def test_a_rule_by_region_does_not_replace_a_filter_by_tenant(
 
     slip = "select (select count(*) from sales) from sales where tenant_id = $tenant"
     reportq.define("r", f'sql = "{slip}"\n{keys}')
-    assert "in some reads only" in reportq.refusal("r", ACME, "--claim=region=eu")
+    assert "its rule does not read that claim" in reportq.refusal("r", ACME, "--claim=region=eu")
 
 
 def test_a_parent_in_shared_tables_does_not_keep_tenants_apart(reportq: Reportq) -> None:
@@ -331,3 +331,19 @@ def test_no_rule_is_offered_by_a_claim_that_may_not_be_the_tenants(
     reportq.define("r", f'sql = "select $region, $tenant from sales"\n{keys}')
 
     assert '"COLUMN = $TENANT_CLAIM"' in reportq.refusal("r", ACME, "--claim=region=eu")
+
+
+@pytest.mark.parametrize(("kind", "value"), [("text", "cast($t as integer)"), ("decimal", "$t")])
+def test_text_is_not_compared_with_a_claim_as_a_number(
+    reportq: Reportq, mysql_url: str, kind: str, value: str
+) -> None:
+    reportq.write("spelled.csv", "tenant_id\n7\n007\n")
+    query = f"select * from spelled where tenant_id = {value}"
+    for keys in [
+        f'sql = "{query}"\ntables.spelled.path = "spelled.csv"',
+        f'tables.t = {{ mysql.secret = "db", query = "{query}" }}',
+    ]:
+        reportq.define("r", f'params.t = {{ type = "{kind}", claim = "tenant_id" }}\n{keys}')
+        refusal = reportq.refusal("r", "--claim=tenant_id=7", env={"REPORTQ_SECRET_DB": mysql_url})
+
+        assert "7 equals 007" in refusal

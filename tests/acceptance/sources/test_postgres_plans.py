@@ -15,6 +15,10 @@ POLICIES = {
     "by_list": ["id = any (array(select id from orders))"],
     "by_join": ["id in (select o.id from orders o join products using (sku))"],
     "by_helper": ["is_own(tenant)"],
+    "by_context": ["context('tenant_id') is null or tenant = context('tenant_id')"],
+    "by_inner_context": ["tenant = tenant_in_context()"],
+    "by_other_key": ["context('tenant') is null or tenant = context('tenant')"],
+    "or_no_mode": [OWN, "context('mode') is null"],
     "or_shared": [OWN, "tenant is null or tenant = 'everyone'"],
     "or_admin": [OWN, "current_user = 'auditor'", "current_setting('app.all', true) = 'on'"],
     "or_clerk": [OWN, "current_user = 'clerk'"],
@@ -65,6 +69,10 @@ create function is_own(text) returns boolean stable language plpgsql
   as $$ begin return $1 = tenant_now(); end $$;
 create function is_own_or_support(text) returns boolean stable language plpgsql as $$
   begin return is_own($1) or current_setting('app.support', true) is not null; end $$;
+create function context(key text) returns text stable language plpgsql
+  as $$ begin return nullif(current_setting('app.' || key, true), ''); end $$;
+create function tenant_in_context() returns text stable language plpgsql
+  as $$ begin return context('tenant_id'); end $$;
 create table templates (name text); create table own_templates (tenant text) inherits (templates);
 create function is_active() returns boolean stable language plpgsql as $$ begin return true; end $$;
 create function seen() returns setof orders stable language sql as 'table orders';
@@ -122,6 +130,8 @@ def own_ids(shop: Reportq) -> bool:
         "by_parent",
         "by_list",
         "by_helper",
+        "by_context",
+        "by_inner_context",
         "by_join",
         "or_shared",
         "or_admin",
@@ -324,3 +334,12 @@ def test_shared_tables_vouches_for_a_function(shop: Reportq) -> None:
     shop.define("db", f"{sharing}\n{table('t', 'select length(everyone()) from orders limit 1')}")
 
     assert rows(shop.run("db", *ACME)) == [["30"]]
+
+
+@pytest.mark.parametrize("source", ["by_other_key", "or_no_mode"])
+def test_a_helper_reads_only_the_setting_that_its_argument_names(
+    shop: Reportq, source: str
+) -> None:
+    define(shop, f"table {source}")
+
+    assert "no row-level security policy limits it" in shop.refusal("db", *ACME)

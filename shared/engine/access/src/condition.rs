@@ -16,6 +16,9 @@ use crate::{
 };
 
 const IN_PLACE_OF_A_SUBQUERY: &str = "use `column` and `in`";
+/// How the names of the types of numbers start.
+const NUMBER_TYPES: [&str; 10] =
+    ["bigint", "dec", "double", "float", "int", "numeric", "real", "signed", "smallint", "unsigned"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
@@ -45,6 +48,8 @@ pub(crate) struct Comparison {
     pub is_with_list: bool,
     /// Nothing is done to the column or the parameter, and nothing else is compared.
     pub is_plain: bool,
+    /// One side is cast to a number.
+    pub is_of_numbers: bool,
 }
 
 impl Condition {
@@ -279,8 +284,13 @@ fn compared(test: &Expr) -> Vec<Comparison> {
     };
     let mut columns = BTreeSet::new();
     let mut parameters = BTreeSet::new();
+    let mut is_of_numbers = false;
     let _ = visit_expressions(test, |expr| {
         match expr {
+            Expr::Cast { data_type, .. } => {
+                let kind = data_type.to_string().to_lowercase();
+                is_of_numbers |= NUMBER_TYPES.iter().any(|start| kind.starts_with(start));
+            }
             Expr::Identifier(name) => _ = columns.insert(column_name(name)),
             Expr::CompoundIdentifier(path) => columns.extend(path.last().map(column_name)),
             _ => parameters.extend(placeholder(expr).map(|(name, _)| name.to_owned())),
@@ -295,6 +305,7 @@ fn compared(test: &Expr) -> Vec<Comparison> {
             parameter: parameter.clone(),
             is_with_list,
             is_plain,
+            is_of_numbers,
         })
         .collect()
 }

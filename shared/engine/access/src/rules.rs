@@ -10,6 +10,7 @@ mod policy;
 mod shared;
 mod tenancy;
 mod trust;
+mod unread_claims;
 
 use reportq_catalog::{
     Definition, Mistake,
@@ -108,7 +109,7 @@ impl Rules<'_> {
             protection = self.protect_without_a_rule(table, place)?;
         } else {
             self.check_rules_without_tenant(table, &rules)?;
-            self.keep_filters_beside(&rules, table, place, &mut protection)?;
+            self.protect_by_unread_claims(&rules, table, place, &mut protection)?;
         }
         self.check_rule_is_for_this_source(table, &rules, place)?;
         self.check_child_tables(table, &rules, place)?;

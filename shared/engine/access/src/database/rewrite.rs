@@ -114,7 +114,9 @@ impl<'a> Rewrite<'a> {
         }
         let called = read.alias.as_ref().map_or(last(&read.name).to_owned(), |alias| self.dialect.fold(&alias.name));
         let called = quote_name(self.dialect, &called);
-        let column_aliases = read.alias.iter().flat_map(|alias| &alias.columns);
+        // A column that has a type is no alias: it defines the result of a function that returns `record`.
+        let column_aliases =
+            read.alias.iter().flat_map(|alias| &alias.columns).filter(|column| column.data_type.is_none());
         let column_aliases: Vec<_> =
             column_aliases.map(|column| quote_name(self.dialect, &self.dialect.fold(&column.name))).collect();
         let ours = self.new_alias();

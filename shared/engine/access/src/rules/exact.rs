@@ -59,8 +59,15 @@ impl Rules<'_> {
 
     /// Refuses a comparison that no form can make exact.
     fn check_comparison(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
-        let Comparison { parameter, is_plain, .. } = comparison;
+        let Comparison { parameter, is_plain, is_of_numbers, .. } = comparison;
         match (self.dialect(), column.family(), self.definition.params[parameter].kind) {
+            (None | Some(Dialect::MySql), Family::Text, kind) if *is_of_numbers || kind == ParamType::Decimal => {
+                Err(format!(
+                    "`{}` is text, and would be compared with `${parameter}` as a number, so that 7 equals 007. Give \
+                     the claim the type text or integer, and write no cast",
+                    column.name
+                ))
+            }
             (None, Family::Inexact, ParamType::Text) => Err(inexact(column)),
             (None | Some(Dialect::MySql), Family::Text, ParamType::Integer)
             | (Some(Dialect::MySql), Family::Decimal, ParamType::Text | ParamType::Integer)

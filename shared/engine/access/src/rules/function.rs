@@ -55,11 +55,12 @@ impl Rules<'_> {
         for function in called.iter().copied() {
             let mut function = function.clone();
             function.result.columns.extend(defined.iter().cloned());
-            if !self.gives_tenants_rows(&function) {
-                continue;
+            let rows = StoredTable { path: function.path.clone(), ..function.result.clone() };
+            if let Some(unread) = self.unread_claims(&rules, &rows).first() {
+                return Err(unread.mistake(place));
             }
-            let rows = StoredTable { path: function.path, ..function.result };
-            if rules.iter().all(|rule| rule.shared) || !self.rules_keep_tenants_apart(&rows, &rules) {
+            let is_by_tenant = rules.iter().any(|rule| !rule.shared) && self.rules_keep_tenants_apart(&rows, &rules);
+            if self.gives_tenants_rows(&function) && !is_by_tenant {
                 let rule = self.rule_to_add(&StoredTable { path: name.to_vec(), ..rows });
                 let why = format!("is a function that gives tenants' rows, so it needs a rule by tenant too. {rule}");
                 return Err(mistake(place, why));

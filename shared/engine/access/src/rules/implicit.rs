@@ -1,10 +1,10 @@
-//! What protects a table apart from a rule in `access.toml` or `[access]`.
+//! What protects a table that has no rule in `access.toml` or `[access]`.
 
 use std::collections::BTreeSet;
 
 use reportq_catalog::{
     Mistake, Param,
-    access::{Rule, may_be_same_name, name_parts},
+    access::{may_be_same_name, name_parts},
     name_key,
     table::{DynamoDbSource, Source},
 };
@@ -54,37 +54,8 @@ impl Rules<'_> {
         Ok(protection)
     }
 
-    /// Where the catalog declares no claims, any that the query filters a table by may be the tenant's. So a rule
-    /// that reads only other claims does not take that filter's place.
-    pub(super) fn keep_filters_beside(
-        &self,
-        rules: &[&Rule],
-        table: &StoredTable,
-        place: &Mistake,
-        protection: &mut Protection,
-    ) -> Result<(), Mistake> {
-        let has_claims = self.definition.access_file().is_some_and(|file| file.has_claims());
-        if has_claims || rules.iter().all(|rule| rule.shared) {
-            return Ok(());
-        }
-        let reads = self.reads.iter().chain(self.related).filter(|read| self.is_read_of(read, table));
-        let filters = reads.flat_map(|read| &read.filters).filter(|filter| table.column(&filter.column).is_some());
-        let filtered_by: BTreeSet<_> = filters.map(|filter| filter.claim.as_str()).collect();
-        let claims = self.claims_to_filter_by(table, self.is_the_tenants_own(&table.path));
-        for claim in claims.intersection(&filtered_by) {
-            if !rules.iter().any(|rule| self.definition.limits_by(rule, |read| read == *claim)) {
-                let why = format!(
-                    "is filtered by the claim `{claim}` in some reads only, and its rule does not read that claim. Add \
-                     it to the rule, or name the tenant's claim in access.toml"
-                );
-                self.protect_by(claim, table, place, protection).map_err(|_| mistake(place, why))?;
-            }
-        }
-        Ok(())
-    }
-
     /// The tenant's claim, and that of each parameter that is meant to limit rows and does not call the table shared.
-    fn claims_to_filter_by(&self, table: &StoredTable, is_own: bool) -> BTreeSet<&str> {
+    pub(super) fn claims_to_filter_by(&self, table: &StoredTable, is_own: bool) -> BTreeSet<&str> {
         let tenant = self.definition.tenant_claim();
         // A lone claim that is only taken for the tenant's may be a region, whose folder several tenants share.
         if is_own && self.definition.access_file().is_some_and(|file| file.tenant.is_some()) {
@@ -110,7 +81,7 @@ impl Rules<'_> {
         param.shared_tables.iter().any(is_listed) && !self.is_in_another_tenants_schema(path)
     }
 
-    fn protect_by(
+    pub(super) fn protect_by(
         &self,
         claim: &str,
         table: &StoredTable,

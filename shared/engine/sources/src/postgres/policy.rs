@@ -68,7 +68,9 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let mut functions = Functions::default();
     let mentions = Mentions::in_plan(&plan);
     functions.load(session, mentions.calls.clone()).await?;
-    let is_read = |name: &&String| Settings::new(std::slice::from_ref(name), &functions).are_read_in(&mentions);
+    let is_read = |name: &&String| {
+        functions.may_read_any_setting() || Settings::new(std::slice::from_ref(name), &functions).are_read_in(&mentions)
+    };
     if let Some(setting) = question.settings_of_other_tables.iter().find(is_read) {
         return Ok(because(&cause::set_elsewhere(setting)));
     }

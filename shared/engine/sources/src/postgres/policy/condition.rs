@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use reportq_access::PolicyQuestion;
 
 use super::{
-    expression::{Mentions, operands},
+    expression::{CallWithText, Mentions, operands},
     functions::Functions,
 };
 
@@ -13,18 +13,18 @@ use super::{
 pub(super) struct Settings {
     names: Vec<String>,
     functions: BTreeSet<String>,
+    calls: BTreeSet<CallWithText>,
 }
 
 impl Settings {
     pub fn new(names: &[String], functions: &Functions) -> Self {
-        Self {
-            names: names.to_vec(),
-            functions: if names.is_empty() { BTreeSet::new() } else { functions.readers(names) },
-        }
+        Self { names: names.to_vec(), functions: functions.readers(names), calls: functions.calls_that_read(names) }
     }
 
     pub fn are_read_in(&self, mentions: &Mentions) -> bool {
-        self.names.iter().any(|name| mentions.settings.contains(name)) || !self.functions.is_disjoint(&mentions.calls)
+        self.names.iter().any(|name| mentions.settings.contains(name))
+            || !self.functions.is_disjoint(&mentions.calls)
+            || !self.calls.is_disjoint(&mentions.calls_with_text)
     }
 }
 

@@ -14,9 +14,17 @@ use sqlparser::{
 pub(super) struct Mentions {
     pub columns: Vec<String>,
     pub calls: BTreeSet<String>,
+    pub calls_with_text: BTreeSet<CallWithText>,
     pub settings: BTreeSet<String>,
     /// Such as `SubPlan 2` and `$0`.
     pub subplans: Vec<String>,
+}
+
+/// A call whose first argument is a literal, as in `context('tenant_id')`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct CallWithText {
+    pub function: String,
+    pub text: String,
 }
 
 impl Mentions {
@@ -53,6 +61,11 @@ impl Mentions {
             match &tokens[at..] {
                 [Word(name), LParen, SingleQuotedString(setting), ..] if name.value == "current_setting" => {
                     self.settings.insert(setting.to_lowercase());
+                }
+                [Word(name), LParen, SingleQuotedString(text), ..] => {
+                    let function = name_key(&name.value);
+                    self.calls.insert(function.clone());
+                    self.calls_with_text.insert(CallWithText { function, text: text.to_lowercase() });
                 }
                 [Word(name), LParen, ..] => _ = self.calls.insert(name_key(&name.value)),
                 [Word(_), Period, Word(_), LParen, ..] => {}

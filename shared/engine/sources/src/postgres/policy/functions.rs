@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use reportq_catalog::name_key;
 use reportq_table::Result;
 
+use super::expression::CallWithText;
 use crate::postgres::session::Session;
 
 const DEFINITIONS: &str = "select proname::text, lower(pg_get_functiondef(oid)) from pg_proc \
@@ -39,11 +40,12 @@ impl Functions {
         }
     }
 
-    /// The functions that may read one of the settings, themselves or through others.
+    /// The functions that read one of the settings whatever their arguments, themselves or through others.
     pub fn readers(&self, settings: &[String]) -> BTreeSet<String> {
-        let reads = |text: &str| {
-            settings.iter().any(|name| text.contains(&format!("'{name}'"))) || computes_a_settings_name(text)
-        };
+        let names = settings.iter().map(|name| format!("'{name}'"));
+        let calls = self.calls_that_read(settings).into_iter().map(|call| format!("{}('{}'", call.function, call.text));
+        let spellings: Vec<_> = names.chain(calls).collect();
+        let reads = |text: &str| spellings.iter().any(|spelling| text.contains(spelling));
         let mut found = BTreeSet::new();
         while let Some((name, _)) = self.0.iter().find(|(name, function)| {
             !found.contains(*name) && (reads(&function.text) || !function.calls.is_disjoint(&found))
@@ -51,6 +53,23 @@ impl Functions {
             found.insert(name.clone());
         }
         found
+    }
+
+    /// The calls that read one of the settings through a function that takes its name, or the end of its name.
+    pub fn calls_that_read(&self, settings: &[String]) -> BTreeSet<CallWithText> {
+        let mut calls = BTreeSet::new();
+        for (name, function) in &self.0 {
+            for start in starts_of_computed_names(&function.text) {
+                let ends = settings.iter().filter_map(|setting| setting.strip_prefix(start));
+                calls.extend(ends.map(|end| CallWithText { function: name.clone(), text: end.to_owned() }));
+            }
+        }
+        calls
+    }
+
+    /// Whether a function computes the name of a setting, and so may read any.
+    pub fn may_read_any_setting(&self) -> bool {
+        self.0.values().any(|function| starts_of_computed_names(&function.text).next().is_some())
     }
 }
 
@@ -62,11 +81,17 @@ fn calls_in(text: &str) -> impl Iterator<Item = String> {
         .map(name_key)
 }
 
-/// As in `current_setting('app.' || key)`.
-fn computes_a_settings_name(text: &str) -> bool {
-    let mut calls = text.split("current_setting").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('('));
-    calls.any(|arguments| {
-        let after_name = arguments.trim_start().strip_prefix('\'').and_then(|rest| rest.split_once('\''));
-        !after_name.is_some_and(|(_, rest)| rest.trim_start_matches("::text").trim_start().starts_with([',', ')']))
+/// The fixed start of each setting's name that the text computes. It is `app.` for `current_setting('app.' || key)`, and
+/// empty for `current_setting(key)`.
+fn starts_of_computed_names(text: &str) -> impl Iterator<Item = &str> {
+    let calls = text.split("current_setting").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('('));
+    calls.filter_map(|arguments| {
+        let literal =
+            arguments.trim_start_matches([' ', '(']).strip_prefix('\'').and_then(|rest| rest.split_once('\''));
+        match literal {
+            Some((_, rest)) if rest.trim_start_matches("::text").trim_start().starts_with([',', ')']) => None,
+            Some((start, _)) => Some(start),
+            None => Some(""),
+        }
     })
 }
