@@ -101,6 +101,9 @@ def statements(place: str, has_keys: bool = True) -> list[str]:
         if has_keys:
             parts[1] += " not null" if table == "invoice_lines" else ""
             parts.append("primary key (id)")
+            if "tenant_id" in columns:
+                # An index lets the database take short cuts, which must not go past a rule.
+                parts.append("unique (tenant_id, id)")
             parts += [
                 f"foreign key ({column}) references {place}.{parent} (id)"
                 for column, parent in FOREIGN_KEYS.get(table, {}).items()

@@ -257,7 +257,8 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
         ("select * from totals() with ordinality", f"totals.{OWN}", "would number every tenant's"),
         ("select * from totals()", "totals.policy = true", "a function has no policies"),
         ("select * from records() r (t text, n int)", "", "returns `record`"),
-        ("select * from records() r (tenant_id text, n int)", "records.shared = true", "by tenant"),
+        ("select * from records() r (tenant_id text, n int)", "records.shared = true", "`record`"),
+        ("select * from records() r (tenant_id text, n int)", f"records.{OWN}", "`record`"),
         ("select archive.plain()", "", 'add "archive.plain" to `trusted`'),
     ],
 )
@@ -388,13 +389,6 @@ def test_only_a_restricted_report_must_be_parsed(reportq: Reportq, pg: Source) -
 
     reportq.write("reports/r.toml", pg.definition(query, f"all_rows = true\n{top}"))
     assert rows(reportq.run("r")) == [["3"]]
-
-
-def test_a_rule_filters_a_function_that_returns_records(reportq: Reportq, pg: Source) -> None:
-    query = "select sum(total) from records() r (tenant_id text, total int)"
-    define(reportq, pg, query, f"records.{OWN}", trusted=("records",))
-
-    assert rows(reportq.run("r", *AS_CALLER)) == [[OWN_TOTAL]]
 
 
 @pytest.mark.parametrize(

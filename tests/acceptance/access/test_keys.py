@@ -17,6 +17,9 @@ OWN = 'where = "tenant_id = $tenant_id"'
 BY_PARENT = f'{TEXT_CLAIM}parents.{OWN}\nchildren = {{ column = "code", in = "parents.code" }}'
 ACME = "--claim=tenant_id=acme"
 BIG = 1234567890123456789
+# There are enough rows for the server to prefer a loose index scan.
+TOTALS = [("acme", 10), ("ACME", 1), ("acme", 12), ("acmé", 900)]
+INDEXED_ROWS = ", ".join(str((number, *TOTALS[number % 4])) for number in range(8000))
 MYSQL = f"""
 create table coded (code varchar(9) collate utf8mb4_bin primary key, tenant_id varchar(9));
 create table latin (code varchar(9) collate latin1_bin primary key, tenant_id varchar(9));
@@ -26,6 +29,11 @@ insert into coded values ('aB3', 'acme'), ('Ab3', 'globex'); insert into latin s
 insert into loose select * from coded order by tenant_id;
 create table spelled (tenant_id varchar(9) collate utf8mb4_general_ci);
 insert into spelled values ('7'), ('07'), ('7 ');
+create table raw (tenant_id varbinary(9)); insert into raw values ('7'), ('007');
+create table indexed (id int primary key, tenant_id varchar(9), total int, key (tenant_id, total));
+insert into indexed values {INDEXED_ROWS}; analyze table indexed;
+create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id, total));
+insert into listed values ('globex', 900), ('acme', 10);
 create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
 """
 UUID = "0a1b2c3d-0000-4000-8000-00000000000f"
@@ -339,11 +347,39 @@ def test_text_is_not_compared_with_a_claim_as_a_number(
 ) -> None:
     reportq.write("spelled.csv", "tenant_id\n7\n007\n")
     query = f"select * from spelled where tenant_id = {value}"
+    of_bytes = query.replace("spelled", "raw")
     for keys in [
         f'sql = "{query}"\ntables.spelled.path = "spelled.csv"',
         f'tables.t = {{ mysql.secret = "db", query = "{query}" }}',
+        f'tables.t = {{ mysql.secret = "db", query = "{of_bytes}" }}',
     ]:
         reportq.define("r", f'params.t = {{ type = "{kind}", claim = "tenant_id" }}\n{keys}')
         refusal = reportq.refusal("r", "--claim=tenant_id=7", env={"REPORTQ_SECRET_DB": mysql_url})
 
         assert "7 equals 007" in refusal
+
+
+@pytest.mark.parametrize(
+    ("query", "claim", "expected"),
+    [
+        ("select min(total), max(total) from indexed", "acme", ["10", "12"]),
+        (
+            "select tenant_id, min(total), max(total) from indexed group by 1",
+            "acme",
+            ["acme", "10", "12"],
+        ),
+        (
+            "select tenant_id, max(total) from (select * from indexed) i group by 1",
+            "acme",
+            ["acme", "12"],
+        ),
+        ("select 13 > all (select total from indexed) as is_most", "acme", ["1"]),
+        ("select 0 as zero, max(total) from listed", "1", ["0", ""]),
+    ],
+)
+def test_an_index_on_mysql_does_not_answer_for_a_tenant_with_a_like_name(
+    reportq: Reportq, mysql_url: str, query: str, claim: str, expected: list[str]
+) -> None:
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}indexed.{OWN}\nlisted.{OWN}", query)
+
+    assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [expected]

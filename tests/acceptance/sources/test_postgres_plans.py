@@ -18,6 +18,9 @@ POLICIES = {
     "by_context": ["context('tenant_id') is null or tenant = context('tenant_id')"],
     "by_inner_context": ["tenant = tenant_in_context()"],
     "by_other_key": ["context('tenant') is null or tenant = context('tenant')"],
+    "by_longer_key": ["tenant = context_id('tenant_id')"],
+    "by_namesake": ["tenant = namesakes.tenant_now()"],
+    "by_comment": ["tenant = renamed()"],
     "or_no_mode": [OWN, "context('mode') is null"],
     "or_shared": [OWN, "tenant is null or tenant = 'everyone'"],
     "or_admin": [OWN, "current_user = 'auditor'", "current_setting('app.all', true) = 'on'"],
@@ -73,6 +76,14 @@ create function context(key text) returns text stable language plpgsql
   as $$ begin return nullif(current_setting('app.' || key, true), ''); end $$;
 create function tenant_in_context() returns text stable language plpgsql
   as $$ begin return context('tenant_id'); end $$;
+create function context_id(key text) returns text stable language plpgsql
+  as $$ begin return current_setting('app.' || key || '_id', true); end $$;
+create schema namesakes;
+create function namesakes.tenant_now() returns text stable language plpgsql
+  as $$ begin return current_setting('app.org', true); end $$;
+create function renamed() returns text stable language plpgsql as $$ begin
+  -- This was current_setting('app.tenant_id').
+  return current_setting('app.org', true); end $$;
 create table templates (name text); create table own_templates (tenant text) inherits (templates);
 create function is_active() returns boolean stable language plpgsql as $$ begin return true; end $$;
 create function seen() returns setof orders stable language sql as 'table orders';
@@ -336,10 +347,10 @@ def test_shared_tables_vouches_for_a_function(shop: Reportq) -> None:
     assert rows(shop.run("db", *ACME)) == [["30"]]
 
 
-@pytest.mark.parametrize("source", ["by_other_key", "or_no_mode"])
-def test_a_helper_reads_only_the_setting_that_its_argument_names(
-    shop: Reportq, source: str
-) -> None:
+@pytest.mark.parametrize(
+    "source", ["by_other_key", "or_no_mode", "by_longer_key", "by_namesake", "by_comment"]
+)
+def test_a_helper_that_reads_another_setting_is_no_limit(shop: Reportq, source: str) -> None:
     define(shop, f"table {source}")
 
     assert "no row-level security policy limits it" in shop.refusal("db", *ACME)

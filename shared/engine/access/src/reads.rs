@@ -23,6 +23,8 @@ pub(crate) struct Read {
     pub alias: Option<TableAlias>,
     /// The filters of the select that reads it, which may be about its columns.
     pub filters: Vec<Filter>,
+    /// The select that reads it joins nothing to it, other than inside brackets.
+    pub is_alone: bool,
     pub factor: TableFactor,
     /// The file and line, with the words that a message about the read starts with.
     pub place: Mistake,
@@ -107,7 +109,7 @@ fn find(
 ) -> Vec<Read> {
     let top = if let SetExpr::Select(select) = &*query.body { Some(&raw const **select) } else { None };
     let mut finder =
-        Finder { dialect, arguments, start, top, outer, withs: Vec::new(), filters: Vec::new(), reads: Vec::new() };
+        Finder { dialect, arguments, start, top, outer, withs: Vec::new(), selects: Vec::new(), reads: Vec::new() };
     let _ = query.visit(&mut finder);
     finder.reads
 }
@@ -123,8 +125,13 @@ struct Finder<'a> {
     /// One entry for each query that the walk is inside.
     withs: Vec<WithClause>,
     /// One entry for each select that the walk is inside.
-    filters: Vec<Vec<Filter>>,
+    selects: Vec<OpenSelect>,
     reads: Vec<Read>,
+}
+
+struct OpenSelect {
+    filters: Vec<Filter>,
+    has_joins: bool,
 }
 
 struct WithClause {
@@ -156,7 +163,9 @@ impl Finder<'_> {
         let has_own_names = alias.is_none_or(|alias| alias.columns.is_empty());
         let may_be_its =
             |filter: &&Filter| has_own_names && filter.qualifier.as_ref().is_none_or(|name| *name == called);
-        let filters = self.filters.last().into_iter().flatten().filter(may_be_its).cloned().collect();
+        let select = self.selects.last();
+        let filters = select.iter().flat_map(|select| &select.filters).filter(may_be_its).cloned().collect();
+        let is_alone = select.is_none_or(|select| !select.has_joins);
 
         let written = name.map_or_else(
             || format!("{:.60}", factor.to_string()),
@@ -169,7 +178,15 @@ impl Finder<'_> {
             line: self.start.line + line - 1,
             message: format!("{}`{written}`{as_alias}", self.start.message),
         };
-        self.reads.push(Read { kind, name: path, alias: alias.cloned(), filters, factor: factor.clone(), place });
+        self.reads.push(Read {
+            kind,
+            name: path,
+            alias: alias.cloned(),
+            filters,
+            is_alone,
+            factor: factor.clone(),
+            place,
+        });
     }
 }
 
@@ -208,12 +225,13 @@ impl Visitor for Finder<'_> {
         if self.top.is_some_and(|top| std::ptr::eq(top, select)) {
             filters.append(&mut self.outer);
         }
-        self.filters.push(filters);
+        let has_joins = select.from.len() > 1 || select.from.iter().any(|tree| !tree.joins.is_empty());
+        self.selects.push(OpenSelect { filters, has_joins });
         ControlFlow::Continue(())
     }
 
     fn post_visit_select(&mut self, _: &Select) -> ControlFlow<()> {
-        self.filters.pop();
+        self.selects.pop();
         ControlFlow::Continue(())
     }
 

@@ -162,8 +162,11 @@ impl StoredColumn {
     pub(crate) fn family(&self) -> Family {
         let kind = self.kind.to_lowercase();
         let starts_with_any = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
-        let is_text = ["tinytext", "text", "mediumtext", "longtext", "enum"].contains(&kind.as_str());
-        if is_text || (starts_with_any(&["char", "varchar"]) && !kind.ends_with("[]")) {
+        let is_text = ["tinytext", "text", "mediumtext", "longtext", "enum", "set"].contains(&kind.as_str());
+        if is_text
+            || kind.ends_with("blob")
+            || (starts_with_any(&["char", "varchar", "binary", "varbinary"]) && !kind.ends_with("[]"))
+        {
             Family::Text
         } else if starts_with_any(&["integer", "bigint", "mediumint", "smallint", "tinyint"]) || kind == "int" {
             Family::Integer

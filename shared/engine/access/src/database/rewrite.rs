@@ -114,9 +114,7 @@ impl<'a> Rewrite<'a> {
         }
         let called = read.alias.as_ref().map_or(last(&read.name).to_owned(), |alias| self.dialect.fold(&alias.name));
         let called = quote_name(self.dialect, &called);
-        // A column that has a type is no alias: it defines the result of a function that returns `record`.
-        let column_aliases =
-            read.alias.iter().flat_map(|alias| &alias.columns).filter(|column| column.data_type.is_none());
+        let column_aliases = read.alias.iter().flat_map(|alias| &alias.columns);
         let column_aliases: Vec<_> =
             column_aliases.map(|column| quote_name(self.dialect, &self.dialect.fold(&column.name))).collect();
         let ours = self.new_alias();
@@ -127,17 +125,49 @@ impl<'a> Rewrite<'a> {
             ("(".to_owned(), format!(" join (select) as {ours} on {condition})"))
         } else {
             let condition = self.condition(filters, &ours).map_err(unwritable)?;
+            let (all, clauses) = match self.dialect {
+                Dialect::MySql => {
+                    (format!("{ours}.*"), self.for_every_row(read, filters, &ours, &condition).map_err(unwritable)?)
+                }
+                _ => ("*".to_owned(), format!("where {condition}")),
+            };
             let columns =
                 if column_aliases.is_empty() { String::new() } else { format!(" ({})", column_aliases.join(", ")) };
             self.edits.push((extent.alias, format!(" as {ours}")));
             self.wrapped.extend(read.alias.is_none().then(|| name_key(last(&read.name))));
             (
-                format!("(select *{} from ", self.hidden_columns(table, &ours)),
-                format!(" where {condition}) as {called}{columns}"),
+                format!("(select {all}{} from ", self.hidden_columns(table, &ours)),
+                format!(" {clauses}) as {called}{columns}"),
             )
         };
         self.edits.extend([(at(extent.whole.start), opening), (at(extent.whole.end), closing)]);
         Ok(())
+    }
+
+    /// The clauses that make MySQL test each row. By itself it may answer from an index alone, whose collation takes
+    /// `ACME` for `acme`.
+    fn for_every_row(
+        &mut self,
+        read: &Read,
+        filters: &[RowFilter],
+        alias: &str,
+        condition: &str,
+    ) -> Result<String, String> {
+        let mut clauses = format!("where {condition}");
+        // MySQL takes `min` and `max` from the ends of an index range, unless there is a test that no index can do.
+        for filter in filters {
+            if let RowFilter::Where(test) = filter {
+                clauses += &format!(" and if({}, 1, 0)", test.write(self.dialect, alias)?);
+            }
+        }
+        // A loose index scan tests one row of each group. MySQL uses it only in a select that has a single table.
+        let is_grouping = |token: &Token| {
+            [Keyword::GROUP, Keyword::DISTINCT, Keyword::DISTINCTROW].into_iter().any(|word| is_keyword(token, word))
+        };
+        if read.is_alone && self.query.tokens.iter().any(|token| is_grouping(&token.token)) {
+            clauses = format!("join (select 1) as {} {clauses}", self.new_alias());
+        }
+        Ok(clauses)
     }
 
     fn condition(&mut self, filters: &[RowFilter], alias: &str) -> Result<String, String> {

@@ -43,24 +43,16 @@ impl Rules<'_> {
         if !rules.is_empty() && rules.iter().all(|rule| rule.is_in_definition) {
             self.check_tenant_is_known(place, || "has a rule only under [access]. Move it to access.toml".into())?;
         }
-        // A function that returns `record` has the columns that its call defines, under any names.
-        let defined = read.alias.iter().flat_map(|alias| &alias.columns).filter(|column| column.data_type.is_some());
-        let defined: Vec<_> =
-            defined.map(|column| StoredColumn { name: column.name.value.clone(), ..StoredColumn::default() }).collect();
-        if !defined.is_empty() && !called.is_empty() && rules.is_empty() {
-            let why =
-                "is a function that returns `record`, whose rows may be any table's. Give it a rule under its name";
-            return Err(mistake(place, why));
+        if !called.is_empty() {
+            self.check_record(read, &rules)?;
         }
-        for function in called.iter().copied() {
-            let mut function = function.clone();
-            function.result.columns.extend(defined.iter().cloned());
+        for function in &called {
             let rows = StoredTable { path: function.path.clone(), ..function.result.clone() };
             if let Some(unread) = self.unread_claims(&rules, &rows).first() {
                 return Err(unread.mistake(place));
             }
             let is_by_tenant = rules.iter().any(|rule| !rule.shared) && self.rules_keep_tenants_apart(&rows, &rules);
-            if self.gives_tenants_rows(&function) && !is_by_tenant {
+            if self.gives_tenants_rows(function) && !is_by_tenant {
                 let rule = self.rule_to_add(&StoredTable { path: name.to_vec(), ..rows });
                 let why = format!("is a function that gives tenants' rows, so it needs a rule by tenant too. {rule}");
                 return Err(mistake(place, why));
@@ -76,5 +68,21 @@ impl Rules<'_> {
                 .push("none: the function is trusted, and the caller gets every row that it gives".into());
         }
         Ok((!rules.is_empty() || !called.is_empty()).then_some(protection))
+    }
+
+    /// The query names the columns of a function that returns `record`, by their position. So no rule can tell which is
+    /// the tenant's, and such a function may give only shared rows.
+    fn check_record(&self, read: &Read, rules: &[&Rule]) -> Result<(), Mistake> {
+        let defined = read.alias.iter().flat_map(|alias| &alias.columns).filter(|column| column.data_type.is_some());
+        let columns: Vec<_> =
+            defined.map(|column| StoredColumn { name: column.name.value.clone(), ..StoredColumn::default() }).collect();
+        let rows = StoredTable { columns, ..StoredTable::named(read.name.clone()) };
+        let is_shared = !rules.is_empty() && rules.iter().all(|rule| rule.shared) && self.check_shared(&rows).is_ok();
+        if rows.columns.is_empty() || is_shared {
+            return Ok(());
+        }
+        let why = "is a function that returns `record`, whose columns no rule can rely on. Declare it with `returns \
+                   table (…)`, and give it a rule";
+        Err(mistake(&read.place, why))
     }
 }

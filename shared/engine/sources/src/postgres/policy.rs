@@ -15,7 +15,7 @@ use reportq_table::{Result, SourceError};
 use serde_json::Value as Json;
 
 use self::{
-    condition::{Conditions, Limit, Settings},
+    condition::{Conditions, Limit},
     expression::Mentions,
     functions::Functions,
     plan::Scan,
@@ -67,10 +67,9 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let limited_by_view = with_partitions(session, &question.limited_by_view).await?;
     let mut functions = Functions::default();
     let mentions = Mentions::in_plan(&plan);
-    functions.load(session, mentions.calls.clone()).await?;
-    let is_read = |name: &&String| {
-        functions.may_read_any_setting() || Settings::new(std::slice::from_ref(name), &functions).are_read_in(&mentions)
-    };
+    functions.load(session, &mentions.calls).await?;
+    let is_read =
+        |name: &&String| mentions.settings.contains(*name) || mentions.computes_a_setting || functions.may_read(name);
     if let Some(setting) = question.settings_of_other_tables.iter().find(is_read) {
         return Ok(because(&cause::set_elsewhere(setting)));
     }

@@ -5,28 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use reportq_access::PolicyQuestion;
 
 use super::{
-    expression::{CallWithText, Mentions, operands},
-    functions::Functions,
+    expression::{Mentions, operands},
+    functions::{Functions, Settings},
 };
-
-/// The ways of reading some settings.
-pub(super) struct Settings {
-    names: Vec<String>,
-    functions: BTreeSet<String>,
-    calls: BTreeSet<CallWithText>,
-}
-
-impl Settings {
-    pub fn new(names: &[String], functions: &Functions) -> Self {
-        Self { names: names.to_vec(), functions: functions.readers(names), calls: functions.calls_that_read(names) }
-    }
-
-    pub fn are_read_in(&self, mentions: &Mentions) -> bool {
-        self.names.iter().any(|name| mentions.settings.contains(name))
-            || !self.functions.is_disjoint(&mentions.calls)
-            || !self.calls.is_disjoint(&mentions.calls_with_text)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Subplan {

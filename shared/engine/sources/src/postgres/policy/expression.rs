@@ -1,4 +1,5 @@
-//! Reads an expression of a plan. It is not quite SQL, but every operation in it has brackets of its own.
+//! Reads an expression of a plan, or the body of a function. A plan is not quite SQL, but every operation in it has
+//! brackets of its own.
 
 use std::collections::BTreeSet;
 
@@ -13,9 +14,13 @@ use sqlparser::{
 #[derive(Default)]
 pub(super) struct Mentions {
     pub columns: Vec<String>,
+    /// A name has its schema where the text writes one.
     pub calls: BTreeSet<String>,
     pub calls_with_text: BTreeSet<CallWithText>,
     pub settings: BTreeSet<String>,
+    /// It reads a setting whose name is not a literal.
+    pub computes_a_setting: bool,
+    pub joined_settings: Vec<JoinedName>,
     /// Such as `SubPlan 2` and `$0`.
     pub subplans: Vec<String>,
 }
@@ -25,6 +30,12 @@ pub(super) struct Mentions {
 pub(super) struct CallWithText {
     pub function: String,
     pub text: String,
+}
+
+/// The name of a setting that ends in a variable, as in `current_setting('app.' || key)` or `current_setting(key)`.
+pub(super) struct JoinedName {
+    pub start: String,
+    pub variable: String,
 }
 
 impl Mentions {
@@ -49,7 +60,7 @@ impl Mentions {
     }
 
     pub fn has_total(&self) -> bool {
-        self.calls.iter().any(|name| ["avg", "count", "max", "min", "sum"].contains(&name.as_str()))
+        self.calls.iter().any(|name| ["avg", "count", "max", "min", "sum"].contains(&unqualified(name)))
     }
 
     fn add(&mut self, expression: &str) {
@@ -59,15 +70,18 @@ impl Mentions {
         for at in 0..tokens.len() {
             let is_type = at > 0 && tokens[at - 1] == DoubleColon;
             match &tokens[at..] {
-                [Word(name), LParen, SingleQuotedString(setting), ..] if name.value == "current_setting" => {
-                    self.settings.insert(setting.to_lowercase());
+                [Word(name), LParen, arguments @ ..] if name.value == "current_setting" => self.add_setting(arguments),
+                [Word(name), LParen, arguments @ ..] => {
+                    let function = match &tokens[..at] {
+                        [.., Word(schema), Period] => name_key(&format!("{}.{}", schema.value, name.value)),
+                        _ => name_key(&name.value),
+                    };
+                    if let [SingleQuotedString(text), ..] = arguments {
+                        self.calls_with_text
+                            .insert(CallWithText { function: function.clone(), text: text.to_lowercase() });
+                    }
+                    self.calls.insert(function);
                 }
-                [Word(name), LParen, SingleQuotedString(text), ..] => {
-                    let function = name_key(&name.value);
-                    self.calls.insert(function.clone());
-                    self.calls_with_text.insert(CallWithText { function, text: text.to_lowercase() });
-                }
-                [Word(name), LParen, ..] => _ = self.calls.insert(name_key(&name.value)),
                 [Word(_), Period, Word(_), LParen, ..] => {}
                 [Word(_), Period, column @ (Word(_) | Mul), ..] if !is_type => {
                     self.columns.push(name_key(column.to_string().trim_matches('"')));
@@ -80,6 +94,29 @@ impl Mentions {
             }
         }
     }
+
+    /// `arguments` are the tokens after `current_setting(`.
+    fn add_setting(&mut self, arguments: &[Token]) {
+        use Token::*;
+        let (start, rest) = match arguments {
+            [SingleQuotedString(name), Comma | RParen, ..]
+            | [SingleQuotedString(name), DoubleColon, Word(_), Comma | RParen, ..] => {
+                self.settings.insert(name.to_lowercase());
+                return;
+            }
+            [SingleQuotedString(start), StringConcat, rest @ ..] => (start.as_str(), rest),
+            _ => ("", arguments),
+        };
+        self.computes_a_setting = true;
+        if let [variable @ (Word(_) | Placeholder(_)), Comma | RParen, ..] = rest {
+            self.joined_settings.push(JoinedName { start: start.to_owned(), variable: variable.to_string() });
+        }
+    }
+}
+
+/// A function's name without its schema.
+pub(super) fn unqualified(call: &str) -> &str {
+    call.rsplit_once('.').map_or(call, |(_, name)| name)
 }
 
 /// The operands of the expression's own operator, if that is `operator`, and else the expression alone. They come

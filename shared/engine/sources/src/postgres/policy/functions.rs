@@ -2,96 +2,117 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use reportq_catalog::name_key;
 use reportq_table::Result;
 
-use super::expression::CallWithText;
+use super::expression::{CallWithText, Mentions, unqualified};
 use crate::postgres::session::Session;
 
-const DEFINITIONS: &str = "select proname::text, lower(pg_get_functiondef(oid)) from pg_proc \
-    where lower(proname) = any(string_to_array($1, ',')) and prokind = 'f' and pronamespace <> 'pg_catalog'::regnamespace";
+/// A function that is written with `begin atomic` or `return` has no `prosrc`.
+const DEFINITIONS: &str = "select lower(proname), lower(nspname), pg_function_is_visible(p.oid), \
+    lower(coalesce(proargnames[1], '')), lower(coalesce(nullif(prosrc, ''), pg_get_functiondef(p.oid))) \
+    from pg_proc p join pg_namespace n on n.oid = pronamespace \
+    where lower(proname) = any(string_to_array($1, ',')) and prokind = 'f' and nspname <> 'pg_catalog'";
 
-/// By folded name. Functions that share one count as one, and a name that no user's function has is empty.
+/// The functions that have each folded name. A name that no user's function has is there too, with none.
 #[derive(Default)]
-pub(super) struct Functions(BTreeMap<String, Function>);
+pub(super) struct Functions(BTreeMap<String, Vec<Function>>);
 
-#[derive(Default)]
 struct Function {
-    /// In lower case.
+    schema: String,
+    /// The name alone finds it, without its schema.
+    is_visible: bool,
+    first_parameter: String,
+    /// The body, in lower case.
     text: String,
-    calls: BTreeSet<String>,
+    mentions: Mentions,
+}
+
+/// The ways of reading some settings.
+pub(super) struct Settings {
+    names: Vec<String>,
+    /// The functions that read one of them whatever their arguments, by each name that finds them.
+    functions: BTreeSet<String>,
+    /// The calls that read one of them through a function that is given its name, or the end of its name.
+    calls: BTreeSet<CallWithText>,
 }
 
 impl Functions {
-    pub async fn load(&mut self, session: &Session, mut names: BTreeSet<String>) -> Result<()> {
+    pub async fn load(&mut self, session: &Session, calls: &BTreeSet<String>) -> Result<()> {
+        let mut pending = calls.clone();
         loop {
-            names.retain(|name| !self.0.contains_key(name));
+            let names = pending.iter().map(|call| unqualified(call).to_owned());
+            let names: Vec<_> = names.filter(|name| !self.0.contains_key(name)).collect();
             if names.is_empty() {
                 return Ok(());
             }
-            let listed = Vec::from_iter(names.iter().cloned()).join(",");
-            self.0.extend(std::mem::take(&mut names).into_iter().map(|name| (name, Function::default())));
-            for row in session.rows(DEFINITIONS, &[&listed]).await? {
-                let (function, text) = (self.0.entry(name_key(row.get(0))).or_default(), row.get::<_, &str>(1));
-                function.text += text;
-                function.calls.extend(calls_in(text));
-                names.extend(function.calls.iter().cloned());
+            let rows = session.rows(DEFINITIONS, &[&names.join(",")]).await?;
+            self.0.extend(names.into_iter().map(|name| (name, Vec::new())));
+            for row in rows {
+                let text: String = row.get(4);
+                let mentions = Mentions::of(&text);
+                pending.extend(mentions.calls.iter().cloned());
+                let function = Function {
+                    schema: row.get(1),
+                    is_visible: row.get(2),
+                    first_parameter: row.get(3),
+                    text,
+                    mentions,
+                };
+                self.0.entry(row.get(0)).or_default().push(function);
             }
         }
     }
 
-    /// The functions that read one of the settings whatever their arguments, themselves or through others.
-    pub fn readers(&self, settings: &[String]) -> BTreeSet<String> {
-        let names = settings.iter().map(|name| format!("'{name}'"));
-        let calls = self.calls_that_read(settings).into_iter().map(|call| format!("{}('{}'", call.function, call.text));
-        let spellings: Vec<_> = names.chain(calls).collect();
-        let reads = |text: &str| spellings.iter().any(|spelling| text.contains(spelling));
-        let mut found = BTreeSet::new();
-        while let Some((name, _)) = self.0.iter().find(|(name, function)| {
-            !found.contains(*name) && (reads(&function.text) || !function.calls.is_disjoint(&found))
-        }) {
-            found.insert(name.clone());
+    /// Whether any of the functions might read this setting. In doubt, the answer is yes.
+    pub fn may_read(&self, setting: &str) -> bool {
+        let literal = format!("'{setting}'");
+        self.0
+            .values()
+            .flatten()
+            .any(|function| function.text.contains(&literal) || function.mentions.computes_a_setting)
+    }
+
+    /// Each function, under each name by which a call surely means it.
+    fn by_call(&self) -> Vec<(String, &Function)> {
+        let mut found = Vec::new();
+        for (name, functions) in &self.0 {
+            for function in functions {
+                found.push((format!("{}.{name}", function.schema), function));
+                // A caller with a `search_path` of its own may find a function that the session does not.
+                if function.is_visible || functions.iter().all(|other| other.schema == function.schema) {
+                    found.push((name.clone(), function));
+                }
+            }
         }
         found
     }
+}
 
-    /// The calls that read one of the settings through a function that takes its name, or the end of its name.
-    pub fn calls_that_read(&self, settings: &[String]) -> BTreeSet<CallWithText> {
-        let mut calls = BTreeSet::new();
-        for (name, function) in &self.0 {
-            for start in starts_of_computed_names(&function.text) {
-                let ends = settings.iter().filter_map(|setting| setting.strip_prefix(start));
-                calls.extend(ends.map(|end| CallWithText { function: name.clone(), text: end.to_owned() }));
+impl Settings {
+    pub fn new(names: &[String], functions: &Functions) -> Self {
+        let functions = functions.by_call();
+        let mut settings = Self { names: names.to_vec(), functions: BTreeSet::new(), calls: BTreeSet::new() };
+        for (call, function) in &functions {
+            let is_first_parameter = |variable: &str| variable == "$1" || variable == function.first_parameter;
+            for joined in function.mentions.joined_settings.iter().filter(|joined| is_first_parameter(&joined.variable))
+            {
+                let ends = names.iter().filter_map(|name| name.strip_prefix(&joined.start));
+                settings.calls.extend(ends.map(|end| CallWithText { function: call.clone(), text: end.to_owned() }));
             }
         }
-        calls
-    }
-
-    /// Whether a function computes the name of a setting, and so may read any.
-    pub fn may_read_any_setting(&self) -> bool {
-        self.0.values().any(|function| starts_of_computed_names(&function.text).next().is_some())
-    }
-}
-
-/// Every word before a bracket, since the text may be in any language.
-fn calls_in(text: &str) -> impl Iterator<Item = String> {
-    let before = text.split('(').map(|part| part.trim_end().trim_end_matches('"'));
-    before
-        .filter_map(|part| part.rsplit(|symbol: char| !(symbol.is_alphanumeric() || symbol == '_')).next())
-        .map(name_key)
-}
-
-/// The fixed start of each setting's name that the text computes. It is `app.` for `current_setting('app.' || key)`, and
-/// empty for `current_setting(key)`.
-fn starts_of_computed_names(text: &str) -> impl Iterator<Item = &str> {
-    let calls = text.split("current_setting").skip(1).filter_map(|rest| rest.trim_start().strip_prefix('('));
-    calls.filter_map(|arguments| {
-        let literal =
-            arguments.trim_start_matches([' ', '(']).strip_prefix('\'').and_then(|rest| rest.split_once('\''));
-        match literal {
-            Some((_, rest)) if rest.trim_start_matches("::text").trim_start().starts_with([',', ')']) => None,
-            Some((start, _)) => Some(start),
-            None => Some(""),
+        while let Some((call, _)) = functions
+            .iter()
+            .find(|(call, function)| !settings.functions.contains(call) && settings.are_read_in(&function.mentions))
+        {
+            settings.functions.insert(call.clone());
         }
-    })
+        settings
+    }
+
+    /// Whether the text surely reads one of the settings.
+    pub fn are_read_in(&self, mentions: &Mentions) -> bool {
+        self.names.iter().any(|name| mentions.settings.contains(name))
+            || !self.functions.is_disjoint(&mentions.calls)
+            || !self.calls.is_disjoint(&mentions.calls_with_text)
+    }
 }
