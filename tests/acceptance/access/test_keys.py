@@ -29,6 +29,10 @@ insert into coded values ('aB3', 'acme'), ('Ab3', 'globex'); insert into latin s
 insert into loose select * from coded order by tenant_id;
 create table spelled (tenant_id varchar(9) collate utf8mb4_general_ci);
 insert into spelled values ('7'), ('07'), ('7 ');
+create table bills (id bigint primary key, tenant_id varchar(9), key (tenant_id));
+create table items (bill_id int, good_id int); create table goods (id int primary key);
+insert into bills values (1, 'acme'), (2, 'globex'); insert into items values (1, 1), (2, 2);
+insert into goods values (1), (2), (3); analyze table bills, items, goods;
 create table raw (tenant_id varbinary(9)); insert into raw values ('7'), ('007');
 create table indexed (id int primary key, tenant_id varchar(9), total int, key (tenant_id, total));
 insert into indexed values {INDEXED_ROWS}; analyze table indexed;
@@ -48,6 +52,9 @@ create table members (tenant_id text, user_id int not null references users);
 insert into users values (1), (2);
 insert into members values ('acme', 1), ('globex', 1), ('globex', 2);
 create table spelled as select unnest(array['7', '007', 'seven', '{UUID}']) as tenant_id;
+create collation caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+create table codes (code text primary key, tenant_id text);
+create table uses (code text collate caseless references codes);
 create schema keyed_archive; create table keyed_archive.bills as table bills;
 """
 
@@ -383,3 +390,25 @@ def test_an_index_on_mysql_does_not_answer_for_a_tenant_with_a_like_name(
     on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}indexed.{OWN}\nlisted.{OWN}", query)
 
     assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [expected]
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["id in (select good_id from items)", "exists (select 1 from items where good_id = goods.id)"],
+)
+def test_a_key_of_another_type_holds_inside_a_subquery(
+    reportq: Reportq, mysql_url: str, test: str
+) -> None:
+    rules = f'bills.{OWN}\nitems = {{ column = "bill_id", in = "bills.id" }}\ngoods.shared = true'
+    on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, f"select id from goods where {test}")
+
+    assert rows(reportq.run("r", ACME)) == [["1"]]
+
+
+def test_a_childs_collation_cannot_widen_a_key_on_postgres(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rules = f'codes.{OWN}\nuses = {{ column = "code", in = "codes.code" }}'
+    on_postgres(reportq, postgres_url, rules, "table uses")
+
+    assert "has the collation caseless" in reportq.refusal("r", ACME)

@@ -50,7 +50,7 @@ pub struct StoredColumn {
     pub name: String,
     /// The type, in the source's own words.
     pub kind: String,
-    /// It is set only for MySQL.
+    /// MySQL gives every collation, and PostgreSQL only one under which two spellings may be equal.
     pub collation: Option<String>,
     pub is_required: bool,
     /// `select *` leaves the column out.

@@ -177,11 +177,10 @@ impl<'a> Rewrite<'a> {
                 RowFilter::Where(condition) => format!("({})", condition.write(self.dialect, alias)?),
                 RowFilter::In { column, parent, key, collation, filters } => {
                     let inner = self.new_alias();
-                    let filter = if filters.is_empty() {
-                        String::new()
-                    } else {
-                        format!(" where {}", self.condition(filters, &inner)?)
-                    };
+                    let mut tests = Vec::new();
+                    if !filters.is_empty() {
+                        tests.push(self.condition(filters, &inner)?);
+                    }
                     let [column, key] = [column, key].map(|name| quote_name(self.dialect, name));
                     let parent = quote_path(self.dialect, parent);
                     let column = match collation {
@@ -191,6 +190,12 @@ impl<'a> Rewrite<'a> {
                         }
                         None => format!("{alias}.{column}"),
                     };
+                    // Where one `in` stands inside another, MariaDB may drop its comparison if the two types differ.
+                    if self.dialect == Dialect::MySql {
+                        tests.push(format!("{column} = {inner}.{key}"));
+                    }
+                    let filter =
+                        if tests.is_empty() { String::new() } else { format!(" where {}", tests.join(" and ")) };
                     format!("{column} in (select {inner}.{key} from {parent} as {inner}{filter})")
                 }
             });

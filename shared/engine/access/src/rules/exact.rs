@@ -93,7 +93,15 @@ impl Rules<'_> {
             let [column, key] = [column, key].map(|column| format!("`{}` is {}", column.name, column.kind));
             return Err(format!("{column} and {key}, which MySQL would compare as floats"));
         }
-        Ok(key.collation.clone().filter(|_| column.collation.is_some() && column.collation != key.collation))
+        let differing = column.collation.as_ref().filter(|_| column.collation != key.collation);
+        match differing {
+            Some(collation) if self.dialect() == Some(Dialect::Postgres) => Err(format!(
+                "`{}` has the collation {collation}, under which it may equal several values of `{}`. Give both columns \
+                 one collation",
+                column.name, key.name
+            )),
+            _ => Ok(differing.and(key.collation.clone())),
+        }
     }
 }
 

@@ -18,7 +18,9 @@ select (select json_build_object(
         with recursive line(oid) as (select c.oid union select inhrelid from pg_inherits, line where inhparent = oid)
         select from line join pg_foreign_table on ftrelid = oid),
     'columns', array(
-        select json_build_object('name', attname, 'kind', atttypid::regtype, 'is_required', attnotnull)
+        select json_build_object(
+            'name', attname, 'kind', atttypid::regtype, 'is_required', attnotnull,
+            'collation', (select collname from pg_collation where oid = attcollation and not collisdeterministic))
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
     'primary_key', (
         select attname from pg_constraint join pg_attribute on attrelid = conrelid and conkey = array[attnum]
