@@ -36,6 +36,12 @@ insert into goods values (1), (2), (3); analyze table bills, items, goods;
 create table raw (tenant_id varbinary(9)); insert into raw values ('7'), ('007');
 create table indexed (id int primary key, tenant_id varchar(9), total int, key (tenant_id, total));
 insert into indexed values {INDEXED_ROWS}; analyze table indexed;
+create table members (id int primary key, tenant_id varchar(9), user_id int, key (tenant_id));
+insert into members select id, if(id % 2, 'globex', 'acme'), id % 2 + 1 from indexed where id < 300;
+create table users (id int primary key); insert into users values (1), (2);
+create table seats (id int primary key, user_id int);
+insert into seats select id, id from indexed where id between 1 and 5;
+analyze table members, users, seats;
 create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id, total));
 insert into listed values ('globex', 900), ('acme', 10);
 create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
@@ -412,3 +418,20 @@ def test_a_childs_collation_cannot_widen_a_key_on_postgres(
     on_postgres(reportq, postgres_url, rules, "table uses")
 
     assert "has the collation caseless" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    "joined",
+    [
+        "(seats t join users u on u.id = t.user_id) on t.id = s.id",
+        "seats t on t.id = s.id and t.user_id in (select user_id from members)",
+    ],
+)
+def test_a_rule_holds_in_a_subquery_inside_an_outer_join(
+    reportq: Reportq, mysql_url: str, joined: str
+) -> None:
+    users = 'users = { column = "id", in = "members.user_id" }'
+    query = f"select s.id, t.user_id from seats s left join {joined} order by 1"
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}members.{OWN}\nseats.shared = true\n{users}", query)
+
+    assert rows(reportq.run("r", ACME))[:2] == [["1", "1"], ["2", ""]]

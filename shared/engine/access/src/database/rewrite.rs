@@ -288,6 +288,17 @@ impl<'a> Rewrite<'a> {
         closings.nth(count - 1).map(|(index, _)| index)
     }
 
+    /// A restricted session on MySQL has `materialization` off, which would run the subquery of an `in` again for every
+    /// row. This hint runs it once, and not as the semijoin that is unsafe.
+    fn keep_subqueries_materialized(&mut self) {
+        for tokens in self.query.tokens.windows(3) {
+            let [word, bracket, start] = [0, 1, 2].map(|at| &tokens[at].token);
+            if is_keyword(word, Keyword::IN) && *bracket == Token::LParen && is_keyword(start, Keyword::SELECT) {
+                self.edits.push((at(tokens[2].span.end), " /*+ subquery(materialization) */".to_owned()));
+            }
+        }
+    }
+
     pub fn filters_a_table(&self) -> bool {
         self.has_filters
     }
@@ -304,6 +315,9 @@ impl<'a> Rewrite<'a> {
                 let start = tokens[if has_catalog { at - 2 } else { at }].span.start;
                 self.edits.push((Span::new(start, path[2].span.start), String::new()));
             }
+        }
+        if self.dialect == Dialect::MySql {
+            self.keep_subqueries_materialized();
         }
         splice(&self.query.text, self.edits)
     }

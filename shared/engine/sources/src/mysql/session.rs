@@ -72,6 +72,10 @@ impl Session {
         let modes = Vec::from_iter(modes.chain(["ERROR_FOR_DIVISION_BY_ZERO"])).join(",");
         let seconds = run.time_limit.as_secs().clamp(1, 2_000_000);
         let of_flavor = match self.flavor {
+            // Inside an outer join, a materialized semijoin can lose its `where`, and any access rule with it.
+            Flavor::MySql if run.definition.is_restricted() => {
+                format!("max_execution_time = {seconds}000, optimizer_switch = 'materialization=off'")
+            }
             Flavor::MySql => format!("max_execution_time = {seconds}000"),
             Flavor::MariaDb => format!("max_statement_time = {seconds}, optimizer_switch = {}", mariadb_switch(run)),
         };
