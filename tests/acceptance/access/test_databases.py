@@ -178,6 +178,7 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select 1 --/**/ '\n + sum(total) from invoices -- '", "cannot parse"),
         ("select 1 from invoices where last_insert_id(total)", "`last_insert_id()`"),
         ("select 1 from (invoices join products on @a := total)", "`:=`"),
+        ("select id from invoices where rand(1) < 0.5", "seeded `rand`"),
         ("select sum(total), 1.0from invoices", "runs into a word"),
         ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),
         ("select 1 /*! , (select sum(total) from invoices) */", "`/*! */`"),
@@ -283,10 +284,11 @@ def test_a_filter_in_the_sql_is_written_in_the_databases_dialect(
     assert "`payments` (as `p`) has no access rule" in reportq.refusal("r", *AS_CALLER)
 
 
-def test_a_table_cannot_show_the_rows_of_its_heir(reportq: Reportq, pg: Source) -> None:
-    define(reportq, pg, "table documents", f"documents.shared = true\ncontracts.{OWN}")
+@pytest.mark.parametrize("rule", ["", f"contracts.{OWN}"])
+def test_a_table_cannot_show_the_rows_of_its_heir(reportq: Reportq, pg: Source, rule: str) -> None:
+    define(reportq, pg, "table documents", f"documents.shared = true\n{rule}")
 
-    assert "has the rows of `contracts` too" in reportq.refusal("r", *AS_CALLER)
+    assert "has the rows of `billing.contracts`" in reportq.refusal("r", *AS_CALLER)
 
 
 def test_a_definition_cannot_open_the_statistics(reportq: Reportq, pg: Source) -> None:

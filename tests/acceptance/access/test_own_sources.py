@@ -285,3 +285,36 @@ def test_a_placeholder_that_could_reach_further_is_a_mistake(
     reportq.define("r", f'sql = "from t"\n{params}\ntables.t = {{ {keys} }}')
 
     assert cause in reportq("check", "--catalog", reportq.catalog, check=False).stderr
+
+
+def test_inheritance_does_not_lead_into_another_tenants_schema(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql(
+        "create table public.own_memos (note text);"
+        "create table t_globex.own_memos () inherits (public.own_memos);"
+        "create table t_acme.visits (note text) partition by list (note);"
+        "create table t_globex.visits partition of t_acme.visits default"
+    )
+    reportq.write("access.toml", f'{ACCESS}"public.own_memos".shared = true')
+
+    for table, cause in [
+        ("t_globex.own_memos", "has no access rule"),
+        ("public.own_memos", "which inherits from it"),
+        ("visits", "in another tenant's schema"),
+    ]:
+        define(
+            reportq, 'postgres = { secret = "main", schema = "t_{tenant_id}" }', f"table {table}"
+        )
+        assert cause in refusal(reportq, "acme")
+
+
+def test_a_merge_table_needs_trust(reportq: Reportq, mariadb_server: MySql) -> None:
+    mariadb_server.sql(
+        "create table part (note text) engine = myisam;"
+        "create table merged (note text) engine = merge union = (part)"
+    )
+    reportq.env["REPORTQ_SECRET_DB_ACME"] = mariadb_server.url
+    define(reportq, 'mysql.secret = "db-{tenant_id}"', "table merged")
+
+    assert 'add "merged" to `trusted`' in refusal(reportq, "acme")

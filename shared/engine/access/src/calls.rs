@@ -8,7 +8,7 @@ use sqlparser::{
 
 /// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
 /// the server's statistics by name, sample a number of anyone's rows, or change the settings that policies read.
-const REFUSED_IN_POSTGRES: [&str; 28] = [
+const REFUSED_IN_POSTGRES: [&str; 29] = [
     "bt_",
     "connectby",
     "crosstab",
@@ -28,6 +28,7 @@ const REFUSED_IN_POSTGRES: [&str; 28] = [
     "run_command",
     "schema_to_xml",
     "set_config",
+    "setseed",
     "st_estimated",
     "st_findextent",
     "system_rows",

@@ -190,7 +190,11 @@ impl Rules<'_> {
         let mut rules: Vec<&Rule> = Vec::new();
         for rule in self.definition.rules().filter(|rule| !(rule.is_in_definition && self.is_unfiltered)) {
             let name = rule.table_parts();
-            if ![&table.path].into_iter().chain(&table.ancestors).any(|path| self.refers_to(&name, path)) {
+            // That a parent's rows are shared says nothing of a table that only inherits its columns.
+            let is_handed_down =
+                (table.is_partition || !rule.shared) && !self.is_in_another_tenants_schema(&table.path);
+            let ancestors = table.ancestors.iter().filter(|_| is_handed_down);
+            if ![&table.path].into_iter().chain(ancestors).any(|path| self.refers_to(&name, path)) {
                 continue;
             }
             match rules.iter().find(|other| other.is_in_definition == rule.is_in_definition) {

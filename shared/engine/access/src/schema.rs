@@ -37,6 +37,9 @@ pub struct StoredTable {
     pub ancestors: Vec<TablePath>,
     /// The tables that inherit from this one, other than its partitions. A read of it gives their rows too.
     pub child_tables: Vec<TablePath>,
+    pub is_partition: bool,
+    /// The schemas of its partitions and child tables.
+    pub schemas_below: Vec<String>,
     pub view: Option<View>,
     /// Some or all of its rows come from another server, where they may be a view's.
     pub is_foreign: bool,

@@ -4,7 +4,10 @@ use std::ops::ControlFlow;
 
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError, is_keyword};
 use sqlparser::{
-    ast::{BinaryOperator, Expr, Ident, Query, Select, SetExpr, TableFactor, Visit, Visitor, visit_expressions},
+    ast::{
+        BinaryOperator, Expr, Function, FunctionArguments, Ident, Query, Select, SetExpr, TableFactor, Visit, Visitor,
+        visit_expressions,
+    },
     keywords::Keyword,
     tokenizer::{Location, Token, TokenWithSpan},
 };
@@ -155,13 +158,15 @@ impl Visitor for Guard<'_> {
         ControlFlow::Continue(())
     }
 
-    /// The database may try a condition on rows that a rule then removes. A variable would keep what it saw there.
+    /// The database may try a condition on rows that a rule then removes. A variable would keep what it saw there,
+    /// and a seeded `rand` would count them.
     fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<SyntaxError> {
         let start = select.select_token.0.span.start;
         self.selects.push(start);
         self.from_clauses += usize::from(!select.from.is_empty());
-        let assigns = |expr: &Expr| match expr {
+        let keeps_state = |expr: &Expr| match expr {
             Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
+            Expr::Function(call) if is_seeded_rand(call) => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
         };
         let mut joins: Vec<_> = select.from.iter().flat_map(|tree| &tree.joins).collect();
@@ -174,13 +179,19 @@ impl Visitor for Guard<'_> {
             }
         }
         let in_conditions = self.dialect == Dialect::MySql
-            && (visit_expressions(&select.selection, assigns).is_break()
-                || visit_expressions(&select.having, assigns).is_break()
-                || joins.into_iter().any(|join| visit_expressions(&join.join_operator, assigns).is_break()));
+            && (visit_expressions(&select.selection, keeps_state).is_break()
+                || visit_expressions(&select.having, keeps_state).is_break()
+                || joins.into_iter().any(|join| visit_expressions(&join.join_operator, keeps_state).is_break()));
         if in_conditions {
-            let message = "a condition sets a variable with `:=`, which could keep another tenant's value".into();
+            let message =
+                "a condition has `:=` or a seeded `rand`, which could keep a trace of another tenant's rows".into();
             return ControlFlow::Break(SyntaxError { message, line: Some(start.line as usize) });
         }
         ControlFlow::Continue(())
     }
+}
+
+fn is_seeded_rand(call: &Function) -> bool {
+    let has_arguments = matches!(&call.args, FunctionArguments::List(list) if !list.args.is_empty());
+    has_arguments && call.name.to_string().trim_matches('`').eq_ignore_ascii_case("rand")
 }

@@ -19,6 +19,13 @@ impl Rules<'_> {
         rules: &[&Rule],
         place: &Mistake,
     ) -> Result<(), Mistake> {
+        let is_anothers = |schema: &String| self.is_in_another_tenants_schema(&[schema.clone(), String::new()]);
+        if table.schemas_below.iter().any(is_anothers)
+            && !rules.iter().any(|rule| self.definition.tells_the_tenant(rule))
+        {
+            let why = "has a partition or a child table in another tenant's schema, so it needs a rule by tenant";
+            return Err(mistake(place, why));
+        }
         let is_lacking = |rule: &&Rule| !rule.shared && !rules.iter().any(|own| own.is_same_as(rule));
         let is_of_a_child =
             |rule: &&Rule| table.child_tables.iter().any(|child| may_be_same_name(&rule.table_parts(), child));
@@ -35,7 +42,7 @@ impl Rules<'_> {
     pub(super) fn check_foreign_table(&self, table: &StoredTable, place: &Mistake) -> Result<(), Mistake> {
         if table.is_foreign && !self.is_trusted(table) {
             let why = format!(
-                "takes its rows from another server, where a view may compute them over every tenant's rows. If each \
+                "takes its rows from another server or table, where no rule can reach them. If each \
                  of them is made from one tenant's rows alone, add \"{}\" to `trusted` {}",
                 self.shortest_name(&table.path),
                 self.where_to_trust()

@@ -66,6 +66,15 @@ impl Rules<'_> {
                 "`{name}` cannot be shared, since its column `{column}` {evidence}. Filter it by that column too"
             ));
         }
+        let is_shared = |path: &[String]| {
+            self.definition.rules().any(|rule| rule.shared && self.refers_to(&rule.table_parts(), path))
+        };
+        if let Some(child) = table.child_tables.iter().find(|child| !is_shared(child)) {
+            let child = child.join(".");
+            return Err(format!(
+                "`{name}` cannot be shared, since it has the rows of `{child}`, which inherits from it and is not shared"
+            ));
+        }
         let tenant_columns = self.tenant_columns();
         let belongs_to_tenants = |path: &[String]| {
             let is_indirect = |rule: &Rule| rule.parent.is_some() || rule.policy;

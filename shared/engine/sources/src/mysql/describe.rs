@@ -13,8 +13,8 @@ use crate::database::access::Describe;
 
 const OF_ONE_TABLE: &str = "where table_schema = coalesce(?, database()) and table_name = ?";
 
-/// These storage engines fetch a table's rows from another server.
-const FOREIGN_ENGINES: [&str; 3] = ["CONNECT", "FEDERATED", "SPIDER"];
+/// These storage engines fetch a table's rows from another server, or from other tables.
+const FOREIGN_ENGINES: [&str; 4] = ["CONNECT", "FEDERATED", "MRG_MYISAM", "SPIDER"];
 
 /// A key's name and one of its columns. For a foreign key, the schema, table and column that it refers to follow.
 type KeyColumn = (String, String, Option<String>, Option<String>, Option<String>);
@@ -51,7 +51,7 @@ impl Session {
         };
         let mut table = StoredTable::named(vec![schema, table]);
         table.view = kind.contains("VIEW").then(View::default);
-        table.is_foreign = engine.is_some_and(|engine| FOREIGN_ENGINES.contains(&engine.as_str()));
+        table.is_foreign = engine.is_some_and(|engine| FOREIGN_ENGINES.contains(&engine.to_uppercase().as_str()));
 
         let facts = "column_name, data_type, collation_name, is_nullable = 'NO', upper(extra) like '%INVISIBLE%'";
         let columns = self.ask(facts, "columns", &table.path, "order by ordinal_position").await?.into_iter();
