@@ -70,12 +70,12 @@ impl Catalog {
             destinations,
             schedules: schedules.collect(),
         };
-        catalog.rules_keep_tenants_apart(manifest);
+        catalog.keep_tenants_apart(manifest);
         catalog
     }
 
     /// Tells each definition what it must know of the others, where tenants have sources of their own.
-    fn rules_keep_tenants_apart(&mut self, manifest: &Manifest) {
+    fn keep_tenants_apart(&mut self, manifest: &Manifest) {
         let is_broken = |path: &String| {
             self.reports.iter().any(|(name, parsed)| {
                 parsed.is_err() && path.rsplit_once('.').is_some_and(|(stem, _)| stem == format!("reports/{name}"))
@@ -97,9 +97,7 @@ impl Catalog {
         let taken = Arc::new(taken);
         for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
             definition.has_per_tenant_databases = has_databases;
-            for tenancy in definition.tables.values_mut().filter_map(|table| table.tenancy.as_mut()) {
-                tenancy.taken = taken.clone();
-            }
+            definition.taken = taken.clone();
         }
     }
 

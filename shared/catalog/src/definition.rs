@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::{
     Fault, Format, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Section, Translated,
-    access::{AccessFile, AllRows, OwnAccess},
+    access::{AccessFile, AllRows, OwnAccess, TakenNames},
     did_you_mean,
     mistake::TomlFile,
     name::is_parameter_name,
@@ -71,6 +71,9 @@ pub struct Definition {
     /// Some report of the catalog reads a database or schema that each tenant has to itself.
     #[serde(skip)]
     pub has_per_tenant_databases: bool,
+    /// The secrets, databases, schemas and paths that the whole catalog names.
+    #[serde(skip)]
+    pub taken: Arc<TakenNames>,
     /// Labels, formats and totals for the result's columns.
     #[serde(default)]
     columns: IndexMap<String, Column>,

@@ -104,7 +104,6 @@ impl Definition {
                     schema: None,
                     is_in_database: false,
                     tenant: None,
-                    taken: Default::default(),
                 };
                 let tenancy = found.get_or_insert(tenancy);
                 tenancy.schema = (key == schema_key).then(|| text.clone());
@@ -127,7 +126,7 @@ impl Definition {
                 return Err(unfit("it must be letters, digits, - and _"));
             }
             let mut own = templates(&mut table.source).into_iter();
-            if own.any(|(key, template)| tenancy.taken.has(key, template, &tenancy.placeholder, &tenant)) {
+            if own.any(|(key, template)| self.taken.has(key, template, &tenancy.placeholder, &tenant)) {
                 return Err(unfit("it would name a secret, database, schema or folder that is not the tenant's own"));
             }
             if matches!(table.source, Source::Athena(_)) && tenant.contains(char::is_uppercase) {
@@ -144,6 +143,18 @@ impl Definition {
             tenancy.tenant = Some(tenant);
         }
         Ok(definition)
+    }
+
+    /// Whether any of the catalog's templates would give a tenant a schema of this name.
+    pub fn may_be_a_tenants_schema(&self, name: &str) -> bool {
+        self.taken.fits_a_template("schema", name)
+    }
+
+    /// Whether a table's secret, database or schema has a fixed name that could be one tenant's.
+    pub fn names_one_tenants_source(&self, table: &str) -> bool {
+        let table = &self.tables[table];
+        let is_a_tenants = |(key, name): (&str, &mut String)| self.taken.fits_a_template(key, name);
+        table.tenancy.is_none() && templates(&mut table.source.clone()).into_iter().any(is_a_tenants)
     }
 
     /// Adds the secrets, databases, schemas and paths that the definition names.

@@ -6,13 +6,17 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     io::{self, Write},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
 use bytes::{Bytes, BytesMut};
 use chrono::{DateTime, Utc};
 use reportq_access::{StoredTable, TablePath};
-use reportq_catalog::{Brand, Claims, Definition, Mistake, Words, access::AccessFile};
+use reportq_catalog::{
+    Brand, Claims, Definition, Mistake, Words,
+    access::{AccessFile, TakenNames},
+};
 use reportq_failure::Failure;
 use reportq_reports::{Generated, InlineData, Options};
 use reportq_sources::AwsKeys;
@@ -36,6 +40,7 @@ pub(crate) struct Task {
     /// The names under `[claims]` that the report needs.
     pub claims: BTreeSet<String>,
     pub has_per_tenant_databases: bool,
+    pub taken: Arc<TakenNames>,
     pub root: String,
     pub secrets: BTreeMap<String, String>,
     pub aws_keys: Option<AwsKeys>,
@@ -73,6 +78,7 @@ impl Task {
             access_file: definition.access_file().map(|file| file.toml().to_owned()),
             claims: definition.claim_parameters().keys().cloned().collect(),
             has_per_tenant_databases: definition.has_per_tenant_databases,
+            taken: definition.taken.clone(),
             root: root.to_owned(),
             secrets,
             aws_keys: AwsKeys::from_env(),
@@ -86,6 +92,7 @@ impl Task {
         let mut definition = Definition::parse_under(&self.report, &self.definition, access_file.map(Into::into))?;
         definition.keep_claims(&self.claims);
         definition.has_per_tenant_databases = self.has_per_tenant_databases;
+        definition.taken = self.taken.clone();
         Ok(definition)
     }
 }

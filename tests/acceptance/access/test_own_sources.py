@@ -318,3 +318,22 @@ def test_a_merge_table_needs_trust(reportq: Reportq, mariadb_server: MySql) -> N
     define(reportq, 'mysql.secret = "db-{tenant_id}"', "table merged")
 
     assert 'add "merged" to `trusted`' in refusal(reportq, "acme")
+
+
+def test_a_shared_rule_without_a_schema_stays_out_of_a_tenants_place(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql("create schema old_globex; create table old_globex.lands (name text)")
+    reportq.write("access.toml", f"{ACCESS}notes.shared = true\nlands.shared = true")
+    reportq.env["REPORTQ_SECRET_DB_GLOBEX"] = replace(postgres, database="db_globex").url
+    own = 'postgres = { secret = "main", schema = "t_{tenant_id}" }'
+    for name, keys in {"by_schema": own, "by_secret": 'postgres.secret = "db-{tenant_id}"'}.items():
+        reportq.define(name, f'tables.t = {{ {keys}, query = "table notes" }}')
+
+    for keys, table in [
+        (own, "old_globex.lands"),
+        ('postgres.secret = "db-globex"', "notes"),
+        ('postgres = { secret = "main", schema = "t_globex" }', "notes"),
+    ]:
+        define(reportq, keys, f"table {table}")
+        assert "outside the tenant's own database or schema" in refusal(reportq, "acme")

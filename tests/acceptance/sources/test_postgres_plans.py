@@ -20,6 +20,7 @@ POLICIES = {
     "by_other_key": ["context('tenant') is null or tenant = context('tenant')"],
     "by_longer_key": ["tenant = context_id('tenant_id')"],
     "by_namesake": ["tenant = namesakes.tenant_now()"],
+    "by_overload": ["tenant = org()"],
     "by_comment": ["tenant = renamed()"],
     "or_no_mode": [OWN, "context('mode') is null"],
     "or_shared": [OWN, "tenant is null or tenant = 'everyone'"],
@@ -32,6 +33,7 @@ POLICIES = {
     "narrowed": [f"{OWN} and tenant <> {CHOSEN}"],
     "or_support": [OWN, "current_setting('app.support', true) is not null"],
     "by_support": ["is_own_or_support(tenant)"],
+    "by_support_view": ["is_own_or_viewed(tenant)"],
     "by_sku": ["sku = current_setting('app.sku')"],
     "only_active": ["is_active()"],
     "only_others": ["tenant <> tenant_now()"],
@@ -78,6 +80,13 @@ create function tenant_in_context() returns text stable language plpgsql
   as $$ begin return context('tenant_id'); end $$;
 create function context_id(key text) returns text stable language plpgsql
   as $$ begin return current_setting('app.' || key || '_id', true); end $$;
+create function org() returns text stable language plpgsql
+  as $$ begin return current_setting('app.org', true); end $$;
+create function org(int) returns text stable language plpgsql
+  as $$ begin return tenant_now(); end $$;
+create view support_session as select current_setting('app.support', true) is not null as is_on;
+create function is_own_or_viewed(text) returns boolean stable language plpgsql
+  as $$ begin return is_own($1) or (select is_on from support_session); end $$;
 create schema namesakes;
 create function namesakes.tenant_now() returns text stable language plpgsql
   as $$ begin return current_setting('app.org', true); end $$;
@@ -254,7 +263,7 @@ def test_a_setting_that_a_caller_chooses_needs_trust(shop: Reportq) -> None:
     assert own_ids(shop)
 
 
-@pytest.mark.parametrize("source", ["or_support", "by_support"])
+@pytest.mark.parametrize("source", ["or_support", "by_support", "by_support_view"])
 def test_another_tables_setting_cannot_open_a_policy(shop: Reportq, source: str) -> None:
     define(shop, f"select id from {source} order by 1")
     assert own_ids(shop)
@@ -348,7 +357,8 @@ def test_shared_tables_vouches_for_a_function(shop: Reportq) -> None:
 
 
 @pytest.mark.parametrize(
-    "source", ["by_other_key", "or_no_mode", "by_longer_key", "by_namesake", "by_comment"]
+    "source",
+    ["by_other_key", "or_no_mode", "by_longer_key", "by_namesake", "by_overload", "by_comment"],
 )
 def test_a_helper_that_reads_another_setting_is_no_limit(shop: Reportq, source: str) -> None:
     define(shop, f"table {source}")

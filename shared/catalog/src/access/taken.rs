@@ -3,7 +3,9 @@
 
 use std::collections::BTreeSet;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Namespace {
     Secret,
     /// A database of MySQL or Athena is a schema, so the two count as one.
@@ -28,12 +30,12 @@ impl Namespace {
 }
 
 /// The names that a catalog uses, some of them with a tenant's placeholder.
-#[derive(Debug, Default)]
-pub(crate) struct TakenNames(BTreeSet<(Namespace, String)>);
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TakenNames(BTreeSet<(Namespace, String)>);
 
 impl TakenNames {
     /// `key` is that of a table's source, such as `secret` or `schema`.
-    pub fn add(&mut self, key: &str, name: &str) {
+    pub(crate) fn add(&mut self, key: &str, name: &str) {
         let namespace = Namespace::of(key);
         self.0.insert((namespace, namespace.fold(name)));
         // A secret's ARN ends in its name, with or without a hyphen and six random characters.
@@ -44,15 +46,24 @@ impl TakenNames {
     }
 
     /// Adds each word of a definition that does not parse, since any may be a name.
-    pub fn add_words(&mut self, toml: &str) {
+    pub(crate) fn add_words(&mut self, toml: &str) {
         for word in toml.split(|c: char| c.is_whitespace() || "\"'=,".contains(c)) {
             ["secret", "schema", "path"].into_iter().for_each(|key| self.add(key, word));
             self.add("schema", word.split('.').next().unwrap_or_default());
         }
     }
 
+    /// Whether one of the templates would give this name for some tenant.
+    pub(crate) fn fits_a_template(&self, key: &str, name: &str) -> bool {
+        let namespace = Namespace::of(key);
+        let name = namespace.fold(name);
+        let others = self.0.iter().filter(|(other, _)| *other == namespace);
+        let mut templates = others.filter_map(|(_, other)| around_placeholder(other));
+        name != "public" && templates.any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+    }
+
     /// Whether a template, filled in for this tenant, would be one of the other names.
-    pub fn has(&self, key: &str, template: &str, placeholder: &str, tenant: &str) -> bool {
+    pub(crate) fn has(&self, key: &str, template: &str, placeholder: &str, tenant: &str) -> bool {
         let Some((before, after)) = template.split_once(placeholder) else { return false };
         let namespace = Namespace::of(key);
         let [before, tenant, after] = [before, tenant, after].map(|part| namespace.fold(part));

@@ -1,7 +1,3 @@
-use std::sync::Arc;
-
-use super::TakenNames;
-
 /// How a table's source depends on the caller's tenant.
 #[derive(Clone, Debug)]
 pub struct Tenancy {
@@ -15,8 +11,6 @@ pub struct Tenancy {
     pub is_in_database: bool,
     /// The tenant, once `Definition::for_tenant` has filled it in.
     pub tenant: Option<String>,
-    /// The catalog's other names, which a tenant's value must not spell.
-    pub(crate) taken: Arc<TakenNames>,
 }
 
 impl Tenancy {

@@ -8,7 +8,7 @@ use reportq_catalog::{
 use super::Rules;
 use crate::{
     reads::mistake,
-    schema::{StoredTable, is_system_table},
+    schema::{StoredTable, is_system_table, schema_of},
 };
 
 impl Rules<'_> {
@@ -19,7 +19,11 @@ impl Rules<'_> {
         rules: &[&Rule],
         place: &Mistake,
     ) -> Result<(), Mistake> {
-        let is_anothers = |schema: &String| self.is_in_another_tenants_schema(&[schema.clone(), String::new()]);
+        let is_anothers = |schema: &String| {
+            Some(schema.as_str()) != schema_of(&table.path)
+                && self.definition.may_be_a_tenants_schema(schema)
+                && !self.is_the_tenants_own(&[schema.clone(), String::new()])
+        };
         if table.schemas_below.iter().any(is_anothers)
             && !rules.iter().any(|rule| self.definition.tells_the_tenant(rule))
         {

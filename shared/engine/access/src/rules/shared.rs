@@ -10,7 +10,7 @@ use super::Rules;
 use crate::{
     condition::{Comparison, Condition},
     reads::ReadKind,
-    schema::{StoredTable, TablePath, last},
+    schema::{StoredTable, TablePath, last, schema_of},
 };
 
 /// A column that a rule or a query compares with the tenant's claim.
@@ -66,8 +66,12 @@ impl Rules<'_> {
                 "`{name}` cannot be shared, since its column `{column}` {evidence}. Filter it by that column too"
             ));
         }
-        let is_shared = |path: &[String]| {
-            self.definition.rules().any(|rule| rule.shared && self.refers_to(&rule.table_parts(), path))
+        let is_shared = |child: &[String]| {
+            let names_it = |rule: &Rule| {
+                let parts = rule.table_parts();
+                may_be_same_name(&parts, child) && (parts.len() > 1 || schema_of(child) == schema_of(&table.path))
+            };
+            self.definition.rules().any(|rule| rule.shared && names_it(rule))
         };
         if let Some(child) = table.child_tables.iter().find(|child| !is_shared(child)) {
             let child = child.join(".");

@@ -55,10 +55,14 @@ impl Rules<'_> {
         place: &Mistake,
     ) -> Result<(), Mistake> {
         let is_elsewhere = self.database_table.is_some() && !self.is_the_tenants_own(&table.path);
-        // A shared table is that of the default schema, or of a schema which is known not to be a tenant's.
+        // A shared table is the one in `public` or in the default schema, unless that place could be a tenant's.
+        let is_usual = |schema: &str| {
+            let is_found_bare = self.schema.found(&[table.name().to_owned()]).is_some();
+            schema == "public" || (is_found_bare && !self.definition.may_be_a_tenants_schema(schema))
+        };
         let is_known = self.schema.is_assumed
-            || self.schema.found(&[table.name().to_owned()]).is_some()
-            || self.table_of(&table.path).is_some_and(|table| table.tenancy.is_some());
+            || (schema_of(&table.path).is_some_and(is_usual)
+                && !self.database_table.is_some_and(|name| self.definition.names_one_tenants_source(name)));
         let may_be_for_others = |rule: &&Rule| {
             let is_for_this_table = rule.is_in_definition || rule.table_parts().len() > 1 || (rule.shared && is_known);
             !is_for_this_table

@@ -68,8 +68,9 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let mut functions = Functions::default();
     let mentions = Mentions::in_plan(&plan);
     functions.load(session, &mentions.calls).await?;
-    let is_read =
-        |name: &&String| mentions.settings.contains(*name) || mentions.computes_a_setting || functions.may_read(name);
+    // A function can read a setting in more ways than its text shows, such as through a view.
+    let may_read_any = mentions.computes_a_setting || !functions.are_none();
+    let is_read = |name: &&String| may_read_any || mentions.settings.contains(*name);
     if let Some(setting) = question.settings_of_other_tables.iter().find(is_read) {
         return Ok(because(&cause::set_elsewhere(setting)));
     }

@@ -76,7 +76,7 @@ impl Mentions {
                         [.., Word(schema), Period] => name_key(&format!("{}.{}", schema.value, name.value)),
                         _ => name_key(&name.value),
                     };
-                    if let [SingleQuotedString(text), ..] = arguments {
+                    if let Some(text) = first_literal(arguments) {
                         self.calls_with_text
                             .insert(CallWithText { function: function.clone(), text: text.to_lowercase() });
                     }
@@ -98,12 +98,11 @@ impl Mentions {
     /// `arguments` are the tokens after `current_setting(`.
     fn add_setting(&mut self, arguments: &[Token]) {
         use Token::*;
+        if let Some(name) = first_literal(arguments) {
+            self.settings.insert(name.to_lowercase());
+            return;
+        }
         let (start, rest) = match arguments {
-            [SingleQuotedString(name), Comma | RParen, ..]
-            | [SingleQuotedString(name), DoubleColon, Word(_), Comma | RParen, ..] => {
-                self.settings.insert(name.to_lowercase());
-                return;
-            }
             [SingleQuotedString(start), StringConcat, rest @ ..] => (start.as_str(), rest),
             _ => ("", arguments),
         };
@@ -111,6 +110,18 @@ impl Mentions {
         if let [variable @ (Word(_) | Placeholder(_)), Comma | RParen, ..] = rest {
             self.joined_settings.push(JoinedName { start: start.to_owned(), variable: variable.to_string() });
         }
+    }
+}
+
+/// The first of a call's arguments, if it is a string and nothing more.
+fn first_literal(arguments: &[Token]) -> Option<&str> {
+    use Token::*;
+    match arguments {
+        [SingleQuotedString(text), Comma | RParen, ..]
+        | [SingleQuotedString(text), DoubleColon, Word(_), Comma | RParen, ..]
+        // The type `character varying` has two words.
+        | [SingleQuotedString(text), DoubleColon, Word(_), Word(_), Comma | RParen, ..] => Some(text),
+        _ => None,
     }
 }
 

@@ -22,8 +22,6 @@ struct Function {
     /// The name alone finds it, without its schema.
     is_visible: bool,
     first_parameter: String,
-    /// The body, in lower case.
-    text: String,
     mentions: Mentions,
 }
 
@@ -48,39 +46,29 @@ impl Functions {
             let rows = session.rows(DEFINITIONS, &[&names.join(",")]).await?;
             self.0.extend(names.into_iter().map(|name| (name, Vec::new())));
             for row in rows {
-                let text: String = row.get(4);
-                let mentions = Mentions::of(&text);
+                let mentions = Mentions::of(row.get(4));
                 pending.extend(mentions.calls.iter().cloned());
-                let function = Function {
-                    schema: row.get(1),
-                    is_visible: row.get(2),
-                    first_parameter: row.get(3),
-                    text,
-                    mentions,
-                };
+                let function =
+                    Function { schema: row.get(1), is_visible: row.get(2), first_parameter: row.get(3), mentions };
                 self.0.entry(row.get(0)).or_default().push(function);
             }
         }
     }
 
-    /// Whether any of the functions might read this setting. In doubt, the answer is yes.
-    pub fn may_read(&self, setting: &str) -> bool {
-        let literal = format!("'{setting}'");
-        self.0
-            .values()
-            .flatten()
-            .any(|function| function.text.contains(&literal) || function.mentions.computes_a_setting)
+    pub fn are_none(&self) -> bool {
+        self.0.values().all(Vec::is_empty)
     }
 
-    /// Each function, under each name by which a call surely means it.
-    fn by_call(&self) -> Vec<(String, &Function)> {
-        let mut found = Vec::new();
+    /// The functions that each call may mean, by the name that the call writes.
+    fn by_call(&self) -> BTreeMap<String, Vec<&Function>> {
+        let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, functions) in &self.0 {
+            // A caller with a `search_path` of its own may find a function that the session does not.
+            let are_all_hidden = functions.iter().all(|function| !function.is_visible);
             for function in functions {
-                found.push((format!("{}.{name}", function.schema), function));
-                // A caller with a `search_path` of its own may find a function that the session does not.
-                if function.is_visible || functions.iter().all(|other| other.schema == function.schema) {
-                    found.push((name.clone(), function));
+                found.entry(format!("{}.{name}", function.schema)).or_default().push(function);
+                if function.is_visible || are_all_hidden {
+                    found.entry(name.clone()).or_default().push(function);
                 }
             }
         }
@@ -88,22 +76,29 @@ impl Functions {
     }
 }
 
+impl Function {
+    /// The values of its first argument for which it reads one of these settings.
+    fn keys_for<'a>(&self, settings: &'a [String]) -> BTreeSet<&'a str> {
+        let is_first_parameter = |variable: &str| variable == "$1" || variable == self.first_parameter;
+        let names = self.mentions.joined_settings.iter().filter(|joined| is_first_parameter(&joined.variable));
+        names.flat_map(|joined| settings.iter().filter_map(|setting| setting.strip_prefix(&joined.start))).collect()
+    }
+}
+
 impl Settings {
+    /// A call counts only if every function that it may mean reads one of the settings.
     pub fn new(names: &[String], functions: &Functions) -> Self {
-        let functions = functions.by_call();
+        let by_call = functions.by_call();
         let mut settings = Self { names: names.to_vec(), functions: BTreeSet::new(), calls: BTreeSet::new() };
-        for (call, function) in &functions {
-            let is_first_parameter = |variable: &str| variable == "$1" || variable == function.first_parameter;
-            for joined in function.mentions.joined_settings.iter().filter(|joined| is_first_parameter(&joined.variable))
-            {
-                let ends = names.iter().filter_map(|name| name.strip_prefix(&joined.start));
-                settings.calls.extend(ends.map(|end| CallWithText { function: call.clone(), text: end.to_owned() }));
-            }
+        for (call, meant) in &by_call {
+            let keys = meant.iter().map(|function| function.keys_for(names)).reduce(|common, own| &common & &own);
+            let calls =
+                keys.into_iter().flatten().map(|key| CallWithText { function: call.clone(), text: key.to_owned() });
+            settings.calls.extend(calls);
         }
-        while let Some((call, _)) = functions
-            .iter()
-            .find(|(call, function)| !settings.functions.contains(call) && settings.are_read_in(&function.mentions))
-        {
+        while let Some((call, _)) = by_call.iter().find(|(call, meant)| {
+            !settings.functions.contains(*call) && meant.iter().all(|function| settings.are_read_in(&function.mentions))
+        }) {
             settings.functions.insert(call.clone());
         }
         settings
