@@ -145,7 +145,7 @@ impl Definition {
         Ok(definition)
     }
 
-    /// Whether any of the catalog's templates would give a tenant a schema of this name.
+    /// Whether any of the catalog's templates would give a tenant a schema or a database of this name.
     pub fn may_be_a_tenants_schema(&self, name: &str) -> bool {
         self.taken.fits_a_template("schema", name)
     }

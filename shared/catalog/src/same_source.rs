@@ -73,7 +73,7 @@ impl NamedSource<'_> {
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
     fn conflict_with(&self, other: &NamedSource) -> Option<String> {
         let is_anyones =
-            other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at));
+            other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at, other));
         if is_anyones && self.may_overlap(other) {
             let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
             return Some(why.to_owned());
@@ -83,8 +83,8 @@ impl NamedSource<'_> {
     }
 
     /// Whether its rules would let other tenants' files through, where this segment of a path is the tenant. A table
-    /// that is shared may have a fixed name there, which no tenant can then take.
-    fn ignores_tenants(&self, segment: usize) -> bool {
+    /// that is shared may have a fixed name there, which no tenant can then take, unless its rule is also `other`'s.
+    fn ignores_tenants(&self, segment: usize, other: &NamedSource) -> bool {
         let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| name.contains(GLOB_MARKS));
         if self.rules.is_empty() {
             let is_listed = |(_, param): (_, &Param)| param.shared_tables.iter().any(|name| name_key(name) == self.key);
@@ -92,7 +92,8 @@ impl NamedSource<'_> {
             return !is_fixed && (is_unfiltered || self.definition.filtering_claims().any(is_listed));
         }
         let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
-        !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared)
+        let is_others_too = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
+        !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared || is_others_too(rule))
     }
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.

@@ -1,5 +1,6 @@
 """A secret, database, schema or path for each tenant."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -237,10 +238,11 @@ def test_every_tenants_folder_cannot_be_shared(reportq: Reportq, path: str) -> N
 
 
 @pytest.mark.parametrize("path", ["d/*/notes.csv", "d/globex/notes.csv"])
+@pytest.mark.parametrize("rule", ['where = "n = 1"', "shared = true"])
 def test_a_rule_for_a_tenants_own_files_does_not_cover_everyones(
-    reportq: Reportq, path: str
+    reportq: Reportq, path: str, rule: str
 ) -> None:
-    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
+    reportq.write("access.toml", f"{ACCESS}notes.{rule}")
     reportq.define("own", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/notes.csv"')
     reportq.define("r", f'sql = "from notes"\ntables.notes.path = "{path}"')
 
@@ -337,3 +339,25 @@ def test_a_shared_rule_without_a_schema_stays_out_of_a_tenants_place(
     ]:
         define(reportq, keys, f"table {table}")
         assert "outside the tenant's own database or schema" in refusal(reportq, "acme")
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("table notes", "outside the tenant's own"), ("select count_notes()", '"public.count_notes"')],
+)
+@pytest.mark.parametrize("secret", ["server", "arn:aws:x:secret:db-globex-AbCdEf"])
+def test_one_tenants_database_is_known_by_any_name(
+    reportq: Reportq, postgres: Postgres, secret: str, query: str, cause: str
+) -> None:
+    globex = replace(postgres, database="db_globex")
+    globex.psql("create or replace function count_notes() returns bigint return 2")
+    variable = "REPORTQ_SECRET_" + re.sub(r"\W", "_", secret).upper()
+    reportq.env[variable] = globex.url
+    reportq.write("access.toml", f'trusted = ["count_notes"]\n{ACCESS}notes.shared = true')
+    own = 'secret = "server", database = "db_{tenant_id}"'
+    if secret != "server":
+        own = 'secret = "db-{tenant_id}"'
+    reportq.define("own", f'tables.t = {{ postgres = {{ {own} }}, query = "table notes" }}')
+    define(reportq, f'postgres.secret = "{secret}"', query)
+
+    assert cause in refusal(reportq, "acme")

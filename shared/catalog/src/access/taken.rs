@@ -37,12 +37,7 @@ impl TakenNames {
     /// `key` is that of a table's source, such as `secret` or `schema`.
     pub(crate) fn add(&mut self, key: &str, name: &str) {
         let namespace = Namespace::of(key);
-        self.0.insert((namespace, namespace.fold(name)));
-        // A secret's ARN ends in its name, with or without a hyphen and six random characters.
-        if let Some((_, own)) = name.split_once(":secret:") {
-            self.add(key, own);
-            self.add(key, own.rsplit_once('-').map_or(own, |(name, _)| name));
-        }
+        self.0.extend(spellings(name).into_iter().map(|name| (namespace, namespace.fold(name))));
     }
 
     /// Adds each word of a definition that does not parse, since any may be a name.
@@ -56,10 +51,11 @@ impl TakenNames {
     /// Whether one of the templates would give this name for some tenant.
     pub(crate) fn fits_a_template(&self, key: &str, name: &str) -> bool {
         let namespace = Namespace::of(key);
-        let name = namespace.fold(name);
+        let names: Vec<_> = spellings(name).into_iter().map(|name| namespace.fold(name)).collect();
         let others = self.0.iter().filter(|(other, _)| *other == namespace);
         let mut templates = others.filter_map(|(_, other)| around_placeholder(other));
-        name != "public" && templates.any(|(start, end)| name.starts_with(start) && name.ends_with(end))
+        name != "public"
+            && templates.any(|(start, end)| names.iter().any(|name| name.starts_with(start) && name.ends_with(end)))
     }
 
     /// Whether a template, filled in for this tenant, would be one of the other names.
@@ -81,6 +77,14 @@ impl TakenNames {
                 fits && (start, end) != (&before, &after) && fixed >= before.len() + after.len()
             }
         })
+    }
+}
+
+/// A secret's ARN ends in its name, with or without a hyphen and six random characters.
+fn spellings(name: &str) -> Vec<&str> {
+    match name.split_once(":secret:") {
+        Some((_, own)) => vec![name, own, own.rsplit_once('-').map_or(own, |(name, _)| name)],
+        None => vec![name],
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Schema {
     pub functions: Vec<StoredFunction>,
     /// The schema in which the database looks first for a table that is named without one.
     pub default_schema: Option<String>,
+    /// On PostgreSQL, the database that the session is in. It is asked only where tenants have their own.
+    pub database: Option<String>,
     /// The database could not be reached, so every name is taken for a table whose columns are unknown.
     pub is_assumed: bool,
 }

@@ -46,6 +46,14 @@ impl Rules<'_> {
         })
     }
 
+    /// Whether a table or a function is reached by a fixed secret, database or schema that could be one tenant's.
+    pub(super) fn may_be_in_one_tenants_place(&self, path: &[String]) -> bool {
+        let Some(table) = self.database_table.filter(|_| !self.is_the_tenants_own(path)) else { return false };
+        let mut places = schema_of(path).into_iter().chain(self.schema.database.as_deref());
+        places.any(|name| self.definition.may_be_a_tenants_schema(name))
+            || self.definition.names_one_tenants_source(table)
+    }
+
     /// A rule that ignores the tenant may be written for the tables of each tenant's own database. It must not stand in
     /// for that separation when a definition reads one tenant's database by a fixed name.
     pub(super) fn check_rule_is_for_this_source(
@@ -56,13 +64,9 @@ impl Rules<'_> {
     ) -> Result<(), Mistake> {
         let is_elsewhere = self.database_table.is_some() && !self.is_the_tenants_own(&table.path);
         // A shared table is the one in `public` or in the default schema, unless that place could be a tenant's.
-        let is_usual = |schema: &str| {
-            let is_found_bare = self.schema.found(&[table.name().to_owned()]).is_some();
-            schema == "public" || (is_found_bare && !self.definition.may_be_a_tenants_schema(schema))
-        };
-        let is_known = self.schema.is_assumed
-            || (schema_of(&table.path).is_some_and(is_usual)
-                && !self.database_table.is_some_and(|name| self.definition.names_one_tenants_source(name)));
+        let is_usual =
+            schema_of(&table.path) == Some("public") || self.schema.found(&[table.name().to_owned()]).is_some();
+        let is_known = self.schema.is_assumed || (is_usual && !self.may_be_in_one_tenants_place(&table.path));
         let may_be_for_others = |rule: &&Rule| {
             let is_for_this_table = rule.is_in_definition || rule.table_parts().len() > 1 || (rule.shared && is_known);
             !is_for_this_table

@@ -21,13 +21,14 @@ impl Rules<'_> {
         is_listed || self.is_vouched_for_as_shared(path)
     }
 
-    /// Whether the database is known not to find this function by its name alone.
+    /// Whether its name alone does not find this function, or was vouched for only in each tenant's own place.
     pub fn needs_its_schema(&self, function: &[String]) -> bool {
         let is_hidden = |known: &StoredFunction| {
             known.path == function && matches!(known.called_by, CalledBy::Name { is_visible: false, .. })
         };
         let default_schema = self.schema.default_schema.as_deref();
         self.schema.functions.iter().any(is_hidden)
+            || self.may_be_in_one_tenants_place(function)
             || default_schema.is_some_and(|own| Some(own) != schema_of(function))
     }
 

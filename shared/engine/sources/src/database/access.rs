@@ -12,6 +12,11 @@ use crate::Unopened;
 pub trait Describe: Send {
     fn default_schema(&self) -> Option<String>;
 
+    /// The name of the session's database, where that is not also the default schema.
+    async fn database(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// The table that each name leads to, if any.
     async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>>;
 
@@ -29,7 +34,10 @@ pub async fn restrict(opening: Opening<'_>, database: &mut dyn Describe) -> Resu
         let sql = opening.table.source.query().unwrap_or_default().to_owned();
         return Ok(Restricted { sql, policies: Vec::new(), explanations: Vec::new() });
     };
-    let schema = describe(&restriction, database).await.map_err(Unopened::of(&opening))?;
+    let mut schema = describe(&restriction, database).await.map_err(Unopened::of(&opening))?;
+    if opening.run.definition.has_per_tenant_databases {
+        schema.database = database.database().await.map_err(Unopened::of(&opening))?;
+    }
     restriction.apply(&schema).map_err(refused)
 }
 

@@ -164,6 +164,10 @@ impl Describe for Catalog<'_> {
         None
     }
 
+    async fn database(&mut self) -> Result<Option<String>> {
+        Ok(self.ask("select to_json(current_database())::text", &[]).await?.pop())
+    }
+
     async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>> {
         let schemas = names.iter().map(|name| schema_of(name).or(self.schema).unwrap_or_default());
         let own_names = names.iter().filter_map(|name| name.last());
