@@ -178,6 +178,7 @@ fn parse_reports(
     access_file: &Result<Option<Arc<AccessFile>>, Vec<Mistake>>,
 ) -> BTreeMap<String, Result<Arc<Definition>, Vec<Mistake>>> {
     let mut reports = BTreeMap::new();
+    let mut stand_ins = Vec::new();
     for (path, text) in &manifest.documents {
         let Some((name, _extension)) = path.strip_prefix("reports/").and_then(|file| file.rsplit_once('.')) else {
             continue;
@@ -186,10 +187,17 @@ fn parse_reports(
             readable(path, text).map_err(|mistake| vec![mistake])?;
             Definition::parse_under(name, text, access_file.clone()?).map(Arc::new)
         };
-        reports.insert(name.to_owned(), parse());
+        let parsed = parse();
+        if let (Err(_), Ok(Some(file))) = (&parsed, access_file) {
+            stand_ins.extend(same_source::stand_ins(name, text, file));
+        }
+        reports.insert(name.to_owned(), parsed);
     }
-    for (name, mistake) in same_source::conflicts(reports.values().flatten().map(AsRef::as_ref), root) {
-        reports.insert(name, Err(vec![mistake]));
+    let definitions = reports.values().flatten().map(AsRef::as_ref).chain(&stand_ins);
+    for (name, mistake) in same_source::conflicts(definitions, root) {
+        if stand_ins.iter().all(|stand_in| stand_in.name != name) {
+            reports.insert(name, Err(vec![mistake]));
+        }
     }
     reports
 }

@@ -153,8 +153,12 @@ impl Definition {
     /// Whether a table's secret, database or schema has a fixed name that could be one tenant's.
     pub fn names_one_tenants_source(&self, table: &str) -> bool {
         let table = &self.tables[table];
-        let is_a_tenants = |(key, name): (&str, &mut String)| self.taken.fits_a_template(key, name);
-        table.tenancy.is_none() && templates(&mut table.source.clone()).into_iter().any(is_a_tenants)
+        // Beside a placeholder, a database or a schema has been filled in with the caller's own.
+        let is_fixed = |key: &str, name: &str| table.tenancy.is_none() || (key == "secret" && !name.contains('{'));
+        let mut source = table.source.clone();
+        templates(&mut source)
+            .into_iter()
+            .any(|(key, name)| is_fixed(key, name) && self.taken.fits_a_template(key, name))
     }
 
     /// Adds the secrets, databases, schemas and paths that the definition names.

@@ -4,11 +4,12 @@
 use std::{
     collections::BTreeSet,
     path::{Component, Path},
+    sync::Arc,
 };
 
 use crate::{
     Definition, Fault, Mistake, Param,
-    access::Rule,
+    access::{AccessFile, Rule},
     name_key,
     table::{FileSource, Source, Table},
 };
@@ -48,6 +49,18 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
     all.iter().filter(|table| table.definition.is_restricted()).filter_map(conflict).collect()
 }
 
+/// A definition that does not parse must still keep the others out of its tenants' folders. So each of those folders
+/// gets a definition that stands in for it.
+pub(crate) fn stand_ins(name: &str, toml: &str, access_file: &Arc<AccessFile>) -> Vec<Definition> {
+    let Some(placeholder) = access_file.tenant_name().map(|tenant| format!("{{{tenant}}}")) else { return Vec::new() };
+    let parents = toml.split(['"', '\'']).filter_map(|text| Some(text.split_once(&placeholder)?.0));
+    let stand_in = |parent: &str| {
+        let text = format!("sql = 'from tenants_files'\ntables.tenants_files.path = '{parent}{placeholder}'");
+        Definition::parse_under(name, &text, Some(access_file.clone())).ok()
+    };
+    parents.filter(|parent| parent.ends_with('/')).filter_map(stand_in).collect()
+}
+
 fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<'a>> {
     let has_tenancy = definition.tables.values().any(|table| table.tenancy.is_some());
     let is_relevant = has_tenancy || definition.is_restricted() || definition.rules().next().is_some();
@@ -74,7 +87,7 @@ impl NamedSource<'_> {
     fn conflict_with(&self, other: &NamedSource) -> Option<String> {
         let is_anyones =
             other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at, other));
-        if is_anyones && self.may_overlap(other) {
+        if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other)) {
             let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
             return Some(why.to_owned());
         }
@@ -94,6 +107,16 @@ impl NamedSource<'_> {
         let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
         let is_others_too = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
         !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared || is_others_too(rule))
+    }
+
+    /// Whether it reads any file in the folders that `other` gives to tenants: in all of them by a glob, or in one of
+    /// them under the name, and so the rules, of `other`.
+    fn enters_folders_of(&self, other: &NamedSource) -> bool {
+        other.tenant_segment.is_some_and(|at| {
+            self.path.len() > at + 1
+                && paths_may_overlap(&self.path, &other.path[..=at])
+                && (self.key == other.key || self.path[..=at].iter().any(|name| name.contains(GLOB_MARKS)))
+        })
     }
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.

@@ -237,7 +237,9 @@ def test_every_tenants_folder_cannot_be_shared(reportq: Reportq, path: str) -> N
     assert "where each tenant has its own files" in refusal(reportq, "acme")
 
 
-@pytest.mark.parametrize("path", ["d/*/notes.csv", "d/globex/notes.csv"])
+@pytest.mark.parametrize(
+    "path", ["d/*/notes.csv", "d/globex/notes.csv", "d/*/old/notes.csv", "d/globex/old/notes.csv"]
+)
 @pytest.mark.parametrize("rule", ['where = "n = 1"', "shared = true"])
 def test_a_rule_for_a_tenants_own_files_does_not_cover_everyones(
     reportq: Reportq, path: str, rule: str
@@ -325,6 +327,7 @@ def test_a_merge_table_needs_trust(reportq: Reportq, mariadb_server: MySql) -> N
 def test_a_shared_rule_without_a_schema_stays_out_of_a_tenants_place(
     reportq: Reportq, postgres: Postgres
 ) -> None:
+    replace(postgres, database="db_globex").psql("create schema t_acme")
     postgres.psql("create schema old_globex; create table old_globex.lands (name text)")
     reportq.write("access.toml", f"{ACCESS}notes.shared = true\nlands.shared = true")
     reportq.env["REPORTQ_SECRET_DB_GLOBEX"] = replace(postgres, database="db_globex").url
@@ -335,6 +338,7 @@ def test_a_shared_rule_without_a_schema_stays_out_of_a_tenants_place(
     for keys, table in [
         (own, "old_globex.lands"),
         ('postgres.secret = "db-globex"', "notes"),
+        ('postgres = { secret = "db-globex", schema = "t_{tenant_id}" }', "public.notes"),
         ('postgres = { secret = "main", schema = "t_globex" }', "notes"),
     ]:
         define(reportq, keys, f"table {table}")
@@ -361,3 +365,38 @@ def test_one_tenants_database_is_known_by_any_name(
     define(reportq, f'postgres.secret = "{secret}"', query)
 
     assert cause in refusal(reportq, "acme")
+
+
+def test_a_broken_definition_still_guards_its_tenants_folders(reportq: Reportq) -> None:
+    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
+    reportq.define("own", 'sqll = "from notes"\ntables.notes.path = "d/{tenant_id}/notes.csv"')
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/*/notes.csv"')
+
+    assert "where each tenant has its own files" in refusal(reportq, "acme")
+
+
+def test_a_search_path_cannot_lead_a_function_to_another_tenant(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    body = "begin return (select max(note) from notes); end"
+    postgres.psql(f"create function public.top_note() returns text language plpgsql as '{body}'")
+    reportq.write("access.toml", f'trusted = ["top_note"]\n{ACCESS}')
+    own = 'postgres = { secret = "main", schema = "t_{tenant_id}" }'
+    define(reportq, own, "select public.top_note()")
+    assert run(reportq, "acme") == [["acme"]]
+
+    reportq.define("own", f'tables.t = {{ {own}, query = "table notes" }}')
+    fixed = 'postgres = { secret = "main", settings.search_path = "t_globex, public" }'
+    define(reportq, fixed, "select top_note()")
+    assert 'add "public.top_note"' in refusal(reportq, "acme")
+
+
+def test_without_a_default_database_a_function_is_trusted_by_its_full_name(
+    reportq: Reportq, mariadb_server: MySql
+) -> None:
+    mariadb_server.sql("create function one() returns int deterministic return 1")
+    reportq.env["REPORTQ_SECRET_MAIN"] = mariadb_server.url.removesuffix("shop")
+    reportq.write("access.toml", f'trusted = ["one"]\n{ACCESS}')
+    define(reportq, 'mysql.secret = "main"', "select shop.one()")
+
+    assert 'add "shop.one"' in refusal(reportq, "acme")

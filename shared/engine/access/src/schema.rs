@@ -19,8 +19,9 @@ pub struct Schema {
     pub functions: Vec<StoredFunction>,
     /// The schema in which the database looks first for a table that is named without one.
     pub default_schema: Option<String>,
-    /// On PostgreSQL, the database that the session is in. It is asked only where tenants have their own.
-    pub database: Option<String>,
+    /// On PostgreSQL, the session's database and the schemas of its search path. They are asked for only where tenants
+    /// have their own.
+    pub session_places: Vec<String>,
     /// The database could not be reached, so every name is taken for a table whose columns are unknown.
     pub is_assumed: bool,
 }

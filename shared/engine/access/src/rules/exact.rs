@@ -17,7 +17,7 @@ const AS_UUID: &str = "(case when {} ~* '^[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{
 
 impl Rules<'_> {
     /// It is `None` for the tables of our own SQL.
-    fn dialect(&self) -> Option<Dialect> {
+    pub(super) fn dialect(&self) -> Option<Dialect> {
         Dialect::of(&self.definition.tables[self.database_table?].source)
     }
 

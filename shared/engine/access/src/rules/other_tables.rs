@@ -19,11 +19,8 @@ impl Rules<'_> {
         rules: &[&Rule],
         place: &Mistake,
     ) -> Result<(), Mistake> {
-        let is_anothers = |schema: &String| {
-            Some(schema.as_str()) != schema_of(&table.path)
-                && self.definition.may_be_a_tenants_schema(schema)
-                && !self.is_the_tenants_own(&[schema.clone(), String::new()])
-        };
+        let is_anothers =
+            |schema: &String| Some(schema.as_str()) != schema_of(&table.path) && self.may_be_another_tenants(schema);
         if table.schemas_below.iter().any(is_anothers)
             && !rules.iter().any(|rule| self.definition.tells_the_tenant(rule))
         {

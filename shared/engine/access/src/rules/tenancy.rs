@@ -49,9 +49,13 @@ impl Rules<'_> {
     /// Whether a table or a function is reached by a fixed secret, database or schema that could be one tenant's.
     pub(super) fn may_be_in_one_tenants_place(&self, path: &[String]) -> bool {
         let Some(table) = self.database_table.filter(|_| !self.is_the_tenants_own(path)) else { return false };
-        let mut places = schema_of(path).into_iter().chain(self.schema.database.as_deref());
-        places.any(|name| self.definition.may_be_a_tenants_schema(name))
-            || self.definition.names_one_tenants_source(table)
+        let mut places = schema_of(path).into_iter().chain(self.schema.session_places.iter().map(String::as_str));
+        places.any(|name| self.may_be_another_tenants(name)) || self.definition.names_one_tenants_source(table)
+    }
+
+    /// Whether a schema or a database fits any of the catalog's patterns, and is not the caller's own.
+    pub(super) fn may_be_another_tenants(&self, place: &str) -> bool {
+        self.definition.may_be_a_tenants_schema(place) && !self.is_the_tenants_own(&[place.to_owned(), String::new()])
     }
 
     /// A rule that ignores the tenant may be written for the tables of each tenant's own database. It must not stand in

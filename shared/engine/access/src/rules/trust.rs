@@ -1,6 +1,7 @@
 //! Which views and functions the catalog vouches for.
 
 use reportq_catalog::access::{Rule, may_be_same_name, name_parts};
+use reportq_syntax::Dialect;
 
 use super::Rules;
 use crate::{
@@ -29,6 +30,7 @@ impl Rules<'_> {
         let default_schema = self.schema.default_schema.as_deref();
         self.schema.functions.iter().any(is_hidden)
             || self.may_be_in_one_tenants_place(function)
+            || (default_schema.is_none() && self.dialect() == Some(Dialect::MySql) && !self.schema.is_assumed)
             || default_schema.is_some_and(|own| Some(own) != schema_of(function))
     }
 

@@ -12,9 +12,9 @@ use crate::Unopened;
 pub trait Describe: Send {
     fn default_schema(&self) -> Option<String>;
 
-    /// The name of the session's database, where that is not also the default schema.
-    async fn database(&mut self) -> Result<Option<String>> {
-        Ok(None)
+    /// The session's database and the schemas that it searches, where those are more than the default schema.
+    async fn session_places(&mut self) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// The table that each name leads to, if any.
@@ -36,7 +36,7 @@ pub async fn restrict(opening: Opening<'_>, database: &mut dyn Describe) -> Resu
     };
     let mut schema = describe(&restriction, database).await.map_err(Unopened::of(&opening))?;
     if opening.run.definition.has_per_tenant_databases {
-        schema.database = database.database().await.map_err(Unopened::of(&opening))?;
+        schema.session_places = database.session_places().await.map_err(Unopened::of(&opening))?;
     }
     restriction.apply(&schema).map_err(refused)
 }

@@ -164,8 +164,8 @@ impl Describe for Catalog<'_> {
         None
     }
 
-    async fn database(&mut self) -> Result<Option<String>> {
-        Ok(self.ask("select to_json(current_database())::text", &[]).await?.pop())
+    async fn session_places(&mut self) -> Result<Vec<String>> {
+        self.ask("select to_json(unnest(current_schemas(false) || current_database()))::text", &[]).await
     }
 
     async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>> {
