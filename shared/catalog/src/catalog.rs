@@ -10,7 +10,7 @@ use crate::{
     mistake::TomlFile,
     same_source,
     schedule::ScheduleFile,
-    webhook,
+    stand_in, webhook,
 };
 
 /// One version of a catalog, parsed. A bad definition costs only its own report.
@@ -83,10 +83,9 @@ impl Catalog {
         };
         let broken: Vec<_> =
             manifest.documents.iter().filter(|(path, _)| is_broken(path)).map(|(_, text)| text).collect();
-        let placeholder = self.access_file().and_then(|file| file.tenant_name()).map(|name| format!("{{{name}}}"));
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
         let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some())
-            || placeholder.is_some_and(|placeholder| broken.iter().any(|text| text.contains(&placeholder)));
+            || (self.access_file().is_some() && broken.iter().any(|text| stand_in::may_have_tenancy(text)));
         if !has_databases && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
@@ -189,7 +188,7 @@ fn parse_reports(
         };
         let parsed = parse();
         if let (Err(_), Ok(Some(file))) = (&parsed, access_file) {
-            stand_ins.extend(same_source::stand_ins(name, text, file));
+            stand_ins.extend(stand_in::definitions(name, text, file));
         }
         reports.insert(name.to_owned(), parsed);
     }

@@ -32,6 +32,7 @@ mod secret;
 mod section;
 mod selection;
 mod sort_key;
+mod stand_in;
 mod suggest;
 pub mod table;
 mod value;

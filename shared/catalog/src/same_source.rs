@@ -4,12 +4,11 @@
 use std::{
     collections::BTreeSet,
     path::{Component, Path},
-    sync::Arc,
 };
 
 use crate::{
     Definition, Fault, Mistake, Param,
-    access::{AccessFile, Rule},
+    access::Rule,
     name_key,
     table::{FileSource, Source, Table},
 };
@@ -49,18 +48,6 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
     all.iter().filter(|table| table.definition.is_restricted()).filter_map(conflict).collect()
 }
 
-/// A definition that does not parse must still keep the others out of its tenants' folders. So each of those folders
-/// gets a definition that stands in for it.
-pub(crate) fn stand_ins(name: &str, toml: &str, access_file: &Arc<AccessFile>) -> Vec<Definition> {
-    let Some(placeholder) = access_file.tenant_name().map(|tenant| format!("{{{tenant}}}")) else { return Vec::new() };
-    let parents = toml.split(['"', '\'']).filter_map(|text| Some(text.split_once(&placeholder)?.0));
-    let stand_in = |parent: &str| {
-        let text = format!("sql = 'from tenants_files'\ntables.tenants_files.path = '{parent}{placeholder}'");
-        Definition::parse_under(name, &text, Some(access_file.clone())).ok()
-    };
-    parents.filter(|parent| parent.ends_with('/')).filter_map(stand_in).collect()
-}
-
 fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<'a>> {
     let has_tenancy = definition.tables.values().any(|table| table.tenancy.is_some());
     let is_relevant = has_tenancy || definition.is_restricted() || definition.rules().next().is_some();
@@ -87,7 +74,7 @@ impl NamedSource<'_> {
     fn conflict_with(&self, other: &NamedSource) -> Option<String> {
         let is_anyones =
             other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at, other));
-        if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other)) {
+        if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other) || self.borrows_rule_of(other)) {
             let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
             return Some(why.to_owned());
         }
@@ -117,6 +104,14 @@ impl NamedSource<'_> {
                 && paths_may_overlap(&self.path, &other.path[..=at])
                 && (self.key == other.key || self.path[..=at].iter().any(|name| name.contains(GLOB_MARKS)))
         })
+    }
+
+    /// Whether it reads a glob of folders under a rule that may be meant only for the tenant's own files of `other`.
+    fn borrows_rule_of(&self, other: &NamedSource) -> bool {
+        let folders = self.path.split_last().map_or(&[][..], |(_, folders)| folders);
+        self.key == other.key
+            && self.rules.iter().any(|rule| !rule.is_in_definition)
+            && folders.iter().any(|name| name.contains(GLOB_MARKS))
     }
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.

@@ -367,12 +367,33 @@ def test_one_tenants_database_is_known_by_any_name(
     assert cause in refusal(reportq, "acme")
 
 
-def test_a_broken_definition_still_guards_its_tenants_folders(reportq: Reportq) -> None:
-    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
-    reportq.define("own", 'sqll = "from notes"\ntables.notes.path = "d/{tenant_id}/notes.csv"')
-    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/*/notes.csv"')
+@pytest.mark.parametrize("mistake", ['sqll = "from notes"', 'sql = "from notes" oops'])
+@pytest.mark.parametrize(
+    ("rule", "own", "other"),
+    [
+        ("notes.where = 'n = 1'", "notes.path = 'd/{org}/a.csv'", "notes.path = 'd/*/a.csv'"),
+        ("notes.where = 'n = 1'", "notes.path = '{org}/a.csv'", "notes.path = '*/a.csv'"),
+        ("notes.where = 'n = 1'", "notes.path = 'd/{org}/a.csv'", "notes.path = 'old/*/a.csv'"),
+        ("notes.shared = true", "notes.path = 'd/{org}/a.csv'", "notes.path = 'd/globex/a.csv'"),
+        ("notes.shared = true", "lines.path = 'a.csv'", "notes.path = 'a.csv'"),
+    ],
+)
+def test_a_broken_definition_still_guards_its_files(
+    reportq: Reportq, mistake: str, rule: str, own: str, other: str
+) -> None:
+    reportq.write("access.toml", f"{ACCESS}{rule}\nlines.where = 'tenant_id = $tenant_id'")
+    reportq.define("own", f"{mistake}\ntables.{own}")
+    reportq.define("r", f'sql = "from notes"\ntables.{other}')
 
-    assert "where each tenant has its own files" in refusal(reportq, "acme")
+    assert "may read the same rows" in refusal(reportq, "acme")
+
+
+def test_a_broken_definition_still_guards_its_schemas(reportq: Reportq) -> None:
+    reportq.write("access.toml", f'{ACCESS}notes.where = "n = 1"')
+    reportq.define("own", 'x = 1\ntables.t.postgres = { secret = "main", schema = "t_{org}" }')
+    define(reportq, 'postgres.secret = "main"', "table t_globex.notes")
+
+    assert "outside the tenant's own" in refusal(reportq, "acme")
 
 
 def test_a_search_path_cannot_lead_a_function_to_another_tenant(

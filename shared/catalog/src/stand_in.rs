@@ -1,0 +1,79 @@
+//! A definition that does not parse must still keep the other reports away from its rows. So as much as can be read of
+//! its tables is used in the checks across definitions.
+
+use std::sync::Arc;
+
+use toml::{
+    Value,
+    de::{DeTable, DeValue},
+};
+
+use crate::{
+    Definition,
+    access::AccessFile,
+    placeholders::{Segment, segments},
+};
+
+/// One text that says where a table's rows are.
+struct Place {
+    table: String,
+    /// Such as `path` or `postgres.schema`.
+    key: String,
+    text: String,
+}
+
+fn places(toml: &str) -> Vec<Place> {
+    let (root, _mistakes) = DeTable::parse_recoverable(toml);
+    let tables = root.get_ref().get("tables").and_then(|tables| tables.get_ref().as_table());
+    let mut found = Vec::new();
+    for (table, keys) in tables.into_iter().flatten() {
+        let mut pending = vec![(Vec::new(), keys.get_ref())];
+        while let Some((path, value)) = pending.pop() {
+            match value {
+                DeValue::Table(inner) => pending.extend(
+                    inner.iter().map(|(key, value)| ([&path[..], &[key.get_ref().as_ref()]].concat(), value.get_ref())),
+                ),
+                DeValue::String(text) if path != ["query"] => {
+                    found.push(Place {
+                        table: table.get_ref().to_string(),
+                        key: path.join("."),
+                        text: text.to_string(),
+                    });
+                }
+                _ => {}
+            }
+        }
+    }
+    found
+}
+
+/// A placeholder may name the tenant by a parameter or by a claim, so each is taken for the tenant's. Braces with a comma
+/// are a glob's.
+fn placeholder_in(text: &str) -> Option<&str> {
+    segments(text).into_iter().find_map(|segment| match segment {
+        Segment::Placeholder(name) if !name.contains(',') => Some(name),
+        _ => None,
+    })
+}
+
+/// Whether the definition may give each tenant a source of its own.
+pub(crate) fn may_have_tenancy(toml: &str) -> bool {
+    places(toml).iter().any(|place| placeholder_in(&place.text).is_some())
+}
+
+/// A small definition for each file and DynamoDB table that the broken one names.
+pub(crate) fn definitions(name: &str, toml: &str, access_file: &Arc<AccessFile>) -> Vec<Definition> {
+    let stand_in = |Place { table, key, text }| {
+        let text = match placeholder_in(&text).zip(access_file.tenant_name()) {
+            Some((written, tenant)) => text.replace(&format!("{{{written}}}"), &format!("{{{tenant}}}")),
+            None => text,
+        };
+        let toml = format!("sql = 'select 1'\ntables.{}.{key} = {}", Value::from(table), Value::from(text));
+        Definition::parse_under(name, &toml, Some(access_file.clone())).ok()
+    };
+    places(toml)
+        .into_iter()
+        .filter(|place| ["path", "dynamodb.table"].contains(&place.key.as_str()))
+        .filter_map(stand_in)
+        .collect()
+}
