@@ -14,6 +14,8 @@ use crate::{
 };
 
 const GLOB_MARKS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
+const DATA_EXTENSIONS: [&str; 12] =
+    ["csv", "gz", "json", "jsonl", "ndjson", "parquet", "psv", "tab", "tsv", "txt", "xlsm", "xlsx"];
 
 /// A file or a DynamoDB table, under the name that one definition gives it.
 struct NamedSource<'a> {
@@ -157,6 +159,20 @@ fn segments(files: &FileSource, root: &str) -> Vec<String> {
     segments
 }
 
+/// A folder's name may have a period too, as `2026.01` has.
+fn is_a_data_file(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, extension)| DATA_EXTENSIONS.contains(&extension))
+}
+
+/// Paths are compared folder by folder, which such braces would defeat.
+pub(crate) fn has_folders_in_braces(path: &str) -> bool {
+    let mut depth = 0;
+    path.chars().any(|symbol| {
+        depth += i32::from(symbol == '{') - i32::from(symbol == '}');
+        depth > 0 && symbol == '/'
+    })
+}
+
 fn paths_may_overlap(left: &[String], right: &[String]) -> bool {
     // A path that ends in a plain name, or in a tenant's placeholder, may be a folder that holds the longer one.
     let may_be_folder = |last: &String| !last.contains(['*', '?']);
@@ -164,7 +180,7 @@ fn paths_may_overlap(left: &[String], right: &[String]) -> bool {
         ([any, rest @ ..], other) | (other, [any, rest @ ..]) if any == "**" => {
             rest.is_empty()
                 || (0..other.len()).any(|skipped| paths_may_overlap(rest, &other[skipped..]))
-                || other.last().is_some_and(|last| may_be_folder(last) && !last.contains('.'))
+                || other.last().is_some_and(|last| may_be_folder(last) && !is_a_data_file(last))
         }
         ([left], [right]) => names_may_overlap(left, right),
         ([last], [first, ..]) | ([first, ..], [last]) => may_be_folder(last) && names_may_overlap(last, first),

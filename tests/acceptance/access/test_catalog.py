@@ -317,3 +317,16 @@ def test_two_tables_cannot_differ_only_in_letter_case(reportq: Reportq) -> None:
     )
 
     assert "cannot tell `Sales` from `sales`" in mistakes(reportq)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("d/**/*.csv", "may read the same rows"), ("d/{2026.01,old/q1}/a.csv", "cannot hold a `/`")],
+)
+def test_no_spelling_of_a_path_hides_its_files(reportq: Reportq, path: str, cause: str) -> None:
+    reportq.write("access.toml", CLAIMS + 'a.where = "t = $tenant_id"\nb.shared = true')
+    reportq.write("d/2026.01/a.csv", "t\nacme\n")
+    reportq.define("own", f'sql = "from a"\ntables.a.path = "{path}"')
+    reportq.define("r", 'sql = "from b"\ntables.b.path = "d/2026.01"')
+
+    assert cause in mistakes(reportq)

@@ -197,6 +197,9 @@ def test_a_rule_for_a_tenants_own_schema_does_not_cover_a_fixed_one(reportq: Rep
     ("own", "other"),
     [
         ('path = "d/*/{tenant_id}/a.csv"', 'path = "d/2026/main/a.csv"'),
+        ('path = "d/{tenant_id}/a.csv"', 'path = "d/{main,old}/a.csv"'),
+        ('path = "d/{tenant_id}/a.csv"', 'path = "d/main*/a.csv"'),
+        ('path = "d/{tenant_id}/a.csv"', 'path = "e/../d/.//main/a.csv"'),
         ('path = "d/{tenant_id}"', 'paht = "d/main/a.csv"'),
         (
             'postgres = { secret = "db", schema = "{tenant_id}" }, query = "select 1"',

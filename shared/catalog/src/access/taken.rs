@@ -91,9 +91,31 @@ fn spellings(name: &str) -> Vec<&str> {
 /// Whether a path may go through the folder `name` inside `parent`. Either path may have globs.
 fn has_folder(path: &str, parent: &str, name: &str) -> bool {
     let is_glob = |segment: &str| segment.contains(['*', '?', '[', '{']);
-    let mut segments = path.split('/');
-    let mut above = parent.split_terminator('/').zip(segments.by_ref());
-    above.all(|(own, other)| own == other || is_glob(own) || is_glob(other)) && segments.next() == Some(name)
+    let mut segments = plain_segments(path).into_iter();
+    let mut above = plain_segments(parent).into_iter().zip(segments.by_ref());
+    above.all(|(own, other)| own == other || is_glob(own) || is_glob(other))
+        && segments.next().is_some_and(|segment| names_folder(segment, name))
+}
+
+/// The segments of a path, without those that are empty, `.` or `..`.
+fn plain_segments(path: &str) -> Vec<&str> {
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    segments
+}
+
+/// Whether a segment picks this folder by its whole name. A glob such as `org_*` may stand for the tenants' own folders.
+fn names_folder(segment: &str, name: &str) -> bool {
+    match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        Some(choices) => choices.contains(',') && choices.split(',').any(|choice| names_folder(choice, name)),
+        None => segment.trim_matches('*') == name,
+    }
 }
 
 fn around_placeholder(name: &str) -> Option<(&str, &str)> {

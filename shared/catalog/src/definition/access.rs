@@ -8,6 +8,8 @@ use super::Definition;
 use crate::{
     Claims, Fault, Mistake, Param, Requirements,
     access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
+    same_source::has_folders_in_braces,
+    table::Source,
 };
 
 impl Definition {
@@ -157,6 +159,13 @@ impl Definition {
             let is_claim = |rule: &Rule, name: &str| self.rule_parameter(rule, name).is_some();
             let found = rule_faults(&own.tables, &outer, is_claim);
             faults.extend(found.into_iter().map(|fault| fault.under(&["access"])));
+        }
+        for (name, table) in self.tables.iter().filter(|_| self.is_restricted() || self.access_file.is_some()) {
+            if matches!(&table.source, Source::Files(files) if has_folders_in_braces(&files.path)) {
+                let why =
+                    "under access rules, the braces of a `path` cannot hold a `/`. Use `*` or `**`, or several tables";
+                faults.push(Fault::at(&["tables", name, "path"], why));
+            }
         }
         if self.has_all_rows() && self.access.is_some() {
             faults.push(Fault::at(&["all_rows"], "`all_rows` turns the rules off, so it does not go with `[access]`"));
