@@ -164,15 +164,6 @@ fn is_a_data_file(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, extension)| DATA_EXTENSIONS.contains(&extension))
 }
 
-/// Paths are compared folder by folder, which such braces would defeat.
-pub(crate) fn has_folders_in_braces(path: &str) -> bool {
-    let mut depth = 0;
-    path.chars().any(|symbol| {
-        depth += i32::from(symbol == '{') - i32::from(symbol == '}');
-        depth > 0 && symbol == '/'
-    })
-}
-
 fn paths_may_overlap(left: &[String], right: &[String]) -> bool {
     // A path that ends in a plain name, or in a tenant's placeholder, may be a folder that holds the longer one.
     let may_be_folder = |last: &String| !last.contains(['*', '?']);

@@ -8,7 +8,6 @@ use super::Definition;
 use crate::{
     Claims, Fault, Mistake, Param, Requirements,
     access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
-    same_source::has_folders_in_braces,
     table::Source,
 };
 
@@ -182,4 +181,13 @@ impl Definition {
         }
         faults
     }
+}
+
+/// Paths are compared folder by folder, which such braces would defeat.
+fn has_folders_in_braces(path: &str) -> bool {
+    let mut depth = 0;
+    path.chars().any(|symbol| {
+        depth += i32::from(symbol == '{') - i32::from(symbol == '}');
+        depth > 0 && symbol == '/'
+    })
 }
