@@ -178,6 +178,8 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select 1 --/**/ '\n + sum(total) from invoices -- '", "cannot parse"),
         ("select 1 from invoices where last_insert_id(total)", "`last_insert_id()`"),
         ("select 1 from (invoices join products on @a := total)", "`:=`"),
+        ("with x as (select rand(1) r from invoices) select r from x where r < 0.5", "seeded"),
+        ("select * from (select (select @s := total from products) s from invoices) x", "`:=`"),
         ("select id from invoices where rand(1) < 0.5", "seeded `rand`"),
         ("select sum(total), 1.0from invoices", "runs into a word"),
         ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),

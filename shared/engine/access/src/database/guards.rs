@@ -25,6 +25,11 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
     if let ControlFlow::Break(error) = query.tree.visit(&mut guard) {
         return Err(error);
     }
+    if dialect == Dialect::MySql && has_nested_state(&query.tree) {
+        let message =
+            "a subquery has `:=` or a seeded `rand`, which could keep a trace of another tenant's rows".into();
+        return Err(SyntaxError { message, line: None });
+    }
     let mut keywords = (0..query.tokens.len()).filter(|at| is_structure(&query.tokens, *at));
     match keywords.find(|at| {
         is_keyword(&query.tokens[*at].token, Keyword::SELECT) && !guard.selects.contains(&query.tokens[*at].span.start)
@@ -164,11 +169,6 @@ impl Visitor for Guard<'_> {
         let start = select.select_token.0.span.start;
         self.selects.push(start);
         self.from_clauses += usize::from(!select.from.is_empty());
-        let keeps_state = |expr: &Expr| match expr {
-            Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
-            Expr::Function(call) if is_seeded_rand(call) => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
-        };
         let mut joins: Vec<_> = select.from.iter().flat_map(|tree| &tree.joins).collect();
         let mut factors: Vec<_> = select.from.iter().map(|tree| &tree.relation).collect();
         factors.extend(joins.iter().map(|join| &join.relation));
@@ -194,4 +194,34 @@ impl Visitor for Guard<'_> {
 fn is_seeded_rand(call: &Function) -> bool {
     let has_arguments = matches!(&call.args, FunctionArguments::List(list) if !list.args.is_empty());
     has_arguments && call.name.to_string().trim_matches('`').eq_ignore_ascii_case("rand")
+}
+
+fn keeps_state(expr: &Expr) -> ControlFlow<()> {
+    match expr {
+        Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
+        Expr::Function(call) if is_seeded_rand(call) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    }
+}
+
+/// The server may merge an inner select into the outer one, and so turn one of its columns into a condition. It never
+/// merges a select whose own list has `:=`.
+fn has_nested_state(query: &Query) -> bool {
+    let in_expressions = visit_expressions(query, |expr| match expr {
+        Expr::Subquery(subquery) | Expr::InSubquery { subquery, .. } | Expr::Exists { subquery, .. } => {
+            visit_expressions(subquery, keeps_state)
+        }
+        _ => ControlFlow::Continue(()),
+    });
+    let in_result = if let SetExpr::Select(select) = &*query.body { seeded_rands(&select.projection) } else { 0 };
+    in_expressions.is_break() || seeded_rands(query) > in_result + seeded_rands(&query.order_by)
+}
+
+fn seeded_rands(part: &impl Visit) -> usize {
+    let mut count = 0;
+    let _ = visit_expressions(part, |expr| {
+        count += usize::from(matches!(expr, Expr::Function(call) if is_seeded_rand(call)));
+        ControlFlow::<()>::Continue(())
+    });
+    count
 }
