@@ -89,13 +89,12 @@ impl Catalog {
         if !has_databases && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
-        let mut taken = TakenNames::default();
+        let mut taken = TakenNames::new(has_databases);
         self.secret_names().for_each(|name| taken.add("secret", name));
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
         broken.into_iter().for_each(|text| taken.add_words(text));
         let taken = Arc::new(taken);
         for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
-            definition.has_per_tenant_databases = has_databases;
             definition.taken = taken.clone();
         }
     }

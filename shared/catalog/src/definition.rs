@@ -68,9 +68,6 @@ pub struct Definition {
     pub(crate) access_file: Option<Arc<AccessFile>>,
     #[serde(skip)]
     pub(crate) claim_parameters: IndexMap<String, String>,
-    /// Some report of the catalog reads a database or schema that each tenant has to itself.
-    #[serde(skip)]
-    pub has_per_tenant_databases: bool,
     /// The secrets, databases, schemas and paths that the whole catalog names.
     #[serde(skip)]
     pub taken: Arc<TakenNames>,

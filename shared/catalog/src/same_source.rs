@@ -1,21 +1,15 @@
 //! A rule goes by the name that a definition gives a file or a DynamoDB table. So under a second name, the same rows
 //! could escape their rule.
 
-use std::{
-    collections::BTreeSet,
-    path::{Component, Path},
-};
+use std::collections::BTreeSet;
 
 use crate::{
     Definition, Fault, Mistake, Param,
     access::Rule,
     name_key,
-    table::{FileSource, Source, Table},
+    paths::{self, is_glob},
+    table::{Source, Table},
 };
-
-const GLOB_MARKS: [char; 6] = ['*', '?', '[', ']', '{', '}'];
-const DATA_EXTENSIONS: [&str; 12] =
-    ["csv", "gz", "json", "jsonl", "ndjson", "parquet", "psv", "tab", "tsv", "txt", "xlsm", "xlsx"];
 
 /// A file or a DynamoDB table, under the name that one definition gives it.
 struct NamedSource<'a> {
@@ -54,7 +48,8 @@ fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<
     let has_tenancy = definition.tables.values().any(|table| table.tenancy.is_some());
     let is_relevant = has_tenancy || definition.is_restricted() || definition.rules().next().is_some();
     let named = |(name, table): (&'a String, &'a Table)| {
-        let path = if let Source::Files(files) = &table.source { segments(files, root) } else { Vec::new() };
+        let path =
+            if let Source::Files(files) = &table.source { paths::full_segments(&files.path, root) } else { Vec::new() };
         let placeholder = table.tenancy.as_ref().map(|tenancy| name_key(&tenancy.placeholder));
         let tenant_segment = path.iter().position(|segment| Some(segment) == placeholder.as_ref());
         let key = name_key(name);
@@ -87,7 +82,7 @@ impl NamedSource<'_> {
     /// Whether its rules would let other tenants' files through, where this segment of a path is the tenant. A table
     /// that is shared may have a fixed name there, which no tenant can then take, unless its rule is also `other`'s.
     fn ignores_tenants(&self, segment: usize, other: &NamedSource) -> bool {
-        let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| name.contains(GLOB_MARKS));
+        let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| is_glob(name));
         if self.rules.is_empty() {
             let is_listed = |(_, param): (_, &Param)| param.shared_tables.iter().any(|name| name_key(name) == self.key);
             let is_unfiltered = self.definition.sections.iter().any(|section| section.unfiltered);
@@ -103,8 +98,8 @@ impl NamedSource<'_> {
     fn enters_folders_of(&self, other: &NamedSource) -> bool {
         other.tenant_segment.is_some_and(|at| {
             self.path.len() > at + 1
-                && paths_may_overlap(&self.path, &other.path[..=at])
-                && (self.key == other.key || self.path[..=at].iter().any(|name| name.contains(GLOB_MARKS)))
+                && paths::may_overlap(&self.path, &other.path[..=at])
+                && (self.key == other.key || self.path[..=at].iter().any(|name| is_glob(name)))
         })
     }
 
@@ -113,7 +108,7 @@ impl NamedSource<'_> {
         let folders = self.path.split_last().map_or(&[][..], |(_, folders)| folders);
         self.key == other.key
             && self.rules.iter().any(|rule| !rule.is_in_definition)
-            && folders.iter().any(|name| name.contains(GLOB_MARKS))
+            && folders.iter().any(|name| is_glob(name))
     }
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.
@@ -135,65 +130,9 @@ impl NamedSource<'_> {
             (Source::Files(left), Source::Files(right)) => {
                 let sheets = left.sheet.as_deref().zip(right.sheet.as_deref());
                 sheets.is_none_or(|(left, right)| name_key(left.trim()) == name_key(right.trim()))
-                    && paths_may_overlap(&self.path, &other.path)
+                    && paths::may_overlap(&self.path, &other.path)
             }
             _ => false,
-        }
-    }
-}
-
-/// The segments are folded, since globs and some file systems ignore letter case.
-fn segments(files: &FileSource, root: &str) -> Vec<String> {
-    let path = files.path.replace('\\', "/");
-    let full = if path.starts_with("s3://") { Path::new(&path).to_owned() } else { Path::new(root).join(path) };
-    // Links are followed in as much of a local path as exists.
-    let real = full.ancestors().find_map(|start| Some(start.canonicalize().ok()?.join(full.strip_prefix(start).ok()?)));
-    let mut segments = Vec::new();
-    for component in real.unwrap_or(full).components() {
-        match component {
-            Component::Normal(name) => segments.push(name_key(&name.to_string_lossy())),
-            Component::ParentDir => _ = segments.pop(),
-            _ => {}
-        }
-    }
-    segments
-}
-
-/// A folder's name may have a period too, as `2026.01` has.
-fn is_a_data_file(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, extension)| DATA_EXTENSIONS.contains(&extension))
-}
-
-fn paths_may_overlap(left: &[String], right: &[String]) -> bool {
-    // A path that ends in a plain name, or in a tenant's placeholder, may be a folder that holds the longer one.
-    let may_be_folder = |last: &String| !last.contains(['*', '?']);
-    match (left, right) {
-        ([any, rest @ ..], other) | (other, [any, rest @ ..]) if any == "**" => {
-            rest.is_empty()
-                || (0..other.len()).any(|skipped| paths_may_overlap(rest, &other[skipped..]))
-                || other.last().is_some_and(|last| may_be_folder(last) && !is_a_data_file(last))
-        }
-        ([left], [right]) => names_may_overlap(left, right),
-        ([last], [first, ..]) | ([first, ..], [last]) => may_be_folder(last) && names_may_overlap(last, first),
-        ([left, left_rest @ ..], [right, right_rest @ ..]) => {
-            names_may_overlap(left, right) && paths_may_overlap(left_rest, right_rest)
-        }
-        _ => true,
-    }
-}
-
-/// Two globs may match one name if the plain text at their starts agrees, and that at their ends too.
-fn names_may_overlap(left: &str, right: &str) -> bool {
-    fn ends(name: &str) -> Option<(&str, &str)> {
-        Some((name.split_once(GLOB_MARKS)?.0, name.rsplit_once(GLOB_MARKS)?.1))
-    }
-    match (ends(left), ends(right)) {
-        (None, None) => left == right,
-        (Some((start, end)), None) => right.starts_with(start) && right.ends_with(end),
-        (None, Some(_)) => names_may_overlap(right, left),
-        (Some((left_start, left_end)), Some((right_start, right_end))) => {
-            (left_start.starts_with(right_start) || right_start.starts_with(left_start))
-                && (left_end.ends_with(right_end) || right_end.ends_with(left_end))
         }
     }
 }

@@ -16,6 +16,7 @@ pub use self::{
     inline::RowShape,
 };
 use crate::access::Tenancy;
+pub use crate::file_format::FileFormat;
 
 /// The `date_format` of dates that are written as a spreadsheet's count of days.
 pub const SERIAL_DATES: &str = "excel";
@@ -73,18 +74,6 @@ pub struct Spelling {
     pub nulls: Option<Vec<String>>,
     pub date_format: Option<String>,
     pub decimal_mark: Option<DecimalMark>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum FileFormat {
-    #[serde(alias = "tsv")]
-    Csv,
-    /// An array of objects, or one object a line.
-    #[serde(alias = "jsonl")]
-    Json,
-    Parquet,
-    Xlsx,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -39,7 +39,6 @@ pub(crate) struct Task {
     pub access_file: Option<String>,
     /// The names under `[claims]` that the report needs.
     pub claims: BTreeSet<String>,
-    pub has_per_tenant_databases: bool,
     pub taken: Arc<TakenNames>,
     pub root: String,
     pub secrets: BTreeMap<String, String>,
@@ -77,7 +76,6 @@ impl Task {
             definition: definition.toml().to_owned(),
             access_file: definition.access_file().map(|file| file.toml().to_owned()),
             claims: definition.claim_parameters().keys().cloned().collect(),
-            has_per_tenant_databases: definition.has_per_tenant_databases,
             taken: definition.taken.clone(),
             root: root.to_owned(),
             secrets,
@@ -91,7 +89,6 @@ impl Task {
         let access_file = self.access_file.as_deref().map(AccessFile::parse).transpose()?;
         let mut definition = Definition::parse_under(&self.report, &self.definition, access_file.map(Into::into))?;
         definition.keep_claims(&self.claims);
-        definition.has_per_tenant_databases = self.has_per_tenant_databases;
         definition.taken = self.taken.clone();
         Ok(definition)
     }

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use crate::paths::{is_glob, plain_segments};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Namespace {
     Secret,
@@ -31,13 +33,21 @@ impl Namespace {
 
 /// The names that a catalog uses, some of them with a tenant's placeholder.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct TakenNames(BTreeSet<(Namespace, String)>);
+pub struct TakenNames {
+    names: BTreeSet<(Namespace, String)>,
+    /// Some report of the catalog reads a database or schema that each tenant has to itself.
+    pub has_per_tenant_databases: bool,
+}
 
 impl TakenNames {
+    pub(crate) fn new(has_per_tenant_databases: bool) -> Self {
+        Self { names: BTreeSet::new(), has_per_tenant_databases }
+    }
+
     /// `key` is that of a table's source, such as `secret` or `schema`.
     pub(crate) fn add(&mut self, key: &str, name: &str) {
         let namespace = Namespace::of(key);
-        self.0.extend(spellings(name).into_iter().map(|name| (namespace, namespace.fold(name))));
+        self.names.extend(spellings(name).into_iter().map(|name| (namespace, namespace.fold(name))));
     }
 
     /// Adds each word of a definition that does not parse, since any may be a name.
@@ -52,7 +62,7 @@ impl TakenNames {
     pub(crate) fn fits_a_template(&self, key: &str, name: &str) -> bool {
         let namespace = Namespace::of(key);
         let names: Vec<_> = spellings(name).into_iter().map(|name| namespace.fold(name)).collect();
-        let others = self.0.iter().filter(|(other, _)| *other == namespace);
+        let others = self.names.iter().filter(|(other, _)| *other == namespace);
         let mut templates = others.filter_map(|(_, other)| around_placeholder(other));
         name != "public"
             && templates.any(|(start, end)| names.iter().any(|name| name.starts_with(start) && name.ends_with(end)))
@@ -63,7 +73,7 @@ impl TakenNames {
         let Some((before, after)) = template.split_once(placeholder) else { return false };
         let namespace = Namespace::of(key);
         let [before, tenant, after] = [before, tenant, after].map(|part| namespace.fold(part));
-        let mut others = self.0.iter().filter(|(other, _)| *other == namespace).map(|(_, name)| name);
+        let mut others = self.names.iter().filter(|(other, _)| *other == namespace).map(|(_, name)| name);
         if namespace == Namespace::Path {
             return others.any(|other| has_folder(other, &before, &tenant));
         }
@@ -90,24 +100,10 @@ fn spellings(name: &str) -> Vec<&str> {
 
 /// Whether a path may go through the folder `name` inside `parent`. Either path may have globs.
 fn has_folder(path: &str, parent: &str, name: &str) -> bool {
-    let is_glob = |segment: &str| segment.contains(['*', '?', '[', '{']);
     let mut segments = plain_segments(path).into_iter();
     let mut above = plain_segments(parent).into_iter().zip(segments.by_ref());
     above.all(|(own, other)| own == other || is_glob(own) || is_glob(other))
         && segments.next().is_some_and(|segment| names_folder(segment, name))
-}
-
-/// The segments of a path, without those that are empty, `.` or `..`.
-fn plain_segments(path: &str) -> Vec<&str> {
-    let mut segments = Vec::new();
-    for segment in path.split('/') {
-        match segment {
-            "" | "." => {}
-            ".." => _ = segments.pop(),
-            _ => segments.push(segment),
-        }
-    }
-    segments
 }
 
 /// Whether a segment picks this folder by its whole name. A glob such as `org_*` may stand for the tenants' own folders.

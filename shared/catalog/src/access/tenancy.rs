@@ -17,10 +17,4 @@ impl Tenancy {
     pub fn fill(&self, template: &str, tenant: &str) -> String {
         template.replace(&self.placeholder, tenant)
     }
-
-    /// Whether some tenant would have a schema of this name.
-    pub fn may_be_a_tenants_schema(&self, name: &str) -> bool {
-        let around = self.schema.as_ref().and_then(|template| template.split_once(&self.placeholder));
-        name != "public" && around.is_some_and(|(before, after)| name.starts_with(before) && name.ends_with(after))
-    }
 }

@@ -8,6 +8,7 @@ use super::Definition;
 use crate::{
     Claims, Fault, Mistake, Param, Requirements,
     access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
+    paths::has_folders_in_braces,
     table::Source,
 };
 
@@ -181,13 +182,4 @@ impl Definition {
         }
         faults
     }
-}
-
-/// Paths are compared folder by folder, which such braces would defeat.
-fn has_folders_in_braces(path: &str) -> bool {
-    let mut depth = 0;
-    path.chars().any(|symbol| {
-        depth += i32::from(symbol == '{') - i32::from(symbol == '}');
-        depth > 0 && symbol == '/'
-    })
 }

@@ -7,6 +7,7 @@ mod full_text;
 mod functions;
 mod guards;
 mod rewrite;
+mod stateful;
 
 use std::collections::BTreeSet;
 
@@ -88,9 +89,7 @@ impl<'a> Restriction<'a> {
         if readers == Readers::Unfiltered && definition.access_file().is_none() {
             return Ok(None);
         }
-        let query =
-            DatabaseQuery::parse(dialect, text).and_then(|query| guards::check(dialect, &query).map(|()| query));
-        let query = query.map_err(|error| vec![unparsed(definition, table, error)])?;
+        let query = parse_safely(dialect, text).map_err(|error| vec![unparsed(definition, table, error)])?;
         let reads = reads::of_query(definition, table, &query);
         let siblings = definition.tables.iter().filter(|(name, other)| {
             *name != table
@@ -270,6 +269,16 @@ impl<'a> Restriction<'a> {
         }
         Ok(())
     }
+}
+
+/// Refuses a query that parses, but in which rules could not be relied on.
+fn parse_safely(dialect: Dialect, text: &str) -> Result<DatabaseQuery, SyntaxError> {
+    let query = DatabaseQuery::parse(dialect, text)?;
+    guards::check(dialect, &query)?;
+    if dialect == Dialect::MySql {
+        stateful::check(&query.tree)?;
+    }
+    Ok(query)
 }
 
 fn unparsed(definition: &Definition, table: &str, error: SyntaxError) -> Mistake {

@@ -4,10 +4,7 @@ use std::ops::ControlFlow;
 
 use reportq_syntax::{DatabaseQuery, Dialect, SyntaxError, is_keyword};
 use sqlparser::{
-    ast::{
-        BinaryOperator, Expr, Function, FunctionArguments, Ident, Query, Select, SetExpr, TableFactor, Visit, Visitor,
-        visit_expressions,
-    },
+    ast::{Ident, Query, Select, SetExpr, Visit, Visitor},
     keywords::Keyword,
     tokenizer::{Location, Token, TokenWithSpan},
 };
@@ -21,14 +18,9 @@ pub(super) fn check(dialect: Dialect, query: &DatabaseQuery) -> Result<(), Synta
             return Err(SyntaxError { message: why.into(), line: Some(token.span.start.line as usize) });
         }
     }
-    let mut guard = Guard { dialect, tokens: &query.tokens, selects: Vec::new(), from_clauses: 0 };
+    let mut guard = Guard { tokens: &query.tokens, selects: Vec::new(), from_clauses: 0 };
     if let ControlFlow::Break(error) = query.tree.visit(&mut guard) {
         return Err(error);
-    }
-    if dialect == Dialect::MySql && has_nested_state(&query.tree) {
-        let message =
-            "a subquery has `:=` or a seeded `rand`, which could keep a trace of another tenant's rows".into();
-        return Err(SyntaxError { message, line: None });
     }
     let mut keywords = (0..query.tokens.len()).filter(|at| is_structure(&query.tokens, *at));
     match keywords.find(|at| {
@@ -131,7 +123,6 @@ fn misread(token: &TokenWithSpan) -> SyntaxError {
 }
 
 struct Guard<'a> {
-    dialect: Dialect,
     tokens: &'a [TokenWithSpan],
     /// Where each select that the walk has seen starts.
     selects: Vec<Location>,
@@ -163,65 +154,9 @@ impl Visitor for Guard<'_> {
         ControlFlow::Continue(())
     }
 
-    /// The database may try a condition on rows that a rule then removes. A variable would keep what it saw there,
-    /// and a seeded `rand` would count them.
     fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<SyntaxError> {
-        let start = select.select_token.0.span.start;
-        self.selects.push(start);
+        self.selects.push(select.select_token.0.span.start);
         self.from_clauses += usize::from(!select.from.is_empty());
-        let mut joins: Vec<_> = select.from.iter().flat_map(|tree| &tree.joins).collect();
-        let mut factors: Vec<_> = select.from.iter().map(|tree| &tree.relation).collect();
-        factors.extend(joins.iter().map(|join| &join.relation));
-        while let Some(factor) = factors.pop() {
-            if let TableFactor::NestedJoin { table_with_joins: tree, .. } = factor {
-                joins.extend(&tree.joins);
-                factors.extend([&tree.relation].into_iter().chain(tree.joins.iter().map(|join| &join.relation)));
-            }
-        }
-        let in_conditions = self.dialect == Dialect::MySql
-            && (visit_expressions(&select.selection, keeps_state).is_break()
-                || visit_expressions(&select.having, keeps_state).is_break()
-                || joins.into_iter().any(|join| visit_expressions(&join.join_operator, keeps_state).is_break()));
-        if in_conditions {
-            let message =
-                "a condition has `:=` or a seeded `rand`, which could keep a trace of another tenant's rows".into();
-            return ControlFlow::Break(SyntaxError { message, line: Some(start.line as usize) });
-        }
         ControlFlow::Continue(())
     }
-}
-
-fn is_seeded_rand(call: &Function) -> bool {
-    let has_arguments = matches!(&call.args, FunctionArguments::List(list) if !list.args.is_empty());
-    has_arguments && call.name.to_string().trim_matches('`').eq_ignore_ascii_case("rand")
-}
-
-fn keeps_state(expr: &Expr) -> ControlFlow<()> {
-    match expr {
-        Expr::BinaryOp { op: BinaryOperator::Assignment, .. } => ControlFlow::Break(()),
-        Expr::Function(call) if is_seeded_rand(call) => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    }
-}
-
-/// The server may merge an inner select into the outer one, and so turn one of its columns into a condition. It never
-/// merges a select whose own list has `:=`.
-fn has_nested_state(query: &Query) -> bool {
-    let in_expressions = visit_expressions(query, |expr| match expr {
-        Expr::Subquery(subquery) | Expr::InSubquery { subquery, .. } | Expr::Exists { subquery, .. } => {
-            visit_expressions(subquery, keeps_state)
-        }
-        _ => ControlFlow::Continue(()),
-    });
-    let in_result = if let SetExpr::Select(select) = &*query.body { seeded_rands(&select.projection) } else { 0 };
-    in_expressions.is_break() || seeded_rands(query) > in_result + seeded_rands(&query.order_by)
-}
-
-fn seeded_rands(part: &impl Visit) -> usize {
-    let mut count = 0;
-    let _ = visit_expressions(part, |expr| {
-        count += usize::from(matches!(expr, Expr::Function(call) if is_seeded_rand(call)));
-        ControlFlow::<()>::Continue(())
-    });
-    count
 }

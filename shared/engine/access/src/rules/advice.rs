@@ -62,6 +62,11 @@ impl Rules<'_> {
     }
 
     pub(super) fn in_other_schema(&self, table: &StoredTable, rule: &Rule, place: &Mistake) -> Mistake {
+        if self.is_in_another_tenants_schema(&table.path) {
+            let why = "is outside the tenant's own database or schema, in one that may be another tenant's. Put the \
+                       tenant's claim in the table's `schema` or `database`, and leave the schema out of the query";
+            return mistake(place, why);
+        }
         let why = format!(
             "is not the table that the rule for `{}` is about, since it is in another schema. It needs a rule of its \
              own in access.toml, under the name {}",
@@ -77,11 +82,10 @@ impl Rules<'_> {
                 "has `policy = true`, but the table's `settings` do not pass the tenant's claim for a policy to read. \
                  Pass it, as in settings = {{ \"app.tenant_id\" = \"${claim}\" }}"
             ),
-            (Some(_), None) => {
-                "has `policy = true`, but the table's `settings` lack a claim that may be the tenant's. \
-                                Pass every claim, or name the tenant's with `tenant = \"…\"` in access.toml"
-                    .to_owned()
-            }
+            (Some(_), None) => String::from(
+                "has `policy = true`, but the table's `settings` lack a claim that may be the tenant's. Pass every \
+                 claim, or name the tenant's with `tenant = \"…\"` in access.toml",
+            ),
             (None, _) => "has `policy = true`, but only PostgreSQL has policies. Give it a `where` rule".to_owned(),
         };
         mistake(place, why)

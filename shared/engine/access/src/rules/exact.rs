@@ -26,12 +26,8 @@ impl Rules<'_> {
         for comparison in &condition.comparisons {
             let Some(column) = table.column(&comparison.column) else { continue };
             self.check_comparison(comparison, column)?;
-            let is_same = |name: &String| *name == column.name;
-            if column.is_lacking && condition.columns_used_otherwise().any(is_same) {
-                return Err(format!(
-                    "the source lacks `{}` in some or all of its rows, so any tenant's could pass",
-                    column.name
-                ));
+            if condition.columns_used_otherwise().any(|name| *name == column.name) {
+                self.check_nulls_are_true(table, column)?;
             }
         }
         let changed = condition
@@ -39,6 +35,26 @@ impl Rules<'_> {
         // MySQL keeps the plain condition too, since only that can use an index.
         let plain = (changed.is_none() || self.dialect() == Some(Dialect::MySql)).then_some(condition);
         Ok(plain.into_iter().chain(changed).map(RowFilter::Where).collect())
+    }
+
+    /// A rule such as `tenant_id = $tenant_id or tenant_id is null` shows everyone the rows whose tenant is read as null.
+    fn check_nulls_are_true(&self, table: &StoredTable, column: &StoredColumn) -> Result<(), String> {
+        let name = &column.name;
+        if column.is_lacking {
+            return Err(format!("the source lacks `{name}` in some or all of its rows, so any tenant's could pass"));
+        }
+        let own = self.table_of(&table.path).filter(|_| self.database_table.is_none());
+        let mut spellings = own.into_iter().flat_map(|own| own.spelling.nulls.iter().flatten());
+        let may_be_a_tenant = |text: &&String| {
+            text.contains(char::is_alphanumeric) && !text.eq_ignore_ascii_case("null") && *text != "\\N"
+        };
+        match spellings.find(may_be_a_tenant) {
+            Some(text) => Err(format!(
+                "the table's `nulls` would read a `{name}` of {text:?} as null, so a tenant of that name would have its \
+                 rows shown to all. Take it out of `nulls`, and use `nullif` in the SQL"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// How to write a column so that only one of its values equals the claim, if the column itself will not do.

@@ -9,11 +9,15 @@ use crate::{
 };
 
 impl Rules<'_> {
+    /// Whether the table's schema fits any of the catalog's patterns, and is not the caller's own.
     pub(super) fn is_in_another_tenants_schema(&self, path: &[String]) -> bool {
-        let tenancy = self.table_of(path).and_then(|table| table.tenancy.as_ref());
-        let is_a_tenants =
-            tenancy.zip(schema_of(path)).is_some_and(|(tenancy, name)| tenancy.may_be_a_tenants_schema(name));
-        is_a_tenants && !self.is_the_tenants_own(path)
+        let fits_a_pattern = schema_of(path).is_some_and(|schema| self.definition.may_be_a_tenants_schema(schema));
+        fits_a_pattern && !self.is_the_tenants_own(path)
+    }
+
+    /// The same question for a schema or a database itself.
+    pub(super) fn may_be_another_tenants(&self, place: &str) -> bool {
+        self.is_in_another_tenants_schema(&[place.to_owned(), String::new()])
     }
 
     /// Whether the table is in a database, schema or path that the caller's tenant has to itself.
@@ -53,11 +57,6 @@ impl Rules<'_> {
         places.any(|name| self.may_be_another_tenants(name)) || self.definition.names_one_tenants_source(table)
     }
 
-    /// Whether a schema or a database fits any of the catalog's patterns, and is not the caller's own.
-    pub(super) fn may_be_another_tenants(&self, place: &str) -> bool {
-        self.definition.may_be_a_tenants_schema(place) && !self.is_the_tenants_own(&[place.to_owned(), String::new()])
-    }
-
     /// A rule that ignores the tenant may be written for the tables of each tenant's own database. It must not stand in
     /// for that separation when a definition reads one tenant's database by a fixed name.
     pub(super) fn check_rule_is_for_this_source(
@@ -76,7 +75,7 @@ impl Rules<'_> {
             !is_for_this_table
         };
         let ignores_tenant = !rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
-        if self.definition.has_per_tenant_databases
+        if self.definition.taken.has_per_tenant_databases
             && is_elsewhere
             && ignores_tenant
             && rules.iter().any(may_be_for_others)

@@ -10,9 +10,10 @@ use crate::{
 };
 
 impl Rules<'_> {
-    pub(super) fn is_trusted(&self, view: &StoredTable) -> bool {
-        let is_listed = self.definition.trusted().any(|name| self.refers_to(&name_parts(name), &view.path));
-        is_listed || self.is_vouched_for_as_shared(&view.path) || self.views_stay_in_own_database()
+    /// `table` is a view or a foreign table.
+    pub(super) fn is_trusted(&self, table: &StoredTable) -> bool {
+        let is_listed = self.definition.trusted().any(|name| self.refers_to(&name_parts(name), &table.path));
+        is_listed || self.is_vouched_for_as_shared(&table.path) || self.views_stay_in_own_database()
     }
 
     pub fn is_trusted_function(&self, path: &[String]) -> bool {

@@ -53,7 +53,9 @@ impl Rules<'_> {
 
     /// A column of this table that is named like the claim, or like a column that the report filters by it anywhere.
     fn column_for(&self, claim: &str, table: &StoredTable) -> Option<String> {
-        let in_sql = self.definition.sections.iter().flat_map(|section| reads::of_section(self.definition, section));
+        // A section's `related` reads already have the other sections. Those of a database's `query` do not.
+        let sections = self.definition.sections.iter().filter(|_| self.database_table.is_some());
+        let in_sql = sections.flat_map(|section| reads::of_section(self.definition, section));
         let in_queries = self.reads.iter().chain(self.related).flat_map(|read| read.filters.clone());
         let filters = in_queries.chain(in_sql.flat_map(|read| read.filters)).filter(|filter| filter.claim == claim);
         let names = self.definition.parameters_from(claim).cloned().chain([claim.to_owned()]);

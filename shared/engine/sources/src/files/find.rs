@@ -29,7 +29,7 @@ pub(super) struct File {
 
 impl File {
     fn new(name: String, meta: ObjectMeta, place: &Place, source: &FileSource) -> Result<Self> {
-        let (format, is_gzip) = format_of(&name);
+        let (format, is_gzip) = FileFormat::of_name(&name);
         let format = source.format.or(format);
         let format = format.ok_or_else(|| {
             SourceError::data(format!(
@@ -67,20 +67,6 @@ impl File {
         }
         Ok(bytes)
     }
-}
-
-/// What a name tells: the format, and whether it is compressed.
-fn format_of(name: &str) -> (Option<FileFormat>, bool) {
-    let lower = name.to_lowercase();
-    let unzipped = lower.strip_suffix(".gz").or(lower.strip_suffix(".gzip"));
-    let format = match unzipped.unwrap_or(&lower).rsplit_once('.').map(|(_, extension)| extension) {
-        Some("csv" | "tsv" | "tab" | "psv" | "txt") => Some(FileFormat::Csv),
-        Some("json" | "jsonl" | "ndjson") => Some(FileFormat::Json),
-        Some("parquet" | "pq") => Some(FileFormat::Parquet),
-        Some("xlsx" | "xlsm") => Some(FileFormat::Xlsx),
-        _ => None,
-    };
-    (format, unzipped.is_some())
 }
 
 /// At least one file, in the order of their names.
@@ -132,7 +118,7 @@ async fn list(place: &Place, folder: &str, glob: Option<GlobMatcher>, source: &F
     for meta in found {
         let below = below(&meta);
         let name = format!("{folder}{below}");
-        let may_be_data = source.format.is_some() || format_of(&name).0.is_some();
+        let may_be_data = source.format.is_some() || FileFormat::of_name(&name).0.is_some();
         match beside::role(&below, meta.size) {
             _ if glob.as_ref().is_some_and(|glob| !glob.is_match(&below)) => continue,
             Role::Marker => continue,

@@ -99,6 +99,7 @@ where nspname = $1::name and v.relname = $2::name";
 
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
+/// The result's type is the one inside any arrays and domains.
 const FUNCTIONS: &str = "
 select json_build_object(
     'path', (pg_identify_object_as_address('pg_proc'::regclass, p.oid, 0)).object_names,
@@ -108,10 +109,10 @@ select json_build_object(
     'result', json_build_object(
         'path', coalesce((
             select (pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names
-            from pg_type where oid = p.prorettype and typrelid <> 0), '{}'),
+            from pg_type where oid = result.oid and typrelid <> 0), '{}'),
         'columns', array(
             select json_build_object('name', attname) from pg_type join pg_attribute on attrelid = typrelid
-            where pg_type.oid = p.prorettype and attnum > 0 and not attisdropped
+            where pg_type.oid = result.oid and attnum > 0 and not attisdropped
             union all
             select json_build_object('name', name) from unnest(p.proargnames, p.proargmodes) as argument(name, mode)
             where mode in ('o', 'b', 't'))),
@@ -131,7 +132,15 @@ from (
     select castfunc, case castcontext when 'e' then '\"cast\"'::json else '\"anything\"' end
     from pg_cast where oid >= 16384
 ) as found(oid, called_by)
-join pg_proc p on p.oid = found.oid";
+join pg_proc p on p.oid = found.oid
+cross join lateral (
+    with recursive inside(oid, depth) as (
+        select p.prorettype, 0
+        union all
+        select greatest(typbasetype, typelem), depth + 1 from inside join pg_type using (oid)
+        where typbasetype <> 0 or typelem <> 0)
+    select oid from inside order by depth desc limit 1
+) as result";
 
 const LIST: &str = "
 select case when pg_table_is_visible(c.oid) and $2 in ('', nspname)

@@ -1,0 +1,83 @@
+//! MySQL may try a condition on rows that a rule then removes. A variable that is set with `:=` would keep what it saw
+//! there, and a seeded `rand` would count those rows. So neither may stand where it could become part of a condition.
+
+use std::ops::ControlFlow;
+
+use reportq_syntax::SyntaxError;
+use sqlparser::ast::{
+    BinaryOperator, Expr, FunctionArguments, Query, Select, SetExpr, TableFactor, TableWithJoins, Visit, Visitor,
+    visit_expressions,
+};
+
+pub(super) fn check(query: &Query) -> Result<(), SyntaxError> {
+    let refusal = |place: &str, line| {
+        let message = format!("{place} has `:=` or a seeded `rand`, which could keep a trace of another tenant's rows");
+        Err(SyntaxError { message, line })
+    };
+    if let ControlFlow::Break(line) = query.visit(&mut StatefulConditions) {
+        return refusal("a condition", Some(line));
+    }
+    if has_stateful_subquery(query) {
+        return refusal("a subquery", None);
+    }
+    Ok(())
+}
+
+/// Stops at the first select with a stateful `where`, `having` or `on`, and gives its line.
+struct StatefulConditions;
+
+impl Visitor for StatefulConditions {
+    type Break = usize;
+
+    fn pre_visit_select(&mut self, select: &Select) -> ControlFlow<usize> {
+        if is_stateful(&select.selection) || is_stateful(&select.having) || select.from.iter().any(has_stateful_join) {
+            return ControlFlow::Break(select.select_token.0.span.start.line as usize);
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn has_stateful_join(tree: &TableWithJoins) -> bool {
+    let is_nested = |factor: &TableFactor| match factor {
+        TableFactor::NestedJoin { table_with_joins, .. } => has_stateful_join(table_with_joins),
+        _ => false,
+    };
+    is_nested(&tree.relation)
+        || tree.joins.iter().any(|join| is_stateful(&join.join_operator) || is_nested(&join.relation))
+}
+
+/// The server may merge an inner select into the outer one, and so turn one of its columns into a condition. It never
+/// merges a select whose own list has `:=`.
+fn has_stateful_subquery(query: &Query) -> bool {
+    let in_expressions = count(query, |expr| match expr {
+        Expr::Subquery(subquery) | Expr::InSubquery { subquery, .. } | Expr::Exists { subquery, .. } => {
+            is_stateful(subquery)
+        }
+        _ => false,
+    });
+    let in_result = match &*query.body {
+        SetExpr::Select(select) => count(&select.projection, is_seeded_rand),
+        _ => 0,
+    };
+    in_expressions > 0 || count(query, is_seeded_rand) > in_result + count(&query.order_by, is_seeded_rand)
+}
+
+fn is_stateful(part: &impl Visit) -> bool {
+    let is_assignment = |expr: &Expr| matches!(expr, Expr::BinaryOp { op: BinaryOperator::Assignment, .. });
+    count(part, |expr| is_assignment(expr) || is_seeded_rand(expr)) > 0
+}
+
+fn is_seeded_rand(expr: &Expr) -> bool {
+    let Expr::Function(call) = expr else { return false };
+    let has_arguments = matches!(&call.args, FunctionArguments::List(list) if !list.args.is_empty());
+    has_arguments && call.name.to_string().trim_matches('`').eq_ignore_ascii_case("rand")
+}
+
+fn count(part: &impl Visit, is_counted: impl Fn(&Expr) -> bool) -> usize {
+    let mut count = 0;
+    let _ = visit_expressions(part, |expr| {
+        count += usize::from(is_counted(expr));
+        ControlFlow::<()>::Continue(())
+    });
+    count
+}
