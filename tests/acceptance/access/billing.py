@@ -79,6 +79,22 @@ def _all_rows() -> dict[str, list[Row]]:
     }
 
 
+def _more_rows() -> dict[str, list[Row]]:
+    """Other tenants' rows, beside which a database prefers its indexes and semijoins."""
+    pick = random.Random(27).choice
+    tenants = ["ACME", "globex", *(f"t{n}" for n in range(8))]
+    ids = range(100, 400)
+    keys = [*range(1, 13), *ids]
+    return {
+        "products": [],
+        "customers": [(n, pick(tenants), pick(keys), f"c{n % 5}", pick(REGIONS)) for n in ids],
+        "invoices": [(n, pick(tenants), pick(keys), f"n{n % 5}", n % 50) for n in ids],
+        "invoice_lines": [(n, pick(ids), n % 4 + 1, n % 7 + 1) for n in ids],
+        "line_notes": [(n, pick(ids), f"t{n % 3}") for n in ids],
+        "payments": [(n, pick(tenants), pick(keys), f"n{n % 5}") for n in ids],
+    }
+
+
 def _own_rows(rows: dict[str, list[Row]]) -> dict[str, list[Row]]:
     own = dict(rows)
     for table in ("invoices", "payments", "customers"):
@@ -93,12 +109,19 @@ def _own_rows(rows: dict[str, list[Row]]) -> dict[str, list[Row]]:
 PLACES = {"billing": _all_rows(), "billing_copy": _own_rows(_all_rows())}
 
 
-def statements(place: str, has_keys: bool = True) -> list[str]:
-    """The SQL that makes and fills the tables."""
+def _sql_type(column: str, kind: str) -> str:
+    # A database plans an `in` differently where the two keys have different types.
+    if column == "line_id":
+        return "bigint"
+    return kind.replace("text", "varchar(20)")
+
+
+def statements(place: str, kind: str) -> list[str]:
+    """The SQL that makes, fills and analyzes the tables. `kind` is that of a `Source`."""
     script = []
     for table, columns in COLUMNS.items():
-        parts = [f"{name} {kind.replace('text', 'varchar(20)')}" for name, kind in columns.items()]
-        if has_keys:
+        parts = [f"{name} {_sql_type(name, own)}" for name, own in columns.items()]
+        if kind != "trino":
             parts[1] += " not null" if table == "invoice_lines" else ""
             parts.append("primary key (id)")
             if "tenant_id" in columns:
@@ -107,10 +130,15 @@ def statements(place: str, has_keys: bool = True) -> list[str]:
             parts += [
                 f"foreign key ({column}) references {place}.{parent} (id)"
                 for column, parent in FOREIGN_KEYS.get(table, {}).items()
+                # MySQL allows no foreign key between two types.
+                if kind == "postgres" or column != "line_id"
             ]
-        rows = ", ".join(str(row).replace("None", "null") for row in PLACES[place][table])
+        rows = PLACES[place][table] + (_more_rows()[table] if place == "billing" else [])
+        values = ", ".join(str(row).replace("None", "null") for row in rows)
         script.append(f"create table {place}.{table} ({', '.join(parts)})")
-        script.append(f"insert into {place}.{table} values {rows}")
+        script.append(f"insert into {place}.{table} values {values}")
+        if kind != "trino":
+            script.append(f"analyze {'' if kind == 'postgres' else 'table '}{place}.{table}")
     return script
 
 

@@ -16,7 +16,7 @@ LARGE = pytest.mark.large
 @pytest.fixture(scope="session")
 def billing_postgres(postgres: Postgres) -> Source:
     for place in PLACES:
-        postgres.psql(";\n".join([f"create schema {place}", *statements(place)]))
+        postgres.psql(";\n".join([f"create schema {place}", *statements(place, "postgres")]))
     return Source("postgres", {"REPORTQ_SECRET_DB": postgres.url})
 
 
@@ -25,7 +25,7 @@ def _with_billing(flavor: str) -> Iterator[MySql]:
         for place in PLACES:
             create = f"create database {place} character set utf8mb4"
             grant = f"grant all on {place}.* to {server.user}@'%'"
-            server.sql(";\n".join([create, grant, *statements(place)]))
+            server.sql(";\n".join([create, grant, *statements(place, flavor)]))
         yield server
 
 
@@ -43,7 +43,7 @@ def mysql_server() -> Iterator[MySql]:
 def billing_trino(trino: Trino, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Source]:
     memory = replace(trino, catalog="memory")
     for place in PLACES:
-        for statement in [f"create schema {place}", *statements(place, has_keys=False)]:
+        for statement in [f"create schema {place}", *statements(place, "trino")]:
             memory.execute(statement, "default")
     with closing(Athena(memory, tmp_path_factory.mktemp("athena"))) as athena:
         yield Source("trino", athena.env)

@@ -167,7 +167,7 @@ def test_a_redrive_obeys_the_current_rules(
     callers.operator.json("POST", "/ops/redrive", json={})
 
     assert lines(callers.acme.download(own)) == ["2"]
-    assert lines(callers.backend.download(every)) == ["14"]
+    assert lines(callers.backend.download(every)) == ["314"]
 
 
 def test_a_caller_is_told_no_detail_of_a_source_or_a_refusal(

@@ -24,6 +24,8 @@ create function unpaid_total() returns bigint language sql as 'select sum(total)
 create function everyones(invoices) returns bigint language sql as 'select unpaid_total()';
 create function spread(int) returns bigint language sql as 'select unpaid_total()';
 create function all_invoices() returns setof invoices language sql as 'table invoices';
+create domain bill as invoices;
+create function bills() returns bill[] language sql as 'select array_agg(i::bill) from invoices i';
 create function plus(int, int) returns bigint language sql as 'select unpaid_total()';
 create operator %%% (leftarg = int, rightarg = int, function = plus);
 create table events (tenant_id text, year int) partition by list (year);
@@ -256,6 +258,7 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
         ("select * from totals()", "totals.shared = true", "needs a rule by tenant"),
         ("select * from totals()", 'totals.where = "total > 0"', "needs a rule by tenant"),
         ("select (all_invoices()).number", f"all_invoices.{OWN}", "only in `from`"),
+        ("select to_json(bills())", "", "only in `from`"),
         ("select totals()::text from totals()", f"totals.{OWN}", "only in `from`"),
         ("select * from totals() with ordinality", f"totals.{OWN}", "would number every tenant's"),
         ("select * from totals()", "totals.policy = true", "a function has no policies"),
@@ -268,7 +271,8 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
 def test_trust_does_not_open_the_rows_of_a_function(
     reportq: Reportq, pg: Source, query: str, rule: str, cause: str
 ) -> None:
-    define(reportq, pg, query, rule, trusted=("all_invoices", "totals", "records", "plain"))
+    trusted = ("all_invoices", "bills", "totals", "records", "plain")
+    define(reportq, pg, query, rule, trusted)
 
     assert cause in reportq.refusal("r", *AS_CALLER)
 

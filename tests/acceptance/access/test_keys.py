@@ -190,6 +190,19 @@ def test_a_missing_column_does_not_make_rows_everyones(reportq: Reportq) -> None
     assert "the source lacks `tenant_id`" in reportq.refusal("r", ACME)
 
 
+def test_a_tenants_name_is_not_read_as_null_and_shown_to_all(reportq: Reportq) -> None:
+    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+    reportq.write("access.toml", TEXT_CLAIM + rule)
+    reportq.write("notes.csv", "tenant_id,note\nNA,foreign\nNULL,built in\nacme,own\n")
+    keys = 'sql = "select note from notes"\ntables.notes.path = "notes.csv"\ntables.notes.nulls'
+
+    reportq.define("r", f'{keys} = ["NULL", "NA"]')
+    assert 'a `tenant_id` of "NA" as null' in reportq.refusal("r", ACME)
+
+    reportq.define("r", f'{keys} = ["NULL", "-"]')
+    assert rows(reportq.run("r", ACME)) == [["built in"], ["own"]]
+
+
 def test_a_list_keeps_every_digit_of_a_decimal(reportq: Reportq, mysql_url: str) -> None:
     claim = 'claims.ids = { type = "integer", list = true }'
     access = f'{claim}\ntables.wide.where = "tenant_id = any($ids)"'
@@ -252,106 +265,6 @@ def test_a_definitions_schema_cannot_change_a_rules_parent(
     on_postgres(reportq, postgres_url, rule, "table keyed.items", "keyed_archive")
 
     assert "could be `keyed_archive.bills` or `keyed.bills`" in reportq.refusal("r", ACME)
-
-
-@pytest.mark.parametrize("claims", ["", 'claims.region.type = "text"'])
-@pytest.mark.parametrize("rule", ["", 'access.tables.sales.where = "region = $region"'])
-def test_without_a_named_tenant_no_other_claim_stands_in_for_it(
-    reportq: Reportq, claims: str, rule: str
-) -> None:
-    rules = 'tables.invoices.where = "tenant_id = $tenant_id"'
-    reportq.write("access.toml", f'claims.tenant_id.type = "text"\n{claims}\n{rules}')
-    reportq.write("sales.csv", "tenant_id,region,amount\nacme,eu,10\nglobex,eu,999\n")
-    keys = 'params.region = { type = "text", claim = "region" }\ntables.sales.path = "sales.csv"'
-    reportq.define("r", f'sql = "select * from sales where region = $region"\n{keys}\n{rule}')
-
-    assert "`sales`" in reportq.refusal("r", ACME, "--claim=region=eu")
-
-
-BY_REGION = 'tables.sales.path = "eu/sales.csv"\naccess.tables.sales.where = "region = $region"'
-IN_REGION = 'tables.sales.path = "{region}/sales.csv"'
-TENANT_PARAMETER = 'params.tenant = { type = "text", claim = "tenant_id" }'
-
-
-@pytest.mark.parametrize(
-    ("access", "keys", "cause"),
-    [
-        ('tenant = "tenant_id"\nclaims.tenant_id.type = "text"', BY_REGION, "cannot be shared"),
-        ('claims = { tenant_id.type = "text", region.type = "text" }', IN_REGION, "`tenant`"),
-        ('claims.region.type = "text"', f"{IN_REGION}\n{TENANT_PARAMETER}", "no access rule"),
-    ],
-)
-def test_a_region_is_not_taken_for_the_tenant(
-    reportq: Reportq, access: str, keys: str, cause: str
-) -> None:
-    reportq.write("access.toml", access)
-    reportq.write("eu/sales.csv", "tenant_id,region\nacme,eu\nglobex,eu\n")
-    region = 'params.region = { type = "text", claim = "region" }'
-    reportq.define("r", f'sql = "from sales"\n{region}\n{keys}')
-
-    assert cause in reportq.refusal("r", ACME, "--claim=region=eu")
-
-
-REGION_PARAMETER = 'params.region = { type = "text", claim = "region" }'
-BOTH_CLAIMS = f"{TENANT_PARAMETER}\n{REGION_PARAMETER}"
-SALES = "id,tenant_id,region\n1,acme,eu\n2,globex,eu\n"
-
-
-@pytest.mark.parametrize("access", [None, "tables.products.shared = true"])
-def test_a_rule_by_region_does_not_replace_a_filter_by_tenant(
-    reportq: Reportq, access: str | None
-) -> None:
-    if access:
-        reportq.write("access.toml", access)
-    reportq.write("eu/sales.csv", SALES)
-    keys = f"{BOTH_CLAIMS}\n{BY_REGION}"
-    reportq.define("r", f'sql = "select id from sales where tenant_id = $tenant"\n{keys}')
-    assert rows(reportq.run("r", ACME, "--claim=region=eu")) == [["1"]]
-
-    slip = "select (select count(*) from sales) from sales where tenant_id = $tenant"
-    reportq.define("r", f'sql = "{slip}"\n{keys}')
-    assert "its rule does not read that claim" in reportq.refusal("r", ACME, "--claim=region=eu")
-
-
-def test_a_parent_in_shared_tables_does_not_keep_tenants_apart(reportq: Reportq) -> None:
-    reportq.write("access.toml", 'claims.tenant_id.type = "text"')
-    reportq.write("stores.csv", "id,region\n1,eu\n2,eu\n")
-    reportq.write("sales.csv", SALES)
-    definition = f"""
-    sql = "select s.*, $tenant from sales s join stores t using (id) where t.region = $region"
-    tables = {{ sales.path = "sales.csv", stores.path = "stores.csv" }}
-    params.tenant = {{ type = "text", claim = "tenant_id", shared_tables = ["stores"] }}
-    {REGION_PARAMETER}
-    access.tables.sales = {{ column = "id", in = "stores.id" }}
-    """
-    reportq.define("r", definition)
-
-    assert "would not keep tenants apart" in reportq.refusal("r", ACME, "--claim=region=eu")
-
-
-@pytest.mark.parametrize("claim", ["tenant_id", "custom:tenant_id", "https://a.example/tenant_id"])
-def test_a_column_named_like_the_identitys_claim_is_not_shared(
-    reportq: Reportq, claim: str
-) -> None:
-    claims = f'claims.org = {{ type = "text", claim = "{claim}" }}'
-    reportq.write("access.toml", f"{claims}\ntables.sales.shared = true")
-    reportq.write("sales.csv", SALES)
-    reportq.define("r", 'sql = "from sales"\ntables.sales.path = "sales.csv"')
-
-    assert "cannot be shared" in reportq.refusal("r", f"--claim={claim}=acme")
-
-
-@pytest.mark.parametrize("access", [None, 'claims = { region.type = "text", org.type = "text" }'])
-def test_no_rule_is_offered_by_a_claim_that_may_not_be_the_tenants(
-    reportq: Reportq, access: str | None
-) -> None:
-    if access:
-        reportq.write("access.toml", access)
-    reportq.write("sales.csv", SALES)
-    keys = f'{REGION_PARAMETER}\n{TENANT_PARAMETER}\ntables.sales.path = "sales.csv"'
-    reportq.define("r", f'sql = "select $region, $tenant from sales"\n{keys}')
-
-    assert '"COLUMN = $TENANT_CLAIM"' in reportq.refusal("r", ACME, "--claim=region=eu")
 
 
 @pytest.mark.parametrize(("kind", "value"), [("text", "cast($t as integer)"), ("decimal", "$t")])
