@@ -23,6 +23,8 @@ struct NamedSource<'a> {
     /// Which segment is the tenant, if each has a path of its own.
     tenant_segment: Option<usize>,
     rules: Vec<&'a Rule>,
+    /// The rule of another table of the definition refers to this one by `in`.
+    is_parent: bool,
 }
 
 /// The mistakes of the tables that may read the rows of another table without its rule, each with its report's name.
@@ -47,6 +49,9 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
 fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<'a>> {
     let has_tenancy = definition.tables.values().any(|table| table.tenancy.is_some());
     let is_relevant = has_tenancy || definition.is_restricted() || definition.rules().next().is_some();
+    let is_in_use = |rule: &&Rule| definition.tables.keys().any(|name| name_key(name) == name_key(&rule.table));
+    let parent_keys = definition.rules().filter(is_in_use).filter_map(Rule::parent_key);
+    let parents: BTreeSet<_> = parent_keys.filter_map(|(table, _)| Some(name_key(table.last()?))).collect();
     let named = |(name, table): (&'a String, &'a Table)| {
         let path =
             if let Source::Files(files) = &table.source { paths::full_segments(&files.path, root) } else { Vec::new() };
@@ -54,7 +59,8 @@ fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<
         let tenant_segment = path.iter().position(|segment| Some(segment) == placeholder.as_ref());
         let key = name_key(name);
         let rules = definition.rules().filter(|rule| name_key(&rule.table) == key).collect();
-        NamedSource { definition, name, key, source: &table.source, path, tenant_segment, rules }
+        let is_parent = parents.contains(&key);
+        NamedSource { definition, name, key, source: &table.source, path, tenant_segment, rules, is_parent }
     };
     let tables = definition.tables.iter().filter(|(_, table)| is_relevant && table.source.is_filtered_at_scan());
     tables.map(named).collect()
@@ -74,6 +80,11 @@ impl NamedSource<'_> {
         if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other) || self.borrows_rule_of(other)) {
             let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
             return Some(why.to_owned());
+        }
+        if self.is_parent && self.key != other.key && self.is_same_source_as(other) {
+            return Some(
+                "and a rule's `in` takes its keys from it. Check which it is, and give it one name".to_owned(),
+            );
         }
         let rule = self.escapes(other)?;
         Some(format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule"))
@@ -119,6 +130,10 @@ impl NamedSource<'_> {
             return None;
         }
         other.rules.iter().copied().find(|rule| !rule.shared && reaches_here(rule) && is_lacking(rule))
+    }
+
+    fn is_same_source_as(&self, other: &NamedSource) -> bool {
+        self.path == other.path && self.may_overlap(other)
     }
 
     fn may_overlap(&self, other: &NamedSource) -> bool {

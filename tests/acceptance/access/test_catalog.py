@@ -161,6 +161,15 @@ def test_a_file_refers_only_to_the_real_parent(reportq: Reportq, parent: str, ca
     assert cause in mistakes(reportq, "--offline")
 
 
+def test_a_rules_parent_cannot_be_another_tables_file(reportq: Reportq) -> None:
+    reportq.define("good", 'sql = "from payments"\ntables.payments.path = "billing/payments.csv"')
+    lines = 'tables.invoice_lines.path = "billing/invoice_lines.csv"'
+    parent = 'tables.invoices.path = "billing/payments.csv"'
+    reportq.define("r", f'sql = "from invoice_lines"\n{lines}\n{parent}')
+
+    assert "a rule's `in` takes its keys from it" in reportq.refusal("r", *AS_CALLER)
+
+
 def test_a_rule_without_a_claim_cannot_open_tenants_rows(reportq: Reportq) -> None:
     reportq.write("reports/r.toml", FILES.definition(COUNT))
     own = 'invoices = { where = "tenant_id = $tenant_id" }'

@@ -1,6 +1,7 @@
 """Views, functions, partitions and other ways in which a database could get round a rule."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -169,7 +170,7 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
     ("query", "cause"),
     [
         ("select unpaid_total() from invoices", "`billing.unpaid_total()` is a function of your"),
-        ("select UNPAID_TÓTAL ()", "`billing.unpaid_total()`"),
+        ("select UNPAID_TÓTAL ()", "is a function of your"),
         ("select billing.`unpaid_total`()", "`billing.unpaid_total()`"),
         ("select load_file('invoices.ibd')", "`load_file()` can read past"),
         ('select b"\\" , ", number from invoices, (select 1 b) x -- "', "cannot parse"),
@@ -199,6 +200,25 @@ def test_what_no_rule_can_reach_is_refused_on_mysql(
     define(reportq, my, query, f"memos.{OWN}")
 
     assert cause in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_function_that_the_server_does_not_list_needs_trust(
+    reportq: Reportq, my: Source, request: pytest.FixtureRequest
+) -> None:
+    server: MySql = request.getfixturevalue(f"{my.kind}_server")
+    grant = "grant execute on function billing.unpaid_total to"
+    by_role = f"create role r; {grant} r; grant r to reader; set default role r to reader"
+    user = f"create user reader identified by '{server.password}'"
+    script = [user, "grant select on billing.* to reader", "grant select on shop.* to reader"]
+    server.sql(";".join([*script, f"{grant} public" if server.is_mariadb else by_role]))
+    as_reader = Source(my.kind, {"REPORTQ_SECRET_DB": replace(server, user="reader").url})
+    query = "select count(*) as n, unpaid_total() > 0 as any_unpaid from invoices"
+
+    define(reportq, as_reader, query)
+    assert "`billing.unpaid_total()` is a function of your" in reportq.refusal("r", *AS_CALLER)
+
+    define(reportq, as_reader, query, trusted=("unpaid_total",))
+    assert rows(reportq.run("r", *AS_CALLER)) == [["7", "1"]]
 
 
 def test_many_rules_in_one_join_are_planned(reportq: Reportq, my: Source) -> None:

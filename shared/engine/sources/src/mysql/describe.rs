@@ -3,18 +3,21 @@
 use async_trait::async_trait;
 use mysql_async::prelude::{FromRow, Queryable};
 use reportq_access::{
-    CalledBy, ForeignKey, Origin, StoredColumn, StoredFunction, StoredTable, TablePath, View, schema_of,
+    CalledBy, ForeignKey, Origin, StoredColumn, StoredFunction, StoredTable, TablePath, View, quote_path, schema_of,
 };
 use reportq_syntax::{DatabaseQuery, Dialect, tables_named};
 use reportq_table::Result;
 
-use super::session::Session;
+use super::{failure, session::Session};
 use crate::database::access::Describe;
 
 const OF_ONE_TABLE: &str = "where table_schema = coalesce(?, database()) and table_name = ?";
 
 /// These storage engines fetch a table's rows from another server, or from other tables.
 const FOREIGN_ENGINES: [&str; 4] = ["CONNECT", "FEDERATED", "MRG_MYISAM", "SPIDER"];
+
+/// The error codes for a function that does not exist, that the user may not run, and that exists only as a built-in one.
+const NO_FUNCTION_TO_CALL: [u16; 3] = [1305, 1370, 1630];
 
 /// A key's name and one of its columns. For a foreign key, the schema, table and column that it refers to follow.
 type KeyColumn = (String, String, Option<String>, Option<String>, Option<String>);
@@ -65,6 +68,10 @@ impl Session {
                 is_lacking: false,
             })
             .collect();
+        // Without its columns, reportq could not tell how to compare them with a claim.
+        if table.columns.is_empty() {
+            return Ok(None);
+        }
 
         let facts =
             "constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name";
@@ -97,11 +104,17 @@ impl Session {
         rows.map_err(|error| self.failure(&error))
     }
 
-    /// `query` ends in `in`, and the list of `names` follows.
-    async fn ask_among(&mut self, query: &str, names: &[String]) -> Result<Vec<(String, String)>> {
-        let query = format!("{query} ({})", vec!["?"; names.len()].join(", "));
-        let rows = self.conn.exec(query, names.to_vec()).await;
-        rows.map_err(|error| self.failure(&error))
+    /// The server's list of routines leaves out some that a role or `PUBLIC` may run. So a call is prepared, and never
+    /// run. Any answer but "there is no such function for this user" counts as a yes.
+    async fn may_have_function(&mut self, path: &[String]) -> Result<bool> {
+        let call = format!("select {}()", quote_path(Dialect::MySql, path));
+        match self.conn.prep(call).await {
+            Ok(_) => Ok(true),
+            Err(error) => match failure::code(&error) {
+                Some(code) => Ok(!NO_FUNCTION_TO_CALL.contains(&code)),
+                None => Err(self.failure(&error)),
+            },
+        }
     }
 }
 
@@ -119,20 +132,18 @@ impl Describe for Session {
         Ok(tables)
     }
 
-    /// The server compares the names itself, since it ignores their accents too.
+    /// A name without a schema can mean a stored function only in the default database.
     async fn functions(&mut self, names: &[String]) -> Result<Vec<StoredFunction>> {
-        if names.is_empty() {
-            return Ok(Vec::new());
+        let Some(database) = self.database.clone() else { return Ok(Vec::new()) };
+        let mut functions = Vec::new();
+        for name in names {
+            let path = vec![database.clone(), name.clone()];
+            if self.may_have_function(&path).await? {
+                let result = StoredTable::default();
+                functions.push(StoredFunction { path, origin: Origin::User, called_by: CalledBy::Anything, result });
+            }
         }
-        let query = "select routine_schema, routine_name from information_schema.routines \
-                     where routine_type = 'FUNCTION' and routine_schema = database() and routine_name in";
-        let function = |(schema, name)| StoredFunction {
-            path: vec![schema, name],
-            origin: Origin::User,
-            called_by: CalledBy::Anything,
-            result: StoredTable::default(),
-        };
-        Ok(self.ask_among(query, names).await?.into_iter().map(function).collect())
+        Ok(functions)
     }
 
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {
@@ -140,10 +151,13 @@ impl Describe for Session {
         if schemas.is_empty() {
             return Ok(Vec::new());
         }
-        let query = "select table_schema, table_name from information_schema.tables where table_schema in";
-        let tables = self.ask_among(query, &schemas).await?.into_iter();
+        let marks = vec!["?"; schemas.len()].join(", ");
+        let query =
+            format!("select table_schema, table_name from information_schema.tables where table_schema in ({marks})");
+        let tables: Vec<(String, String)> =
+            self.conn.exec(query, schemas).await.map_err(|error| self.failure(&error))?;
         let shortest =
             |(schema, table)| if Some(&schema) == self.database.as_ref() { vec![table] } else { vec![schema, table] };
-        Ok(tables.map(shortest).collect())
+        Ok(tables.into_iter().map(shortest).collect())
     }
 }
