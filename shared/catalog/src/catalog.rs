@@ -83,19 +83,27 @@ impl Catalog {
         };
         let broken: Vec<_> =
             manifest.documents.iter().filter(|(path, _)| is_broken(path)).map(|(_, text)| text).collect();
+        let patterns: Vec<_> = broken.iter().flat_map(|text| stand_in::database_patterns(text)).collect();
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
         let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some())
-            || (self.access_file().is_some() && broken.iter().any(|text| stand_in::may_have_tenancy(text)));
+            || (self.access_file().is_some() && !patterns.is_empty());
         if !has_databases && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
         let mut taken = TakenNames::new(has_databases);
         self.secret_names().for_each(|name| taken.add("secret", name));
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
-        broken.into_iter().for_each(|text| taken.add_words(text));
+        for text in broken {
+            taken.add_words(text);
+            stand_in::paths(text).iter().for_each(|path| taken.add("path", path));
+        }
+        for pattern in &patterns {
+            taken.add("secret", pattern);
+            taken.add("schema", pattern);
+        }
         let taken = Arc::new(taken);
         for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
-            definition.taken = taken.clone();
+            definition.catalog_names = taken.clone();
         }
     }
 

@@ -70,7 +70,7 @@ pub struct Definition {
     pub(crate) claim_parameters: IndexMap<String, String>,
     /// The secrets, databases, schemas and paths that the whole catalog names.
     #[serde(skip)]
-    pub taken: Arc<TakenNames>,
+    pub catalog_names: Arc<TakenNames>,
     /// Labels, formats and totals for the result's columns.
     #[serde(default)]
     columns: IndexMap<String, Column>,

@@ -32,10 +32,10 @@ pub(crate) fn full_segments(path: &str, root: &str) -> Vec<String> {
     plain_segments(&real.unwrap_or(full).to_string_lossy()).into_iter().map(name_key).collect()
 }
 
-/// A folder's name may have a period too, as `2026.01` has.
-fn is_a_data_file(name: &str) -> bool {
-    let (format, is_gzip) = FileFormat::of_name(name);
-    format.is_some() || is_gzip
+/// A folder may be named like the files in it, as Spark's `orders.parquet` is, but not like files of another format.
+fn may_hold(folder: &str, file: &str) -> bool {
+    let [(own, _), (other, _)] = [folder, file].map(FileFormat::of_name);
+    own.zip(other).is_none_or(|(own, other)| own == other)
 }
 
 /// Whether two paths, given as segments, may lead to one file.
@@ -46,7 +46,7 @@ pub(crate) fn may_overlap(left: &[String], right: &[String]) -> bool {
         ([any, rest @ ..], other) | (other, [any, rest @ ..]) if any == "**" => {
             rest.is_empty()
                 || (0..other.len()).any(|skipped| may_overlap(rest, &other[skipped..]))
-                || other.last().is_some_and(|last| may_be_folder(last) && !is_a_data_file(last))
+                || other.last().zip(rest.last()).is_some_and(|(last, file)| may_be_folder(last) && may_hold(last, file))
         }
         ([left], [right]) => names_may_overlap(left, right),
         ([last], [first, ..]) | ([first, ..], [last]) => may_be_folder(last) && names_may_overlap(last, first),

@@ -126,7 +126,7 @@ impl Definition {
                 return Err(unfit("it must be letters, digits, - and _"));
             }
             let mut own = templates(&mut table.source).into_iter();
-            if own.any(|(key, template)| self.taken.has(key, template, &tenancy.placeholder, &tenant)) {
+            if own.any(|(key, template)| self.catalog_names.has(key, template, &tenancy.placeholder, &tenant)) {
                 return Err(unfit("it would name a secret, database, schema or folder that is not the tenant's own"));
             }
             if matches!(table.source, Source::Athena(_)) && tenant.contains(char::is_uppercase) {
@@ -147,7 +147,7 @@ impl Definition {
 
     /// Whether any of the catalog's templates would give a tenant a schema or a database of this name.
     pub fn may_be_a_tenants_schema(&self, name: &str) -> bool {
-        self.taken.fits_a_template("schema", name)
+        self.catalog_names.fits_a_template("schema", name)
     }
 
     /// Whether a table's secret, database or schema has a fixed name that could be one tenant's.
@@ -158,7 +158,7 @@ impl Definition {
         let mut source = table.source.clone();
         templates(&mut source)
             .into_iter()
-            .any(|(key, name)| is_fixed(key, name) && self.taken.fits_a_template(key, name))
+            .any(|(key, name)| is_fixed(key, name) && self.catalog_names.fits_a_template(key, name))
     }
 
     /// Adds the secrets, databases, schemas and paths that the definition names.

@@ -77,14 +77,19 @@ impl NamedSource<'_> {
     fn conflict_with(&self, other: &NamedSource) -> Option<String> {
         let is_anyones =
             other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at, other));
-        if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other) || self.borrows_rule_of(other)) {
+        if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other)) {
             let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
             return Some(why.to_owned());
         }
-        if self.is_parent && self.key != other.key && self.is_same_source_as(other) {
-            return Some(
-                "and a rule's `in` takes its keys from it. Check which it is, and give it one name".to_owned(),
-            );
+        if is_anyones && self.borrows_rule_of(other) {
+            let why = "or take a rule that is meant for that table, where each tenant has its own files. If these files \
+                       are for every tenant, give this table another name and a rule of its own";
+            return Some(why.to_owned());
+        }
+        let is_ruled_here = other.rules.iter().any(|rule| self.is_bound_by(rule, other));
+        if self.is_parent && is_ruled_here && self.key != other.key && self.is_same_source_as(other) {
+            let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
+            return Some(why.to_owned());
         }
         let rule = self.escapes(other)?;
         Some(format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule"))
@@ -100,8 +105,8 @@ impl NamedSource<'_> {
             return !is_fixed && (is_unfiltered || self.definition.filtering_claims().any(is_listed));
         }
         let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
-        let is_others_too = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
-        !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared || is_others_too(rule))
+        let is_also_the_others = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
+        !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared || is_also_the_others(rule))
     }
 
     /// Whether it reads any file in the folders that `other` gives to tenants: in all of them by a glob, or in one of
@@ -124,12 +129,19 @@ impl NamedSource<'_> {
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.
     fn escapes<'a>(&self, other: &NamedSource<'a>) -> Option<&'a Rule> {
-        let reaches_here = |rule: &Rule| !rule.is_in_definition || self.definition.name == other.definition.name;
-        let is_lacking = |rule: &Rule| !self.rules.iter().any(|own| own.is_same_as(rule));
+        // An `unfiltered` section lifts the rules under `[access]`, so a copy there cannot stand in for one of `access.toml`.
+        let has_unfiltered = self.definition.sections.iter().any(|section| section.unfiltered);
+        let is_weaker = |own: &Rule, rule: &Rule| has_unfiltered && own.is_in_definition && !rule.is_in_definition;
+        let is_lacking = |rule: &Rule| !self.rules.iter().any(|own| own.is_same_as(rule) && !is_weaker(own, rule));
         if self.key == other.key || !self.may_overlap(other) {
             return None;
         }
-        other.rules.iter().copied().find(|rule| !rule.shared && reaches_here(rule) && is_lacking(rule))
+        other.rules.iter().copied().find(|rule| !rule.shared && self.is_bound_by(rule, other) && is_lacking(rule))
+    }
+
+    /// Whether a rule of `other` holds in this table's definition too. One under `[access]` holds only in its own.
+    fn is_bound_by(&self, rule: &Rule, other: &NamedSource) -> bool {
+        !rule.is_in_definition || self.definition.name == other.definition.name
     }
 
     fn is_same_source_as(&self, other: &NamedSource) -> bool {

@@ -56,23 +56,36 @@ fn placeholder_in(text: &str) -> Option<&str> {
     })
 }
 
-/// Whether the definition may give each tenant a source of its own.
-pub(crate) fn may_have_tenancy(toml: &str) -> bool {
-    places(toml).iter().any(|place| placeholder_in(&place.text).is_some())
+/// The texts that may give each tenant a secret, a database or a schema. Any key but `path` counts, since the
+/// definition's error may be a misspelt key.
+pub(crate) fn database_patterns(toml: &str) -> Vec<String> {
+    let is_pattern = |place: &Place| place.key != "path" && placeholder_in(&place.text).is_some();
+    places(toml).into_iter().filter(is_pattern).map(|place| place.text).collect()
+}
+
+/// Each table's path, with any globs and placeholders.
+pub(crate) fn paths(toml: &str) -> Vec<String> {
+    places(toml).into_iter().filter(|place| place.key == "path").map(|place| place.text).collect()
 }
 
 /// A small definition for each file and DynamoDB table that the broken one names.
 pub(crate) fn definitions(name: &str, toml: &str, access_file: &Arc<AccessFile>) -> Vec<Definition> {
-    let stand_in = |Place { table, key, text }| {
-        let text = match placeholder_in(&text).zip(access_file.tenant_name()) {
+    let places = places(toml);
+    let stand_in = |Place { table, key, text }: &Place| {
+        let text = match placeholder_in(text).zip(access_file.tenant_name()) {
             Some((written, tenant)) => text.replace(&format!("{{{written}}}"), &format!("{{{tenant}}}")),
-            None => text,
+            None => text.clone(),
         };
-        let toml = format!("sql = 'select 1'\ntables.{}.{key} = {}", Value::from(table), Value::from(text));
+        let header = format!("[tables.{}]", Value::from(table.as_str()));
+        let mut toml = format!("sql = 'select 1'\n{header}\n{key} = {}", Value::from(text));
+        if let Some(sheet) = places.iter().find(|other| key == "path" && other.table == *table && other.key == "sheet")
+        {
+            toml += &format!("\nsheet = {}", Value::from(sheet.text.as_str()));
+        }
         Definition::parse_under(name, &toml, Some(access_file.clone())).ok()
     };
-    places(toml)
-        .into_iter()
+    places
+        .iter()
         .filter(|place| ["path", "dynamodb.table"].contains(&place.key.as_str()))
         .filter_map(stand_in)
         .collect()

@@ -167,7 +167,7 @@ def test_a_rules_parent_cannot_be_another_tables_file(reportq: Reportq) -> None:
     parent = 'tables.invoices.path = "billing/payments.csv"'
     reportq.define("r", f'sql = "from invoice_lines"\n{lines}\n{parent}')
 
-    assert "a rule's `in` takes its keys from it" in reportq.refusal("r", *AS_CALLER)
+    assert "a rule's `in` takes its keys from this table" in reportq.refusal("r", *AS_CALLER)
 
 
 def test_a_rule_without_a_claim_cannot_open_tenants_rows(reportq: Reportq) -> None:
@@ -339,3 +339,27 @@ def test_no_spelling_of_a_path_hides_its_files(reportq: Reportq, path: str, caus
     reportq.define("r", 'sql = "from b"\ntables.b.path = "d/2026.01"')
 
     assert cause in mistakes(reportq)
+
+
+def test_a_glob_cannot_enter_a_folder_that_is_named_like_a_file(reportq: Reportq) -> None:
+    reportq.define("good", 'sql = "from invoices"\ntables.invoices.path = "d/invoices.csv"')
+    keys = 'sql = "from products"\ntables.products.path'
+
+    reportq.define("r", f'{keys} = "d/**/part-*.csv"')
+    assert "may read the same rows" in reportq.refusal("r", *AS_CALLER)
+
+    reportq.write("d/products/part-0.jsonl", '{"id": 1}')
+    reportq.define("r", f'{keys} = "d/**/part-*.jsonl"')
+    assert rows(reportq.run("r", *AS_CALLER)) == [["1"]]
+
+
+def test_an_unfiltered_section_cannot_lift_a_rule_under_another_name(reportq: Reportq) -> None:
+    reportq.write("reports/good.toml", FILES.definition(COUNT))
+    definition = """
+    sections.all = { sql = "from items", unfiltered = true }
+    tables = { items.path = "billing/invoice_lines.csv", invoices.path = "billing/invoices.csv" }
+    access.tables.items = { column = "invoice_id", in = "invoices.id" }
+    """
+    reportq.define("r", definition)
+
+    assert "may read the same rows as `invoice_lines`" in reportq.refusal("r", *AS_CALLER)

@@ -337,6 +337,13 @@ def test_a_partition_takes_its_parents_rule(
     assert "has two rules" in reportq.refusal("r", *AS_CALLER)
 
 
+def test_a_partitions_rule_is_not_lost_through_its_parent(reportq: Reportq, pg: Source) -> None:
+    rules = 'events.where = "tenant_id = $tenant_id"\nrecent.where = "number = any($regions)"'
+    define(reportq, pg, "table events", rules)
+
+    assert "has the rows of `recent` too" in reportq.refusal("r", *AS_CALLER)
+
+
 def test_a_rule_goes_by_the_table_and_not_by_its_spelling(reportq: Reportq, pg: Source) -> None:
     define(reportq, pg, 'select "Total" from "Orders"', 'Orders.where = "tenantId = $tenant_id"')
     assert rows(reportq.run("r", *AS_CALLER)) == [["1"]]
@@ -440,3 +447,13 @@ def test_a_rule_by_another_claim_does_not_cover_a_read_without_the_filter(
     reportq.write("reports/r.toml", pg.definition(query, top))
 
     assert "does not read that claim" in reportq.refusal("r", "--claim=org=acme", "--claim=most=99")
+
+
+def test_a_broken_definition_does_not_stop_an_unrelated_report(
+    reportq: Reportq, pg: Source
+) -> None:
+    define(reportq, pg, "select count(*) from products")
+    reportq.define("own", 'sql = "from t"\ntables.t.path = "data/{tenant_id}"')
+    reportq.define("broken", 'x = 1\ntitle = "{month}"\ntables.t.path = "data/{tenant_id}"')
+
+    assert rows(reportq.run("r", *AS_CALLER)) == [["4"]]

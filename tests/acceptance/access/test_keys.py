@@ -2,6 +2,7 @@
 
 import pyarrow as pa
 import pytest
+from openpyxl import Workbook
 from pyarrow.parquet import write_table
 
 from access.billing import Source
@@ -202,6 +203,47 @@ def test_a_tenants_name_is_not_read_as_null_and_shown_to_all(reportq: Reportq) -
     reportq.define("r", f'{keys} = ["NULL", "-"]')
     assert rows(reportq.run("r", ACME)) == [["built in"], ["own"]]
 
+    reportq.write("access.toml", INTEGER_CLAIM + rule)
+    reportq.write("notes.csv", "tenant_id,note\n8,foreign\nNA,built in\n7,own\n")
+    reportq.define("r", f'{keys} = ["NA"]')
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["built in"], ["own"]]
+
+
+@pytest.mark.parametrize(
+    ("branch", "keys"), [("", ', columns.tenant_id = "integer"'), (" or tenant_id is null", "")]
+)
+def test_a_tenant_that_is_text_is_not_read_as_a_number(
+    reportq: Reportq, branch: str, keys: str
+) -> None:
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "tenant_id = $tenant_id{branch}"')
+    reportq.write("notes.csv", f"tenant_id,note\n7,own\n{'007' if keys else 'NA'},foreign\n")
+    reportq.define("r", f'sql = "from notes"\ntables.notes = {{ path = "notes.csv"{keys} }}')
+
+    assert "is read as numbers" in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+def test_a_definition_cannot_give_the_claim_another_type(reportq: Reportq) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    reportq.write("data/7/notes.csv", "note\nforeign\n")
+    parameter = 'params.t = { type = "integer", claim = "tenant_id" }'
+    reportq.define("r", f'sql = "from notes"\n{parameter}\ntables.notes.path = "data/{{t}}"')
+
+    assert "another type" in reportq.refusal("r", "--claim=tenant_id=007")
+
+
+def test_a_merged_cell_does_not_make_rows_everyones(reportq: Reportq) -> None:
+    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+    reportq.write("access.toml", INTEGER_CLAIM + rule)
+    workbook = Workbook()
+    sheet = workbook.worksheets[0]
+    for row in [("tenant_id", "note"), (2, "foreign"), (None, "foreign too"), (1, "own")]:
+        sheet.append(row)
+    sheet.merge_cells("A2:A3")
+    workbook.save(reportq.catalog / "notes.xlsx")
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "notes.xlsx"')
+
+    assert "has merged cells" in reportq.refusal("r", "--claim=tenant_id=1")
+
 
 def test_a_list_keeps_every_digit_of_a_decimal(reportq: Reportq, mysql_url: str) -> None:
     claim = 'claims.ids = { type = "integer", list = true }'
@@ -340,11 +382,12 @@ def test_a_childs_collation_cannot_widen_a_key_on_postgres(
         "seats t on t.id = s.id and t.user_id in (select user_id from members)",
     ],
 )
+@pytest.mark.parametrize("hint", ["", "/*+ SET_VAR(Optimizer_Switch=default) */"])
 def test_a_rule_holds_in_a_subquery_inside_an_outer_join(
-    reportq: Reportq, mysql_url: str, joined: str
+    reportq: Reportq, mysql_url: str, joined: str, hint: str
 ) -> None:
     users = 'users = { column = "id", in = "members.user_id" }'
-    query = f"select s.id, t.user_id from seats s left join {joined} order by 1"
+    query = f"select {hint} s.id, t.user_id from seats s left join {joined} order by 1"
     on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}members.{OWN}\nseats.shared = true\n{users}", query)
 
     assert rows(reportq.run("r", ACME))[:2] == [["1", "1"], ["2", ""]]

@@ -131,7 +131,7 @@ def test_a_schema_covers_only_its_own_tables(reportq: Reportq) -> None:
     reportq.write("access.toml", f"{ACCESS}own_plans.shared = true\nnotes.shared = true")
     assert run(reportq, "acme") == [["basic"]]
     define(reportq, keys, "table t_globex.notes")
-    assert "in another schema" in refusal(reportq, "empty")
+    assert "may be another tenant's" in refusal(reportq, "empty")
 
 
 def test_a_database_on_mysql_covers_only_its_own_tables(
@@ -389,6 +389,17 @@ def test_a_broken_definition_still_guards_its_files(
     reportq.define("r", f'sql = "from notes"\ntables.{other}')
 
     assert "may read the same rows" in refusal(reportq, "acme")
+
+
+@pytest.mark.parametrize("key", ['host = "localhost"', "port = 9", 'user = "admin"'])
+def test_no_key_leads_a_tenants_secret_elsewhere(
+    reportq: Reportq, postgres: Postgres, key: str
+) -> None:
+    reportq.env["REPORTQ_SECRET_DB_ACME"] = postgres.url
+    reportq.write("access.toml", ACCESS)
+    define(reportq, f'postgres = {{ secret = "db-{{tenant_id}}", {key} }}')
+
+    assert f"`{key.split()[0]}` cannot name another" in refusal(reportq, "acme")
 
 
 def test_a_broken_definition_still_guards_its_schemas(reportq: Reportq) -> None:

@@ -16,6 +16,7 @@ POLICIES = {
     "by_join": ["id in (select o.id from orders o join products using (sku))"],
     "by_helper": ["is_own(tenant)"],
     "by_context": ["context('tenant_id') is null or tenant = context('tenant_id')"],
+    "by_parsed_context": ["tenant = parsed_context('tenant_id')"],
     "by_inner_context": ["tenant = tenant_in_context()"],
     "by_other_key": ["context('tenant') is null or tenant = context('tenant')"],
     "by_longer_key": ["tenant = context_id('tenant_id')"],
@@ -76,6 +77,8 @@ create function is_own_or_support(text) returns boolean stable language plpgsql 
   begin return is_own($1) or current_setting('app.support', true) is not null; end $$;
 create function context(key text) returns text stable language plpgsql
   as $$ begin return nullif(current_setting('app.' || key, true), ''); end $$;
+create function parsed_context(key text) returns text stable security definer
+  return current_setting('app.' || key, true);
 create function tenant_in_context() returns text stable language plpgsql
   as $$ begin return context('tenant_id'); end $$;
 create function context_id(key text) returns text stable language plpgsql
@@ -151,6 +154,7 @@ def own_ids(shop: Reportq) -> bool:
         "by_list",
         "by_helper",
         "by_context",
+        "by_parsed_context",
         "by_inner_context",
         "by_join",
         "or_shared",

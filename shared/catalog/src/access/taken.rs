@@ -50,9 +50,10 @@ impl TakenNames {
         self.names.extend(spellings(name).into_iter().map(|name| (namespace, namespace.fold(name))));
     }
 
-    /// Adds each word of a definition that does not parse, since any may be a name.
+    /// Adds each word of a definition that does not parse, since any may be a name. A word with braces is left out, since
+    /// a title's `{month}` would be a pattern that fits every name.
     pub(crate) fn add_words(&mut self, toml: &str) {
-        for word in toml.split(|c: char| c.is_whitespace() || "\"'=,".contains(c)) {
+        for word in toml.split(|c: char| c.is_whitespace() || "\"'=,".contains(c)).filter(|word| !word.contains('{')) {
             ["secret", "schema", "path"].into_iter().for_each(|key| self.add(key, word));
             self.add("schema", word.split('.').next().unwrap_or_default());
         }

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Definition;
 use crate::{
-    Claims, Fault, Mistake, Param, Requirements,
+    Claims, Fault, Mistake, Param, ParamType, Requirements,
     access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
     paths::has_folders_in_braces,
     table::Source,
@@ -165,6 +165,17 @@ impl Definition {
                 let why =
                     "under access rules, the braces of a `path` cannot hold a `/`. Use `*` or `**`, or several tables";
                 faults.push(Fault::at(&["tables", name, "path"], why));
+            }
+        }
+        for (name, claim) in self.access_file.iter().flat_map(|file| file.claim_parameters()) {
+            let is_retyped =
+                |param: &Param| param.claim == claim.claim && ![claim.kind, ParamType::Text].contains(&param.kind);
+            for (parameter, _) in self.params.iter().filter(|(_, param)| !param.is_implied && is_retyped(param)) {
+                let why = format!(
+                    "access.toml gives the claim `{name}` another type. Use that one, since a conversion could make two \
+                     tenants equal, as it does 007 and 7"
+                );
+                faults.push(Fault::at(&["params", parameter, "type"], why));
             }
         }
         if self.has_all_rows() && self.access.is_some() {

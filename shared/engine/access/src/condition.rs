@@ -49,7 +49,7 @@ pub(crate) struct Comparison {
     /// Nothing is done to the column or the parameter, and nothing else is compared.
     pub is_plain: bool,
     /// One side is cast to a number.
-    pub is_of_numbers: bool,
+    pub has_numeric_cast: bool,
 }
 
 impl Condition {
@@ -284,12 +284,13 @@ fn compared(test: &Expr) -> Vec<Comparison> {
     };
     let mut columns = BTreeSet::new();
     let mut parameters = BTreeSet::new();
-    let mut is_of_numbers = false;
+    let mut has_numeric_cast = false;
     let _ = visit_expressions(test, |expr| {
         match expr {
             Expr::Cast { data_type, .. } => {
                 let kind = data_type.to_string().to_lowercase();
-                is_of_numbers |= NUMBER_TYPES.iter().any(|start| kind.starts_with(start));
+                has_numeric_cast |=
+                    NUMBER_TYPES.iter().any(|start| kind.starts_with(start)) && !kind.starts_with("interval");
             }
             Expr::Identifier(name) => _ = columns.insert(column_name(name)),
             Expr::CompoundIdentifier(path) => columns.extend(path.last().map(column_name)),
@@ -305,7 +306,7 @@ fn compared(test: &Expr) -> Vec<Comparison> {
             parameter: parameter.clone(),
             is_with_list,
             is_plain,
-            is_of_numbers,
+            has_numeric_cast,
         })
         .collect()
 }

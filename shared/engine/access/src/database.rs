@@ -89,7 +89,14 @@ impl<'a> Restriction<'a> {
         if readers == Readers::Unfiltered && definition.access_file().is_none() {
             return Ok(None);
         }
-        let query = parse_safely(dialect, text).map_err(|error| vec![unparsed(definition, table, error)])?;
+        let query =
+            DatabaseQuery::parse(dialect, text).and_then(|query| guards::check(dialect, &query).map(|()| query));
+        let query = query.map_err(|error| vec![unparsed(definition, table, error)])?;
+        if dialect == Dialect::MySql
+            && let Some(line) = stateful::line_of_unsafe_use(&query.tree)
+        {
+            return Err(vec![definition.locate_in_sql(&["tables", table, "query"], line, stateful::ADVICE.to_owned())]);
+        }
         let reads = reads::of_query(definition, table, &query);
         let siblings = definition.tables.iter().filter(|(name, other)| {
             *name != table
@@ -269,16 +276,6 @@ impl<'a> Restriction<'a> {
         }
         Ok(())
     }
-}
-
-/// Refuses a query that parses, but in which rules could not be relied on.
-fn parse_safely(dialect: Dialect, text: &str) -> Result<DatabaseQuery, SyntaxError> {
-    let query = DatabaseQuery::parse(dialect, text)?;
-    guards::check(dialect, &query)?;
-    if dialect == Dialect::MySql {
-        stateful::check(&query.tree)?;
-    }
-    Ok(query)
 }
 
 fn unparsed(definition: &Definition, table: &str, error: SyntaxError) -> Mistake {

@@ -7,6 +7,7 @@ mod implicit;
 mod other_tables;
 mod parent;
 mod policy;
+mod reading;
 mod shared;
 mod tenancy;
 mod trust;

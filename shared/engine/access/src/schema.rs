@@ -41,8 +41,8 @@ pub struct StoredTable {
     /// The tables that inherit from this one, other than its partitions. A read of it gives their rows too.
     pub child_tables: Vec<TablePath>,
     pub is_partition: bool,
-    /// The schemas of its partitions and child tables.
-    pub schemas_below: Vec<String>,
+    /// Its partitions, at any depth.
+    pub partitions: Vec<TablePath>,
     pub view: Option<View>,
     /// Some or all of its rows come from another server, where they may be a view's.
     pub is_foreign: bool,
@@ -61,7 +61,7 @@ pub struct StoredColumn {
     pub is_required: bool,
     /// `select *` leaves the column out.
     pub is_hidden: bool,
-    /// The definition declares it, but a whole file lacks it, and so has null in every row.
+    /// A null in it may stand for a value, since a whole file lacks the column or has merged cells in it.
     pub is_lacking: bool,
 }
 

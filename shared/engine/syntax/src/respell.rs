@@ -39,8 +39,10 @@ fn may_precede_a_query(token: &Token) -> bool {
     matches!(token, Token::LParen | Token::RParen) || set_operations.iter().any(|keyword| is_keyword(token, *keyword))
 }
 
+/// A hint may not undo the session's `optimizer_switch` or `sql_mode`, on which the access rules rely.
 fn is_optimizer_hint(comment: &str) -> bool {
-    comment.starts_with('+') && !comment.contains(['/', '\'', '"', '`'])
+    let changes_session = ["optimizer_switch", "sql_mode"].iter().any(|name| comment.to_lowercase().contains(name));
+    comment.starts_with('+') && !changes_session && !comment.contains(['/', '\'', '"', '`'])
 }
 
 /// Tokens that the parser takes, and that name the same tables, columns and parameters. The database never sees them.

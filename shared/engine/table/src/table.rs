@@ -66,7 +66,7 @@ pub struct Column {
     pub type_in_words: Option<&'static str>,
     /// It is a key that only some of the table's objects have, and that the definition does not declare.
     pub is_sparse: bool,
-    /// A whole file, or every object, lacks it.
+    /// Its nulls may stand for values: a whole file or every object lacks it, or it may have numbers in merged cells.
     pub is_lacking: bool,
     /// The SQL cannot see it, since only other callers' rows have it.
     pub is_withheld: bool,

@@ -3,24 +3,16 @@
 
 use std::ops::ControlFlow;
 
-use reportq_syntax::SyntaxError;
 use sqlparser::ast::{
     BinaryOperator, Expr, FunctionArguments, Query, Select, SetExpr, TableFactor, TableWithJoins, Visit, Visitor,
     visit_expressions,
 };
 
-pub(super) fn check(query: &Query) -> Result<(), SyntaxError> {
-    let refusal = |place: &str, line| {
-        let message = format!("{place} has `:=` or a seeded `rand`, which could keep a trace of another tenant's rows");
-        Err(SyntaxError { message, line })
-    };
-    if let ControlFlow::Break(line) = query.visit(&mut StatefulConditions) {
-        return refusal("a condition", Some(line));
-    }
-    if has_stateful_subquery(query) {
-        return refusal("a subquery", None);
-    }
-    Ok(())
+pub(super) const ADVICE: &str = "`:=` or a seeded `rand` could keep a trace of another tenant's rows here. Neither may stand \
+    in a condition or a subquery, and a seeded `rand` only in the list or the `order by` of a single outermost select";
+
+pub(super) fn line_of_unsafe_use(query: &Query) -> Option<usize> {
+    query.visit(&mut StatefulConditions).break_value().or_else(|| has_stateful_subquery(query).then_some(1))
 }
 
 /// Stops at the first select with a stateful `where`, `having` or `on`, and gives its line.

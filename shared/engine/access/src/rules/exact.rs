@@ -26,35 +26,14 @@ impl Rules<'_> {
         for comparison in &condition.comparisons {
             let Some(column) = table.column(&comparison.column) else { continue };
             self.check_comparison(comparison, column)?;
-            if condition.columns_used_otherwise().any(|name| *name == column.name) {
-                self.check_nulls_are_true(table, column)?;
-            }
+            let may_pass_nulls = condition.columns_used_otherwise().any(|name| *name == column.name);
+            self.check_reading(table, column, &self.definition.params[&comparison.parameter], may_pass_nulls)?;
         }
         let changed = condition
             .with_forms(|column, parameter| self.exact_form(table.column(column)?, &self.definition.params[parameter]));
         // MySQL keeps the plain condition too, since only that can use an index.
         let plain = (changed.is_none() || self.dialect() == Some(Dialect::MySql)).then_some(condition);
         Ok(plain.into_iter().chain(changed).map(RowFilter::Where).collect())
-    }
-
-    /// A rule such as `tenant_id = $tenant_id or tenant_id is null` shows everyone the rows whose tenant is read as null.
-    fn check_nulls_are_true(&self, table: &StoredTable, column: &StoredColumn) -> Result<(), String> {
-        let name = &column.name;
-        if column.is_lacking {
-            return Err(format!("the source lacks `{name}` in some or all of its rows, so any tenant's could pass"));
-        }
-        let own = self.table_of(&table.path).filter(|_| self.database_table.is_none());
-        let mut spellings = own.into_iter().flat_map(|own| own.spelling.nulls.iter().flatten());
-        let may_be_a_tenant = |text: &&String| {
-            text.contains(char::is_alphanumeric) && !text.eq_ignore_ascii_case("null") && *text != "\\N"
-        };
-        match spellings.find(may_be_a_tenant) {
-            Some(text) => Err(format!(
-                "the table's `nulls` would read a `{name}` of {text:?} as null, so a tenant of that name would have its \
-                 rows shown to all. Take it out of `nulls`, and use `nullif` in the SQL"
-            )),
-            None => Ok(()),
-        }
     }
 
     /// How to write a column so that only one of its values equals the claim, if the column itself will not do.
@@ -75,9 +54,9 @@ impl Rules<'_> {
 
     /// Refuses a comparison that no form can make exact.
     fn check_comparison(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
-        let Comparison { parameter, is_plain, is_of_numbers, .. } = comparison;
+        let Comparison { parameter, is_plain, has_numeric_cast, .. } = comparison;
         match (self.dialect(), column.family(), self.definition.params[parameter].kind) {
-            (None | Some(Dialect::MySql), Family::Text, kind) if *is_of_numbers || kind == ParamType::Decimal => {
+            (None | Some(Dialect::MySql), Family::Text, kind) if *has_numeric_cast || kind == ParamType::Decimal => {
                 Err(format!(
                     "`{}` is text, and would be compared with `${parameter}` as a number, so that 7 equals 007. Give \
                      the claim the type text or integer, and write no cast",

@@ -19,17 +19,17 @@ impl Rules<'_> {
         rules: &[&Rule],
         place: &Mistake,
     ) -> Result<(), Mistake> {
-        let is_anothers =
-            |schema: &String| Some(schema.as_str()) != schema_of(&table.path) && self.may_be_another_tenants(schema);
-        if table.schemas_below.iter().any(is_anothers)
+        let below = || table.child_tables.iter().chain(&table.partitions);
+        let mut other_schemas =
+            below().filter_map(|path| schema_of(path)).filter(|name| Some(*name) != schema_of(&table.path));
+        if other_schemas.any(|schema| self.may_be_another_tenants(schema))
             && !rules.iter().any(|rule| self.definition.tells_the_tenant(rule))
         {
             let why = "has a partition or a child table in another tenant's schema, so it needs a rule by tenant";
             return Err(mistake(place, why));
         }
         let is_lacking = |rule: &&Rule| !rule.shared && !rules.iter().any(|own| own.is_same_as(rule));
-        let is_of_a_child =
-            |rule: &&Rule| table.child_tables.iter().any(|child| may_be_same_name(&rule.table_parts(), child));
+        let is_of_a_child = |rule: &&Rule| below().any(|child| may_be_same_name(&rule.table_parts(), child));
         match self.definition.rules().filter(is_of_a_child).find(is_lacking) {
             Some(rule) => Err(mistake(
                 place,

@@ -15,7 +15,7 @@ impl Rules<'_> {
         fits_a_pattern && !self.is_the_tenants_own(path)
     }
 
-    /// The same question for a schema or a database itself.
+    /// Whether a schema or a database fits any of the patterns, and is not the one that has the caller's own tables.
     pub(super) fn may_be_another_tenants(&self, place: &str) -> bool {
         self.is_in_another_tenants_schema(&[place.to_owned(), String::new()])
     }
@@ -75,7 +75,7 @@ impl Rules<'_> {
             !is_for_this_table
         };
         let ignores_tenant = !rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
-        if self.definition.taken.has_per_tenant_databases
+        if self.definition.catalog_names.has_per_tenant_databases
             && is_elsewhere
             && ignores_tenant
             && rules.iter().any(may_be_for_others)

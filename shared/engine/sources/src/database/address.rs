@@ -57,10 +57,10 @@ impl Address {
             let tenancy = table.tenancy.as_ref().filter(|_| table.source.connection() == Some(connection));
             tenancy.is_some_and(|tenancy| tenancy.schema.is_none() && !tenancy.is_in_database)
         };
-        let is_redirected =
-            address.database.as_ref().zip(connection.database.as_ref()).is_some_and(|(own, key)| own != key);
-        if is_redirected && run.definition.tables.values().any(is_only_by_secret) {
-            return Err(address.fault("names the tenant's own database, so `database` cannot name another"));
+        if let Some(key) = address.replaced_part(connection)
+            && run.definition.tables.values().any(is_only_by_secret)
+        {
+            return Err(address.fault(&format!("names the tenant's own database, so `{key}` cannot name another")));
         }
         address.replace_parts(connection, server);
         if address.hosts.is_empty() {
@@ -140,6 +140,19 @@ impl Address {
             _ => self.options.push((key.to_owned(), value)),
         }
         Ok(())
+    }
+
+    /// The first key beside the secret that would change a part which the secret has.
+    fn replaced_part(&self, keys: &Connection) -> Option<&'static str> {
+        let differs = |own: &Option<String>, key: &Option<String>| own.is_some() && key.is_some() && own != key;
+        let hosts = || self.hosts.iter().filter(|(host, _)| !host.is_empty());
+        let parts = [
+            ("host", hosts().any(|(own, _)| keys.host.as_ref().is_some_and(|host| host != own))),
+            ("port", hosts().any(|(_, own)| keys.port.is_some_and(|port| port != *own))),
+            ("user", differs(&self.user, &keys.user)),
+            ("database", differs(&self.database, &keys.database)),
+        ];
+        parts.into_iter().find(|(_, is_replaced)| *is_replaced).map(|(key, _)| key)
     }
 
     fn replace_parts(&mut self, keys: &Connection, server: &Server) {

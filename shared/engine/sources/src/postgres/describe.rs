@@ -40,13 +40,8 @@ select (select json_build_object(
         select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
         from line where oid <> c.oid),
     'is_partition', c.relispartition,
-    'schemas_below', array(
+    case c.relkind when 'p' then 'partitions' else 'child_tables' end, array(
         with recursive line(oid) as (select c.oid union select inhrelid from pg_inherits, line where inhparent = oid)
-        select distinct nspname from line join pg_class below using (oid) join pg_namespace s on s.oid = below.relnamespace
-        where below.oid <> c.oid),
-    'child_tables', array(
-        with recursive line(oid) as (
-            select c.oid where c.relkind <> 'p' union select inhrelid from pg_inherits, line where inhparent = oid)
         select to_json((pg_identify_object_as_address('pg_class'::regclass, oid, 0)).object_names)
         from line where oid <> c.oid))::text
     from pg_class c join pg_namespace n on n.oid = c.relnamespace

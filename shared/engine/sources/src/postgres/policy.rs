@@ -69,7 +69,7 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let mentions = Mentions::in_plan(&plan);
     functions.load(session, &mentions.calls).await?;
     // A function can read a setting in more ways than its text shows, such as through a view.
-    let may_read_any = mentions.computes_a_setting || !functions.are_none();
+    let may_read_any = mentions.computes_a_setting || !functions.is_empty();
     let is_read = |name: &&String| may_read_any || mentions.settings.contains(*name);
     if let Some(setting) = question.settings_of_other_tables.iter().find(is_read) {
         return Ok(because(&cause::set_elsewhere(setting)));

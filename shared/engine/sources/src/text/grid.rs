@@ -92,6 +92,8 @@ pub(crate) struct Origin {
     pub points_may_group: bool,
     /// The file shows that its decimal mark is the point, so `1,234` is a thousand and more.
     pub commas_group: bool,
+    /// Some cells of a sheet are merged down a column. A number in one is given only to its first row.
+    pub has_tall_merges: bool,
 }
 
 pub(crate) struct Grid {

@@ -69,6 +69,7 @@ impl Layout {
                 name: sample.origin.name.clone(),
                 headings,
                 has_header: true,
+                has_tall_merges: sample.origin.has_tall_merges,
                 points_may_group: view.points_may_group(data, delimiter),
                 commas_group: view.commas_group(data, delimiter),
             }),

@@ -65,12 +65,14 @@ pub(super) struct Survey {
     headed: Option<String>,
     /// The first file that had rows.
     filled: Option<String>,
+    has_tall_merges: bool,
 }
 
 pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules: &Rules) -> Result<Survey> {
     let (mut table, mut file) = (Survey::default(), Survey::default());
     while let Some(stretch) = stretches.try_next().await? {
         file.rows += stretch.rows;
+        table.has_tall_merges |= stretch.origin.has_tall_merges;
         table.row_bytes = table.row_bytes.max(stretch.row_bytes);
         for (heading, evidence) in stretch.origin.headings.iter().zip(stretch.evidence) {
             // Outside JSON, every row has all of its file's headings.
@@ -170,7 +172,7 @@ impl Survey {
             }
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
-            column.is_lacking = lacking.is_some();
+            column.is_lacking = lacking.is_some() || (self.has_tall_merges && evidence.numbers.all.count > 0);
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }

@@ -41,7 +41,14 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     refuse_large_parts(&archive, name, limit as u64)?;
     let mut workbook = Xlsx::new(Cursor::new(archive)).map_err(|error| damaged(name, &error))?;
     let sheet = choose_sheet(&mut workbook, name, source.sheet.as_deref())?;
-    let origin = Arc::new(Origin { name: format!("{name}, sheet {sheet}"), ..Origin::default() });
+    let merges = workbook.merge_cells_by_sheet_name(&sheet).map_err(|error| damaged(name, &error))?;
+    let tall: HashMap<_, _> =
+        merges.iter().filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
+    let origin = Arc::new(Origin {
+        name: format!("{name}, sheet {sheet}"),
+        has_tall_merges: !tall.is_empty(),
+        ..Origin::default()
+    });
 
     let mut layout = None;
     let mut send = |grid: Grid| {
@@ -52,9 +59,6 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
         };
         emit(Box::new(move || layout.apply(grid, starts_file)))
     };
-    let merges = workbook.merge_cells_by_sheet_name(&sheet).map_err(|error| damaged(name, &error))?;
-    let tall: HashMap<_, _> =
-        merges.iter().filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
     let mut rows =
         SheetRows { grid: Grid::new(origin, Numbering::Rows(1), String::new()), open: None, merged: Vec::new() };
     let first_row = source.skip_rows.unwrap_or(0);

@@ -102,14 +102,26 @@ impl Mentions {
             self.settings.insert(name.to_lowercase());
             return;
         }
-        let (start, rest) = match arguments {
-            [SingleQuotedString(start), StringConcat, rest @ ..] => (start.as_str(), rest),
-            _ => ("", arguments),
-        };
         self.computes_a_setting = true;
-        if let [variable @ (Word(_) | Placeholder(_)), Comma | RParen, ..] = rest {
-            self.joined_settings.push(JoinedName { start: start.to_owned(), variable: variable.to_string() });
-        }
+        // PostgreSQL prints a body that it has parsed as `current_setting(('app.'::text || key))`.
+        let (start, variable) = match arguments {
+            [variable, Comma | RParen, ..] => ("", variable),
+            [SingleQuotedString(start), StringConcat, variable, Comma | RParen, ..]
+            | [SingleQuotedString(start), DoubleColon, Word(_), StringConcat, variable, Comma | RParen, ..]
+            | [
+                LParen,
+                SingleQuotedString(start),
+                DoubleColon,
+                Word(_),
+                StringConcat,
+                variable,
+                RParen,
+                Comma | RParen,
+                ..,
+            ] => (start.as_str(), variable),
+            _ => return,
+        };
+        self.joined_settings.push(JoinedName { start: start.to_owned(), variable: variable.to_string() });
     }
 }
 

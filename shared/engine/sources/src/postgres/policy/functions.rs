@@ -55,7 +55,7 @@ impl Functions {
         }
     }
 
-    pub fn are_none(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.values().all(Vec::is_empty)
     }
 
