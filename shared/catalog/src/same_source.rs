@@ -32,7 +32,9 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
     let all: Vec<_> = definitions.flat_map(|definition| named_sources(definition, root)).collect();
     // Most tables are written alike in many definitions, and need be compared with only once.
     let mut seen = BTreeSet::new();
-    let is_protected = |other: &&NamedSource| other.tenant_segment.is_some() || !other.rules.is_empty();
+    let is_protected = |other: &&NamedSource| {
+        other.tenant_segment.is_some() || !other.rules.is_empty() || other.is_under_access_file()
+    };
     let protected: Vec<_> = all.iter().filter(is_protected).filter(|other| seen.insert(other.identity())).collect();
     let conflict = |table: &NamedSource| {
         let (other, rest) = protected.iter().find_map(|other| Some((other, table.conflict_with(other)?)))?;
@@ -86,8 +88,11 @@ impl NamedSource<'_> {
                        are for every tenant, give this table another name and a rule of its own";
             return Some(why.to_owned());
         }
-        let is_ruled_here = other.rules.iter().any(|rule| self.is_bound_by(rule, other));
-        if self.is_parent && is_ruled_here && self.key != other.key && self.is_same_source_as(other) {
+        if self.has_tenant_elsewhere_than(other) && self.may_overlap(other) {
+            return Some("which has the tenant in another segment of its path. Put it in the same one".to_owned());
+        }
+        let is_ruled_here = other.is_under_access_file() || other.rules.iter().any(|rule| self.is_bound_by(rule, other));
+        if self.is_parent && is_ruled_here && self.key != other.key && self.may_overlap(other) {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
@@ -144,8 +149,14 @@ impl NamedSource<'_> {
         !rule.is_in_definition || self.definition.name == other.definition.name
     }
 
-    fn is_same_source_as(&self, other: &NamedSource) -> bool {
-        self.path == other.path && self.may_overlap(other)
+    fn is_under_access_file(&self) -> bool {
+        self.definition.is_restricted() && self.definition.access_file().is_some()
+    }
+
+    /// Whether both paths name the tenant, but this one has a glob where the other has the tenant.
+    fn has_tenant_elsewhere_than(&self, other: &NamedSource) -> bool {
+        let segments = self.tenant_segment.zip(other.tenant_segment);
+        segments.is_some_and(|(own, at)| own != at && self.path.get(at).is_some_and(|name| is_glob(name)))
     }
 
     fn may_overlap(&self, other: &NamedSource) -> bool {

@@ -147,6 +147,7 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
             (f'tables.invoices = {{ postgres.secret = "db", query = "{query}" }}', "does not just")
             for query in [
                 "select 1 as id",
+                "select id::int, * from invoices",
                 "select id from unnest(array[2]) as wanted(id) left join invoices using (id)",
                 "select * from (select total as id from invoices) x",
                 "select id from archive.invoices",
@@ -161,10 +162,11 @@ def test_a_file_refers_only_to_the_real_parent(reportq: Reportq, parent: str, ca
     assert cause in mistakes(reportq, "--offline")
 
 
-def test_a_rules_parent_cannot_be_another_tables_file(reportq: Reportq) -> None:
+@pytest.mark.parametrize("path", ["payments.csv", "pay*.csv"])
+def test_a_rules_parent_cannot_be_another_tables_file(reportq: Reportq, path: str) -> None:
     reportq.define("good", 'sql = "from payments"\ntables.payments.path = "billing/payments.csv"')
     lines = 'tables.invoice_lines.path = "billing/invoice_lines.csv"'
-    parent = 'tables.invoices.path = "billing/payments.csv"'
+    parent = f'tables.invoices.path = "billing/{path}"'
     reportq.define("r", f'sql = "from invoice_lines"\n{lines}\n{parent}')
 
     assert "a rule's `in` takes its keys from this table" in reportq.refusal("r", *AS_CALLER)

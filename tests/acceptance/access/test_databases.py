@@ -183,6 +183,7 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select 1 from (invoices join products on @a := total)", "`:=`"),
         ("with x as (select rand(1) r from invoices) select r from x where r < 0.5", "seeded"),
         ("select * from (select (select @s := total from products) s from invoices) x", "`:=`"),
+        ("select @q, @q := quantity as q from invoice_lines order by q", "a rule's `in`"),
         ("select id from invoices where rand(1) < 0.5", "seeded `rand`"),
         ("select sum(total), 1.0from invoices", "runs into a word"),
         ("select @all from invoices where (@all := concat(@all, number)) > ''", "`:=`"),
@@ -315,6 +316,15 @@ def test_a_table_cannot_show_the_rows_of_its_heir(reportq: Reportq, pg: Source, 
     define(reportq, pg, "table documents", f"documents.shared = true\n{rule}")
 
     assert "has the rows of `billing.contracts`" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_request_cannot_choose_a_setting_that_a_rule_reads(reportq: Reportq, pg: Source) -> None:
+    define(reportq, pg, "table events", "events.where = \"tenant_id = current_setting('app.t')\"")
+    keys = 'secret = "db", schema = "billing", settings = { "app.t" = "$t" }'
+    table = f'tables.t = {{ postgres = {{ {keys} }}, query = "table events" }}'
+    reportq.define("r", f'params.t = {{ type = "text", default = "globex" }}\n{table}')
+
+    assert "parameter `t` sets `app.t`" in reportq.refusal("r", *AS_CALLER)
 
 
 def test_a_definition_cannot_open_the_statistics(reportq: Reportq, pg: Source) -> None:

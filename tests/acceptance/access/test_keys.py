@@ -175,8 +175,9 @@ def test_a_second_header_cannot_move_the_tenants_column(reportq: Reportq, header
     assert "parents.csv, line 3: the header comes again" in reportq.refusal("r", ACME)
 
 
-def test_a_missing_column_does_not_make_rows_everyones(reportq: Reportq) -> None:
-    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+@pytest.mark.parametrize("own", ["", "tenant_id = $tenant_id or"])
+def test_a_missing_column_does_not_make_rows_everyones(reportq: Reportq, own: str) -> None:
+    rule = f'notes.where = "{own} tenant_id is null"'
     reportq.write("access.toml", TEXT_CLAIM + rule)
     reportq.write("notes.jsonl", '{"tenantId": "globex"}')
     table = 'tables.notes = { path = "notes.jsonl", columns.tenant_id = "text" }'
@@ -219,7 +220,34 @@ def test_a_tenant_that_is_text_is_not_read_as_a_number(
     reportq.write("notes.csv", f"tenant_id,note\n7,own\n{'007' if keys else 'NA'},foreign\n")
     reportq.define("r", f'sql = "from notes"\ntables.notes = {{ path = "notes.csv"{keys} }}')
 
-    assert "is read as numbers" in reportq.refusal("r", "--claim=tenant_id=7")
+    assert 'Declare it as "text"' in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+@pytest.mark.parametrize("table", ["parents", "children"])
+@pytest.mark.parametrize("extension", ["csv", "parquet"])
+def test_a_key_with_zeros_cannot_be_declared_as_a_number(
+    reportq: Reportq, table: str, extension: str
+) -> None:
+    on_files(reportq, "7,acme\n007,globex\n", "7,own\n007,foreign\n")
+    codes = {"code": ["7", "007"], "tenant_id": ["acme", "globex"], "note": ["own", "foreign"]}
+    write_table(pa.table(codes), reportq.catalog / f"{table}.parquet")
+    other = "children" if table == "parents" else "parents"
+    tables = f"""
+    tables.{table} = {{ path = "{table}.{extension}", columns.code = "integer" }}
+    tables.{other}.path = "{other}.csv"
+    """
+    reportq.define("r", f'sql = "select note from children"\n{tables}')
+
+    assert 'Declare it as "text"' in reportq.refusal("r", ACME)
+
+
+def test_a_list_of_tenants_cannot_merge_two(reportq: Reportq) -> None:
+    reportq.write("access.toml", f'{TEXT_CLAIM}tenants.where = "id = $tenant_id"')
+    reportq.write("tenants.csv", "id,email\n7,a@example.com\n007,b@example.com\n")
+    table = 'tables.tenants = { path = "tenants.csv", columns.id = "integer" }'
+    reportq.define("r", f'all_rows = true\nsql = "select id as tenant_id from tenants"\n{table}')
+
+    assert "has tenants that cannot be told apart" in reportq.refusal("r")
 
 
 def test_a_definition_cannot_give_the_claim_another_type(reportq: Reportq) -> None:
@@ -272,7 +300,7 @@ def test_a_files_key_keeps_its_zeros(reportq: Reportq, parents: str, children: s
 def test_a_column_that_merges_spellings_must_be_declared(reportq: Reportq, parents: str) -> None:
     on_files(reportq, parents, "1,a\n")
 
-    assert 'declare it as "text"' in reportq.refusal("r", ACME)
+    assert 'Declare it as "text"' in reportq.refusal("r", ACME)
 
 
 @pytest.mark.parametrize(

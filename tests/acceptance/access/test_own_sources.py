@@ -435,3 +435,11 @@ def test_without_a_default_database_a_function_is_trusted_by_its_full_name(
     define(reportq, 'mysql.secret = "main"', "select shop.one()")
 
     assert 'add "shop.one"' in refusal(reportq, "acme")
+
+
+def test_two_paths_cannot_have_the_tenant_in_each_others_glob(reportq: Reportq) -> None:
+    reportq.write("access.toml", ACCESS)
+    reportq.define("own", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/*/a.csv"')
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/*/{tenant_id}/a.csv"')
+
+    assert "the tenant in another segment" in refusal(reportq, "acme")

@@ -72,6 +72,10 @@ impl AccessFile {
         self.tenant.as_ref().or(only.map(|(name, _)| name))
     }
 
+    pub fn tenant_type(&self) -> Option<ParamType> {
+        Some(self.claims.get(self.tenant_name()?)?.kind)
+    }
+
     /// What the caller's identity calls the claim that has this name under `[claims]`.
     pub fn claim(&self, name: &str) -> Option<&str> {
         self.claims.get_key_value(name).map(|(name, claim)| claim.claim.as_deref().unwrap_or(name))

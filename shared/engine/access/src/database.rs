@@ -173,11 +173,19 @@ impl<'a> Restriction<'a> {
                 _ => {}
             }
         }
+        let at_line = |line, why: &str| self.definition.locate_in_sql(&["tables", self.table, "query"], line, why);
         if rewrite.filters_a_table()
             && let Some(line) = full_text::line_of_scored_search(&self.query.tree)
         {
-            let keys = ["tables", self.table, "query"];
-            mistakes.push(self.definition.locate_in_sql(&keys, line, full_text::ADVICE.to_owned()));
+            mistakes.push(at_line(line, full_text::ADVICE));
+        }
+        if self.dialect == Dialect::MySql && rewrite.has_subqueries() && stateful::is_stateful(&self.query.tree) {
+            mistakes.push(at_line(1, stateful::ADVICE_BESIDE_IN));
+        }
+        // A rule, or a trusted view or function, may read a setting just as a policy may.
+        let has_rules = self.definition.access_file().is_some() || self.definition.rules().next().is_some();
+        if mistakes.is_empty() && (has_rules || self.definition.trusted().next().is_some()) {
+            mistakes.extend(rules.check_chosen_settings(&at_line(1, "the query")).err());
         }
         if !mistakes.is_empty() {
             return Err(mistakes);

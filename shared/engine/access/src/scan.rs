@@ -42,8 +42,9 @@ impl ScanRules {
         section: &Section,
         columns: impl Iterator<Item = (&'a String, Vec<StoredColumn>)>,
     ) -> Result<Self, Vec<Mistake>> {
-        if !definition.is_restricted() {
-            return Ok(Self { by_table: None, explanations: Vec::new() });
+        let unrestricted = Self { by_table: None, explanations: Vec::new() };
+        if !definition.is_restricted() && definition.access_file().is_none() {
+            return Ok(unrestricted);
         }
         let mut schema = Schema::default();
         for (name, columns) in columns {
@@ -61,13 +62,18 @@ impl ScanRules {
             related: &related,
             is_unfiltered: section.unfiltered,
         };
+        // The SQL itself reports a table that does not exist.
+        let of_tables = reads.iter().filter(|read| read.kind == ReadKind::Table);
+        let mut tables = of_tables.filter_map(|read| Some((read, schema.found(&[last(&read.name).to_owned()])?)));
+        if !definition.is_restricted() {
+            let checked = tables.try_for_each(|(read, table)| rules.check_tenants_stay_apart(table, &read.place));
+            return checked.map(|()| unrestricted).map_err(|mistake| vec![mistake]);
+        }
 
         let mut by_table = BTreeMap::new();
         let mut explanations = Vec::new();
         let mut mistakes = Vec::new();
-        for read in reads.iter().filter(|read| read.kind == ReadKind::Table) {
-            // The SQL itself reports a table that does not exist.
-            let Some(table) = schema.found(&[last(&read.name).to_owned()]) else { continue };
+        for (read, table) in tables {
             let source = &definition.tables[table.name()].source;
             // A database has applied the rules already, and inline rows are the caller's own.
             if !source.is_filtered_at_scan() {

@@ -63,6 +63,8 @@ pub struct StoredColumn {
     pub is_hidden: bool,
     /// A null in it may stand for a value, since a whole file lacks the column or has merged cells in it.
     pub is_lacking: bool,
+    /// The definition declares it as numbers, but its source has text in which `007` and `7` may be two values.
+    pub merges_spellings: bool,
 }
 
 /// Groups the types of columns by whether they can be compared exactly.
@@ -169,7 +171,9 @@ impl StoredColumn {
         let kind = self.kind.to_lowercase();
         let starts_with_any = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
         let is_text = ["tinytext", "text", "mediumtext", "longtext", "enum", "set"].contains(&kind.as_str());
-        if is_text
+        if self.merges_spellings {
+            Family::Inexact
+        } else if is_text
             || kind.ends_with("blob")
             || (starts_with_any(&["char", "varchar", "binary", "varbinary"]) && !kind.ends_with("[]"))
         {

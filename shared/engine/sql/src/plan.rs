@@ -48,6 +48,7 @@ pub fn scan_rules(run: &Run, statement: &Statement, tables: &Tables) -> Result<S
         name: column.name.clone(),
         kind: conform::describe(&column.data_type),
         is_lacking: column.is_lacking,
+        merges_spellings: column.merges_spellings,
         ..StoredColumn::default()
     };
     let columns = tables.iter().map(|(name, table)| {

@@ -58,7 +58,9 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
                 "column `{written}` holds numbers, which have no unit of time; {advice}"
             )));
         }
+        let was_text = column.data_type.is_string();
         column.data_type = declared(kind, &column.data_type, zone);
+        column.merges_spellings = was_text && column.data_type.is_numeric();
         (column.remark, column.unordered, column.is_json) = (None, None, false);
         column.type_in_words = column.type_in_words.filter(|_| *kind == ColumnType::Decimal(None));
     }

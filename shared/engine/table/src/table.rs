@@ -68,6 +68,8 @@ pub struct Column {
     pub is_sparse: bool,
     /// Its nulls may stand for values: a whole file or every object lacks it, or it may have numbers in merged cells.
     pub is_lacking: bool,
+    /// It is declared as numbers, but is stored as text in which `007` and `7` may be two values.
+    pub merges_spellings: bool,
     /// The SQL cannot see it, since only other callers' rows have it.
     pub is_withheld: bool,
 }
@@ -91,6 +93,7 @@ impl Column {
             type_in_words: None,
             is_sparse: false,
             is_lacking: false,
+            merges_spellings: false,
             is_withheld: false,
         }
     }

@@ -29,6 +29,7 @@ pub(super) struct Rewrite<'a> {
     /// The folded names of the tables without an alias that have become subqueries.
     wrapped: Vec<String>,
     has_filters: bool,
+    has_subqueries: bool,
 }
 
 /// Where the parts of one read stand in the text.
@@ -60,6 +61,7 @@ impl<'a> Rewrite<'a> {
             renamed: BTreeMap::new(),
             wrapped: Vec::new(),
             has_filters: false,
+            has_subqueries: false,
         }
     }
 
@@ -176,6 +178,7 @@ impl<'a> Rewrite<'a> {
             terms.push(match test {
                 RowFilter::Where(condition) => format!("({})", condition.write(self.dialect, alias)?),
                 RowFilter::In { column, parent, key, collation, filters } => {
+                    self.has_subqueries = true;
                     let inner = self.new_alias();
                     let mut tests = Vec::new();
                     if !filters.is_empty() {
@@ -301,6 +304,11 @@ impl<'a> Rewrite<'a> {
 
     pub fn filters_a_table(&self) -> bool {
         self.has_filters
+    }
+
+    /// Whether any rule that was applied has `in`.
+    pub fn has_subqueries(&self) -> bool {
+        self.has_subqueries
     }
 
     pub fn finish(mut self) -> Result<String, SyntaxError> {

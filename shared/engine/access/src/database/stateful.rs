@@ -11,6 +11,9 @@ use sqlparser::ast::{
 pub(super) const ADVICE: &str = "`:=` or a seeded `rand` could keep a trace of another tenant's rows here. Neither may stand \
     in a condition or a subquery, and a seeded `rand` only in the list or the `order by` of a single outermost select";
 
+pub(super) const ADVICE_BESIDE_IN: &str = "the server may sort or group rows before it applies a rule's `in`, so `:=` or a \
+    seeded `rand` could keep a trace of another tenant's rows. Use a window function such as `row_number()` or `lag()`";
+
 pub(super) fn line_of_unsafe_use(query: &Query) -> Option<usize> {
     query.visit(&mut StatefulConditions).break_value().or_else(|| has_stateful_subquery(query).then_some(1))
 }
@@ -54,7 +57,7 @@ fn has_stateful_subquery(query: &Query) -> bool {
     in_expressions > 0 || count(query, is_seeded_rand) > in_result + count(&query.order_by, is_seeded_rand)
 }
 
-fn is_stateful(part: &impl Visit) -> bool {
+pub(super) fn is_stateful(part: &impl Visit) -> bool {
     let is_assignment = |expr: &Expr| matches!(expr, Expr::BinaryOp { op: BinaryOperator::Assignment, .. });
     count(part, |expr| is_assignment(expr) || is_seeded_rand(expr)) > 0
 }

@@ -26,9 +26,8 @@ impl Rules<'_> {
         for comparison in &condition.comparisons {
             let Some(column) = table.column(&comparison.column) else { continue };
             self.check_comparison(comparison, column)?;
-            let may_pass_nulls = condition.columns_used_otherwise().any(|name| *name == column.name);
-            self.check_reading(table, column, &self.definition.params[&comparison.parameter], may_pass_nulls)?;
         }
+        self.check_nulls_hide_no_tenant(&condition, table)?;
         let changed = condition
             .with_forms(|column, parameter| self.exact_form(table.column(column)?, &self.definition.params[parameter]));
         // MySQL keeps the plain condition too, since only that can use an index.
@@ -100,10 +99,10 @@ impl Rules<'_> {
     }
 }
 
-fn inexact(column: &StoredColumn) -> String {
+pub(super) fn inexact(column: &StoredColumn) -> String {
     format!(
-        "`{}` is read as {}, in which two spellings may be one value, so it cannot identify a row's tenant. In a file, \
-         declare it as \"text\" in `columns`",
+        "`{}` is read as {}, in which two spellings may be one value, so it cannot identify a row's tenant. Declare it \
+         as \"text\" in `columns`",
         column.name, column.kind
     )
 }

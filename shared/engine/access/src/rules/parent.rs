@@ -2,7 +2,7 @@
 
 use reportq_catalog::{Mistake, access::may_be_same_name, name_key, table::Source};
 use reportq_syntax::{DatabaseQuery, Dialect};
-use sqlparser::ast::{Query, SetExpr, TableFactor, TableWithJoins};
+use sqlparser::ast::{Expr, Query, SelectItem, SetExpr, TableFactor, TableWithJoins};
 
 use super::{Protection, Rules};
 use crate::{
@@ -98,13 +98,21 @@ impl Rules<'_> {
     }
 }
 
-/// Whether the query's `from` is one name, with no join and no other names for its columns.
+/// Whether the query's `from` is one name, with no join and no other names for its columns, and each expression has an alias.
 fn selects_from_one_table(query: &Query) -> bool {
     let SetExpr::Select(select) = &*query.body else { return false };
     let [TableWithJoins { relation: TableFactor::Table { alias, args: None, .. }, joins }] = &select.from[..] else {
         return false;
     };
-    query.with.is_none() && joins.is_empty() && alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
+    // A database names such a column itself, and may give it the key's name.
+    let is_unnamed = |item: &SelectItem| match item {
+        SelectItem::UnnamedExpr(expr) => !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_)),
+        _ => false,
+    };
+    query.with.is_none()
+        && !select.projection.iter().any(is_unnamed)
+        && joins.is_empty()
+        && alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
 }
 
 /// A foreign key which shows that `column` does not name one row of `parent` by its `key`.

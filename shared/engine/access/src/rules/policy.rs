@@ -84,16 +84,16 @@ impl Rules<'_> {
 
     /// A policy can read a setting in more ways than its plan shows. So the catalog must vouch for each setting whose
     /// value a caller chooses.
-    fn check_chosen_settings(&self, place: &Mistake) -> Result<(), Mistake> {
+    pub fn check_chosen_settings(&self, place: &Mistake) -> Result<(), Mistake> {
         let is_trusted = |setting: &str| self.definition.trusted().any(|name| name_key(name) == name_key(setting));
         let mut bound = self.postgres().into_iter().flat_map(PostgresSource::bound_settings);
         let chosen = bound
             .find(|(setting, parameter)| self.definition.params[*parameter].claim.is_none() && !is_trusted(setting));
         let Some((setting, parameter)) = chosen else { return Ok(()) };
         let why = format!(
-            "is left to its policies, but the request's parameter `{parameter}` sets `{setting}`, by which a caller \
-             might choose the tenant. Set it from a claim. Or, if no value of it lets another tenant's rows through, \
-             add \"{setting}\" to `trusted` {}",
+            "may rely on a policy, rule or function that reads a setting, but the request's parameter `{parameter}` \
+             sets `{setting}`, by which a caller might choose the tenant. Set it from a claim. Or, if no value of it \
+             lets another tenant's rows through, add \"{setting}\" to `trusted` {}",
             self.where_to_trust()
         );
         Err(mistake(place, why))

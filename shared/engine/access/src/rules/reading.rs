@@ -1,54 +1,97 @@
 //! A definition says how a file's text is read as values. That must not turn one tenant into another, or into the null
 //! that a rule such as `tenant_id = $tenant_id or tenant_id is null` shows to everyone.
 
-use reportq_catalog::{Param, ParamType, name_key, table::Table};
+use reportq_catalog::{
+    Mistake, ParamType,
+    access::may_be_same_name,
+    name_key,
+    table::{Source, Table},
+};
 
-use super::Rules;
-use crate::schema::{Family, StoredColumn, StoredTable};
+use super::{Rules, exact::inexact};
+use crate::{
+    condition::{Comparison, Condition},
+    reads::mistake,
+    schema::{Family, StoredColumn, StoredTable},
+};
 
 impl Rules<'_> {
-    /// A rule compares `column` with `claim`. `may_pass_nulls` says that it has another test of that column too.
-    pub(super) fn check_reading(
-        &self,
-        table: &StoredTable,
-        column: &StoredColumn,
-        claim: &Param,
-        may_pass_nulls: bool,
-    ) -> Result<(), String> {
-        let Some(table) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
-        let name = &column.name;
-        if may_pass_nulls && column.is_lacking {
-            return Err(format!(
-                "the source lacks `{name}` in some or all of its rows, or has merged cells, so any tenant's rows could pass"
-            ));
-        }
+    /// Checks each column that has a claim's values, and that the condition tests otherwise than by a plain `=`.
+    pub(super) fn check_nulls_hide_no_tenant(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
+        let Some(keys) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
         let tenant = self.definition.tenant_claim();
-        if tenant.is_some() && claim.claim.as_deref() != tenant {
-            return Ok(());
+        for column in condition.columns_used_otherwise().filter_map(|name| table.column(name)) {
+            let is_its = |comparison: &&Comparison| name_key(&comparison.column) == name_key(&column.name);
+            let comparison = condition.comparisons.iter().find(is_its);
+            let claim = comparison.map(|comparison| &self.definition.params[&comparison.parameter]);
+            let is_tenants = match claim {
+                Some(claim) => tenant.is_none() || claim.claim.as_deref() == tenant,
+                None => self.is_tenant_column(table, column),
+            };
+            if claim.is_some() || is_tenants {
+                check_is_whole(keys, column)?;
+            }
+            if is_tenants {
+                let kind = claim.map(|claim| claim.kind).or(self.tenant_type());
+                check_null_words(keys, column, kind.unwrap_or(ParamType::Text))?;
+            }
         }
-        // Among numbers `NA` is null, and in a column that is declared as numbers `007` is 7.
-        let is_declared = tenant.is_some() && table.columns.keys().any(|key| name_key(key) == name_key(name));
-        let has_numbers = matches!(column.family(), Family::Integer | Family::Decimal);
-        if claim.kind == ParamType::Text && has_numbers && (is_declared || may_pass_nulls) {
-            return Err(format!(
-                "the claim is text, but `{name}` is read as numbers, among which `007` is 7 and `NA` is null. Declare it \
-                 as \"text\" in `columns`, or give the claim the type integer"
-            ));
+        Ok(())
+    }
+
+    /// No rule applies in a report with `all_rows`, but as the list of a `for_each` it gives each row's tenant.
+    pub fn check_tenants_stay_apart(&self, table: &StoredTable, place: &Mistake) -> Result<(), Mistake> {
+        let mut merging = table.columns.iter().filter(|column| column.merges_spellings);
+        match merging.find(|column| self.is_tenant_column(table, column)) {
+            Some(column) if self.tenant_type() == Some(ParamType::Text) => {
+                Err(mistake(place, format!("has tenants that cannot be told apart: {}", inexact(column))))
+            }
+            _ => Ok(()),
         }
-        match tenant_in_nulls(table, claim).filter(|_| may_pass_nulls) {
-            Some(text) => Err(format!(
-                "the table's `nulls` would read a `{name}` of {text:?} as null, so a tenant of that name would have its \
-                 rows shown to all. Take it out of `nulls`, and use `nullif` in the SQL"
-            )),
-            None => Ok(()),
-        }
+    }
+
+    fn tenant_type(&self) -> Option<ParamType> {
+        self.definition.access_file()?.tenant_type()
+    }
+
+    /// Unlike `tenant_column_of`, this also finds the key of the table of tenants.
+    fn is_tenant_column(&self, table: &StoredTable, column: &StoredColumn) -> bool {
+        let in_own_rule = self.tenant_columns().into_iter().filter(|found| may_be_same_name(&found.table, &table.path));
+        in_own_rule.chain(self.tenant_column_of(table)).any(|found| name_key(&found.column) == name_key(&column.name))
     }
 }
 
-/// A spelling in the table's `nulls` that could be a value of the claim. A database's dump writes `NULL` or `\N`.
-fn tenant_in_nulls<'a>(table: &'a Table, claim: &Param) -> Option<&'a String> {
-    table.spelling.nulls.iter().flatten().find(|text| match claim.kind {
+fn check_is_whole(table: &Table, column: &StoredColumn) -> Result<(), String> {
+    let has_short_rows = matches!(&table.source, Source::Files(files) if files.short_rows);
+    if column.is_lacking || has_short_rows {
+        return Err(format!(
+            "the source lacks `{}` in some or all of its rows, or has merged cells or `short_rows`, so any tenant's \
+             rows could pass",
+            column.name
+        ));
+    }
+    Ok(())
+}
+
+/// `kind` is the type of the tenant's claim.
+fn check_null_words(table: &Table, column: &StoredColumn, kind: ParamType) -> Result<(), String> {
+    let name = &column.name;
+    if kind == ParamType::Text && matches!(column.family(), Family::Integer | Family::Decimal) {
+        return Err(format!(
+            "the claim is text, but `{name}` is read as numbers, among which a tenant `NA` is null. Declare it as \
+             \"text\" in `columns`, or give the claim the type integer"
+        ));
+    }
+    // A database's dump writes `NULL` or `\N`.
+    let may_be_a_tenant = |text: &&String| match kind {
         ParamType::Text => text.contains(char::is_alphanumeric) && !text.eq_ignore_ascii_case("null") && *text != "\\N",
         _ => text.contains(|symbol: char| symbol.is_ascii_digit()),
-    })
+    };
+    match table.spelling.nulls.iter().flatten().find(may_be_a_tenant) {
+        Some(text) => Err(format!(
+            "the table's `nulls` would read a `{name}` of {text:?} as null, so a tenant of that name would have its \
+             rows shown to all. Take it out of `nulls`, and use `nullif` in the SQL"
+        )),
+        None => Ok(()),
+    }
 }

@@ -65,7 +65,7 @@ impl Session {
                 collation,
                 is_required,
                 is_hidden,
-                is_lacking: false,
+                ..StoredColumn::default()
             })
             .collect();
         // Without its columns, reportq could not tell how to compare them with a claim.
