@@ -84,20 +84,26 @@ impl NamedSource<'_> {
             return Some(why.to_owned());
         }
         if is_anyones && self.borrows_rule_of(other) {
-            let why = "or take a rule that is meant for that table, where each tenant has its own files. If these files \
-                       are for every tenant, give this table another name and a rule of its own";
+            let why = "or take a rule that is meant for that table, where each tenant has its own files. Put the tenant \
+                       in this path too, or in the table's rule. If no file here is one tenant's, give this table another name";
             return Some(why.to_owned());
         }
         if self.has_tenant_elsewhere_than(other) && self.may_overlap(other) {
             return Some("which has the tenant in another segment of its path. Put it in the same one".to_owned());
         }
-        let is_ruled_here = other.is_under_access_file() || other.rules.iter().any(|rule| self.is_bound_by(rule, other));
+        let is_ruled_here =
+            other.is_under_access_file() || other.rules.iter().any(|rule| self.is_bound_by(rule, other));
         if self.is_parent && is_ruled_here && self.key != other.key && self.may_overlap(other) {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
         let rule = self.escapes(other)?;
-        Some(format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule"))
+        let mut why =
+            format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule");
+        if self.path.iter().chain(&other.path).any(|segment| segment == "**") {
+            why += ". If they are different files, narrow the `**`: a path that ends in a plain name may be a folder";
+        }
+        Some(why)
     }
 
     /// Whether its rules would let other tenants' files through, where this segment of a path is the tenant. A table
@@ -106,8 +112,7 @@ impl NamedSource<'_> {
         let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| is_glob(name));
         if self.rules.is_empty() {
             let is_listed = |(_, param): (_, &Param)| param.shared_tables.iter().any(|name| name_key(name) == self.key);
-            let is_unfiltered = self.definition.sections.iter().any(|section| section.unfiltered);
-            return !is_fixed && (is_unfiltered || self.definition.filtering_claims().any(is_listed));
+            return !is_fixed && (self.has_unfiltered_section() || self.definition.filtering_claims().any(is_listed));
         }
         let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
         let is_also_the_others = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
@@ -135,7 +140,7 @@ impl NamedSource<'_> {
     /// A rule of `other` that this table lacks, though the two may have the same rows.
     fn escapes<'a>(&self, other: &NamedSource<'a>) -> Option<&'a Rule> {
         // An `unfiltered` section lifts the rules under `[access]`, so a copy there cannot stand in for one of `access.toml`.
-        let has_unfiltered = self.definition.sections.iter().any(|section| section.unfiltered);
+        let has_unfiltered = self.has_unfiltered_section();
         let is_weaker = |own: &Rule, rule: &Rule| has_unfiltered && own.is_in_definition && !rule.is_in_definition;
         let is_lacking = |rule: &Rule| !self.rules.iter().any(|own| own.is_same_as(rule) && !is_weaker(own, rule));
         if self.key == other.key || !self.may_overlap(other) {
@@ -147,6 +152,10 @@ impl NamedSource<'_> {
     /// Whether a rule of `other` holds in this table's definition too. One under `[access]` holds only in its own.
     fn is_bound_by(&self, rule: &Rule, other: &NamedSource) -> bool {
         !rule.is_in_definition || self.definition.name == other.definition.name
+    }
+
+    fn has_unfiltered_section(&self) -> bool {
+        self.definition.sections.iter().any(|section| section.unfiltered)
     }
 
     fn is_under_access_file(&self) -> bool {

@@ -348,7 +348,7 @@ def test_a_partition_takes_its_parents_rule(
 
 
 def test_a_partitions_rule_is_not_lost_through_its_parent(reportq: Reportq, pg: Source) -> None:
-    rules = 'events.where = "tenant_id = $tenant_id"\nrecent.where = "number = any($regions)"'
+    rules = 'events.where = "tenant_id = $tenant_id"\nrecent.where = "tenant_id = any($regions)"'
     define(reportq, pg, "table events", rules)
 
     assert "has the rows of `recent` too" in reportq.refusal("r", *AS_CALLER)

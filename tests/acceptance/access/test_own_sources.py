@@ -1,6 +1,7 @@
 """A secret, database, schema or path for each tenant."""
 
 import re
+import socket
 from dataclasses import replace
 
 import pytest
@@ -316,6 +317,25 @@ def test_inheritance_does_not_lead_into_another_tenants_schema(
         assert cause in refusal(reportq, "acme")
 
 
+def test_a_partition_in_a_tenants_schema_does_not_lose_its_parents_rule(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql(
+        "create table public.own_calls (tenant_id text, note text) partition by list (note);"
+        "create table t_globex.calls partition of public.own_calls default;"
+        "insert into own_calls values ('acme', 'open'), ('acme', 'secret'), ('globex', 'open')"
+    )
+    query = "select note from t_globex.calls where tenant_id = $tenant_id"
+    define(reportq, 'postgres = { secret = "main", schema = "t_{tenant_id}" }', query)
+    rule = f"{ACCESS}'public.own_calls'.where = \"note = 'open'"
+
+    reportq.write("access.toml", f'{rule} and tenant_id = $tenant_id"')
+    assert run(reportq, "acme") == [["open"]]
+
+    reportq.write("access.toml", f'{rule}"')
+    assert "inherits from `public.own_calls`" in refusal(reportq, "acme")
+
+
 def test_a_merge_table_needs_trust(reportq: Reportq, mariadb_server: MySql) -> None:
     mariadb_server.sql(
         "create table part (note text) engine = myisam;"
@@ -391,15 +411,17 @@ def test_a_broken_definition_still_guards_its_files(
     assert "may read the same rows" in refusal(reportq, "acme")
 
 
-@pytest.mark.parametrize("key", ['host = "localhost"', "port = 9", 'user = "admin"'])
+@pytest.mark.parametrize("key", ['host = "localhost"', "port = PORT", 'user = "admin"'])
 def test_no_key_leads_a_tenants_secret_elsewhere(
     reportq: Reportq, postgres: Postgres, key: str
 ) -> None:
     reportq.env["REPORTQ_SECRET_DB_ACME"] = postgres.url
     reportq.write("access.toml", ACCESS)
-    define(reportq, f'postgres = {{ secret = "db-{{tenant_id}}", {key} }}')
+    with socket.create_server(("127.0.0.1", 0)) as other_server:
+        key = key.replace("PORT", str(other_server.getsockname()[1]))
+        define(reportq, f'postgres = {{ secret = "db-{{tenant_id}}", {key} }}')
 
-    assert f"`{key.split()[0]}` cannot name another" in refusal(reportq, "acme")
+        assert f"`{key.split()[0]}` cannot name another" in refusal(reportq, "acme")
 
 
 def test_a_broken_definition_still_guards_its_schemas(reportq: Reportq) -> None:

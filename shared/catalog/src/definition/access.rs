@@ -172,8 +172,8 @@ impl Definition {
                 |param: &Param| param.claim == claim.claim && ![claim.kind, ParamType::Text].contains(&param.kind);
             for (parameter, _) in self.params.iter().filter(|(_, param)| !param.is_implied && is_retyped(param)) {
                 let why = format!(
-                    "access.toml gives the claim `{name}` another type. Use that one, since a conversion could make two \
-                     tenants equal, as it does 007 and 7"
+                    "access.toml gives the claim `{name}` another type. Use the `type` that it has there, or text, since \
+                     a conversion could make two tenants equal, as it does 007 and 7"
                 );
                 faults.push(Fault::at(&["params", parameter, "type"], why));
             }

@@ -179,8 +179,11 @@ impl<'a> Restriction<'a> {
         {
             mistakes.push(at_line(line, full_text::ADVICE));
         }
-        if self.dialect == Dialect::MySql && rewrite.has_subqueries() && stateful::is_stateful(&self.query.tree) {
-            mistakes.push(at_line(1, stateful::ADVICE_BESIDE_IN));
+        if self.dialect == Dialect::MySql
+            && rewrite.has_subqueries()
+            && let Some(line) = stateful::line_of_first_use(&self.query.tree)
+        {
+            mistakes.push(at_line(line, stateful::ADVICE_BESIDE_IN));
         }
         // A rule, or a trusted view or function, may read a setting just as a policy may.
         let has_rules = self.definition.access_file().is_some() || self.definition.rules().next().is_some();

@@ -189,14 +189,17 @@ impl Rules<'_> {
     /// At most one rule of `access.toml` and one of `[access]`. Where there are both, both apply.
     fn rules_of(&self, table: &StoredTable, place: &Mistake) -> Result<Vec<&Rule>, Mistake> {
         let mut rules: Vec<&Rule> = Vec::new();
+        let mut withheld = Vec::new();
         for rule in self.definition.rules().filter(|rule| !(rule.is_in_definition && self.is_unfiltered)) {
             let name = rule.table_parts();
-            // That a parent's rows are shared says nothing of a table that only inherits its columns.
-            let is_handed_down =
-                (table.is_partition || !rule.shared) && !self.is_in_another_tenants_schema(&table.path);
-            let ancestors = table.ancestors.iter().filter(|_| is_handed_down);
-            if ![&table.path].into_iter().chain(ancestors).any(|path| self.refers_to(&name, path)) {
-                continue;
+            if !self.refers_to(&name, &table.path) {
+                if !table.ancestors.iter().any(|path| self.refers_to(&name, path)) {
+                    continue;
+                }
+                if !self.is_handed_down(rule, table) {
+                    withheld.push(rule);
+                    continue;
+                }
             }
             match rules.iter().find(|other| other.is_in_definition == rule.is_in_definition) {
                 Some(other) if !self.schema.is_assumed => {
@@ -206,11 +209,31 @@ impl Rules<'_> {
                 _ => rules.push(rule),
             }
         }
+        let is_replaced = |rule: &Rule| rules.iter().any(|own| own.is_in_definition == rule.is_in_definition);
+        if let Some(rule) = withheld.iter().find(|rule| !rule.shared && !is_replaced(rule)) {
+            let why = format!(
+                "inherits from `{}`, whose rule does not hold in a schema that may be another tenant's. Give it a rule \
+                 of its own, under the name \"{}\"",
+                rule.table,
+                table.path.join(".")
+            );
+            return Err(mistake(place, why));
+        }
         let has_same_name = |rule: &&Rule| !rule.is_in_definition && name_key(&rule.table) == name_key(table.name());
         match self.definition.rules().find(has_same_name).filter(|_| rules.iter().all(|rule| rule.is_in_definition)) {
             Some(rule) => Err(self.in_other_schema(table, rule, place)),
             None => Ok(rules),
         }
+    }
+
+    /// Whether a parent's rule holds for its partition or child table too.
+    fn is_handed_down(&self, rule: &Rule, child: &StoredTable) -> bool {
+        if self.is_in_another_tenants_schema(&child.path) {
+            // Keys may start again in each tenant's schema, so `in` would not keep the tenants apart there.
+            return rule.column.is_none() && self.definition.tells_the_tenant(rule);
+        }
+        // That a parent's rows are shared says nothing of a table that only inherits its columns.
+        child.is_partition || !rule.shared
     }
 
     /// Whether a name in the catalog stands for this table. It stands for the table that the database finds under it.

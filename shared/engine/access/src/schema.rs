@@ -62,7 +62,7 @@ pub struct StoredColumn {
     /// `select *` leaves the column out.
     pub is_hidden: bool,
     /// A null in it may stand for a value, since a whole file lacks the column or has merged cells in it.
-    pub is_lacking: bool,
+    pub nulls_may_hide_values: bool,
     /// The definition declares it as numbers, but its source has text in which `007` and `7` may be two values.
     pub merges_spellings: bool,
 }

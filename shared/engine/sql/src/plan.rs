@@ -47,7 +47,7 @@ pub fn scan_rules(run: &Run, statement: &Statement, tables: &Tables) -> Result<S
     let stored = |column: &Column| StoredColumn {
         name: column.name.clone(),
         kind: conform::describe(&column.data_type),
-        is_lacking: column.is_lacking,
+        nulls_may_hide_values: column.nulls_may_hide_values,
         merges_spellings: column.merges_spellings,
         ..StoredColumn::default()
     };

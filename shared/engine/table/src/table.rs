@@ -67,7 +67,7 @@ pub struct Column {
     /// It is a key that only some of the table's objects have, and that the definition does not declare.
     pub is_sparse: bool,
     /// Its nulls may stand for values: a whole file or every object lacks it, or it may have numbers in merged cells.
-    pub is_lacking: bool,
+    pub nulls_may_hide_values: bool,
     /// It is declared as numbers, but is stored as text in which `007` and `7` may be two values.
     pub merges_spellings: bool,
     /// The SQL cannot see it, since only other callers' rows have it.
@@ -92,7 +92,7 @@ impl Column {
             is_json: false,
             type_in_words: None,
             is_sparse: false,
-            is_lacking: false,
+            nulls_may_hide_values: false,
             merges_spellings: false,
             is_withheld: false,
         }

@@ -4,18 +4,30 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArguments, Query, Select, SetExpr, TableFactor, TableWithJoins, Visit, Visitor,
-    visit_expressions,
+    BinaryOperator, Expr, FunctionArguments, Query, Select, SetExpr, Spanned, TableFactor, TableWithJoins, Visit,
+    Visitor, visit_expressions,
 };
 
 pub(super) const ADVICE: &str = "`:=` or a seeded `rand` could keep a trace of another tenant's rows here. Neither may stand \
-    in a condition or a subquery, and a seeded `rand` only in the list or the `order by` of a single outermost select";
+    in a condition or a subquery. A seeded `rand` may stand only in the list or the `order by` of a single outermost select";
 
 pub(super) const ADVICE_BESIDE_IN: &str = "the server may sort or group rows before it applies a rule's `in`, so `:=` or a \
     seeded `rand` could keep a trace of another tenant's rows. Use a window function such as `row_number()` or `lag()`";
 
 pub(super) fn line_of_unsafe_use(query: &Query) -> Option<usize> {
-    query.visit(&mut StatefulConditions).break_value().or_else(|| has_stateful_subquery(query).then_some(1))
+    let in_condition = query.visit(&mut StatefulConditions).break_value();
+    in_condition.or_else(|| line_of_first_use(query).filter(|_| has_stateful_subquery(query)))
+}
+
+pub(super) fn line_of_first_use(part: &impl Visit) -> Option<usize> {
+    let found = visit_expressions(part, |expr| {
+        let is_assignment = matches!(expr, Expr::BinaryOp { op: BinaryOperator::Assignment, .. });
+        if is_assignment || is_seeded_rand(expr) {
+            return ControlFlow::Break(expr.span().start.line.max(1) as usize);
+        }
+        ControlFlow::Continue(())
+    });
+    found.break_value()
 }
 
 /// Stops at the first select with a stateful `where`, `having` or `on`, and gives its line.
@@ -57,9 +69,8 @@ fn has_stateful_subquery(query: &Query) -> bool {
     in_expressions > 0 || count(query, is_seeded_rand) > in_result + count(&query.order_by, is_seeded_rand)
 }
 
-pub(super) fn is_stateful(part: &impl Visit) -> bool {
-    let is_assignment = |expr: &Expr| matches!(expr, Expr::BinaryOp { op: BinaryOperator::Assignment, .. });
-    count(part, |expr| is_assignment(expr) || is_seeded_rand(expr)) > 0
+fn is_stateful(part: &impl Visit) -> bool {
+    line_of_first_use(part).is_some()
 }
 
 fn is_seeded_rand(expr: &Expr) -> bool {

@@ -102,7 +102,7 @@ impl Rules<'_> {
 pub(super) fn inexact(column: &StoredColumn) -> String {
     format!(
         "`{}` is read as {}, in which two spellings may be one value, so it cannot identify a row's tenant. Declare it \
-         as \"text\" in `columns`",
+         as \"text\" in a file's `columns`, or use another column",
         column.name, column.kind
     )
 }

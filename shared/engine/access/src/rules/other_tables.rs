@@ -33,7 +33,11 @@ impl Rules<'_> {
         match self.definition.rules().filter(is_of_a_child).find(is_lacking) {
             Some(rule) => Err(mistake(
                 place,
-                format!("has the rows of `{}` too, which inherits from it, but not its rule {rule}", rule.table),
+                format!(
+                    "has the rows of `{}` too, which inherits from it or is its partition, but not its rule {rule}. \
+                     Give both tables that rule",
+                    rule.table
+                ),
             )),
             None => Ok(()),
         }

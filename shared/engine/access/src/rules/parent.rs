@@ -85,7 +85,10 @@ impl Rules<'_> {
         });
         if !is_that_table {
             let stored = path.join(".");
-            return Err(format!("the `query` of `{name}` does not just select `{key}` from the database's `{stored}`"));
+            return Err(format!(
+                "the `query` of `{name}` does not just select `{key}` from the database's `{stored}`. It must read that \
+                 table alone, and give each expression an alias"
+            ));
         }
         if self.is_in_shared_tables(path) {
             return Err(format!("`{name}` is in `shared_tables`, so `in` would filter nothing"));
@@ -104,7 +107,7 @@ fn selects_from_one_table(query: &Query) -> bool {
     let [TableWithJoins { relation: TableFactor::Table { alias, args: None, .. }, joins }] = &select.from[..] else {
         return false;
     };
-    // A database names such a column itself, and may give it the key's name.
+    // A database names an expression without an alias itself, and may give it the key's name.
     let is_unnamed = |item: &SelectItem| match item {
         SelectItem::UnnamedExpr(expr) => !matches!(expr, Expr::Identifier(_) | Expr::CompoundIdentifier(_)),
         _ => false,

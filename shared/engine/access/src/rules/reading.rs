@@ -16,7 +16,8 @@ use crate::{
 };
 
 impl Rules<'_> {
-    /// Checks each column that has a claim's values, and that the condition tests otherwise than by a plain `=`.
+    /// Refuses a condition that could show a row to everyone because its tenant was read as null. No null passes a
+    /// plain `=`, so only the other uses of a column count.
     pub(super) fn check_nulls_hide_no_tenant(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
         let Some(keys) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
         let tenant = self.definition.tenant_claim();
@@ -62,15 +63,17 @@ impl Rules<'_> {
 }
 
 fn check_is_whole(table: &Table, column: &StoredColumn) -> Result<(), String> {
-    let has_short_rows = matches!(&table.source, Source::Files(files) if files.short_rows);
-    if column.is_lacking || has_short_rows {
-        return Err(format!(
-            "the source lacks `{}` in some or all of its rows, or has merged cells or `short_rows`, so any tenant's \
-             rows could pass",
-            column.name
-        ));
-    }
-    Ok(())
+    let name = &column.name;
+    let cause = if matches!(&table.source, Source::Files(files) if files.short_rows) {
+        format!("`short_rows` reads a missing `{name}` as null")
+    } else if column.nulls_may_hide_values {
+        format!("the source lacks `{name}` in some or all of its rows, or has merged cells")
+    } else {
+        return Ok(());
+    };
+    Err(format!(
+        "{cause}, so any tenant's rows could pass. Write `{name}` in every row, or test it only with a plain `=`"
+    ))
 }
 
 /// `kind` is the type of the tenant's claim.
@@ -78,11 +81,11 @@ fn check_null_words(table: &Table, column: &StoredColumn, kind: ParamType) -> Re
     let name = &column.name;
     if kind == ParamType::Text && matches!(column.family(), Family::Integer | Family::Decimal) {
         return Err(format!(
-            "the claim is text, but `{name}` is read as numbers, among which a tenant `NA` is null. Declare it as \
-             \"text\" in `columns`, or give the claim the type integer"
+            "the claim is text, but `{name}` is read as numbers, and a word such as `NA` among numbers may be read as \
+             null. Declare it as \"text\" in `columns`, or give the claim the type integer"
         ));
     }
-    // A database's dump writes `NULL` or `\N`.
+    // `NULL` and `\N` are allowed, since a database's dump writes them for a null and no tenant has such a name.
     let may_be_a_tenant = |text: &&String| match kind {
         ParamType::Text => text.contains(char::is_alphanumeric) && !text.eq_ignore_ascii_case("null") && *text != "\\N",
         _ => text.contains(|symbol: char| symbol.is_ascii_digit()),

@@ -70,7 +70,7 @@ fn refuse_if_lacking(column: &mut Column, files: &[Footer]) {
     let has_rows = |footer: &&Footer| footer.metadata.metadata().file_metadata().num_rows() > 0;
     if let Some(lacking) = files.iter().filter(has_rows).find(|footer| !has_it(footer)) {
         column.trouble.get_or_insert_with(|| SourceError::lacking(&lacking.file.name, &column.name));
-        column.is_lacking = true;
+        column.nulls_may_hide_values = true;
     }
 }
 

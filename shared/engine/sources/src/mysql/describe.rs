@@ -105,15 +105,15 @@ impl Session {
     }
 
     /// The server's list of routines leaves out some that a role or `PUBLIC` may run. So a call is prepared, and never
-    /// run. Any answer but "there is no such function for this user" counts as a yes.
+    /// run. Any lasting answer but "there is no such function for this user" counts as a yes.
     async fn may_have_function(&mut self, path: &[String]) -> Result<bool> {
         let call = format!("select {}()", quote_path(Dialect::MySql, path));
         match self.conn.prep(call).await {
             Ok(_) => Ok(true),
-            Err(error) => match failure::code(&error) {
-                Some(code) => Ok(!NO_FUNCTION_TO_CALL.contains(&code)),
-                None => Err(self.failure(&error)),
-            },
+            Err(mysql_async::Error::Server(error)) if !failure::is_transient(&error) => {
+                Ok(!NO_FUNCTION_TO_CALL.contains(&error.code))
+            }
+            Err(error) => Err(self.failure(&error)),
         }
     }
 }

@@ -21,6 +21,10 @@ pub(super) fn code(error: &Error) -> Option<u16> {
     if let Error::Server(error) = error { Some(error.code) } else { None }
 }
 
+pub(super) fn is_transient(error: &ServerError) -> bool {
+    TRANSIENT.contains(&error.code) || error.state.starts_with("08")
+}
+
 pub(super) fn failure(address: &Address, error: &Error) -> SourceError {
     use DriverError::*;
     match error {
@@ -39,12 +43,13 @@ pub(super) fn failure(address: &Address, error: &Error) -> SourceError {
     }
 }
 
-fn servers_refusal(address: &Address, ServerError { code, message, state }: &ServerError) -> SourceError {
+fn servers_refusal(address: &Address, error: &ServerError) -> SourceError {
+    let ServerError { code, message, .. } = error;
     let detail = format!("MySQL says: {message}");
     match code {
         _ if WRONG_PASSWORD.contains(code) => address.password_refused(detail),
         _ if NO_ACCESS.contains(code) => SourceError::refused(address.hide(detail)),
-        _ if TRANSIENT.contains(code) || state.starts_with("08") => SourceError::unavailable(detail),
+        _ if is_transient(error) => SourceError::unavailable(detail),
         _ if MIXED_COLLATIONS.contains(code) => SourceError::sql(format!(
             "{detail}; if a parameter has a letter that the column's character set lacks, compare it with \
              `convert(COLUMN using utf8mb4)`"

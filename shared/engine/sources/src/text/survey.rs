@@ -173,7 +173,8 @@ impl Survey {
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
             column.merges_spellings = column.data_type.is_numeric() && evidence.numbers.codes > 0;
-            column.is_lacking = lacking.is_some() || (self.has_tall_merges && evidence.numbers.all.count > 0);
+            column.nulls_may_hide_values =
+                lacking.is_some() || (self.has_tall_merges && evidence.numbers.all.count > 0);
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }
@@ -185,7 +186,7 @@ impl Survey {
                 return Err(conform::undeclarable(written, &columns));
             }
             let (column, reading) = reading::decide(written, &Evidence::default(), Some(kind), rules);
-            decided.push((Column { is_lacking: true, ..column }, reading));
+            decided.push((Column { nulls_may_hide_values: true, ..column }, reading));
         }
         Ok(decided)
     }

@@ -42,8 +42,10 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     let mut workbook = Xlsx::new(Cursor::new(archive)).map_err(|error| damaged(name, &error))?;
     let sheet = choose_sheet(&mut workbook, name, source.sheet.as_deref())?;
     let merges = workbook.merge_cells_by_sheet_name(&sheet).map_err(|error| damaged(name, &error))?;
+    let first_row = source.skip_rows.unwrap_or(0);
+    let read_merges = merges.iter().filter(|merge| merge.end.0 as usize >= first_row);
     let tall: HashMap<_, _> =
-        merges.iter().filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
+        read_merges.filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
     let origin = Arc::new(Origin {
         name: format!("{name}, sheet {sheet}"),
         has_tall_merges: !tall.is_empty(),
@@ -61,7 +63,6 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     };
     let mut rows =
         SheetRows { grid: Grid::new(origin, Numbering::Rows(1), String::new()), open: None, merged: Vec::new() };
-    let first_row = source.skip_rows.unwrap_or(0);
     each_cell(&mut workbook, &sheet, name, |(row, column), found| {
         if (row as usize) < first_row {
             return Ok(());
