@@ -72,7 +72,7 @@ impl NamedSource<'_> {
     /// Text that is equal for two tables if every other table has the same conflicts with both.
     fn identity(&self) -> String {
         let owner = self.rules.iter().any(|rule| rule.is_in_definition).then_some(&self.definition.name);
-        format!("{:?}", (&self.key, self.source, self.tenant_segment, owner))
+        format!("{:?}", (&self.key, self.source, self.tenant_segment, owner, self.is_left_to_its_definition()))
     }
 
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
@@ -97,6 +97,10 @@ impl NamedSource<'_> {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
+        let is_shared = !self.rules.is_empty() && self.rules.iter().all(|rule| rule.shared);
+        if is_shared && other.is_left_to_its_definition() && self.key != other.key && self.may_overlap(other) {
+            return Some("which is not shared. Fix the path, or use one table name for it".to_owned());
+        }
         let rule = self.escapes(other)?;
         let mut why =
             format!("whose access rule is {rule}. Use that name for the table, or give both names the same rule");
@@ -111,8 +115,7 @@ impl NamedSource<'_> {
     fn ignores_tenants(&self, segment: usize, other: &NamedSource) -> bool {
         let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| is_glob(name));
         if self.rules.is_empty() {
-            let is_listed = |(_, param): (_, &Param)| param.shared_tables.iter().any(|name| name_key(name) == self.key);
-            return !is_fixed && (self.has_unfiltered_section() || self.definition.filtering_claims().any(is_listed));
+            return !is_fixed && self.may_be_read_whole();
         }
         let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
         let is_also_the_others = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
@@ -152,6 +155,19 @@ impl NamedSource<'_> {
     /// Whether a rule of `other` holds in this table's definition too. One under `[access]` holds only in its own.
     fn is_bound_by(&self, rule: &Rule, other: &NamedSource) -> bool {
         !rule.is_in_definition || self.definition.name == other.definition.name
+    }
+
+    /// Whether `access.toml` has no rule for it, so that only a query's filter or `[access]` limits its rows.
+    fn is_left_to_its_definition(&self) -> bool {
+        self.is_under_access_file()
+            && self.tenant_segment.is_none()
+            && self.rules.iter().all(|rule| rule.is_in_definition && !rule.shared)
+            && !self.may_be_read_whole()
+    }
+
+    fn may_be_read_whole(&self) -> bool {
+        let is_listed = |(_, param): (_, &Param)| param.shared_tables.iter().any(|name| name_key(name) == self.key);
+        self.has_unfiltered_section() || self.definition.filtering_claims().any(is_listed)
     }
 
     fn has_unfiltered_section(&self) -> bool {

@@ -419,3 +419,47 @@ def test_a_rule_holds_in_a_subquery_inside_an_outer_join(
     on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}members.{OWN}\nseats.shared = true\n{users}", query)
 
     assert rows(reportq.run("r", ACME))[:2] == [["1", "1"], ["2", ""]]
+
+
+@pytest.mark.parametrize("other", ["+7", "$7", "7e0"])
+def test_a_number_with_decoration_is_no_tenants_twin(reportq: Reportq, other: str) -> None:
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    reportq.write("notes.csv", f"tenant_id,note\n7,own\n8,other\n{other},foreign\n")
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.csv"')
+
+    assert 'Declare it as "text"' in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+@pytest.mark.parametrize("rule", [f"notes.{OWN}", ""])
+def test_a_tenants_accents_are_compared_as_they_are_stored(reportq: Reportq, rule: str) -> None:
+    reportq.write("access.toml", TEXT_CLAIM + rule)
+    reportq.write("notes.csv", "tenant_id,note\ncaf\u00e9,own\ncafe\u0301,foreign\n")
+    sql = "select note from notes" + ("" if rule else " where tenant_id = $tenant_id")
+    reportq.define("r", f'sql = "{sql}"\ntables.notes.path = "notes.csv"')
+
+    assert rows(reportq.run("r", "--claim=tenant_id=caf\u00e9")) == [["own"]]
+
+
+def test_a_float_cannot_tell_the_tenant(reportq: Reportq) -> None:
+    reportq.write("access.toml", f"{INTEGER_CLAIM}notes.{OWN}")
+    files = {"a": {"tenant_id": [BIG, BIG + 1]}, "b": {"tenant_id": [7.0, None]}}
+    for name, columns in files.items():
+        write_table(pa.table(columns), reportq.catalog / f"{name}.parquet")
+    table = 'sql = "from notes"\ntables.notes.path = "*.parquet"'
+
+    reportq.define("r", table)
+    assert "two large numbers may be one value" in reportq.refusal("r", f"--claim=tenant_id={BIG}")
+
+    reportq.define("r", f'{table}\ntables.notes.columns.tenant_id = "integer"')
+    assert rows(reportq.run("r", f"--claim=tenant_id={BIG}")) == [[str(BIG)]]
+
+
+@pytest.mark.parametrize("extension", ["csv", "parquet"])
+def test_the_tenants_column_cannot_come_twice(reportq: Reportq, extension: str) -> None:
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    reportq.write("notes.csv", "Tenant_ID,tenant_id,n\nacme,globex,1\n")
+    twice = pa.table({"Tenant_ID": ["acme"], "tenant_id": ["globex"]})
+    write_table(twice, reportq.catalog / "notes.parquet")
+    reportq.define("r", f'sql = "from notes"\ntables.notes.path = "notes.{extension}"')
+
+    assert "has two columns named `tenant_id`" in reportq.refusal("r", ACME)

@@ -336,6 +336,26 @@ def test_a_partition_in_a_tenants_schema_does_not_lose_its_parents_rule(
     assert "inherits from `public.own_calls`" in refusal(reportq, "acme")
 
 
+def test_in_does_not_match_keys_across_the_tenants_schemas(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql(
+        "create table public.own_bills (id int, tenant_id text);"
+        "create table public.own_items (bill_id int);"
+        "create table t_globex.own_items () inherits (public.own_items)"
+    )
+    rules = """
+    own_bills.where = "tenant_id = $tenant_id"
+    own_items = { column = "bill_id", in = "own_bills.id" }
+    """
+    reportq.write("access.toml", ACCESS + rules)
+    own = 'postgres = { secret = "main", schema = "t_{tenant_id}" }, query = "table notes"'
+    reportq.define("own", f"tables.t = {{ {own} }}")
+    define(reportq, 'postgres.secret = "main"', "table own_items")
+
+    assert "has no `in`" in refusal(reportq, "acme")
+
+
 def test_a_merge_table_needs_trust(reportq: Reportq, mariadb_server: MySql) -> None:
     mariadb_server.sql(
         "create table part (note text) engine = myisam;"

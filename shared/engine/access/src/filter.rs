@@ -3,11 +3,15 @@
 use reportq_catalog::{Definition, name_key, table::PostgresSource};
 use reportq_syntax::{Dialect, placeholder};
 use sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, JoinConstraint, JoinOperator, Query, Select,
-    SelectItem, SelectItemQualifiedWildcardKind, SetExpr, TableFactor, TableWithJoins, Value,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Select, SelectItem,
+    SelectItemQualifiedWildcardKind, SetExpr, TableFactor, Value,
 };
 
-use crate::{condition::column_name, quote::quote_name};
+use crate::{
+    condition::column_name,
+    joins::{factors, join_conditions},
+    quote::quote_name,
+};
 
 /// A cast to one of these makes no two tenants equal.
 const COLUMN_CASTS: [&str; 3] = ["text", "uuid", "varchar"];
@@ -27,6 +31,10 @@ pub(crate) struct Filter {
     /// The same as `test`, without any cast.
     plain_test: String,
     pub is_in_outer_join: bool,
+    /// For a filter in an `on`, the folded names or aliases of the tables that it can see.
+    pub in_reach: Option<Vec<String>>,
+    /// Its name in the query's result, where a `*` could have given that name to another table's column.
+    pub contested_name: Option<String>,
 }
 
 impl Filter {
@@ -42,9 +50,52 @@ impl Filter {
     /// The same filter, moved from a query's result to the column of its `from` that the result shows unchanged.
     pub fn moved_into(&self, query: &Query) -> Option<Self> {
         let (qualifier, column) = source_column(query, &self.column)?;
-        // The casts are our own SQL's, and the database may not know them.
-        Some(Self { qualifier, column, column_cast: None, test: self.plain_test.clone(), ..self.clone() })
+        let SetExpr::Select(select) = &*query.body else { return None };
+        let is_contested = is_contested(select, &self.column);
+        // Only a table's columns are known, so nothing shows that a subquery lacks the name.
+        let mut factors = select.from.iter().flat_map(factors);
+        if is_contested && !factors.all(|factor| matches!(factor, TableFactor::Table { .. })) {
+            return None;
+        }
+        Some(Self {
+            qualifier,
+            column,
+            // The casts are our own SQL's, and the database may not know them.
+            column_cast: None,
+            test: self.plain_test.clone(),
+            in_reach: None,
+            contested_name: is_contested.then(|| self.column.clone()),
+            ..self.clone()
+        })
     }
+
+    /// Whether it may be about a column of the table that the select calls by this folded name.
+    pub fn may_be_about(&self, called: &str) -> bool {
+        self.qualifier.as_ref().is_none_or(|name| name == called)
+            && self.in_reach.as_ref().is_none_or(|names| names.iter().any(|name| name == called))
+    }
+}
+
+/// Whether several of a select's tables could give its result a column of this name. Only the first would keep it.
+fn is_contested(select: &Select, name: &str) -> bool {
+    let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
+    let has_joins = select.from.iter().flat_map(factors).count() > 1;
+    let items = &select.projection;
+    let is_in_doubt = match items.iter().position(|item| expression_named(item, name).is_some()) {
+        Some(at) => items[..at].iter().any(is_wildcard),
+        None => items.iter().any(|item| matches!(item, SelectItem::Wildcard(_))),
+    };
+    has_joins && is_in_doubt
+}
+
+/// The expression of an item in a select's list, if the item has this name.
+fn expression_named<'a>(item: &'a SelectItem, name: &str) -> Option<&'a Expr> {
+    let (expr, own_name) = match item {
+        SelectItem::ExprWithAlias { expr, alias } => (expr, alias.value.clone()),
+        SelectItem::UnnamedExpr(expr) => (expr, column_reference(expr)?.1),
+        _ => return None,
+    };
+    (name_key(&own_name) == name_key(name)).then_some(expr)
 }
 
 /// The qualifier and name of the column that a query gives as `name`.
@@ -52,14 +103,10 @@ pub(crate) fn source_column(query: &Query, name: &str) -> Option<(Option<String>
     let SetExpr::Select(select) = &*query.body else { return None };
     let mut wildcards = Vec::new();
     for item in &select.projection {
+        if let Some(expr) = expression_named(item, name) {
+            return column_reference(expr);
+        }
         match item {
-            SelectItem::ExprWithAlias { expr, alias } if name_key(&alias.value) == name_key(name) => {
-                return column_reference(expr);
-            }
-            SelectItem::UnnamedExpr(expr) => match column_reference(expr) {
-                Some((qualifier, column)) if name_key(&column) == name_key(name) => return Some((qualifier, column)),
-                _ => {}
-            },
             SelectItem::Wildcard(_) => wildcards.push(None),
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _) => {
                 wildcards.push(Some(name_key(&table.0.last()?.as_ident()?.value)));
@@ -93,12 +140,12 @@ pub(crate) struct Arguments<'a> {
 impl Arguments<'_> {
     /// The filters that stand, joined by `and`, in a select's `where` or in any of its `on`s.
     pub fn filters(self, select: &Select) -> Vec<Filter> {
-        let mut conditions: Vec<_> = select.selection.iter().map(|condition| (condition, false)).collect();
-        select.from.iter().for_each(|tree| add_join_conditions(tree, &mut conditions));
-        let filters = conditions.into_iter().flat_map(|(condition, is_in_outer_join)| {
-            self.filters_in(condition).into_iter().map(move |filter| Filter { is_in_outer_join, ..filter })
-        });
-        filters.collect()
+        let mut filters: Vec<_> = select.selection.iter().flat_map(|condition| self.filters_in(condition)).collect();
+        for on in select.from.iter().flat_map(join_conditions) {
+            let in_on = |filter| Filter { is_in_outer_join: on.is_outer, in_reach: Some(on.tables.clone()), ..filter };
+            filters.extend(self.filters_in(on.condition).into_iter().map(in_on));
+        }
+        filters
     }
 
     fn filters_in(self, condition: &Expr) -> Vec<Filter> {
@@ -137,6 +184,8 @@ impl Arguments<'_> {
             test: test(value.to_string()),
             plain_test: test(format!("${name}")),
             is_in_outer_join: false,
+            in_reach: None,
+            contested_name: None,
         })
     }
 
@@ -169,25 +218,5 @@ fn without_cast<'a>(expr: &'a Expr, allowed: &[&str]) -> (&'a Expr, Option<Strin
             if allowed.contains(&kind.trim_end_matches("[]")) { (inner, Some(kind)) } else { (expr, None) }
         }
         _ => (expr, None),
-    }
-}
-
-/// Adds each `on`, and whether its join is an outer one.
-fn add_join_conditions<'a>(tree: &'a TableWithJoins, conditions: &mut Vec<(&'a Expr, bool)>) {
-    use JoinOperator::*;
-    for factor in [&tree.relation].into_iter().chain(tree.joins.iter().map(|join| &join.relation)) {
-        if let TableFactor::NestedJoin { table_with_joins, .. } = factor {
-            add_join_conditions(table_with_joins, conditions);
-        }
-    }
-    for join in &tree.joins {
-        if let Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on) | FullOuter(on)
-        | CrossJoin(on) | StraightJoin(on) | Semi(on) | LeftSemi(on) | RightSemi(on) | Anti(on) | LeftAnti(on)
-        | RightAnti(on) = &join.join_operator
-            && let JoinConstraint::On(condition) = on
-        {
-            let is_inner = matches!(join.join_operator, Join(_) | Inner(_) | CrossJoin(_) | StraightJoin(_));
-            conditions.push((condition, !is_inner));
-        }
     }
 }

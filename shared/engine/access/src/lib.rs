@@ -13,6 +13,7 @@ mod claims;
 mod condition;
 mod database;
 mod filter;
+mod joins;
 mod quote;
 mod reads;
 mod rules;
@@ -25,7 +26,7 @@ pub use condition::rule_mistakes;
 pub use database::{Restricted, Restriction};
 pub use quote::{quote_name, quote_path};
 pub use rules::{Explanation, PolicyQuestion};
-pub use scan::{ScanCondition, ScanRules, columns_for_rules, tables_for_rules};
+pub use scan::{ScanCondition, ScanRules, columns_for_rules, identifying_columns, tables_for_rules};
 pub use schema::{
     CalledBy, ForeignKey, Origin, Schema, StoredColumn, StoredFunction, StoredTable, TablePath, View, ViewMember,
     schema_of,

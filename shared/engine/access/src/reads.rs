@@ -11,6 +11,7 @@ use sqlparser::ast::{Ident, ObjectName, Query, Select, SetExpr, TableAlias, Tabl
 
 use crate::{
     filter::{Arguments, Filter},
+    joins,
     schema::{TablePath, last},
 };
 
@@ -158,11 +159,11 @@ impl Finder<'_> {
         let parts: Vec<_> = name.iter().flat_map(|name| &name.0).filter_map(|part| part.as_ident()).collect();
         let path: Vec<_> = parts.iter().map(|part| fold(self.dialect, part)).collect();
         let kind = self.with_query(&path).filter(|_| kind == ReadKind::Table).map_or(kind, ReadKind::With);
-        let called = name_key(alias.map_or(last(&path), |alias| &alias.name.value));
+        let called = joins::called(factor);
         // With column aliases, a name in a filter need not be that of the table's own column.
         let has_own_names = alias.is_none_or(|alias| alias.columns.is_empty());
         let may_be_its =
-            |filter: &&Filter| has_own_names && filter.qualifier.as_ref().is_none_or(|name| *name == called);
+            |filter: &&Filter| has_own_names && called.as_ref().is_some_and(|name| filter.may_be_about(name));
         let select = self.selects.last();
         let filters = select.iter().flat_map(|select| &select.filters).filter(may_be_its).cloned().collect();
         let is_alone = select.is_none_or(|select| !select.has_joins);

@@ -229,8 +229,7 @@ impl Rules<'_> {
     /// Whether a parent's rule holds for its partition or child table too.
     fn is_handed_down(&self, rule: &Rule, child: &StoredTable) -> bool {
         if self.is_in_another_tenants_schema(&child.path) {
-            // Keys may start again in each tenant's schema, so `in` would not keep the tenants apart there.
-            return rule.column.is_none() && self.definition.tells_the_tenant(rule);
+            return self.holds_across_schemas(rule);
         }
         // That a parent's rows are shared says nothing of a table that only inherits its columns.
         child.is_partition || !rule.shared

@@ -150,3 +150,22 @@ pub fn columns_for_rules(definition: &Definition, section: &Section, tables: &BT
     }
     columns
 }
+
+/// The folded names of a table's columns that a rule or a query's filter compares with a claim, or that `in` matches.
+pub fn identifying_columns(definition: &Definition, table: &str) -> BTreeSet<String> {
+    if !definition.is_restricted() {
+        return BTreeSet::new();
+    }
+    let mut columns: Vec<_> =
+        reads::filters_in_sql(definition, table).into_iter().map(|filter| filter.column).collect();
+    for rule in definition.rules() {
+        if name_key(&rule.table) == name_key(table) {
+            let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, &rule.table));
+            columns.extend(parsed.flat_map(|condition| condition.comparisons).map(|comparison| comparison.column));
+            columns.extend(rule.column.clone());
+        }
+        let in_this_table = rule.parent_key().filter(|(parent, _)| name_key(last(parent)) == name_key(table));
+        columns.extend(in_this_table.map(|(_, key)| key));
+    }
+    columns.iter().map(|column| name_key(column)).collect()
+}

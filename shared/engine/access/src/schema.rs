@@ -63,7 +63,7 @@ pub struct StoredColumn {
     pub is_hidden: bool,
     /// A null in it may stand for a value, since a whole file lacks the column or has merged cells in it.
     pub nulls_may_hide_values: bool,
-    /// The definition declares it as numbers, but its source has text in which `007` and `7` may be two values.
+    /// It is read as numbers, but its source has text in which `007` and `7` may be two values.
     pub merges_spellings: bool,
 }
 
@@ -182,11 +182,15 @@ impl StoredColumn {
             Family::Integer
         } else if starts_with_any(&["decimal", "numeric"]) && (!kind.contains(',') || kind.ends_with(",0)")) {
             Family::Decimal
-        } else if starts_with_any(&["boolean", "decimal", "double", "float", "real"]) {
+        } else if starts_with_any(&["boolean", "decimal"]) || self.is_float() {
             Family::Inexact
         } else {
             Family::Other
         }
+    }
+
+    pub(crate) fn is_float(&self) -> bool {
+        ["double", "float", "real"].iter().any(|start| self.kind.to_lowercase().starts_with(start))
     }
 }
 

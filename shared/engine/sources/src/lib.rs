@@ -5,6 +5,7 @@ mod aws;
 mod database;
 mod dynamodb;
 mod files;
+mod identifying;
 mod inline;
 mod mysql;
 mod postgres;

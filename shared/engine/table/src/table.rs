@@ -68,7 +68,7 @@ pub struct Column {
     pub is_sparse: bool,
     /// Its nulls may stand for values: a whole file or every object lacks it, or it may have numbers in merged cells.
     pub nulls_may_hide_values: bool,
-    /// It is declared as numbers, but is stored as text in which `007` and `7` may be two values.
+    /// It is read as numbers, but is stored as text in which `007` and `7` may be two values.
     pub merges_spellings: bool,
     /// The SQL cannot see it, since only other callers' rows have it.
     pub is_withheld: bool,

@@ -63,6 +63,11 @@ impl Rules<'_> {
                 ))
             }
             (None, Family::Inexact, ParamType::Text) => Err(inexact(column)),
+            (None, _, ParamType::Integer | ParamType::Decimal) if column.is_float() => Err(format!(
+                "`{}` is read as {}, in which two large numbers may be one value, so it cannot identify a row's \
+                 tenant. Declare it as \"integer\" or \"decimal\" in `columns`",
+                column.name, column.kind
+            )),
             (None | Some(Dialect::MySql), Family::Text, ParamType::Integer)
             | (Some(Dialect::MySql), Family::Decimal, ParamType::Text | ParamType::Integer)
                 if !is_plain =>

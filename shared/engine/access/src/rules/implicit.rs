@@ -13,11 +13,11 @@ use sqlparser::{
     tokenizer::{Token, Tokenizer},
 };
 
-use super::{Protection, Rules};
+use super::{Protection, Rules, shared::is_primary_key};
 use crate::{
     condition::Condition,
     filter::Filter,
-    reads::{Read, mistake},
+    reads::{Read, ReadKind, mistake},
     schema::StoredTable,
 };
 
@@ -121,7 +121,7 @@ impl Rules<'_> {
 
     /// The filters by this claim that every read of the table has.
     fn common_filters(&self, claim: &str, table: &StoredTable, place: &Mistake) -> Result<Vec<&Filter>, Mistake> {
-        let is_its = |filter: &&Filter| filter.claim == claim && table.spelling(&filter.column).is_some();
+        let is_its = |filter: &&Filter| filter.claim == claim && self.is_about(filter, table);
         let is_filtered = |read: &&Read| read.filters.iter().any(|filter| is_its(&filter));
         let own = self.reads.iter().filter(|read| self.is_read_of(read, table));
         if let Some(bare) = own.clone().find(|read| !is_filtered(read)) {
@@ -141,7 +141,26 @@ impl Rules<'_> {
         if common.iter().any(|filter| !filter.is_in_outer_join) {
             common.retain(|filter| !filter.is_in_outer_join);
         }
+        let is_by_key = |filter: &&Filter| is_primary_key(Some(table), &filter.column);
+        if self.definition.tenant_claim() == Some(claim)
+            && common.iter().all(is_by_key)
+            && let Some(found) = self.tenant_column_of(table)
+        {
+            return Err(self.filtered_by_key(table, &common[0].column, &found.column, &first.place));
+        }
         Ok(common)
+    }
+
+    /// Whether the table has the filter's column, and no other table of the query may give a column in its place.
+    fn is_about(&self, filter: &Filter, table: &StoredTable) -> bool {
+        let is_contested = filter.contested_name.as_ref().is_some_and(|name| {
+            let may_have_it = |read: &Read| match read.kind {
+                ReadKind::Table => self.schema.found(&read.name).is_some_and(|other| other.column(name).is_some()),
+                _ => true,
+            };
+            self.reads.iter().filter(|read| !self.is_read_of(read, table)).any(may_have_it)
+        });
+        table.spelling(&filter.column).is_some() && !is_contested
     }
 
     fn is_read_of(&self, read: &Read, table: &StoredTable) -> bool {

@@ -23,9 +23,10 @@ impl Rules<'_> {
         let mut other_schemas =
             below().filter_map(|path| schema_of(path)).filter(|name| Some(*name) != schema_of(&table.path));
         if other_schemas.any(|schema| self.may_be_another_tenants(schema))
-            && !rules.iter().any(|rule| self.definition.tells_the_tenant(rule))
+            && !rules.iter().any(|rule| self.holds_across_schemas(rule))
         {
-            let why = "has a partition or a child table in another tenant's schema, so it needs a rule by tenant";
+            let why = "has a partition or a child table in another tenant's schema, so it needs a rule that reads the \
+                       tenant's claim and has no `in`";
             return Err(mistake(place, why));
         }
         let is_lacking = |rule: &&Rule| !rule.shared && !rules.iter().any(|own| own.is_same_as(rule));

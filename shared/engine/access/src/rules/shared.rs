@@ -98,11 +98,7 @@ impl Rules<'_> {
 
     /// A column of this table that has the name of another table's tenant column, or of the tenant's claim.
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
-        let is_primary_key = |found: &TenantColumn| {
-            let key = self.schema.found(&found.table).and_then(|table| table.primary_key.as_deref());
-            // Files and Athena have no keys to ask about.
-            [key, Some("id")].into_iter().flatten().any(|key| name_key(key) == name_key(&found.column))
-        };
+        let is_key = |found: &TenantColumn| is_primary_key(self.schema.found(&found.table), &found.column);
         let name = self.definition.access_file().and_then(|file| file.tenant_name()).map(String::as_str);
         // An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
         let claim = self.definition.tenant_claim().and_then(|claim| claim.rsplit([':', '/', '.']).next());
@@ -111,7 +107,7 @@ impl Rules<'_> {
         self.tenant_columns()
             .into_iter()
             .chain(named_alike)
-            .find(|found| table.column(&found.column).is_some() && !is_primary_key(found))
+            .find(|found| table.column(&found.column).is_some() && !is_key(found))
     }
 
     /// The tables that must be described to learn whether their tenant column is their primary key.
@@ -171,4 +167,10 @@ impl Rules<'_> {
             None => self.definition.access_file()?.claim(name),
         }
     }
+}
+
+/// Files and Athena have no keys to ask about, so `id` always counts as one.
+pub(super) fn is_primary_key(table: Option<&StoredTable>, column: &str) -> bool {
+    let declared = table.and_then(|table| table.primary_key.as_deref());
+    [declared, Some("id")].into_iter().flatten().any(|key| name_key(key) == name_key(column))
 }

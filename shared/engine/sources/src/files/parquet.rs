@@ -25,6 +25,7 @@ use reportq_table::{Column, OpenTable, Opening, Part, Result, Scan, SourceError,
 
 use self::row_group::{Ranges, RowGroup, Supply, damaged};
 use super::find::File;
+use crate::identifying::IdentifyingColumns;
 
 const FOOTERS_AT_ONCE: usize = 16;
 
@@ -43,8 +44,11 @@ struct Footer {
 
 pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenTable> {
     let files: Vec<_> = stream::iter(files).map(Footer::read).buffered(FOOTERS_AT_ONCE).try_collect().await?;
+    let identifying = IdentifyingColumns::of(opening);
     let mut by_key = IndexMap::new();
     for footer in &files {
+        let written = footer.metadata.schema().fields().iter().map(|field| field.name());
+        identifying.check_named_once(&footer.file.name, written)?;
         footer.add_columns(&mut by_key, opening.run.timezone);
     }
     let mut columns: Vec<_> = by_key.into_values().collect();

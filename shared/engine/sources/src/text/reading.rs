@@ -20,7 +20,7 @@ pub(super) enum Reading {
     /// No row has a value, so the column takes whichever type the query needs.
     Empty,
     Text,
-    /// Declared as text, so not even its accents are touched.
+    /// Declared as text, or compared by an access rule, so not even its accents are touched.
     Verbatim,
     Boolean,
     Integer(DecimalMark),
@@ -76,6 +76,8 @@ pub(super) fn decide(
         None => choice.undeclared(),
     };
     let unordered = if reading == Reading::Text { choice.doubt_about_order() } else { None };
+    let reading =
+        if reading == Reading::Text && rules.identifying.includes(name) { Reading::Verbatim } else { reading };
     let column = Column {
         trouble: choice.trouble,
         remark: choice.remark,

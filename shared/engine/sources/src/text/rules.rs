@@ -10,6 +10,7 @@ use super::{
     date::{self, DateFormat, WrittenDate},
     grid::{Cell, Kind, line_ends},
 };
+use crate::identifying::IdentifyingColumns;
 
 const MARKERS: [&str; 5] = ["NA", "N/A", "NULL", "#N/A", "\\N"];
 
@@ -22,6 +23,7 @@ pub(crate) struct Rules {
     pub date_columns: Vec<String>,
     /// In order, for a file that has no header.
     pub declared_names: Vec<String>,
+    pub identifying: IdentifyingColumns,
     pub mark: Option<DecimalMark>,
     pub zone: Tz,
     /// Messages go to a caller who may see only some of the rows.
@@ -41,6 +43,7 @@ impl Rules {
                 .filter(|(_, kind)| matches!(kind, ColumnType::Date | ColumnType::Timestamp))
                 .map(|(written, _)| name::key(written))
                 .collect(),
+            identifying: IdentifyingColumns::of(opening),
             mark: table.spelling.decimal_mark,
             zone: run.timezone,
             hides_values: !is_check && run.definition.hides_source_details(),
