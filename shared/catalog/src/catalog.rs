@@ -4,11 +4,11 @@ use std::{
 };
 
 use crate::{
-    Brand, Definition, Destination, Destinations, Manifest, Mistake, Webhook, Words,
+    Brand, Definition, Destination, Destinations, Manifest, Mistake, ParamType, Webhook, Words,
     access::{AccessFile, TakenNames},
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
-    same_source,
+    name_key, same_source,
     schedule::ScheduleFile,
     stand_in, webhook,
 };
@@ -74,7 +74,7 @@ impl Catalog {
         catalog
     }
 
-    /// Tells each definition what it must know of the others, where tenants have sources of their own.
+    /// Tells each definition what it must know of the others, to keep the tenants apart.
     fn keep_tenants_apart(&mut self, manifest: &Manifest) {
         let is_broken = |path: &String| {
             self.reports.iter().any(|(name, parsed)| {
@@ -87,10 +87,11 @@ impl Catalog {
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
         let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some())
             || (self.access_file().is_some() && !patterns.is_empty());
-        if !has_databases && tables().all(|table| table.tenancy.is_none()) {
+        let tenant_parameters = self.tenant_parameters();
+        if !has_databases && tenant_parameters.is_empty() && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
-        let mut taken = TakenNames::new(has_databases);
+        let mut taken = TakenNames::new(has_databases, tenant_parameters);
         self.secret_names().for_each(|name| taken.add("secret", name));
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
         for text in broken {
@@ -105,6 +106,16 @@ impl Catalog {
         for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
             definition.catalog_names = taken.clone();
         }
+    }
+
+    /// Where the catalog names no tenant, any claim that limits rows may be the tenant's.
+    fn tenant_parameters(&self) -> BTreeMap<String, ParamType> {
+        let tenant = self.access_file().and_then(|file| file.claim(file.tenant_name()?));
+        let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
+        let declared = self.definitions().flat_map(|definition| definition.filtering_claims());
+        let all = declared.chain(in_file.iter().map(|(name, param)| (*name, param)));
+        let of_tenant = all.filter(|(_, param)| tenant.is_none() || param.claim.as_deref() == tenant);
+        of_tenant.map(|(name, param)| (name_key(name), param.kind)).collect()
     }
 
     /// Removes from each report the claims of `access.toml` that `needed` does not name. Finding those takes a SQL

@@ -68,7 +68,7 @@ pub struct Definition {
     pub(crate) access_file: Option<Arc<AccessFile>>,
     #[serde(skip)]
     pub(crate) claim_parameters: IndexMap<String, String>,
-    /// The secrets, databases, schemas and paths that the whole catalog names.
+    /// The secrets, databases, schemas, paths and tenants' parameters that the whole catalog names.
     #[serde(skip)]
     pub catalog_names: Arc<TakenNames>,
     /// Labels, formats and totals for the result's columns.

@@ -97,9 +97,13 @@ impl NamedSource<'_> {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
-        let is_shared = !self.rules.is_empty() && self.rules.iter().all(|rule| rule.shared);
-        if is_shared && other.is_left_to_its_definition() && self.key != other.key && self.may_overlap(other) {
-            return Some("which is not shared. Fix the path, or use one table name for it".to_owned());
+        let is_only_here = |rule: &&Rule| !rule.is_in_definition && !other.rules.iter().any(|own| own.is_same_as(rule));
+        if self.rules.iter().any(is_only_here)
+            && other.is_left_to_its_definition()
+            && self.key != other.key
+            && self.may_overlap(other)
+        {
+            return Some("which has another rule or filter. Fix the path, or use one table name for it".to_owned());
         }
         let rule = self.escapes(other)?;
         let mut why =

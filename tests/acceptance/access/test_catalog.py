@@ -268,8 +268,9 @@ def test_inline_rows_need_no_rule_and_a_remote_service_needs_a_claim(reportq: Re
     data = reportq.write("rows.json", '{"invoices": [{"tenant_id": "globex"}]}')
     assert rows(reportq.run("r", "--data", str(data))) == [["globex"]]
 
-    reportq.define("r", 'remote.url = "http://127.0.0.1:9/none"')
-    assert "no access rule can filter a `[remote]`" in mistakes(reportq)
+    for other_claim in ("", 'params.email = { type = "text", claim = "email" }'):
+        reportq.define("r", f'remote.url = "http://127.0.0.1:9/none"\n{other_claim}')
+        assert "no access rule can filter a `[remote]`" in mistakes(reportq)
 
 
 def test_check_finds_a_missing_rule_without_the_database(reportq: Reportq) -> None:

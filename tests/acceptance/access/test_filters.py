@@ -22,6 +22,7 @@ def _tables(postgres: Postgres) -> None:
         "create table tiers as select 'basic' as tier;"
         "create table refunds (id int, shop int, note text);"
         "insert into refunds values (1, 7, 'own'), (7, 8, 'foreign');"
+        'create table returns as select id as "Id", note from refunds;'
         "create table fees as select id, shop as tenant_id, note from refunds"
     )
 
@@ -49,6 +50,32 @@ def test_an_on_does_not_filter_a_table_that_it_cannot_see(
     assert "`refunds` has no access rule" in reportq.refusal("r", SHOP)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select note from shops, returns where id = $tenant_id",
+        "select note from shops, (refunds cross join tiers) j(other) where id = $tenant_id",
+        'select note from shops \\"R\\", refunds r where \\"R\\".id = $tenant_id',
+    ],
+)
+def test_a_where_does_not_filter_a_column_that_it_does_not_name(
+    reportq: Reportq, query: str
+) -> None:
+    define(reportq, query)
+
+    assert "has no access rule" in reportq.refusal("r", SHOP)
+
+
+def test_a_where_does_not_filter_the_other_side_of_a_semi_join(reportq: Reportq) -> None:
+    reportq.write("shops.csv", "id\n7\n")
+    reportq.write("refunds.csv", "id,note\n7,foreign\n")
+    sql = "select id from shops semi join refunds on note = 'foreign' where id = $tenant_id"
+    tables = 'tables = { shops.path = "shops.csv", refunds.path = "refunds.csv" }'
+    reportq.define("r", f'sql = "{sql}"\n{tables}')
+
+    assert "`refunds` has no access rule" in reportq.refusal("r", SHOP)
+
+
 def test_an_on_filters_the_tables_before_it(reportq: Reportq) -> None:
     define(reportq, "select note from refunds cross join shops join tiers on shop = $tenant_id")
 
@@ -60,6 +87,7 @@ def test_an_on_filters_the_tables_before_it(reportq: Reportq) -> None:
     [
         "select * from shops, refunds",
         "select shops.*, refunds.id, note from shops, refunds",
+        "select s.id::int, refunds.* from shops s, refunds",
         "select * from (select 7 as id) s, refunds",
         "with s as (select 7 as id) select * from s, refunds",
     ],
@@ -92,7 +120,10 @@ def test_a_filter_by_the_key_is_no_rule_beside_the_tenants_column(reportq: Repor
 
 
 @pytest.mark.parametrize("rule", ["", 'access.tables.refunds.where = "shop = $shop"'])
-def test_a_filtered_file_cannot_be_shared_under_another_name(reportq: Reportq, rule: str) -> None:
+@pytest.mark.parametrize("name", ["tiers", "shops"])
+def test_a_filtered_file_cannot_take_another_names_rule(
+    reportq: Reportq, rule: str, name: str
+) -> None:
     reportq.write("refunds.csv", "shop,note\n7,own\n8,foreign\n")
     own = f"""
     sql = "from refunds where shop = $shop"
@@ -101,6 +132,6 @@ def test_a_filtered_file_cannot_be_shared_under_another_name(reportq: Reportq, r
     {rule}
     """
     reportq.define("own", own)
-    reportq.define("r", 'sql = "from tiers"\ntables.tiers.path = "refunds.csv"')
+    reportq.define("r", f'sql = "from {name}"\ntables.{name}.path = "refunds.csv"')
 
-    assert "which is not shared" in reportq.refusal("r", SHOP)
+    assert "which has another rule or filter" in reportq.refusal("r", SHOP)

@@ -241,13 +241,48 @@ def test_a_key_with_zeros_cannot_be_declared_as_a_number(
     assert 'Declare it as "text"' in reportq.refusal("r", ACME)
 
 
-def test_a_list_of_tenants_cannot_merge_two(reportq: Reportq) -> None:
-    reportq.write("access.toml", f'{TEXT_CLAIM}tenants.where = "id = $tenant_id"')
+@pytest.mark.parametrize("rule", ['tenants.where = "id = $tenant_id"', ""])
+def test_a_list_of_tenants_cannot_merge_two(reportq: Reportq, rule: str) -> None:
+    reportq.write("access.toml", TEXT_CLAIM + rule)
     reportq.write("tenants.csv", "id,email\n7,a@example.com\n007,b@example.com\n")
     table = 'tables.tenants = { path = "tenants.csv", columns.id = "integer" }'
     reportq.define("r", f'all_rows = true\nsql = "select id as tenant_id from tenants"\n{table}')
 
     assert "has tenants that cannot be told apart" in reportq.refusal("r")
+
+
+@pytest.mark.parametrize(
+    ("kind", "ids", "keys"),
+    [
+        ("text", ("7", "+7"), ""),
+        ("text", ("1.1", "1.10"), ""),
+        ("text", ("true", "TRUE"), ""),
+        ("integer", (BIG, BIG + 1), ', columns.id = "float"'),
+    ],
+)
+def test_a_list_cannot_merge_tenants_without_access_toml(
+    reportq: Reportq, kind: str, ids: tuple[object, object], keys: str
+) -> None:
+    reportq.define(
+        "each", f'sql = "select $org"\nparams.org = {{ type = "{kind}", claim = "org" }}'
+    )
+    reportq.write("tenants.csv", "id,n\n" + "".join(f"{each},1\n" for each in ids))
+    table = f'tables.tenants = {{ path = "tenants.csv"{keys} }}'
+    reportq.define("r", f'sql = "select id::text as org from tenants"\n{table}')
+
+    assert "has tenants that cannot be told apart" in reportq.refusal("r")
+
+
+def test_a_list_of_tenants_is_read_as_it_is_written(reportq: Reportq) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    sql = "select code as tenant_id from (select id as code from tenants) t"
+    reportq.define("r", f'all_rows = true\nsql = "{sql}"\ntables.tenants.path = "tenants.csv"')
+
+    reportq.write("tenants.csv", "id,n\ncaf\u00e9,1\ncafe\u0301,2\n")
+    assert rows(reportq.run("r")) == [["caf\u00e9"], ["cafe\u0301"]]
+
+    reportq.write("tenants.csv", "ID,id,n\nacme,globex,1\n")
+    assert "has two columns named `id`" in reportq.refusal("r")
 
 
 def test_a_definition_cannot_give_the_claim_another_type(reportq: Reportq) -> None:
@@ -421,7 +456,7 @@ def test_a_rule_holds_in_a_subquery_inside_an_outer_join(
     assert rows(reportq.run("r", ACME))[:2] == [["1", "1"], ["2", ""]]
 
 
-@pytest.mark.parametrize("other", ["+7", "$7", "7e0"])
+@pytest.mark.parametrize("other", ["+7", "$7", "7e0", '" 7"', "(7)", "1'000"])
 def test_a_number_with_decoration_is_no_tenants_twin(reportq: Reportq, other: str) -> None:
     reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
     reportq.write("notes.csv", f"tenant_id,note\n7,own\n8,other\n{other},foreign\n")

@@ -1,11 +1,14 @@
 //! Under `db-{tenant_id}`, the tenant `main` must not reach the secret `db-main`. Nor may the tenant `a-replica` reach
 //! the secret that `db-{tenant_id}-replica` names for the tenant `a`. The same goes for databases, schemas and folders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::paths::{is_glob, plain_segments};
+use crate::{
+    ParamType,
+    paths::{is_glob, plain_segments},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Namespace {
@@ -37,11 +40,13 @@ pub struct TakenNames {
     names: BTreeSet<(Namespace, String)>,
     /// Some report of the catalog reads a database or schema that each tenant has to itself.
     pub has_per_tenant_databases: bool,
+    /// The folded names by which a column in the list of a `for_each` could set the tenant, with that claim's type.
+    pub tenant_parameters: BTreeMap<String, ParamType>,
 }
 
 impl TakenNames {
-    pub(crate) fn new(has_per_tenant_databases: bool) -> Self {
-        Self { names: BTreeSet::new(), has_per_tenant_databases }
+    pub(crate) fn new(has_per_tenant_databases: bool, tenant_parameters: BTreeMap<String, ParamType>) -> Self {
+        Self { names: BTreeSet::new(), has_per_tenant_databases, tenant_parameters }
     }
 
     /// `key` is that of a table's source, such as `secret` or `schema`.

@@ -185,10 +185,12 @@ impl Definition {
             let why = "`require` names no claim or scope, so every caller would get all rows";
             faults.push(Fault::at(&["all_rows"], why));
         }
-        let is_told_the_caller = self.filtering_claims().next().is_some();
+        let tenant = self.tenant_claim();
+        let is_told_the_caller =
+            self.filtering_claims().any(|(_, param)| tenant.is_none() || param.claim.as_deref() == tenant);
         if self.remote.is_some() && self.is_restricted() && !is_told_the_caller {
-            let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter with \
-                       `claim`, which the service is sent and must filter by, or set `all_rows = true`";
+            let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter from the \
+                       tenant's claim, which the service is sent and must filter by, or set `all_rows = true`";
             faults.push(Fault::at(&["remote"], why));
         }
         faults

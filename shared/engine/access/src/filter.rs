@@ -1,15 +1,17 @@
 //! The plain comparisons with a claim that give a table its rule, where the catalog has none for it.
 
+use std::ops::ControlFlow;
+
 use reportq_catalog::{Definition, name_key, table::PostgresSource};
 use reportq_syntax::{Dialect, placeholder};
 use sqlparser::ast::{
     BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Select, SelectItem,
-    SelectItemQualifiedWildcardKind, SetExpr, TableFactor, Value,
+    SelectItemQualifiedWildcardKind, SetExpr, TableFactor, Value, visit_expressions,
 };
 
 use crate::{
     condition::column_name,
-    joins::{factors, join_conditions},
+    joins::{factors, join_conditions, tables_in_reach},
     quote::quote_name,
 };
 
@@ -31,8 +33,10 @@ pub(crate) struct Filter {
     /// The same as `test`, without any cast.
     plain_test: String,
     pub is_in_outer_join: bool,
-    /// For a filter in an `on`, the folded names or aliases of the tables that it can see.
-    pub in_reach: Option<Vec<String>>,
+    /// The folded names or aliases of the select's tables that it can see.
+    in_reach: Vec<String>,
+    /// PostgreSQL tells `"Id"` from `id`.
+    pub is_case_sensitive: bool,
     /// Its name in the query's result, where a `*` could have given that name to another table's column.
     pub contested_name: Option<String>,
 }
@@ -48,10 +52,15 @@ impl Filter {
     }
 
     /// The same filter, moved from a query's result to the column of its `from` that the result shows unchanged.
-    pub fn moved_into(&self, query: &Query) -> Option<Self> {
+    pub fn moved_into(&self, query: &Query, dialect: Option<Dialect>) -> Option<Self> {
         let (qualifier, column) = source_column(query, &self.column)?;
         let SetExpr::Select(select) = &*query.body else { return None };
-        let is_contested = is_contested(select, &self.column);
+        let named_at = select.projection.iter().position(|item| expression_named(item, &self.column).is_some());
+        let before = &select.projection[..named_at.unwrap_or(select.projection.len())];
+        if before.iter().any(|item| may_take_name(item, &self.column)) {
+            return None;
+        }
+        let is_contested = is_contested(select, named_at);
         // Only a table's columns are known, so nothing shows that a subquery lacks the name.
         let mut factors = select.from.iter().flat_map(factors);
         if is_contested && !factors.all(|factor| matches!(factor, TableFactor::Table { .. })) {
@@ -63,25 +72,33 @@ impl Filter {
             // The casts are our own SQL's, and the database may not know them.
             column_cast: None,
             test: self.plain_test.clone(),
-            in_reach: None,
+            in_reach: tables_in_reach(select),
+            is_case_sensitive: named_at.is_some() && dialect == Some(Dialect::Postgres),
             contested_name: is_contested.then(|| self.column.clone()),
             ..self.clone()
         })
     }
 
-    /// Whether it may be about a column of the table that the select calls by this folded name.
+    /// Whether it may be about a column of the table that the select calls by this folded name. Two tables
+    /// whose names fold alike cannot be told apart here, so it is about neither.
     pub fn may_be_about(&self, called: &str) -> bool {
         self.qualifier.as_ref().is_none_or(|name| name == called)
-            && self.in_reach.as_ref().is_none_or(|names| names.iter().any(|name| name == called))
+            && self.in_reach.iter().filter(|name| *name == called).count() == 1
     }
 }
 
-/// Whether several of a select's tables could give its result a column of this name. Only the first would keep it.
-fn is_contested(select: &Select, name: &str) -> bool {
+/// A database names an expression without an alias itself. It may take the name of a column in it, as for `id::int`.
+fn may_take_name(item: &SelectItem, name: &str) -> bool {
+    matches!(item, SelectItem::UnnamedExpr(expr) if columns_in(expr).contains(&name_key(name)))
+}
+
+/// Whether several of a select's tables could give its result a column of one name, which only the first would keep.
+/// `named_at` is the first item of the select's list that has this name.
+fn is_contested(select: &Select, named_at: Option<usize>) -> bool {
     let is_wildcard = |item: &SelectItem| matches!(item, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..));
     let has_joins = select.from.iter().flat_map(factors).count() > 1;
     let items = &select.projection;
-    let is_in_doubt = match items.iter().position(|item| expression_named(item, name).is_some()) {
+    let is_in_doubt = match named_at {
         Some(at) => items[..at].iter().any(is_wildcard),
         None => items.iter().any(|item| matches!(item, SelectItem::Wildcard(_))),
     };
@@ -118,6 +135,16 @@ pub(crate) fn source_column(query: &Query, name: &str) -> Option<(Option<String>
     Some((qualifier.clone(), name.to_owned()))
 }
 
+/// The folded names of the columns in an expression.
+pub(crate) fn columns_in(expr: &Expr) -> Vec<String> {
+    let mut columns = Vec::new();
+    let _ = visit_expressions(expr, |part| {
+        columns.extend(column_reference(part).map(|(_, column)| name_key(&column)));
+        ControlFlow::<()>::Continue(())
+    });
+    columns
+}
+
 fn column_reference(expr: &Expr) -> Option<(Option<String>, String)> {
     match expr {
         Expr::Nested(inner) => column_reference(inner),
@@ -140,9 +167,11 @@ pub(crate) struct Arguments<'a> {
 impl Arguments<'_> {
     /// The filters that stand, joined by `and`, in a select's `where` or in any of its `on`s.
     pub fn filters(self, select: &Select) -> Vec<Filter> {
-        let mut filters: Vec<_> = select.selection.iter().flat_map(|condition| self.filters_in(condition)).collect();
+        let in_where = select.selection.iter().flat_map(|condition| self.filters_in(condition));
+        let mut filters: Vec<_> =
+            in_where.map(|filter| Filter { in_reach: tables_in_reach(select), ..filter }).collect();
         for on in select.from.iter().flat_map(join_conditions) {
-            let in_on = |filter| Filter { is_in_outer_join: on.is_outer, in_reach: Some(on.tables.clone()), ..filter };
+            let in_on = |filter| Filter { is_in_outer_join: on.is_outer, in_reach: on.tables.clone(), ..filter };
             filters.extend(self.filters_in(on.condition).into_iter().map(in_on));
         }
         filters
@@ -184,7 +213,8 @@ impl Arguments<'_> {
             test: test(value.to_string()),
             plain_test: test(format!("${name}")),
             is_in_outer_join: false,
-            in_reach: None,
+            in_reach: Vec::new(),
+            is_case_sensitive: self.postgres.is_some(),
             contested_name: None,
         })
     }

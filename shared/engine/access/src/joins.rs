@@ -1,7 +1,7 @@
 //! The tables and the conditions in a select's `from`.
 
 use reportq_catalog::name_key;
-use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, TableFactor, TableWithJoins};
+use sqlparser::ast::{Expr, JoinConstraint, JoinOperator, Select, TableFactor, TableWithJoins};
 
 /// The `on` of one join.
 pub(crate) struct JoinCondition<'a> {
@@ -26,15 +26,38 @@ pub(crate) fn join_conditions(tree: &TableWithJoins) -> Vec<JoinCondition<'_>> {
             && let JoinConstraint::On(condition) = on
         {
             let is_inner = matches!(join.join_operator, Join(_) | Inner(_) | CrossJoin(_) | StraightJoin(_));
-            let joined = outermost_factors(tree).take(at + 2).flat_map(without_brackets);
-            conditions.push(JoinCondition {
-                condition,
-                is_outer: !is_inner,
-                tables: joined.filter_map(called).collect(),
-            });
+            let tables = [seen_after(tree, at), names_of(&join.relation)].concat();
+            conditions.push(JoinCondition { condition, is_outer: !is_inner, tables });
         }
     }
     conditions
+}
+
+/// The folded names or aliases of the tables that a select's `where` and its list can see.
+pub(crate) fn tables_in_reach(select: &Select) -> Vec<String> {
+    select.from.iter().flat_map(|tree| seen_after(tree, tree.joins.len())).collect()
+}
+
+/// The tables whose columns are left after this many joins. A semi or an anti join keeps only one side's.
+fn seen_after(tree: &TableWithJoins, joins: usize) -> Vec<String> {
+    use JoinOperator::*;
+    let mut names = names_of(&tree.relation);
+    for join in &tree.joins[..joins] {
+        match join.join_operator {
+            Semi(_) | LeftSemi(_) | Anti(_) | LeftAnti(_) => {}
+            RightSemi(_) | RightAnti(_) => names = names_of(&join.relation),
+            _ => names.extend(names_of(&join.relation)),
+        }
+    }
+    names
+}
+
+/// An alias after brackets hides the tables inside, and may rename their columns.
+fn names_of(factor: &TableFactor) -> Vec<String> {
+    match factor {
+        TableFactor::NestedJoin { table_with_joins: tree, alias: None } => seen_after(tree, tree.joins.len()),
+        _ => called(factor).into_iter().collect(),
+    }
 }
 
 /// Each table, function or subquery that is joined, with those inside brackets.

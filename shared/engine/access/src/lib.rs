@@ -13,6 +13,7 @@ mod claims;
 mod condition;
 mod database;
 mod filter;
+mod identifying;
 mod joins;
 mod quote;
 mod reads;
@@ -24,9 +25,10 @@ mod suggest;
 pub use claims::needed_claims;
 pub use condition::rule_mistakes;
 pub use database::{Restricted, Restriction};
+pub use identifying::identifying_columns;
 pub use quote::{quote_name, quote_path};
 pub use rules::{Explanation, PolicyQuestion};
-pub use scan::{ScanCondition, ScanRules, columns_for_rules, identifying_columns, tables_for_rules};
+pub use scan::{ScanCondition, ScanRules, columns_for_rules, tables_for_rules};
 pub use schema::{
     CalledBy, ForeignKey, Origin, Schema, StoredColumn, StoredFunction, StoredTable, TablePath, View, ViewMember,
     schema_of,

@@ -59,7 +59,9 @@ pub(crate) fn of_query(definition: &Definition, name: &str, query: &DatabaseQuer
     let Table { source, .. } = &definition.tables[name];
     let postgres = if let Source::Postgres(source) = source { Some(source) } else { None };
     let start = definition.locate_in_sql(&["tables", name, "query"], 1, "");
-    let outer = filters_in_sql(definition, name).into_iter().filter_map(|filter| filter.moved_into(&query.tree));
+    let outer = filters_in_sql(definition, name)
+        .into_iter()
+        .filter_map(|filter| filter.moved_into(&query.tree, Dialect::of(source)));
     find(&query.tree, Dialect::of(source), Arguments { definition, postgres }, start, outer.collect())
 }
 

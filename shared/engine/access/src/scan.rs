@@ -7,6 +7,7 @@ use sqlparser::ast::Expr;
 
 use crate::{
     condition::Condition,
+    identifying,
     reads::{self, ReadKind, mistake},
     rules::{Explanation, RowFilter, Rules},
     schema::{Schema, StoredColumn, StoredTable, last},
@@ -43,7 +44,7 @@ impl ScanRules {
         columns: impl Iterator<Item = (&'a String, Vec<StoredColumn>)>,
     ) -> Result<Self, Vec<Mistake>> {
         let unrestricted = Self { by_table: None, explanations: Vec::new() };
-        if !definition.is_restricted() && definition.access_file().is_none() {
+        if !definition.is_restricted() && definition.catalog_names.tenant_parameters.is_empty() {
             return Ok(unrestricted);
         }
         let mut schema = Schema::default();
@@ -64,10 +65,10 @@ impl ScanRules {
         };
         // The SQL itself reports a table that does not exist.
         let of_tables = reads.iter().filter(|read| read.kind == ReadKind::Table);
-        let mut tables = of_tables.filter_map(|read| Some((read, schema.found(&[last(&read.name).to_owned()])?)));
+        let tables = of_tables.filter_map(|read| Some((read, schema.found(&[last(&read.name).to_owned()])?)));
+        identifying::check_tenants_stay_apart(definition, tables.clone()).map_err(|mistake| vec![mistake])?;
         if !definition.is_restricted() {
-            let checked = tables.try_for_each(|(read, table)| rules.check_tenants_stay_apart(table, &read.place));
-            return checked.map(|()| unrestricted).map_err(|mistake| vec![mistake]);
+            return Ok(unrestricted);
         }
 
         let mut by_table = BTreeMap::new();
@@ -149,23 +150,4 @@ pub fn columns_for_rules(definition: &Definition, section: &Section, tables: &BT
         columns.extend(rule.parent_key().map(|(_, key)| name_key(&key)));
     }
     columns
-}
-
-/// The folded names of a table's columns that a rule or a query's filter compares with a claim, or that `in` matches.
-pub fn identifying_columns(definition: &Definition, table: &str) -> BTreeSet<String> {
-    if !definition.is_restricted() {
-        return BTreeSet::new();
-    }
-    let mut columns: Vec<_> =
-        reads::filters_in_sql(definition, table).into_iter().map(|filter| filter.column).collect();
-    for rule in definition.rules() {
-        if name_key(&rule.table) == name_key(table) {
-            let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, &rule.table));
-            columns.extend(parsed.flat_map(|condition| condition.comparisons).map(|comparison| comparison.column));
-            columns.extend(rule.column.clone());
-        }
-        let in_this_table = rule.parent_key().filter(|(parent, _)| name_key(last(parent)) == name_key(table));
-        columns.extend(in_this_table.map(|(_, key)| key));
-    }
-    columns.iter().map(|column| name_key(column)).collect()
 }

@@ -101,7 +101,9 @@ pub(super) fn read(
         cells.iter().filter(|(_, cell)| matches!(&cell.0, Literal::Number(digits) if digits.contains('.')));
     let inexact = with_fraction.filter(|(name, _)| sets_a_text_claim(catalog, schedule, name));
     faults.extend(inexact.map(|(name, _)| {
-        let why = format!("the column `{name}` is read as numbers, in which 1.1 and 1.10 are one tenant; make it text");
+        let why = format!(
+            "the column `{name}` is read as numbers, in which 1.1 and 1.10 are one tenant; make it text in its source"
+        );
         InvalidField::new("for_each", why)
     }));
     if faults.is_empty() {

@@ -62,12 +62,7 @@ impl Rules<'_> {
                     column.name
                 ))
             }
-            (None, Family::Inexact, ParamType::Text) => Err(inexact(column)),
-            (None, _, ParamType::Integer | ParamType::Decimal) if column.is_float() => Err(format!(
-                "`{}` is read as {}, in which two large numbers may be one value, so it cannot identify a row's \
-                 tenant. Declare it as \"integer\" or \"decimal\" in `columns`",
-                column.name, column.kind
-            )),
+            (None, Family::Inexact, kind) => check_file_column(column, kind),
             (None | Some(Dialect::MySql), Family::Text, ParamType::Integer)
             | (Some(Dialect::MySql), Family::Decimal, ParamType::Text | ParamType::Integer)
                 if !is_plain =>
@@ -104,7 +99,20 @@ impl Rules<'_> {
     }
 }
 
-pub(super) fn inexact(column: &StoredColumn) -> String {
+/// Refuses a file's column that is read so that two values of a claim of this type may become one.
+pub(crate) fn check_file_column(column: &StoredColumn, claim: ParamType) -> Result<(), String> {
+    match claim {
+        ParamType::Text if column.family() == Family::Inexact => Err(inexact(column)),
+        ParamType::Integer | ParamType::Decimal if column.is_float() => Err(format!(
+            "`{}` is read as {}, in which two large numbers may be one value, so it cannot identify a row's tenant. \
+             Declare it as \"integer\" or \"decimal\" in `columns`",
+            column.name, column.kind
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn inexact(column: &StoredColumn) -> String {
     format!(
         "`{}` is read as {}, in which two spellings may be one value, so it cannot identify a row's tenant. Declare it \
          as \"text\" in a file's `columns`, or use another column",

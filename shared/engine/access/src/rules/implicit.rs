@@ -160,7 +160,8 @@ impl Rules<'_> {
             };
             self.reads.iter().filter(|read| !self.is_read_of(read, table)).any(may_have_it)
         });
-        table.spelling(&filter.column).is_some() && !is_contested
+        let spelling = table.spelling(&filter.column);
+        spelling.is_some_and(|own| own == filter.column || !filter.is_case_sensitive) && !is_contested
     }
 
     fn is_read_of(&self, read: &Read, table: &StoredTable) -> bool {

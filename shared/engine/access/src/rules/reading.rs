@@ -2,16 +2,15 @@
 //! that a rule such as `tenant_id = $tenant_id or tenant_id is null` shows to everyone.
 
 use reportq_catalog::{
-    Mistake, ParamType,
+    ParamType,
     access::may_be_same_name,
     name_key,
     table::{Source, Table},
 };
 
-use super::{Rules, exact::inexact};
+use super::Rules;
 use crate::{
     condition::{Comparison, Condition},
-    reads::mistake,
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -38,17 +37,6 @@ impl Rules<'_> {
             }
         }
         Ok(())
-    }
-
-    /// No rule applies in a report with `all_rows`, but as the list of a `for_each` it gives each row's tenant.
-    pub fn check_tenants_stay_apart(&self, table: &StoredTable, place: &Mistake) -> Result<(), Mistake> {
-        let mut merging = table.columns.iter().filter(|column| column.merges_spellings);
-        match merging.find(|column| self.is_tenant_column(table, column)) {
-            Some(column) if self.tenant_type() == Some(ParamType::Text) => {
-                Err(mistake(place, format!("has tenants that cannot be told apart: {}", inexact(column))))
-            }
-            _ => Ok(()),
-        }
     }
 
     fn tenant_type(&self) -> Option<ParamType> {

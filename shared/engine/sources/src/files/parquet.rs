@@ -49,6 +49,7 @@ pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenT
     for footer in &files {
         let written = footer.metadata.schema().fields().iter().map(|field| field.name());
         identifying.check_named_once(&footer.file.name, written)?;
+        identifying.check_named_once(&footer.file.name, footer.folders.iter().map(|(name, _)| name))?;
         footer.add_columns(&mut by_key, opening.run.timezone);
     }
     let mut columns: Vec<_> = by_key.into_values().collect();

@@ -125,7 +125,8 @@ pub(super) struct Numbers {
     /// How many have five whole digits, as a spreadsheet's days from 1982 to 2064 do.
     pub serials: usize,
     pub codes: usize,
-    has_plus: bool,
+    /// One is like `007`, `+7`, `$7` or `1,000`. As a key, that may not be the same as its plain digits.
+    pub has_other_spelling: bool,
     pub spaced: usize,
     /// How many are like `2e3`.
     pub bare_exponents: usize,
@@ -141,11 +142,6 @@ pub(super) struct Numbers {
 impl Numbers {
     pub fn fit(&self, mark: DecimalMark) -> &Fit {
         if mark == DecimalMark::Point { &self.with_point } else { &self.with_comma }
-    }
-
-    /// Whether one is like `007`, `+7`, `$7` or `7e0`, which as a key may not be the same as `7`.
-    pub fn may_be_keys_of_their_own(&self) -> bool {
-        self.codes + self.bare_exponents > 0 || self.has_plus || !self.currencies.is_empty()
     }
 
     /// Then, as text, they sort as their values do.
@@ -224,7 +220,8 @@ impl Numbers {
         let Some(either) = point.as_ref().or(comma.as_ref()) else { return false };
         self.count(seen);
         self.codes += usize::from(either.is_code);
-        self.has_plus |= text.contains('+') && seen.cell.kind != Kind::Number;
+        let is_only_digits = text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
+        self.has_other_spelling |= either.is_code || !(is_only_digits || seen.cell.kind == Kind::Number);
         self.spaced += usize::from(either.is_spaced);
         self.bare_exponents += usize::from(either.bare_exponent.is_some());
         self.has_bare_capital |= either.bare_exponent == Some('E');
@@ -265,7 +262,7 @@ impl Numbers {
         self.plain_points.merge(later.plain_points);
         self.serials += later.serials;
         self.codes += later.codes;
-        self.has_plus |= later.has_plus;
+        self.has_other_spelling |= later.has_other_spelling;
         self.spaced += later.spaced;
         self.bare_exponents += later.bare_exponents;
         self.has_bare_capital |= later.has_bare_capital;

@@ -172,7 +172,7 @@ impl Survey {
             }
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
-            column.merges_spellings = column.data_type.is_numeric() && evidence.numbers.may_be_keys_of_their_own();
+            column.merges_spellings = column.data_type.is_numeric() && evidence.numbers.has_other_spelling;
             column.nulls_may_hide_values =
                 lacking.is_some() || (self.has_tall_merges && evidence.numbers.all.count > 0);
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
