@@ -112,9 +112,12 @@ impl Catalog {
     fn tenant_parameters(&self) -> BTreeMap<String, ParamType> {
         let tenant = self.access_file().and_then(|file| file.claim(file.tenant_name()?));
         let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
-        let declared = self.definitions().flat_map(|definition| definition.filtering_claims());
+        let declared = self.definitions().flat_map(|definition| &definition.params);
         let all = declared.chain(in_file.iter().map(|(name, param)| (*name, param)));
-        let of_tenant = all.filter(|(_, param)| tenant.is_none() || param.claim.as_deref() == tenant);
+        let of_tenant = all.filter(|(_, param)| match tenant {
+            Some(_) => param.claim.as_deref() == tenant,
+            None => param.claim.is_some() && param.filters,
+        });
         of_tenant.map(|(name, param)| (name_key(name), param.kind)).collect()
     }
 

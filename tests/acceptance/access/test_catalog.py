@@ -144,6 +144,14 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
         ("", "add a [tables.invoices] section"),
         ("tables.invoices.inline = true", "the caller could choose any"),
         *[
+            (f'[tables.invoices]\n{keys}\nquery = "select id from invoices"', "chooses the schema")
+            for keys in [
+                'postgres = { secret = "db", schema = "archive" }',
+                'postgres = { secret = "db", settings.search_path = "archive" }',
+                'mysql = { secret = "db", database = "archive" }',
+            ]
+        ],
+        *[
             (f'tables.invoices = {{ postgres.secret = "db", query = "{query}" }}', "does not just")
             for query in [
                 "select 1 as id",
@@ -219,7 +227,8 @@ def test_a_file_may_refer_to_a_databases_table(reportq: Reportq, billing_postgre
     billing_postgres.prepare(reportq)
     top = 'sql = "select count(*) from invoice_lines"\n'
     top += 'tables.invoice_lines.path = "billing/invoice_lines.csv"'
-    definition = billing_postgres.definition("select id from invoices", top)
+    reportq.write("access.toml", ACCESS.replace('"invoices.id"', '"billing.invoices.id"'))
+    definition = billing_postgres.definition("select id from billing.invoices", top)
     reportq.write("reports/r.toml", definition.replace("tables.t]", "tables.invoices]"))
 
     assert rows(reportq.run("r", *AS_CALLER)) == [["10"]]

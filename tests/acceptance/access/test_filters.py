@@ -53,6 +53,8 @@ def test_an_on_does_not_filter_a_table_that_it_cannot_see(
 @pytest.mark.parametrize(
     "query",
     [
+        "select (select max(note) from refunds shops where filters.shops.id = $tenant_id)"
+        " from filters.shops",
         "select note from shops, returns where id = $tenant_id",
         "select note from shops, (refunds cross join tiers) j(other) where id = $tenant_id",
         'select note from shops \\"R\\", refunds r where \\"R\\".id = $tenant_id',

@@ -273,16 +273,28 @@ def test_a_list_cannot_merge_tenants_without_access_toml(
     assert "has tenants that cannot be told apart" in reportq.refusal("r")
 
 
-def test_a_list_of_tenants_is_read_as_it_is_written(reportq: Reportq) -> None:
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select code as tenant_id from (select id as code from tenants) t",
+        "with l(tenant_id) as (select id from tenants) from l",
+        "with l as (select id, random() from tenants) select a.id as tenant_id from l a, l b",
+        "from tenants t(tenant_id, n)",
+        "select 'a' as tenant_id union select id::text from tenants",
+        "select unnest(array(select id from tenants)) as tenant_id",
+        "select (select max(id) from tenants) as tenant_id",
+    ],
+)
+def test_a_lists_tenant_is_followed_to_its_file(reportq: Reportq, sql: str) -> None:
     reportq.write("access.toml", TEXT_CLAIM)
-    sql = "select code as tenant_id from (select id as code from tenants) t"
     reportq.define("r", f'all_rows = true\nsql = "{sql}"\ntables.tenants.path = "tenants.csv"')
 
-    reportq.write("tenants.csv", "id,n\ncaf\u00e9,1\ncafe\u0301,2\n")
-    assert rows(reportq.run("r")) == [["caf\u00e9"], ["cafe\u0301"]]
+    reportq.write("tenants.csv", "id,n\n7,1.5\n8,2.5\n")
+    assert rows(reportq.run("r"))
 
-    reportq.write("tenants.csv", "ID,id,n\nacme,globex,1\n")
-    assert "has two columns named `id`" in reportq.refusal("r")
+    for ambiguous in ("id,n\n7,1\n+7,2", "id,n\ncaf\u00e9,1\ncafe\u0301,2", "ID,id\n7,8"):
+        reportq.write("tenants.csv", ambiguous)
+        assert "has tenants that cannot be told apart" in reportq.refusal("r")
 
 
 def test_a_definition_cannot_give_the_claim_another_type(reportq: Reportq) -> None:
@@ -330,7 +342,13 @@ def test_a_files_key_keeps_its_zeros(reportq: Reportq, parents: str, children: s
 
 
 @pytest.mark.parametrize(
-    "parents", ["2026.1,acme\n2026.10,globex\n", "1,1.1\n2,1.10\n", "1,true\n2,TRUE\n"]
+    "parents",
+    [
+        "2026.1.1,acme\n2026.01.01,globex\n",
+        "2026.1,acme\n2026.10,globex\n",
+        "1,1.1\n2,1.10\n",
+        "1,true\n2,TRUE\n",
+    ],
 )
 def test_a_column_that_merges_spellings_must_be_declared(reportq: Reportq, parents: str) -> None:
     on_files(reportq, parents, "1,a\n")
@@ -456,7 +474,7 @@ def test_a_rule_holds_in_a_subquery_inside_an_outer_join(
     assert rows(reportq.run("r", ACME))[:2] == [["1", "1"], ["2", ""]]
 
 
-@pytest.mark.parametrize("other", ["+7", "$7", "7e0", '" 7"', "(7)", "1'000"])
+@pytest.mark.parametrize("other", ["+7", "$7", "7e0", '" 7"', "(7)", "-0", "1'000"])
 def test_a_number_with_decoration_is_no_tenants_twin(reportq: Reportq, other: str) -> None:
     reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
     reportq.write("notes.csv", f"tenant_id,note\n7,own\n8,other\n{other},foreign\n")
@@ -470,8 +488,12 @@ def test_a_tenants_accents_are_compared_as_they_are_stored(reportq: Reportq, rul
     reportq.write("access.toml", TEXT_CLAIM + rule)
     reportq.write("notes.csv", "tenant_id,note\ncaf\u00e9,own\ncafe\u0301,foreign\n")
     sql = "select note from notes" + ("" if rule else " where tenant_id = $tenant_id")
-    reportq.define("r", f'sql = "{sql}"\ntables.notes.path = "notes.csv"')
+    definition = f'sql = "{sql}"\ntables.notes.path = "notes.csv"'
 
+    reportq.define("r", definition)
+    assert 'Declare it as "text"' in reportq.refusal("r", "--claim=tenant_id=caf\u00e9")
+
+    reportq.define("r", f'{definition}\ntables.notes.columns.tenant_id = "text"')
     assert rows(reportq.run("r", "--claim=tenant_id=caf\u00e9")) == [["own"]]
 
 
@@ -497,4 +519,26 @@ def test_the_tenants_column_cannot_come_twice(reportq: Reportq, extension: str) 
     write_table(twice, reportq.catalog / "notes.parquet")
     reportq.define("r", f'sql = "from notes"\ntables.notes.path = "notes.{extension}"')
 
-    assert "has two columns named `tenant_id`" in reportq.refusal("r", ACME)
+    assert "has two columns named `Tenant_ID`" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    ("path", "second", "keys"),
+    [
+        ("b.parquet", {"tenant_id": ["007"]}, ', columns.tenant_id = "integer"'),
+        ("b.parquet", {"tenant_id": [7.2]}, ', columns.tenant_id = "decimal(9,0)"'),
+        ("tenant_id=007/b.parquet", {"n": [1]}, ""),
+    ],
+)
+def test_one_files_type_does_not_merge_anothers_tenant(
+    reportq: Reportq, path: str, second: dict[str, list[object]], keys: str
+) -> None:
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    folder = reportq.catalog / "notes"
+    (folder / path).parent.mkdir(parents=True)
+    write_table(pa.table({"tenant_id": [7]}), folder / "a.parquet")
+    write_table(pa.table(second), folder / path)
+    table = f'tables.notes = {{ path = "notes/"{keys} }}'
+    reportq.define("r", f'sql = "select tenant_id from notes"\n{table}')
+
+    assert 'Declare it as "text"' in reportq.refusal("r", "--claim=tenant_id=7")

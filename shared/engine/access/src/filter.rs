@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use reportq_catalog::{Definition, name_key, table::PostgresSource};
 use reportq_syntax::{Dialect, placeholder};
 use sqlparser::ast::{
-    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Query, Select, SelectItem,
+    BinaryOperator, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, Query, Select, SelectItem,
     SelectItemQualifiedWildcardKind, SetExpr, TableFactor, Value, visit_expressions,
 };
 
@@ -22,7 +22,7 @@ const CLAIM_CASTS: [&str; 8] = ["bigint", "int", "int4", "int8", "integer", "tex
 /// `COLUMN = $claim`, `COLUMN = any($claim)` or `COLUMN in ($claim)`.
 #[derive(Clone, Debug)]
 pub(crate) struct Filter {
-    /// The folded name or alias before the column, if the query writes one.
+    /// What the query writes before the column, folded: an alias, or a table's name with or without its schema.
     pub qualifier: Option<String>,
     pub column: String,
     column_cast: Option<String>,
@@ -79,10 +79,12 @@ impl Filter {
         })
     }
 
-    /// Whether it may be about a column of the table that the select calls by this folded name. Two tables
-    /// whose names fold alike cannot be told apart here, so it is about neither.
-    pub fn may_be_about(&self, called: &str) -> bool {
-        self.qualifier.as_ref().is_none_or(|name| name == called)
+    /// Whether it may be about a column of the table that the select calls by this folded name. Two tables whose names
+    /// fold alike cannot be told apart here, so it is about neither. Only a table without an alias has a `full_name`.
+    pub fn may_be_about(&self, called: &str, full_name: Option<&String>) -> bool {
+        let is_full_name =
+            |name: &String| full_name.is_some_and(|own| name == own || name.ends_with(&format!(".{own}")));
+        self.qualifier.as_ref().is_none_or(|name| name == called || is_full_name(name))
             && self.in_reach.iter().filter(|name| *name == called).count() == 1
     }
 }
@@ -126,7 +128,7 @@ pub(crate) fn source_column(query: &Query, name: &str) -> Option<(Option<String>
         match item {
             SelectItem::Wildcard(_) => wildcards.push(None),
             SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _) => {
-                wildcards.push(Some(name_key(&table.0.last()?.as_ident()?.value)));
+                wildcards.push(Some(folded(table.0.iter().filter_map(|part| part.as_ident()))));
             }
             _ => {}
         }
@@ -145,13 +147,17 @@ pub(crate) fn columns_in(expr: &Expr) -> Vec<String> {
     columns
 }
 
+pub(crate) fn folded<'a>(path: impl Iterator<Item = &'a Ident>) -> String {
+    path.map(|part| name_key(&part.value)).collect::<Vec<_>>().join(".")
+}
+
 fn column_reference(expr: &Expr) -> Option<(Option<String>, String)> {
     match expr {
         Expr::Nested(inner) => column_reference(inner),
         Expr::Identifier(name) => Some((None, column_name(name))),
         Expr::CompoundIdentifier(path) => match &path[..] {
-            [.., table, name] => Some((Some(name_key(&table.value)), column_name(name))),
-            _ => None,
+            [table @ .., name] => Some((Some(folded(table.iter())), column_name(name))),
+            [] => None,
         },
         _ => None,
     }

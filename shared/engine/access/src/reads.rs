@@ -10,7 +10,7 @@ use reportq_syntax::{DatabaseQuery, Dialect, parse_sql};
 use sqlparser::ast::{Ident, ObjectName, Query, Select, SetExpr, TableAlias, TableFactor, Visit, Visitor};
 
 use crate::{
-    filter::{Arguments, Filter},
+    filter::{Arguments, Filter, folded},
     joins,
     schema::{TablePath, last},
 };
@@ -162,10 +162,12 @@ impl Finder<'_> {
         let path: Vec<_> = parts.iter().map(|part| fold(self.dialect, part)).collect();
         let kind = self.with_query(&path).filter(|_| kind == ReadKind::Table).map_or(kind, ReadKind::With);
         let called = joins::called(factor);
+        let full_name = alias.is_none().then(|| folded(parts.iter().copied()));
         // With column aliases, a name in a filter need not be that of the table's own column.
         let has_own_names = alias.is_none_or(|alias| alias.columns.is_empty());
-        let may_be_its =
-            |filter: &&Filter| has_own_names && called.as_ref().is_some_and(|name| filter.may_be_about(name));
+        let may_be_its = |filter: &&Filter| {
+            has_own_names && called.as_ref().is_some_and(|name| filter.may_be_about(name, full_name.as_ref()))
+        };
         let select = self.selects.last();
         let filters = select.iter().flat_map(|select| &select.filters).filter(may_be_its).cloned().collect();
         let is_alone = select.is_none_or(|select| !select.has_joins);

@@ -24,7 +24,6 @@ use serde::{Deserialize, Serialize};
 pub use self::policy::PolicyQuestion;
 pub(crate) use self::{
     advice::{rule_in, rule_where, toml_key},
-    exact::check_file_column,
     parent::spellings,
 };
 use crate::{

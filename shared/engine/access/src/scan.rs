@@ -7,7 +7,6 @@ use sqlparser::ast::Expr;
 
 use crate::{
     condition::Condition,
-    identifying,
     reads::{self, ReadKind, mistake},
     rules::{Explanation, RowFilter, Rules},
     schema::{Schema, StoredColumn, StoredTable, last},
@@ -43,9 +42,8 @@ impl ScanRules {
         section: &Section,
         columns: impl Iterator<Item = (&'a String, Vec<StoredColumn>)>,
     ) -> Result<Self, Vec<Mistake>> {
-        let unrestricted = Self { by_table: None, explanations: Vec::new() };
-        if !definition.is_restricted() && definition.catalog_names.tenant_parameters.is_empty() {
-            return Ok(unrestricted);
+        if !definition.is_restricted() {
+            return Ok(Self { by_table: None, explanations: Vec::new() });
         }
         let mut schema = Schema::default();
         for (name, columns) in columns {
@@ -63,18 +61,13 @@ impl ScanRules {
             related: &related,
             is_unfiltered: section.unfiltered,
         };
-        // The SQL itself reports a table that does not exist.
-        let of_tables = reads.iter().filter(|read| read.kind == ReadKind::Table);
-        let tables = of_tables.filter_map(|read| Some((read, schema.found(&[last(&read.name).to_owned()])?)));
-        identifying::check_tenants_stay_apart(definition, tables.clone()).map_err(|mistake| vec![mistake])?;
-        if !definition.is_restricted() {
-            return Ok(unrestricted);
-        }
 
         let mut by_table = BTreeMap::new();
         let mut explanations = Vec::new();
         let mut mistakes = Vec::new();
-        for (read, table) in tables {
+        for read in reads.iter().filter(|read| read.kind == ReadKind::Table) {
+            // The SQL itself reports a table that does not exist.
+            let Some(table) = schema.found(&[last(&read.name).to_owned()]) else { continue };
             let source = &definition.tables[table.name()].source;
             // A database has applied the rules already, and inline rows are the caller's own.
             if !source.is_filtered_at_scan() {

@@ -63,8 +63,10 @@ pub struct StoredColumn {
     pub is_hidden: bool,
     /// A null in it may stand for a value, since a whole file lacks the column or has merged cells in it.
     pub nulls_may_hide_values: bool,
-    /// It is read as numbers, but its source has text in which `007` and `7` may be two values.
+    /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
+    /// A file has a second column of this name, in any letter case.
+    pub is_named_twice: bool,
 }
 
 /// Groups the types of columns by whether they can be compared exactly.
@@ -171,9 +173,7 @@ impl StoredColumn {
         let kind = self.kind.to_lowercase();
         let starts_with_any = |starts: &[&str]| starts.iter().any(|start| kind.starts_with(start));
         let is_text = ["tinytext", "text", "mediumtext", "longtext", "enum", "set"].contains(&kind.as_str());
-        if self.merges_spellings {
-            Family::Inexact
-        } else if is_text
+        if is_text
             || kind.ends_with("blob")
             || (starts_with_any(&["char", "varchar", "binary", "varbinary"]) && !kind.ends_with("[]"))
         {

@@ -5,7 +5,6 @@ mod aws;
 mod database;
 mod dynamodb;
 mod files;
-mod identifying;
 mod inline;
 mod mysql;
 mod postgres;

@@ -8,6 +8,7 @@ mod from;
 mod grouping;
 mod highlights;
 mod items;
+mod lineage;
 mod literal;
 mod order;
 mod pivot;
@@ -29,8 +30,11 @@ use reportq_failure::ErrorCode;
 use reportq_table::{Run, SourceError, name};
 use sqlparser::ast::{self, Ident, ObjectName, Spanned};
 
-pub(crate) use self::relation::{Output, Relation};
-use self::{grouping::Grouping, query::NamedQuery, scope::Scope, subquery::Lookup, window::Windows};
+pub(crate) use self::{
+    access::stored_column,
+    relation::{Output, Relation},
+};
+use self::{grouping::Grouping, lineage::Lineage, query::NamedQuery, scope::Scope, subquery::Lookup, window::Windows};
 use crate::{
     Tables,
     library::Library,
@@ -64,6 +68,7 @@ pub(crate) struct Binder<'a> {
     /// The quotients of integers that keep their fraction, and the remainders, with where each stands.
     quotients: Vec<([Expr; 2], usize)>,
     remainders: Vec<[Expr; 2]>,
+    lineage: Lineage,
     pub missing: Option<Missing>,
     /// Set with a refusal that is not of the `sql`, but of another key of the section.
     pub mistake: Option<Mistake>,
@@ -105,6 +110,7 @@ impl<'a> Binder<'a> {
             line: 1,
             quotients,
             remainders,
+            lineage: Lineage::default(),
             missing: None,
             mistake: None,
         }

@@ -4,14 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use futures::{StreamExt, TryStreamExt};
-use reportq_access::{ScanRules, StoredColumn};
+use reportq_access::ScanRules;
 use reportq_catalog::{JSON_MARK, Layout, Mistake};
 use reportq_failure::ErrorCode;
 use reportq_table::{Batches, Column, Located, Run, SourceError, conform, name};
 
 use crate::{
     Statement, Tables,
-    bind::{Binder, Missing, Relation},
+    bind::{Binder, Missing, Relation, stored_column},
     library::Library,
     refusal::Refusal,
     session,
@@ -44,17 +44,10 @@ pub enum Guessing {
 
 /// The access rules for the tables that a section reads.
 pub fn scan_rules(run: &Run, statement: &Statement, tables: &Tables) -> Result<ScanRules, Vec<Mistake>> {
-    let stored = |column: &Column| StoredColumn {
-        name: column.name.clone(),
-        kind: conform::describe(&column.data_type),
-        nulls_may_hide_values: column.nulls_may_hide_values,
-        merges_spellings: column.merges_spellings,
-        ..StoredColumn::default()
-    };
     let columns = tables.iter().map(|(name, table)| {
         // The columns of a table that has no rows are only those that it declares.
         let known = table.columns.iter().filter(|_| table.reader.is_some());
-        (name, known.map(stored).collect())
+        (name, known.map(stored_column).collect())
     });
     ScanRules::new(&run.definition, &statement.section, columns)
 }

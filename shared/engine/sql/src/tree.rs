@@ -165,12 +165,8 @@ impl Node {
     fn made(&self) -> Vec<&Name> {
         match self {
             Self::Scan { columns, .. } => columns.iter().collect(),
-            Self::Project { columns: made, .. }
-            | Self::Extend { columns: made, .. }
-            | Self::Aggregate { calls: made, .. }
-            | Self::Window { calls: made, .. } => made.iter().map(|(name, _)| name).collect(),
             Self::Numbered { name, .. } | Self::Join { kind: JoinKind::Mark(name), .. } => vec![name],
-            _ => Vec::new(),
+            _ => self.computed().iter().map(|(name, _)| name).collect(),
         }
     }
 
@@ -192,15 +188,22 @@ impl Node {
         }
     }
 
-    /// The columns that this step's own expressions read.
-    fn read(&self) -> Vec<&Name> {
+    /// The columns that this step computes, each with its expression.
+    pub fn computed(&self) -> &[(Name, Expr)] {
         match self {
             Self::Project { columns: made, .. }
             | Self::Extend { columns: made, .. }
             | Self::Aggregate { calls: made, .. }
-            | Self::Window { calls: made, .. } => made.iter().flat_map(|(_, expr)| names_in(expr)).collect(),
+            | Self::Window { calls: made, .. } => made,
+            _ => &[],
+        }
+    }
+
+    /// The columns that this step's own expressions read.
+    fn read(&self) -> Vec<&Name> {
+        match self {
             Self::Filter { condition, .. } | Self::Join { on: condition, .. } => names_in(condition).collect(),
-            _ => Vec::new(),
+            _ => self.computed().iter().flat_map(|(_, expr)| names_in(expr)).collect(),
         }
     }
 

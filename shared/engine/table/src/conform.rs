@@ -45,6 +45,12 @@ pub fn declared(kind: &ColumnType, found: &DataType, zone: Tz) -> DataType {
     }
 }
 
+/// Whether a conversion may make two values equal, as it does `007` and `7`, or 7.0 and 7.2.
+pub fn may_merge(from: &DataType, to: &DataType) -> bool {
+    let is_whole = from.is_integer() || matches!(from, DataType::Decimal128(_, 0));
+    !(from == to || from.is_null() || to.is_string() || (is_whole && (to.is_integer() || to.is_decimal())))
+}
+
 /// Applies `columns` to a source that has types of its own.
 pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
     for (written, kind) in &table.columns {
@@ -58,9 +64,9 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
                 "column `{written}` holds numbers, which have no unit of time; {advice}"
             )));
         }
-        let was_text = column.data_type.is_string();
-        column.data_type = declared(kind, &column.data_type, zone);
-        column.merges_spellings = was_text && column.data_type.is_numeric();
+        let declared = declared(kind, &column.data_type, zone);
+        column.merges_spellings = may_merge(&column.data_type, &declared);
+        column.data_type = declared;
         (column.remark, column.unordered, column.is_json) = (None, None, false);
         column.type_in_words = column.type_in_words.filter(|_| *kind == ColumnType::Decimal(None));
     }

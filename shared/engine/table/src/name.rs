@@ -9,6 +9,12 @@ pub fn distinct(names: Vec<String>) -> Vec<String> {
     reportq_catalog::distinct_names(names.iter().map(String::as_str), key)
 }
 
+/// The keys that several of these names have.
+pub fn repeated<'a>(names: impl Iterator<Item = &'a String>) -> HashSet<String> {
+    let mut seen = HashSet::new();
+    names.map(|name| key(name)).filter(|key| !seen.insert(key.clone())).collect()
+}
+
 /// The columns that a query may read. The others need no type.
 #[derive(Clone, Debug)]
 pub enum Wanted {

@@ -68,8 +68,10 @@ pub struct Column {
     pub is_sparse: bool,
     /// Its nulls may stand for values: a whole file or every object lacks it, or it may have numbers in merged cells.
     pub nulls_may_hide_values: bool,
-    /// It is read as numbers, but is stored as text in which `007` and `7` may be two values.
+    /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
+    /// A file has a second column of this name, in any letter case.
+    pub is_named_twice: bool,
     /// The SQL cannot see it, since only other callers' rows have it.
     pub is_withheld: bool,
 }
@@ -94,6 +96,7 @@ impl Column {
             is_sparse: false,
             nulls_may_hide_values: false,
             merges_spellings: false,
+            is_named_twice: false,
             is_withheld: false,
         }
     }

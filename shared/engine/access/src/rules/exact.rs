@@ -54,7 +54,11 @@ impl Rules<'_> {
     /// Refuses a comparison that no form can make exact.
     fn check_comparison(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
         let Comparison { parameter, is_plain, has_numeric_cast, .. } = comparison;
-        match (self.dialect(), column.family(), self.definition.params[parameter].kind) {
+        let claim_type = self.definition.params[parameter].kind;
+        if self.dialect().is_none() {
+            column.check_tells_apart(claim_type)?;
+        }
+        match (self.dialect(), column.family(), claim_type) {
             (None | Some(Dialect::MySql), Family::Text, kind) if *has_numeric_cast || kind == ParamType::Decimal => {
                 Err(format!(
                     "`{}` is text, and would be compared with `${parameter}` as a number, so that 7 equals 007. Give \
@@ -62,7 +66,6 @@ impl Rules<'_> {
                     column.name
                 ))
             }
-            (None, Family::Inexact, kind) => check_file_column(column, kind),
             (None | Some(Dialect::MySql), Family::Text, ParamType::Integer)
             | (Some(Dialect::MySql), Family::Decimal, ParamType::Text | ParamType::Integer)
                 if !is_plain =>
@@ -79,9 +82,8 @@ impl Rules<'_> {
 
     /// Gives the collation that the child's column must take, so that it matches only one of the parent's keys.
     pub(super) fn key_collation(&self, column: &StoredColumn, key: &StoredColumn) -> Result<Option<String>, String> {
-        if let Some(column) = [column, key].into_iter().find(|column| column.family() == Family::Inexact) {
-            return Err(inexact(column));
-        }
+        column.check_is_exact()?;
+        key.check_is_exact()?;
         let is_number = |column: &StoredColumn| matches!(column.family(), Family::Integer | Family::Decimal);
         if self.dialect() == Some(Dialect::MySql) && is_number(column) != is_number(key) {
             let [column, key] = [column, key].map(|column| format!("`{}` is {}", column.name, column.kind));
@@ -99,23 +101,36 @@ impl Rules<'_> {
     }
 }
 
-/// Refuses a file's column that is read so that two values of a claim of this type may become one.
-pub(crate) fn check_file_column(column: &StoredColumn, claim: ParamType) -> Result<(), String> {
-    match claim {
-        ParamType::Text if column.family() == Family::Inexact => Err(inexact(column)),
-        ParamType::Integer | ParamType::Decimal if column.is_float() => Err(format!(
-            "`{}` is read as {}, in which two large numbers may be one value, so it cannot identify a row's tenant. \
-             Declare it as \"integer\" or \"decimal\" in `columns`",
-            column.name, column.kind
-        )),
-        _ => Ok(()),
+impl StoredColumn {
+    /// Refuses a column of our own SQL's tables that is read so that two values of a claim of this type may become one.
+    pub fn check_tells_apart(&self, claim: ParamType) -> Result<(), String> {
+        match claim {
+            ParamType::Text => self.check_is_exact(),
+            ParamType::Integer | ParamType::Decimal if self.is_float() => Err(format!(
+                "`{}` is read as {}, in which two large numbers may be one value, so it cannot identify a row's tenant. \
+                 Declare it as \"integer\" or \"decimal\" in `columns`",
+                self.name, self.kind
+            )),
+            _ => self.check_is_named_once(),
+        }
     }
-}
 
-fn inexact(column: &StoredColumn) -> String {
-    format!(
-        "`{}` is read as {}, in which two spellings may be one value, so it cannot identify a row's tenant. Declare it \
-         as \"text\" in a file's `columns`, or use another column",
-        column.name, column.kind
-    )
+    fn check_is_exact(&self) -> Result<(), String> {
+        if self.merges_spellings || self.family() == Family::Inexact {
+            let kind = if self.family() == Family::Text { "text whose accents join their letters" } else { &self.kind };
+            return Err(format!(
+                "`{}` is read as {kind}, in which two spellings may be one value, so it cannot identify a row's tenant. \
+                 Declare it as \"text\" in a file's `columns`, or use another column",
+                self.name
+            ));
+        }
+        self.check_is_named_once()
+    }
+
+    fn check_is_named_once(&self) -> Result<(), String> {
+        if self.is_named_twice {
+            return Err(format!("a file has two columns named `{}`, and either could be meant. Rename one", self.name));
+        }
+        Ok(())
+    }
 }

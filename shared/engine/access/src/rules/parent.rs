@@ -1,6 +1,11 @@
 //! The table that a rule's `in` refers to.
 
-use reportq_catalog::{Mistake, access::may_be_same_name, name_key, table::Source};
+use reportq_catalog::{
+    Mistake,
+    access::{Rule, may_be_same_name},
+    name_key,
+    table::Source,
+};
 use reportq_syntax::{DatabaseQuery, Dialect};
 use sqlparser::ast::{Expr, Query, SelectItem, SetExpr, TableFactor, TableWithJoins};
 
@@ -47,7 +52,7 @@ impl Rules<'_> {
         column: &str,
     ) -> Result<StoredTable, String> {
         if self.database_table.is_none() {
-            return self.parent_in_definition(name, key);
+            return self.parent_in_definition(name, key, child);
         }
         let mut found = spellings(name, child).filter_map(|name| self.schema.table(&name));
         let parent = found.next().ok_or_else(|| format!("the database has no table `{}`", name.join(".")))?;
@@ -68,7 +73,7 @@ impl Rules<'_> {
     }
 
     /// The definition's table that the `in` of a file or a DynamoDB table refers to.
-    fn parent_in_definition(&self, path: &[String], key: &str) -> Result<StoredTable, String> {
+    fn parent_in_definition(&self, path: &[String], key: &str, child: &StoredTable) -> Result<StoredTable, String> {
         let name = last(path);
         let lacking = || format!("the definition has no table `{name}`; add a [tables.{name}] section");
         let table = self.schema.found(&[name_key(name)]).ok_or_else(lacking)?;
@@ -90,6 +95,18 @@ impl Rules<'_> {
                  table alone, and give each expression an alias"
             ));
         }
+        let is_for_the_catalog =
+            |rule: &Rule| !rule.is_in_definition && name_key(&rule.table) == name_key(child.name());
+        if path.len() == 1
+            && chooses_its_schema(source)
+            && self.definition.rules().any(is_for_the_catalog)
+            && !self.is_the_tenants_own(&child.path)
+        {
+            return Err(format!(
+                "the definition chooses the schema of `{name}`, whose keys may differ from one schema to the next. Write \
+                 the schema after `in`, and in the `query`"
+            ));
+        }
         if self.is_in_shared_tables(path) {
             return Err(format!("`{name}` is in `shared_tables`, so `in` would filter nothing"));
         }
@@ -98,6 +115,16 @@ impl Rules<'_> {
 
     fn is_in_shared_tables(&self, path: &[String]) -> bool {
         self.definition.filtering_claims().any(|(_, param)| self.lists_as_shared(param, path))
+    }
+}
+
+fn chooses_its_schema(source: &Source) -> bool {
+    match source {
+        Source::Postgres(source) => {
+            source.schema.is_some() || source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"))
+        }
+        Source::MySql(source) => source.connection.database.is_some(),
+        _ => true,
     }
 }
 

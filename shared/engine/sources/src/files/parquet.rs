@@ -25,7 +25,6 @@ use reportq_table::{Column, OpenTable, Opening, Part, Result, Scan, SourceError,
 
 use self::row_group::{Ranges, RowGroup, Supply, damaged};
 use super::find::File;
-use crate::identifying::IdentifyingColumns;
 
 const FOOTERS_AT_ONCE: usize = 16;
 
@@ -44,12 +43,8 @@ struct Footer {
 
 pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenTable> {
     let files: Vec<_> = stream::iter(files).map(Footer::read).buffered(FOOTERS_AT_ONCE).try_collect().await?;
-    let identifying = IdentifyingColumns::of(opening);
     let mut by_key = IndexMap::new();
     for footer in &files {
-        let written = footer.metadata.schema().fields().iter().map(|field| field.name());
-        identifying.check_named_once(&footer.file.name, written)?;
-        identifying.check_named_once(&footer.file.name, footer.folders.iter().map(|(name, _)| name))?;
         footer.add_columns(&mut by_key, opening.run.timezone);
     }
     let mut columns: Vec<_> = by_key.into_values().collect();
@@ -61,6 +56,7 @@ pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenT
             column.trouble = None;
         }
     }
+    files.iter().for_each(|footer| footer.mark_ambiguous(&mut columns, opening.run.timezone));
     let rows = files.iter().map(|footer| footer.metadata.metadata().file_metadata().num_rows() as usize).sum();
     let keys = columns.iter().map(|column| name::key(&column.name)).collect();
     Ok(OpenTable { columns, rows: Some(rows), reader: Some(Arc::new(Parquet { files, keys })) })
@@ -145,6 +141,23 @@ impl Footer {
     fn supply(&self, key: &str) -> Supply {
         let in_folder = || self.folders.iter().rfind(|(name, _)| name::key(name) == key)?.1.clone();
         self.names.get_index_of(key).map_or_else(|| Supply::Constant(in_folder()), Supply::Stored)
+    }
+
+    /// Notes the columns that cannot tell tenants apart, since this file names them twice or has them in another type.
+    fn mark_ambiguous(&self, columns: &mut [Column], zone: Tz) {
+        let fields = self.metadata.schema().fields();
+        let mut repeated = name::repeated(fields.iter().map(|field| field.name()));
+        repeated.extend(name::repeated(self.folders.iter().map(|(name, _)| name)));
+        for column in columns {
+            let key = name::key(&column.name);
+            let own_type = match self.supply(&key) {
+                Supply::Stored(at) => presented(fields[at].data_type(), zone),
+                Supply::Constant(Some(value)) => folders::data_type([value.as_str()].into_iter()),
+                Supply::Constant(None) => DataType::Null,
+            };
+            column.merges_spellings |= conform::may_merge(&own_type, &column.data_type);
+            column.is_named_twice |= repeated.contains(&key);
+        }
     }
 
     fn add_columns(&self, columns: &mut IndexMap<String, Column>, zone: Tz) {

@@ -97,11 +97,7 @@ impl Cells<'_> {
             let is_null = self.rules.is_null(cell);
             match all[start..].first_chunk::<SHORT_TEXT>() {
                 _ if is_null => {}
-                _ if may_compose
-                    && !cell.text.is_ascii()
-                    && cell.kind != Kind::Word
-                    && cell.text.contains(is_loose_accent) =>
-                {
+                _ if may_compose && has_loose_accent(cell) => {
                     bytes.extend(cell.text.nfc().collect::<String>().bytes());
                 }
                 Some(padded) if cell.text.len() <= SHORT_TEXT => {
@@ -173,6 +169,11 @@ impl Cells<'_> {
             conform::describe(&self.reading.data_type(self.rules)),
         ))
     }
+}
+
+#[inline]
+pub(super) fn has_loose_accent(cell: Cell) -> bool {
+    !cell.text.is_ascii() && cell.kind != Kind::Word && cell.text.contains(is_loose_accent)
 }
 
 /// The vowels of a Korean syllable are stored apart in the same way.

@@ -221,7 +221,8 @@ impl Numbers {
         self.count(seen);
         self.codes += usize::from(either.is_code);
         let is_only_digits = text.strip_prefix('-').unwrap_or(text).bytes().all(|byte| byte.is_ascii_digit());
-        self.has_other_spelling |= either.is_code || !(is_only_digits || seen.cell.kind == Kind::Number);
+        self.has_other_spelling |=
+            either.is_code || text == "-0" || !(is_only_digits || seen.cell.kind == Kind::Number);
         self.spaced += usize::from(either.is_spaced);
         self.bare_exponents += usize::from(either.bare_exponent.is_some());
         self.has_bare_capital |= either.bare_exponent == Some('E');
@@ -327,6 +328,8 @@ pub(super) struct Evidence {
     /// Those among `words` that look like amounts or moments.
     pub measures: Measures,
     pub markers: usize,
+    /// An accent is stored apart from its letter. This is looked for only in a catalog that has tenants.
+    pub has_loose_accents: bool,
 }
 
 impl Evidence {
@@ -422,6 +425,7 @@ impl Evidence {
         self.has_durations |= later.has_durations;
         self.measures.merge(later.measures);
         self.markers += later.markers;
+        self.has_loose_accents |= later.has_loose_accents;
     }
 }
 

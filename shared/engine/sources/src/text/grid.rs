@@ -71,13 +71,15 @@ pub(crate) struct Heading {
     pub key: String,
     /// The header was empty here, so the column exists only if it has values.
     pub is_made_up: bool,
+    /// The header has a later column of this name, which was given a number.
+    pub is_named_twice: bool,
     /// How many JSON objects have this key. It is 0 for a file that has no keys.
     pub objects: usize,
 }
 
 impl Heading {
     pub fn new(name: String) -> Self {
-        Self { key: name::key(&name), name, is_made_up: false, objects: 0 }
+        Self { key: name::key(&name), name, is_made_up: false, is_named_twice: false, objects: 0 }
     }
 }
 

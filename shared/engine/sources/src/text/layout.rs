@@ -57,7 +57,7 @@ impl Layout {
         let header = at.map(|at| sample.cells(rows[at]).map(|cell| cell.text.to_owned()).collect::<Vec<_>>());
         let usual = commonest(data.iter().map(|row| row.width as usize));
         let headings = match &header {
-            Some(header) => headings(header, &sample.origin.name, rules)?,
+            Some(header) => headings(header),
             None => positional_headings(rules, usual),
         };
         let named = headings.iter().rposition(|heading| !heading.is_made_up).map_or(0, |last| last + 1);
@@ -193,16 +193,19 @@ fn made_up(column: usize) -> Heading {
     Heading { is_made_up: true, ..Heading::new(format!("column_{}", column + 1)) }
 }
 
-fn headings(header: &[String], file: &str, rules: &Rules) -> Result<Vec<Heading>> {
+fn headings(header: &[String]) -> Vec<Heading> {
     let tidy = |(column, text): (usize, &String)| match text.split_whitespace().collect::<Vec<_>>().join(" ") {
         name if name.is_empty() => made_up(column).name,
         name => name,
     };
     let names: Vec<_> = header.iter().enumerate().map(tidy).collect();
-    rules.identifying.check_named_once(file, names.iter())?;
-    let heading =
-        |(name, text): (String, &String)| Heading { is_made_up: text.trim().is_empty(), ..Heading::new(name) };
-    Ok(name::distinct(names).into_iter().zip(header).map(heading).collect())
+    let repeated = name::repeated(names.iter());
+    let heading = |(name, text): (String, &String)| Heading {
+        is_made_up: text.trim().is_empty(),
+        is_named_twice: repeated.contains(&name::key(&name)),
+        ..Heading::new(name)
+    };
+    name::distinct(names).into_iter().zip(header).map(heading).collect()
 }
 
 fn positional_headings(rules: &Rules, width: usize) -> Vec<Heading> {

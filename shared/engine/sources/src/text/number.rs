@@ -30,7 +30,9 @@ pub(super) fn plain(text: impl AsRef<[u8]>, mark: u8) -> Option<Plain> {
         _ => return None,
     };
     let mantissa = if is_negative { -size.mantissa } else { size.mantissa };
-    ((digits[0] != b'0') | (size.whole == 1)).then_some(Plain { mantissa, ..size })
+    // Neither `007` nor `-0` is how a program writes an integer.
+    ((digits[0] != b'0') | ((size.whole == 1) & (!is_negative | (size.scale > 0))))
+        .then_some(Plain { mantissa, ..size })
 }
 
 /// With no loop, whose end the processor would guess wrong whenever a number is longer than the last.

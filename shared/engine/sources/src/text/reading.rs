@@ -20,7 +20,7 @@ pub(super) enum Reading {
     /// No row has a value, so the column takes whichever type the query needs.
     Empty,
     Text,
-    /// Declared as text, or compared by an access rule, so not even its accents are touched.
+    /// Declared as text, so not even its accents are touched.
     Verbatim,
     Boolean,
     Integer(DecimalMark),
@@ -46,6 +46,18 @@ pub(super) enum Reading {
 }
 
 impl Reading {
+    /// Whether two of the column's values that differ as text may be read as one.
+    pub fn may_merge(&self, evidence: &Evidence) -> bool {
+        match self {
+            Self::Empty | Self::Verbatim => false,
+            Self::Text => evidence.has_loose_accents,
+            Self::Integer(_) | Self::Decimal { .. } => {
+                evidence.numbers.has_other_spelling || evidence.numbers.with_point.scale > 0
+            }
+            _ => true,
+        }
+    }
+
     pub fn data_type(&self, rules: &Rules) -> DataType {
         match *self {
             Self::Empty => DataType::Null,
@@ -76,8 +88,6 @@ pub(super) fn decide(
         None => choice.undeclared(),
     };
     let unordered = if reading == Reading::Text { choice.doubt_about_order() } else { None };
-    let reading =
-        if reading == Reading::Text && rules.identifying.includes(name) { Reading::Verbatim } else { reading };
     let column = Column {
         trouble: choice.trouble,
         remark: choice.remark,

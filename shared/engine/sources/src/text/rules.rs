@@ -10,7 +10,6 @@ use super::{
     date::{self, DateFormat, WrittenDate},
     grid::{Cell, Kind, line_ends},
 };
-use crate::identifying::IdentifyingColumns;
 
 const MARKERS: [&str; 5] = ["NA", "N/A", "NULL", "#N/A", "\\N"];
 
@@ -23,9 +22,10 @@ pub(crate) struct Rules {
     pub date_columns: Vec<String>,
     /// In order, for a file that has no header.
     pub declared_names: Vec<String>,
-    pub identifying: IdentifyingColumns,
     pub mark: Option<DecimalMark>,
     pub zone: Tz,
+    /// The catalog has tenants, so a column may have to tell them apart.
+    pub has_tenants: bool,
     /// Messages go to a caller who may see only some of the rows.
     hides_values: bool,
 }
@@ -43,9 +43,9 @@ impl Rules {
                 .filter(|(_, kind)| matches!(kind, ColumnType::Date | ColumnType::Timestamp))
                 .map(|(written, _)| name::key(written))
                 .collect(),
-            identifying: IdentifyingColumns::of(opening),
             mark: table.spelling.decimal_mark,
             zone: run.timezone,
+            has_tenants: run.definition.is_restricted() || !run.definition.catalog_names.tenant_parameters.is_empty(),
             hides_values: !is_check && run.definition.hides_source_details(),
         }
     }

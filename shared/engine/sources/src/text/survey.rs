@@ -12,6 +12,7 @@ use reportq_table::{
 
 use super::{
     Rules,
+    build::has_loose_accent,
     evidence::Evidence,
     grid::{Grid, Heading, Origin},
     layout,
@@ -34,9 +35,14 @@ pub(super) struct Stretch {
 }
 
 pub(super) fn of(grid: &Grid, wanted: &Wanted, rules: &Rules) -> Stretch {
+    let looks_for_accents = rules.has_tenants && !grid.text.is_ascii();
     let evidence = grid.origin.headings.iter().enumerate().map(|(column, heading)| {
         let expects_dates = rules.date_columns.contains(&heading.key);
-        wanted.includes(&heading.key).then(|| Evidence::of(grid, column, expects_dates, rules))
+        wanted.includes(&heading.key).then(|| Evidence {
+            has_loose_accents: looks_for_accents
+                && grid.rows.iter().any(|row| has_loose_accent(grid.cell(*row, column))),
+            ..Evidence::of(grid, column, expects_dates, rules)
+        })
     });
     let last_row = grid.rows.last().filter(|_| grid.may_end_in_totals);
     Stretch {
@@ -111,6 +117,7 @@ impl Survey {
         match self.columns.get_mut(&finding.heading.key) {
             Some(known) => {
                 known.heading.objects += finding.heading.objects;
+                known.heading.is_named_twice |= finding.heading.is_named_twice;
                 known.evidence.iter_mut().zip(finding.evidence).for_each(|(known, later)| known.merge(later))
             }
             None => drop(self.columns.insert(finding.heading.key.clone(), finding)),
@@ -172,7 +179,8 @@ impl Survey {
             }
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
-            column.merges_spellings = column.data_type.is_numeric() && evidence.numbers.has_other_spelling;
+            column.merges_spellings = reading.may_merge(&evidence);
+            column.is_named_twice = heading.is_named_twice;
             column.nulls_may_hide_values =
                 lacking.is_some() || (self.has_tall_merges && evidence.numbers.all.count > 0);
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use datafusion::logical_expr::{Expr, Operator, ident};
-use reportq_access::{ScanCondition, ScanRules};
-use reportq_table::{OpenTable, name};
+use reportq_access::{ScanCondition, ScanRules, StoredColumn};
+use reportq_table::{Column, OpenTable, conform, name};
 use sqlparser::ast;
 
 use super::{Binder, Output, Relation, scope::Scope};
@@ -26,7 +26,7 @@ impl Binder<'_> {
 
     fn passing(&mut self, name: &str, conditions: &[ScanCondition]) -> Result<Relation> {
         let table = self.tables.get(name).or_refuse("a table that an access rule refers to is not open")?;
-        let mut relation = self.scan(table);
+        let mut relation = self.scan(name, table);
         // A table that has no rows to tell its columns has none to hide either.
         for condition in conditions.iter().filter(|_| table.reader.is_some()) {
             relation.node = match condition {
@@ -67,9 +67,11 @@ impl Binder<'_> {
         bound.map(|(holds, _)| holds)
     }
 
-    fn scan(&self, table: &OpenTable) -> Relation {
+    fn scan(&mut self, table_name: &str, table: &OpenTable) -> Relation {
         let names: Vec<_> = table.columns.iter().map(|_| self.names.fresh()).collect();
-        let output = |(column, name): (&reportq_table::Column, &String)| {
+        let origins = (0..).map(|position| (table_name.to_owned(), position));
+        self.lineage.scanned.extend(names.iter().cloned().zip(origins));
+        let output = |(column, name): (&Column, &String)| {
             // A column that could not be typed must still be read, so that the scan tells why.
             let is_empty = column.data_type.is_null() && column.trouble.is_none();
             let mut value = if is_empty { Value::null() } else { Value::new(ident(name), column.data_type.clone()) };
@@ -79,6 +81,18 @@ impl Binder<'_> {
         };
         let columns = table.columns.iter().zip(&names).filter(|(column, _)| !column.is_withheld).map(output).collect();
         Relation { node: Node::Scan { table: Arc::new(Provider::new(table.clone())), columns: names }, columns }
+    }
+}
+
+/// What the access rules need to know of a column.
+pub(crate) fn stored_column(column: &Column) -> StoredColumn {
+    StoredColumn {
+        name: column.name.clone(),
+        kind: conform::describe(&column.data_type),
+        nulls_may_hide_values: column.nulls_may_hide_values,
+        merges_spellings: column.merges_spellings,
+        is_named_twice: column.is_named_twice,
+        ..StoredColumn::default()
     }
 }
 

@@ -78,6 +78,7 @@ impl Binder<'_> {
             let mut relation = self.blame(table, relation)?;
             if is_shared {
                 relation = self.computed(relation)?;
+                self.lineage.planned_apart.push(relation.node.clone());
                 relation.node = self.planner.shared(relation.node, &self.run.scratch)?;
             }
             self.named.push(NamedQuery { key, relation });

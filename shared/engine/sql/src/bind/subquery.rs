@@ -109,7 +109,10 @@ impl Binder<'_> {
     fn of_one_row(&mut self, node: Node, expr: Expr) -> Result<Expr> {
         let alone = node.clone().project(vec![(self.names.fresh(), expr.clone())]);
         if alone.outer_columns().is_empty() {
-            return self.planner.scalar(&alone);
+            let stand_in = self.planner.scalar(&alone)?;
+            self.lineage.planned_apart.push(node);
+            self.lineage.subqueries.push((stand_in.clone(), expr));
+            return Ok(stand_in);
         }
         self.level().lookups.push(Lookup { node, kind: JoinKind::Inner, on: lit(true) });
         Ok(expr)
