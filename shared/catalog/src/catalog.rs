@@ -109,7 +109,7 @@ impl Catalog {
     }
 
     /// Where the catalog names no tenant, any claim that limits rows may be the tenant's.
-    fn tenant_parameters(&self) -> BTreeMap<String, ParamType> {
+    fn tenant_parameters(&self) -> BTreeSet<(String, ParamType)> {
         let tenant = self.access_file().and_then(|file| file.claim(file.tenant_name()?));
         let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
         let declared = self.definitions().flat_map(|definition| &definition.params);

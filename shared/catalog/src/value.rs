@@ -11,7 +11,7 @@ use crate::Literal;
 
 const MAX_DECIMAL_DIGITS: i64 = 38;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ParamType {
     #[serde(alias = "TEXT", alias = "Text")]

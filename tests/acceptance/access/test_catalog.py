@@ -148,6 +148,7 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
             for keys in [
                 'postgres = { secret = "db", schema = "archive" }',
                 'postgres = { secret = "db", settings.search_path = "archive" }',
+                'postgres = { secret = "db", role = "archive" }',
                 'mysql = { secret = "db", database = "archive" }',
             ]
         ],

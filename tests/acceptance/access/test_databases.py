@@ -467,3 +467,15 @@ def test_a_broken_definition_does_not_stop_an_unrelated_report(
     reportq.define("broken", 'x = 1\ntitle = "{month}"\ntables.t.path = "data/{tenant_id}"')
 
     assert rows(reportq.run("r", *AS_CALLER)) == [["4"]]
+
+
+def test_a_later_with_query_is_not_taken_for_its_table(reportq: Reportq, my: Source) -> None:
+    query = (
+        "with recursive a as (select * from invoices), invoices as (select 1 as n) select * from a"
+    )
+    define(reportq, my, query)
+
+    if my.kind == "mariadb":
+        assert rows(reportq.run("r", *AS_CALLER)) == [["1"]]
+    else:
+        assert "doesn't exist" in reportq.refusal("r", *AS_CALLER)

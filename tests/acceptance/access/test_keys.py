@@ -25,6 +25,7 @@ MYSQL = f"""
 create table coded (code varchar(9) collate utf8mb4_bin primary key, tenant_id varchar(9));
 create table latin (code varchar(9) collate latin1_bin primary key, tenant_id varchar(9));
 create table numbered (code bigint primary key, tenant_id varchar(9));
+create table dated (code date);
 create table loose (code varchar(20), note varchar(9));
 insert into coded values ('aB3', 'acme'), ('Ab3', 'globex'); insert into latin select * from coded;
 insert into loose select * from coded order by tenant_id;
@@ -266,6 +267,7 @@ def test_a_list_cannot_merge_tenants_without_access_toml(
     reportq.define(
         "each", f'sql = "select $org"\nparams.org = {{ type = "{kind}", claim = "org" }}'
     )
+    reportq.define("other", 'sql = "select $org"\nparams.org = { type = "uuid", claim = "other" }')
     reportq.write("tenants.csv", "id,n\n" + "".join(f"{each},1\n" for each in ids))
     table = f'tables.tenants = {{ path = "tenants.csv"{keys} }}'
     reportq.define("r", f'sql = "select id::text as org from tenants"\n{table}')
@@ -283,11 +285,17 @@ def test_a_list_cannot_merge_tenants_without_access_toml(
         "select 'a' as tenant_id union select id::text from tenants",
         "select unnest(array(select id from tenants)) as tenant_id",
         "select (select max(id) from tenants) as tenant_id",
+        "select code as tenant_id from known join tenants on code = id::text",
     ],
 )
 def test_a_lists_tenant_is_followed_to_its_file(reportq: Reportq, sql: str) -> None:
     reportq.write("access.toml", TEXT_CLAIM)
-    reportq.define("r", f'all_rows = true\nsql = "{sql}"\ntables.tenants.path = "tenants.csv"')
+    tables = 'tables.tenants.path = "tenants.csv"\ntables.known.path = "known.csv"'
+    reportq.write("known.csv", "code,n\n7,1\nacme,2\n")
+    reportq.define(
+        "r",
+        f'all_rows = true\nsql = "{sql}"\n{tables if "known" in sql else tables.splitlines()[0]}',
+    )
 
     reportq.write("tenants.csv", "id,n\n7,1.5\n8,2.5\n")
     assert rows(reportq.run("r"))
@@ -542,3 +550,32 @@ def test_one_files_type_does_not_merge_anothers_tenant(
     reportq.define("r", f'sql = "select tenant_id from notes"\n{table}')
 
     assert 'Declare it as "text"' in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+@pytest.mark.parametrize(
+    ("name", "child", "key"),
+    [("padded", "char(3)", "varchar(5)"), ("rough", "rough_number", "bigint")],
+)
+def test_a_key_is_not_compared_in_a_looser_type_on_postgres(
+    reportq: Reportq, postgres: Postgres, name: str, child: str, key: str
+) -> None:
+    postgres.psql(
+        f"create domain {name}_number as float8;"
+        f"create table {name}_parents (code {key}, tenant_id text);"
+        f"create table {name}_children (code {child})"
+    )
+    rules = (
+        f'{name}_parents.{OWN}\n{name}_children = {{ column = "code", in = "{name}_parents.code" }}'
+    )
+    reportq.write("access.toml", TEXT_CLAIM + rules)
+    reportq.env["REPORTQ_SECRET_DB"] = postgres.url
+    reportq.define("r", f'tables.t = {{ postgres.secret = "db", query = "table {name}_children" }}')
+
+    assert "one value" in reportq.refusal("r", ACME)
+
+
+def test_a_key_of_text_is_not_compared_as_a_date_on_mysql(reportq: Reportq, mysql_url: str) -> None:
+    rules = f'coded.{OWN}\ndated = {{ column = "code", in = "coded.code" }}'
+    on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "table dated")
+
+    assert "one value may equal several keys" in reportq.refusal("r", ACME)

@@ -1,7 +1,7 @@
 //! Under `db-{tenant_id}`, the tenant `main` must not reach the secret `db-main`. Nor may the tenant `a-replica` reach
 //! the secret that `db-{tenant_id}-replica` names for the tenant `a`. The same goes for databases, schemas and folders.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -41,11 +41,11 @@ pub struct TakenNames {
     /// Some report of the catalog reads a database or schema that each tenant has to itself.
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set the tenant, with that claim's type.
-    pub tenant_parameters: BTreeMap<String, ParamType>,
+    pub tenant_parameters: BTreeSet<(String, ParamType)>,
 }
 
 impl TakenNames {
-    pub(crate) fn new(has_per_tenant_databases: bool, tenant_parameters: BTreeMap<String, ParamType>) -> Self {
+    pub(crate) fn new(has_per_tenant_databases: bool, tenant_parameters: BTreeSet<(String, ParamType)>) -> Self {
         Self { names: BTreeSet::new(), has_per_tenant_databases, tenant_parameters }
     }
 

@@ -279,7 +279,10 @@ fn compared(test: &Expr) -> Vec<Comparison> {
         Expr::BinaryOp { op: BinaryOperator::Eq | BinaryOperator::Spaceship, .. } | Expr::IsNotDistinctFrom(..) => {
             false
         }
-        Expr::AnyOp { compare_op: BinaryOperator::Eq, .. } | Expr::InList { .. } => true,
+        Expr::AnyOp { compare_op: BinaryOperator::Eq, .. }
+        | Expr::InList { .. }
+        | Expr::Case { operand: Some(_), .. } => true,
+        Expr::Between { low, high, .. } if low == high => false,
         _ => return Vec::new(),
     };
     let mut columns = BTreeSet::new();

@@ -202,9 +202,10 @@ impl Visitor for Finder<'_> {
         if let Some(with) = self.withs.last_mut()
             && let Some(at) = with.queries.iter().position(|(_, address)| std::ptr::eq(*address, query))
         {
-            // Only in PostgreSQL can a recursive `with` read a query that is declared later.
+            // In PostgreSQL and MariaDB, a recursive `with` can read a query that is declared later. MySQL cannot, and
+            // fails on the name that the rewrite then gives that query.
             with.in_reach = match self.dialect {
-                Some(Dialect::Postgres) if with.is_recursive => with.queries.len(),
+                Some(Dialect::Postgres | Dialect::MySql) if with.is_recursive => with.queries.len(),
                 _ => at + usize::from(with.is_recursive),
             };
         }

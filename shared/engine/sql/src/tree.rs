@@ -199,12 +199,16 @@ impl Node {
         }
     }
 
+    pub fn condition(&self) -> Option<&Expr> {
+        match self {
+            Self::Filter { condition, .. } | Self::Join { on: condition, .. } => Some(condition),
+            _ => None,
+        }
+    }
+
     /// The columns that this step's own expressions read.
     fn read(&self) -> Vec<&Name> {
-        match self {
-            Self::Filter { condition, .. } | Self::Join { on: condition, .. } => names_in(condition).collect(),
-            _ => self.computed().iter().flat_map(|(_, expr)| names_in(expr)).collect(),
-        }
+        self.computed().iter().map(|(_, expr)| expr).chain(self.condition()).flat_map(names_in).collect()
     }
 
     /// This step and all below it.

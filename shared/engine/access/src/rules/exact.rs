@@ -89,6 +89,12 @@ impl Rules<'_> {
             let [column, key] = [column, key].map(|column| format!("`{}` is {}", column.name, column.kind));
             return Err(format!("{column} and {key}, which MySQL would compare as floats"));
         }
+        if self.dialect().is_some() && !self.keeps_keys_apart(column, key) {
+            return Err(format!(
+                "`{}` is {} and `{}` is {}, so one value may equal several keys. Give both columns one type",
+                column.name, column.kind, key.name, key.kind
+            ));
+        }
         let differing = column.collation.as_ref().filter(|_| column.collation != key.collation);
         match differing {
             Some(collation) if self.dialect() == Some(Dialect::Postgres) => Err(format!(
@@ -97,6 +103,17 @@ impl Rules<'_> {
                 column.name, key.name
             )),
             _ => Ok(differing.and(key.collation.clone())),
+        }
+    }
+
+    /// Whether a database can compare the two without converting `key` to a type in which two of its values are equal.
+    fn keeps_keys_apart(&self, column: &StoredColumn, key: &StoredColumn) -> bool {
+        match (column.family(), key.family()) {
+            _ if column.kind == key.kind => true,
+            (Family::Integer | Family::Decimal, Family::Integer | Family::Decimal) => true,
+            // PostgreSQL's `character(n)` ignores spaces at the end, in the other column too.
+            (Family::Text, Family::Text) => self.dialect() != Some(Dialect::Postgres) || column.kind != "character",
+            _ => false,
         }
     }
 }

@@ -121,7 +121,10 @@ impl Rules<'_> {
 fn chooses_its_schema(source: &Source) -> bool {
     match source {
         Source::Postgres(source) => {
-            source.schema.is_some() || source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"))
+            // The usual search path starts with the schema that is named like the role.
+            source.role.is_some()
+                || source.schema.is_some()
+                || source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"))
         }
         Source::MySql(source) => source.connection.database.is_some(),
         _ => true,

@@ -19,7 +19,8 @@ select (select json_build_object(
         select from line join pg_foreign_table on ftrelid = oid),
     'columns', array(
         select json_build_object(
-            'name', attname, 'kind', atttypid::regtype, 'is_required', attnotnull,
+            'name', attname, 'is_required', attnotnull,
+            'kind', (select coalesce(nullif(typbasetype, 0), oid)::regtype from pg_type where oid = atttypid),
             'collation', (select collname from pg_collation where oid = attcollation and not collisdeterministic))
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
     'primary_key', (
