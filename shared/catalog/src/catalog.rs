@@ -108,7 +108,8 @@ impl Catalog {
         }
     }
 
-    /// Where the catalog names no tenant, any claim that limits rows may be the tenant's.
+    /// The folded names and the types of the parameters that take the tenant's claim. Where the catalog names no tenant,
+    /// any claim that limits rows may be the tenant's.
     fn tenant_parameters(&self) -> BTreeSet<(String, ParamType)> {
         let tenant = self.access_file().and_then(|file| file.claim(file.tenant_name()?));
         let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();

@@ -103,7 +103,7 @@ impl NamedSource<'_> {
             && self.key != other.key
             && self.may_overlap(other)
         {
-            return Some("which has another rule or filter. Fix the path, or use one table name for it".to_owned());
+            return Some("which has no such rule. Fix the path, or give both names the same rule".to_owned());
         }
         let rule = self.escapes(other)?;
         let mut why =

@@ -305,6 +305,26 @@ def test_a_lists_tenant_is_followed_to_its_file(reportq: Reportq, sql: str) -> N
         assert "has tenants that cannot be told apart" in reportq.refusal("r")
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select distinct on (tenant_id) tenant_id from notes order by tenant_id, day desc",
+        "select tenant_id from notes"
+        " qualify row_number() over (partition by tenant_id order by day) = 1",
+        "select case when active then tenant_id end as tenant_id from notes",
+        "select max(tenant_id) filter (where active) as tenant_id from notes",
+        "select first_value(tenant_id) over (order by day) as tenant_id from notes",
+    ],
+)
+def test_a_column_that_only_chooses_a_tenant_need_not_be_exact(reportq: Reportq, sql: str) -> None:
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    others = "".join(f"{name},2026-01-03,false\n" for name in ("บริษัท", "हिंदी"))
+    reportq.write("notes.csv", f"tenant_id,day,active\nacme,2026-01-02,true\n{others}")
+    reportq.define("r", f'sql = "{sql}"\ntables.notes.path = "notes.csv"')
+
+    assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
 def test_a_definition_cannot_give_the_claim_another_type(reportq: Reportq) -> None:
     reportq.write("access.toml", TEXT_CLAIM)
     reportq.write("data/7/notes.csv", "note\nforeign\n")
@@ -320,7 +340,7 @@ def test_a_merged_cell_does_not_make_rows_everyones(reportq: Reportq) -> None:
     workbook = Workbook()
     sheet = workbook.worksheets[0]
     for row in [("tenant_id", "note"), (2, "foreign"), (None, "foreign too"), (1, "own")]:
-        sheet.append(row)
+        sheet.append(list(row))
     sheet.merge_cells("A2:A3")
     workbook.save(reportq.catalog / "notes.xlsx")
     reportq.define("r", 'sql = "from notes"\ntables.notes.path = "notes.xlsx"')

@@ -91,7 +91,8 @@ impl Rules<'_> {
         }
         if self.dialect().is_some() && !self.keeps_keys_apart(column, key) {
             return Err(format!(
-                "`{}` is {} and `{}` is {}, so one value may equal several keys. Give both columns one type",
+                "`{}` is {} and `{}` is {}, so one value may equal several keys. Give both columns one type, or read \
+                 a trusted view that casts one",
                 column.name, column.kind, key.name, key.kind
             ));
         }
@@ -111,8 +112,8 @@ impl Rules<'_> {
         match (column.family(), key.family()) {
             _ if column.kind == key.kind => true,
             (Family::Integer | Family::Decimal, Family::Integer | Family::Decimal) => true,
-            // PostgreSQL's `character(n)` ignores spaces at the end, in the other column too.
-            (Family::Text, Family::Text) => self.dialect() != Some(Dialect::Postgres) || column.kind != "character",
+            // PostgreSQL compares a `varchar` with a `character(n)` as if it had no spaces at its end.
+            (Family::Text, Family::Text) => column.kind != "character" || key.kind != "character varying",
             _ => false,
         }
     }
@@ -124,7 +125,7 @@ impl StoredColumn {
         match claim {
             ParamType::Text => self.check_is_exact(),
             ParamType::Integer | ParamType::Decimal if self.is_float() => Err(format!(
-                "`{}` is read as {}, in which two large numbers may be one value, so it cannot identify a row's tenant. \
+                "`{}` is read as {}, in which two large numbers may be one value, so it cannot be compared exactly. \
                  Declare it as \"integer\" or \"decimal\" in `columns`",
                 self.name, self.kind
             )),
@@ -134,9 +135,13 @@ impl StoredColumn {
 
     fn check_is_exact(&self) -> Result<(), String> {
         if self.merges_spellings || self.family() == Family::Inexact {
-            let kind = if self.family() == Family::Text { "text whose accents join their letters" } else { &self.kind };
+            let kind = if self.family() == Family::Text {
+                "text that has an accent stored apart from its letter"
+            } else {
+                &self.kind
+            };
             return Err(format!(
-                "`{}` is read as {kind}, in which two spellings may be one value, so it cannot identify a row's tenant. \
+                "`{}` is read as {kind}, in which two spellings may be one value, so it cannot be compared exactly. \
                  Declare it as \"text\" in a file's `columns`, or use another column",
                 self.name
             ));

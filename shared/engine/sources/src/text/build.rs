@@ -171,8 +171,13 @@ impl Cells<'_> {
     }
 }
 
+/// Thai and Hindi have marks that stay apart from their letters, and so are read as they are stored.
+pub(super) fn changes_when_composed(cell: Cell) -> bool {
+    has_loose_accent(cell) && !unicode_normalization::is_nfc(cell.text)
+}
+
 #[inline]
-pub(super) fn has_loose_accent(cell: Cell) -> bool {
+fn has_loose_accent(cell: Cell) -> bool {
     !cell.text.is_ascii() && cell.kind != Kind::Word && cell.text.contains(is_loose_accent)
 }
 

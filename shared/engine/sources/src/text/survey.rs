@@ -12,7 +12,7 @@ use reportq_table::{
 
 use super::{
     Rules,
-    build::has_loose_accent,
+    build::changes_when_composed,
     evidence::Evidence,
     grid::{Grid, Heading, Origin},
     layout,
@@ -40,7 +40,7 @@ pub(super) fn of(grid: &Grid, wanted: &Wanted, rules: &Rules) -> Stretch {
         let expects_dates = rules.date_columns.contains(&heading.key);
         wanted.includes(&heading.key).then(|| Evidence {
             has_loose_accents: looks_for_accents
-                && grid.rows.iter().any(|row| has_loose_accent(grid.cell(*row, column))),
+                && grid.rows.iter().any(|row| changes_when_composed(grid.cell(*row, column))),
             ..Evidence::of(grid, column, expects_dates, rules)
         })
     });

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use datafusion::{
-    common::tree_node::TreeNode,
+    common::tree_node::{TreeNode, TreeNodeRecursion},
     logical_expr::{BinaryExpr, Expr, Operator, utils::split_conjunction},
 };
 use reportq_failure::ErrorCode;
@@ -13,7 +13,7 @@ use reportq_table::{SourceError, name};
 use super::{Binder, Relation, stored_column};
 use crate::{
     refusal::Result,
-    tree::{Name, Node, names_in},
+    tree::{Name, Node},
 };
 
 /// What the tree of steps does not tell about where a column comes from.
@@ -40,6 +40,7 @@ impl Lineage {
         let equalities =
             steps.iter().filter_map(|step| step.condition()).flat_map(split_conjunction).filter_map(equated);
         let mut pairs: Vec<_> = equalities.map(|sides| sides.map(|side| self.sources(side, &computed))).collect();
+        pairs.retain(|pair| pair.iter().all(|side| !side.is_empty()));
         let mut found = self.sources(expr, &computed);
         while let Some(at) = pairs.iter().position(|pair| pair.iter().any(|side| !side.is_disjoint(&found))) {
             found.extend(pairs.swap_remove(at).into_iter().flatten());
@@ -52,14 +53,36 @@ impl Lineage {
         let (mut pending, mut seen, mut sources) = (vec![expr], HashSet::new(), BTreeSet::new());
         let mut subqueries: Vec<_> = self.subqueries.iter().collect();
         while let Some(expr) = pending.pop() {
-            let is_in_it = |stand_in: &Expr| expr.exists(|part| Ok(part == stand_in)).unwrap_or(true);
-            pending.extend(subqueries.extract_if(.., |(stand_in, _)| is_in_it(stand_in)).map(|(_, inner)| inner));
-            for name in names_in(expr).filter(|name| seen.insert(*name)) {
-                sources.extend(self.scanned.get(name));
-                pending.extend(computed.get(name).into_iter().flatten());
+            pending.extend(subqueries.extract_if(.., |(stand_in, _)| stand_in == expr).map(|(_, inner)| inner));
+            pending.extend(parts_that_give_the_value(expr));
+            if let Expr::Column(column) = expr
+                && seen.insert(&column.name)
+            {
+                sources.extend(self.scanned.get(&column.name));
+                pending.extend(computed.get(&column.name).into_iter().flatten());
             }
         }
         sources
+    }
+}
+
+/// Leaves out what only chooses, orders or counts rows, as a `when`, a `filter` and a window's `order by` do.
+fn parts_that_give_the_value(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Case(case) if case.expr.is_none() => {
+            case.when_then_expr.iter().map(|(_, then)| &**then).chain(case.else_expr.as_deref()).collect()
+        }
+        Expr::AggregateFunction(call) if call.func.name() == "count" => Vec::new(),
+        Expr::AggregateFunction(call) => call.params.args.iter().collect(),
+        Expr::WindowFunction(call) => call.params.args.iter().collect(),
+        _ => {
+            let mut parts = Vec::new();
+            let _ = expr.apply_children(|part| {
+                parts.push(part);
+                Ok(TreeNodeRecursion::Continue)
+            });
+            parts
+        }
     }
 }
 
@@ -81,7 +104,12 @@ impl Binder<'_> {
             for (table, position) in self.lineage.sources_and_keys(&output.value.expr, &result.node) {
                 let column = stored_column(&self.tables[table].columns[*position]);
                 if let Err(why) = column.check_tells_apart(*claim_type) {
-                    let why = format!("`{table}` has tenants that cannot be told apart in `{}`: {why}", output.header);
+                    let why = format!(
+                        "`{table}` has tenants that cannot be told apart: {why}. The result's `{}` depends on it, and is \
+                         named like a claim's parameter, so a `for_each` could take tenants from it. If it is no tenant, \
+                         select it under another name",
+                        output.header
+                    );
                     return Err(SourceError::new(ErrorCode::BadDefinition, why).into());
                 }
             }
