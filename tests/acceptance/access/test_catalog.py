@@ -156,6 +156,7 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
             (f'tables.invoices = {{ postgres.secret = "db", query = "{query}" }}', "does not just")
             for query in [
                 "select 1 as id",
+                "select customer.id from invoices",
                 "select id::int, * from invoices",
                 "select id from unnest(array[2]) as wanted(id) left join invoices using (id)",
                 "select * from (select total as id from invoices) x",

@@ -479,3 +479,10 @@ def test_a_later_with_query_is_not_taken_for_its_table(reportq: Reportq, my: Sou
         assert rows(reportq.run("r", *AS_CALLER)) == [["1"]]
     else:
         assert "doesn't exist" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_functions_rule_cannot_have_in(reportq: Reportq, pg: Source) -> None:
+    rule = 'all_invoices = { column = "customer_id", in = "customers.id" }'
+    define(reportq, pg, "select * from all_invoices()", rule, ("all_invoices",))
+
+    assert "its rule cannot have `in`" in reportq.refusal("r", *AS_CALLER)

@@ -285,17 +285,11 @@ def test_a_list_cannot_merge_tenants_without_access_toml(
         "select 'a' as tenant_id union select id::text from tenants",
         "select unnest(array(select id from tenants)) as tenant_id",
         "select (select max(id) from tenants) as tenant_id",
-        "select code as tenant_id from known join tenants on code = id::text",
     ],
 )
 def test_a_lists_tenant_is_followed_to_its_file(reportq: Reportq, sql: str) -> None:
     reportq.write("access.toml", TEXT_CLAIM)
-    tables = 'tables.tenants.path = "tenants.csv"\ntables.known.path = "known.csv"'
-    reportq.write("known.csv", "code,n\n7,1\nacme,2\n")
-    reportq.define(
-        "r",
-        f'all_rows = true\nsql = "{sql}"\n{tables if "known" in sql else tables.splitlines()[0]}',
-    )
+    reportq.define("r", f'all_rows = true\nsql = "{sql}"\ntables.tenants.path = "tenants.csv"')
 
     reportq.write("tenants.csv", "id,n\n7,1.5\n8,2.5\n")
     assert rows(reportq.run("r"))
@@ -574,13 +568,18 @@ def test_one_files_type_does_not_merge_anothers_tenant(
 
 @pytest.mark.parametrize(
     ("name", "child", "key"),
-    [("padded", "char(3)", "varchar(5)"), ("rough", "rough_number", "bigint")],
+    [
+        ("padded", "char(3)", "varchar(5)"),
+        ("deep", "deep_code", "varchar(5)"),
+        ("rough", "rough_number", "bigint"),
+    ],
 )
 def test_a_key_is_not_compared_in_a_looser_type_on_postgres(
     reportq: Reportq, postgres: Postgres, name: str, child: str, key: str
 ) -> None:
     postgres.psql(
         f"create domain {name}_number as float8;"
+        f"create domain char_{name} as char(4); create domain {name}_code as char_{name};"
         f"create table {name}_parents (code {key}, tenant_id text);"
         f"create table {name}_children (code {child})"
     )
@@ -599,3 +598,27 @@ def test_a_key_of_text_is_not_compared_as_a_date_on_mysql(reportq: Reportq, mysq
     on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "table dated")
 
     assert "one value may equal several keys" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    "on", ["tenant = id", "tenant = id or tenant is null", "tenant::text in (id, 'all')"]
+)
+@pytest.mark.parametrize(("own", "other"), [("7", "007"), ("1.1", "1.10")])
+def test_a_lists_join_cannot_merge_two_tenants(
+    reportq: Reportq, on: str, own: str, other: str
+) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    reportq.write("tenants.csv", f"id,n\n{own},1\n{other},2\n")
+    reportq.write("contacts.csv", f"tenant,email\n{own},a@example.com\n")
+    definition = f"""
+    all_rows = true
+    sql = "select id as tenant_id from tenants join contacts on {on}"
+    tables.tenants = {{ path = "tenants.csv", columns.id = "text" }}
+    tables.contacts.path = "contacts.csv"
+    """
+
+    reportq.define("r", definition)
+    assert "`contacts` has tenants that cannot be told apart" in reportq.refusal("r")
+
+    reportq.define("r", f'{definition}tables.contacts.columns.tenant = "text"')
+    assert rows(reportq.run("r")) == [[own]]

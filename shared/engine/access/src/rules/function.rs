@@ -40,6 +40,11 @@ impl Rules<'_> {
         if let Some(rule) = rules.iter().find(|rule| rule.policy) {
             return Err(self.definition.rule_mistake(rule, "a function has no policies; give it a `where`"));
         }
+        if let Some(rule) = rules.iter().find(|rule| rule.parent.is_some()) {
+            let why = "reportq cannot check the types of a function's keys, so its rule cannot have `in`. Let it return \
+                       the tenant's column, and give it a `where`";
+            return Err(self.definition.rule_mistake(rule, why));
+        }
         if !rules.is_empty() && rules.iter().all(|rule| rule.is_in_definition) {
             self.check_tenant_is_known(place, || "has a rule only under [access]. Move it to access.toml".into())?;
         }

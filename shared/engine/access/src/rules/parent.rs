@@ -12,6 +12,7 @@ use sqlparser::ast::{Expr, Query, SelectItem, SetExpr, TableFactor, TableWithJoi
 use super::{Protection, Rules};
 use crate::{
     filter::source_column,
+    joins,
     reads::{self, Read, mistake},
     schema::{ForeignKey, StoredTable, TablePath, last, schema_of},
 };
@@ -83,8 +84,14 @@ impl Rules<'_> {
         }
         let Some((dialect, text)) = Dialect::of(source).zip(source.query()) else { return Ok(table.clone()) };
         let is_that_table = DatabaseQuery::parse(dialect, text).is_ok_and(|query| {
-            let is_that_key = source_column(&query.tree, key).is_some_and(|(_, own)| name_key(&own) == name_key(key));
-            let is_that_read = |read: &Read| read.name.len() == path.len() && may_be_same_name(&read.name, path);
+            let Some((qualifier, column)) = source_column(&query.tree, key) else { return false };
+            let is_that_key = name_key(&column) == name_key(key);
+            let is_that_read = |read: &Read| {
+                // On Athena, `customer.id` may be a field of the column `customer`.
+                let owner = qualifier.as_ref().and_then(|path| path.rsplit('.').next());
+                let is_its_column = owner.is_none() || owner == joins::called(&read.factor).as_deref();
+                is_its_column && read.name.len() == path.len() && may_be_same_name(&read.name, path)
+            };
             let reads = reads::of_query(self.definition, table.name(), &query);
             is_that_key && selects_from_one_table(&query.tree) && matches!(&reads[..], [only] if is_that_read(only))
         });

@@ -20,7 +20,11 @@ select (select json_build_object(
     'columns', array(
         select json_build_object(
             'name', attname, 'is_required', attnotnull,
-            'kind', (select coalesce(nullif(typbasetype, 0), oid)::regtype from pg_type where oid = atttypid),
+            'kind', (
+                with recursive bases as (
+                    select oid, typbasetype from pg_type where oid = atttypid
+                    union all select t.oid, t.typbasetype from pg_type t, bases where t.oid = bases.typbasetype)
+                select oid::regtype from bases where typbasetype = 0),
             'collation', (select collname from pg_collation where oid = attcollation and not collisdeterministic))
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
     'primary_key', (

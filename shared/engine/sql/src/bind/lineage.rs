@@ -5,8 +5,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use datafusion::{
     common::tree_node::{TreeNode, TreeNodeRecursion},
-    logical_expr::{BinaryExpr, Expr, Operator, utils::split_conjunction},
+    logical_expr::{BinaryExpr, Expr, Operator},
 };
+use reportq_catalog::ParamType;
 use reportq_failure::ErrorCode;
 use reportq_table::{SourceError, name};
 
@@ -30,22 +31,23 @@ pub(super) struct Lineage {
 type Source = (String, usize);
 
 impl Lineage {
-    /// The columns that an expression is computed from, with those that a join or a filter equates with one of them.
-    fn sources_and_keys(&self, expr: &Expr, result: &Node) -> BTreeSet<&Source> {
+    /// The columns that an expression is computed from come first. Each further group has the columns of one test, in a
+    /// join or a filter, that reads a column of an earlier group.
+    fn linked_columns(&self, expr: &Expr, result: &Node) -> Vec<BTreeSet<&Source>> {
         let steps: Vec<_> = self.planned_apart.iter().chain([result]).flat_map(Node::steps).collect();
         let mut computed: HashMap<&Name, Vec<&Expr>> = HashMap::new();
         for (name, expr) in steps.iter().flat_map(|step| step.computed()) {
             computed.entry(name).or_default().push(expr);
         }
-        let equalities =
-            steps.iter().filter_map(|step| step.condition()).flat_map(split_conjunction).filter_map(equated);
-        let mut pairs: Vec<_> = equalities.map(|sides| sides.map(|side| self.sources(side, &computed))).collect();
-        pairs.retain(|pair| pair.iter().all(|side| !side.is_empty()));
-        let mut found = self.sources(expr, &computed);
-        while let Some(at) = pairs.iter().position(|pair| pair.iter().any(|side| !side.is_disjoint(&found))) {
-            found.extend(pairs.swap_remove(at).into_iter().flatten());
+        let tests = steps.iter().filter_map(|step| step.condition()).flat_map(tests_in);
+        let mut unlinked: Vec<_> = tests.map(|test| self.sources(test, &computed)).collect();
+        let mut linked = vec![self.sources(expr, &computed)];
+        let mut done = 0;
+        while let Some(group) = linked.get(done).cloned() {
+            linked.extend(unlinked.extract_if(.., |other| !other.is_disjoint(&group)));
+            done += 1;
         }
-        found
+        linked
     }
 
     /// `computed` has the expressions that make each column. A union has one for each of its arms.
@@ -86,13 +88,19 @@ fn parts_that_give_the_value(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
-fn equated(condition: &Expr) -> Option<[&Expr; 2]> {
-    match condition {
-        Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq | Operator::IsNotDistinctFrom, right }) => {
-            Some([left, right])
+/// The parts of a condition that `and`, `or` and `not` combine.
+fn tests_in(condition: &Expr) -> Vec<&Expr> {
+    let (mut pending, mut tests) = (vec![condition], Vec::new());
+    while let Some(part) = pending.pop() {
+        match part {
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::And | Operator::Or, right }) => {
+                pending.extend([&**left, &**right])
+            }
+            Expr::Not(inner) => pending.push(inner),
+            _ => tests.push(part),
         }
-        _ => None,
     }
+    tests
 }
 
 impl Binder<'_> {
@@ -101,19 +109,45 @@ impl Binder<'_> {
             let Some(output) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
             };
-            for (table, position) in self.lineage.sources_and_keys(&output.value.expr, &result.node) {
-                let column = stored_column(&self.tables[table].columns[*position]);
-                if let Err(why) = column.check_tells_apart(*claim_type) {
-                    let why = format!(
-                        "`{table}` has tenants that cannot be told apart: {why}. The result's `{}` depends on it, and is \
-                         named like a claim's parameter, so a `for_each` could take tenants from it. If it is no tenant, \
-                         select it under another name",
-                        output.header
-                    );
-                    return Err(SourceError::new(ErrorCode::BadDefinition, why).into());
-                }
+            let groups = self.lineage.linked_columns(&output.value.expr, &result.node);
+            if let Err((table, why)) = self.check_groups(&groups, *claim_type) {
+                let why = format!(
+                    "`{table}` has tenants that cannot be told apart: {why}. The result's `{}` depends on it, and is \
+                     named like a claim's parameter, so a `for_each` could take tenants from it. If it is no tenant, \
+                     select it under another name",
+                    output.header
+                );
+                return Err(SourceError::new(ErrorCode::BadDefinition, why).into());
             }
         }
         Ok(())
+    }
+
+    /// An error has the table's name and the cause.
+    fn check_groups(
+        &self,
+        groups: &[BTreeSet<&Source>],
+        claim_type: ParamType,
+    ) -> std::result::Result<(), (String, String)> {
+        let column = |(table, position): &Source| &self.tables[table].columns[*position];
+        for source in groups.iter().flatten() {
+            stored_column(column(source)).check_tells_apart(claim_type).map_err(|why| (source.0.clone(), why))?;
+        }
+        // In a restricted report, the rules have removed the other tenants before any join.
+        if claim_type != ParamType::Text || self.run.definition.is_restricted() {
+            return Ok(());
+        }
+        let tests_with_text =
+            groups.iter().skip(1).filter(|test| test.iter().any(|source| column(source).data_type.is_string()));
+        match tests_with_text.flatten().find(|source| column(source).data_type.is_numeric()) {
+            Some(source) => {
+                let why = format!(
+                    "`{}` holds numbers and is compared with text, so 7 may equal 007. Declare it as \"text\" in `columns`",
+                    column(source).name
+                );
+                Err((source.0.clone(), why))
+            }
+            None => Ok(()),
+        }
     }
 }
