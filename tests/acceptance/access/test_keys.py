@@ -601,7 +601,13 @@ def test_a_key_of_text_is_not_compared_as_a_date_on_mysql(reportq: Reportq, mysq
 
 
 @pytest.mark.parametrize(
-    "on", ["tenant = id", "tenant = id or tenant is null", "tenant::text in (id, 'all')"]
+    "on",
+    [
+        "tenant = id",
+        "tenant = id or tenant is null",
+        "tenant in (id, '0')",
+        "case when tenant = id then true end",
+    ],
 )
 @pytest.mark.parametrize(("own", "other"), [("7", "007"), ("1.1", "1.10")])
 def test_a_lists_join_cannot_merge_two_tenants(
@@ -618,7 +624,33 @@ def test_a_lists_join_cannot_merge_two_tenants(
     """
 
     reportq.define("r", definition)
-    assert "`contacts` has tenants that cannot be told apart" in reportq.refusal("r")
+    assert "has tenants that cannot be told apart" in reportq.refusal("r")
 
     reportq.define("r", f'{definition}tables.contacts.columns.tenant = "text"')
     assert rows(reportq.run("r")) == [[own]]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select tenant as tenant_id from contacts union all select '007'",
+        "select tenant as tenant_id from contacts join (values ('007')) v(k) on k = tenant",
+        "select id as tenant_id from tenants join (values (7)) v(k) on k = id",
+        "select id as tenant_id, count(*) filter (where tenant = id)"
+        " from tenants, contacts group by 1",
+    ],
+)
+@pytest.mark.parametrize("top", ["all_rows = true", ""])
+def test_a_lists_sql_cannot_read_a_tenant_as_a_number(reportq: Reportq, sql: str, top: str) -> None:
+    claims = f'tenant = "tenant_id"\nclaims.reseller.type = "text"\n{TEXT_CLAIM}'
+    rule = 'where = "reseller = $reseller"'
+    reportq.write("access.toml", f"{claims}tenants.{rule}\ncontacts.{rule}")
+    reportq.write("tenants.csv", "id,reseller\n007,a\n7,a\n")
+    reportq.write("contacts.csv", "tenant,reseller\n7,a\n")
+    tables = [
+        f'tables.{name}.path = "{name}.csv"' for name in ("tenants", "contacts") if name in sql
+    ]
+    reportq.define("r", "\n".join([top, f'sql = "{sql}"', *tables]))
+
+    claim = [] if top else ["--claim=reseller=a"]
+    assert "it reads text as a number" in reportq.refusal("r", *claim)

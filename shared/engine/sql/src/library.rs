@@ -17,11 +17,11 @@ mod series;
 mod storage;
 mod text;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-use datafusion::execution::SessionState;
+use datafusion::{execution::SessionState, logical_expr::Expr};
 use reportq_table::Run;
 
 pub(crate) use self::{
@@ -88,6 +88,8 @@ pub(crate) struct Library {
     now: DateTime<Utc>,
     overloads: BTreeMap<&'static str, Vec<Overload>>,
     session: Arc<SessionState>,
+    /// The conversions of text to a number, in which two texts may become one value.
+    numbers_from_text: RefCell<Vec<Expr>>,
 }
 
 impl Library {
@@ -100,6 +102,7 @@ impl Library {
             now,
             overloads: BTreeMap::new(),
             session,
+            numbers_from_text: RefCell::default(),
         };
         let parts = [
             arithmetic::register,

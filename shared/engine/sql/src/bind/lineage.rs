@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use datafusion::{
     common::tree_node::{TreeNode, TreeNodeRecursion},
-    logical_expr::{BinaryExpr, Expr, Operator},
+    logical_expr::{Expr, Operator},
 };
 use reportq_catalog::ParamType;
 use reportq_failure::ErrorCode;
@@ -13,6 +13,7 @@ use reportq_table::{SourceError, name};
 
 use super::{Binder, Relation, stored_column};
 use crate::{
+    library::Library,
     refusal::Result,
     tree::{Name, Node},
 };
@@ -30,41 +31,81 @@ pub(super) struct Lineage {
 /// A table, and the position of a column in it.
 type Source = (String, usize);
 
-impl Lineage {
-    /// The columns that an expression is computed from come first. Each further group has the columns of one test, in a
-    /// join or a filter, that reads a column of an earlier group.
-    fn linked_columns(&self, expr: &Expr, result: &Node) -> Vec<BTreeSet<&Source>> {
-        let steps: Vec<_> = self.planned_apart.iter().chain([result]).flat_map(Node::steps).collect();
+/// What one expression is computed from.
+#[derive(Default)]
+struct Origin<'a> {
+    columns: BTreeSet<&'a Source>,
+    reads_text_as_number: bool,
+}
+
+/// Follows expressions down to the tables' columns.
+struct Tracer<'a> {
+    lineage: &'a Lineage,
+    library: &'a Library,
+    steps: Vec<&'a Node>,
+    /// The expressions that make each column. A union has one for each of its arms.
+    computed: HashMap<&'a Name, Vec<&'a Expr>>,
+}
+
+impl<'a> Tracer<'a> {
+    fn new(lineage: &'a Lineage, library: &'a Library, result: &'a Node) -> Self {
+        let steps: Vec<_> = lineage.planned_apart.iter().chain([result]).flat_map(Node::steps).collect();
         let mut computed: HashMap<&Name, Vec<&Expr>> = HashMap::new();
         for (name, expr) in steps.iter().flat_map(|step| step.computed()) {
             computed.entry(name).or_default().push(expr);
         }
-        let tests = steps.iter().filter_map(|step| step.condition()).flat_map(tests_in);
-        let mut unlinked: Vec<_> = tests.map(|test| self.sources(test, &computed)).collect();
-        let mut linked = vec![self.sources(expr, &computed)];
-        let mut done = 0;
-        while let Some(group) = linked.get(done).cloned() {
-            linked.extend(unlinked.extract_if(.., |other| !other.is_disjoint(&group)));
-            done += 1;
-        }
-        linked
+        Self { lineage, library, steps, computed }
     }
 
-    /// `computed` has the expressions that make each column. A union has one for each of its arms.
-    fn sources(&self, expr: &Expr, computed: &HashMap<&Name, Vec<&Expr>>) -> BTreeSet<&Source> {
-        let (mut pending, mut seen, mut sources) = (vec![expr], HashSet::new(), BTreeSet::new());
-        let mut subqueries: Vec<_> = self.subqueries.iter().collect();
+    /// The origin of an expression, with that of everything which the query compares with it, directly or in turn.
+    fn origin_with_keys(&self, expr: &'a Expr) -> Origin<'a> {
+        let mut found = self.origin(expr);
+        let mut others: Vec<_> = self.comparisons().into_iter().map(|comparison| self.origin(comparison)).collect();
+        while let Some(at) = others.iter().position(|other| !other.columns.is_disjoint(&found.columns)) {
+            let other = others.swap_remove(at);
+            found.columns.extend(other.columns);
+            found.reads_text_as_number |= other.reads_text_as_number;
+        }
+        found
+    }
+
+    fn origin(&self, expr: &'a Expr) -> Origin<'a> {
+        let (mut pending, mut seen, mut origin) = (vec![expr], HashSet::new(), Origin::default());
+        let mut subqueries: Vec<_> = self.lineage.subqueries.iter().collect();
         while let Some(expr) = pending.pop() {
+            origin.reads_text_as_number |= self.library.is_number_from_text(expr);
             pending.extend(subqueries.extract_if(.., |(stand_in, _)| stand_in == expr).map(|(_, inner)| inner));
             pending.extend(parts_that_give_the_value(expr));
             if let Expr::Column(column) = expr
                 && seen.insert(&column.name)
             {
-                sources.extend(self.scanned.get(&column.name));
-                pending.extend(computed.get(&column.name).into_iter().flatten());
+                origin.columns.extend(self.lineage.scanned.get(&column.name));
+                pending.extend(self.computed.get(&column.name).into_iter().flatten());
             }
         }
-        sources
+        origin
+    }
+
+    /// The tests that may pair one row with another: those of several columns, in any condition or expression.
+    fn comparisons(&self) -> Vec<&'a Expr> {
+        let conditions = self.steps.iter().filter_map(|step| step.condition()).map(|condition| (condition, true));
+        let values = self.computed.values().flatten().map(|expr| (*expr, false));
+        let mut pending: Vec<_> = conditions.chain(values).collect();
+        let mut comparisons = Vec::new();
+        while let Some((expr, is_condition)) = pending.pop() {
+            let operator = if let Expr::BinaryExpr(binary) = expr { Some(binary.op) } else { None };
+            let combines_tests = matches!(expr, Expr::Not(_)) || matches!(operator, Some(Operator::And | Operator::Or));
+            let is_equality = matches!(expr, Expr::InList(_))
+                || matches!(
+                    operator,
+                    Some(Operator::Eq | Operator::NotEq | Operator::IsDistinctFrom | Operator::IsNotDistinctFrom)
+                );
+            if (is_equality || (is_condition && !combines_tests)) && expr.column_refs().len() > 1 {
+                comparisons.push(expr);
+            }
+            pending.extend(parts_of(expr).into_iter().map(|part| (part, combines_tests)));
+        }
+        comparisons
     }
 }
 
@@ -77,30 +118,17 @@ fn parts_that_give_the_value(expr: &Expr) -> Vec<&Expr> {
         Expr::AggregateFunction(call) if call.func.name() == "count" => Vec::new(),
         Expr::AggregateFunction(call) => call.params.args.iter().collect(),
         Expr::WindowFunction(call) => call.params.args.iter().collect(),
-        _ => {
-            let mut parts = Vec::new();
-            let _ = expr.apply_children(|part| {
-                parts.push(part);
-                Ok(TreeNodeRecursion::Continue)
-            });
-            parts
-        }
+        _ => parts_of(expr),
     }
 }
 
-/// The parts of a condition that `and`, `or` and `not` combine.
-fn tests_in(condition: &Expr) -> Vec<&Expr> {
-    let (mut pending, mut tests) = (vec![condition], Vec::new());
-    while let Some(part) = pending.pop() {
-        match part {
-            Expr::BinaryExpr(BinaryExpr { left, op: Operator::And | Operator::Or, right }) => {
-                pending.extend([&**left, &**right])
-            }
-            Expr::Not(inner) => pending.push(inner),
-            _ => tests.push(part),
-        }
-    }
-    tests
+fn parts_of(expr: &Expr) -> Vec<&Expr> {
+    let mut parts = Vec::new();
+    let _ = expr.apply_children(|part| {
+        parts.push(part);
+        Ok(TreeNodeRecursion::Continue)
+    });
+    parts
 }
 
 impl Binder<'_> {
@@ -109,12 +137,11 @@ impl Binder<'_> {
             let Some(output) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
             };
-            let groups = self.lineage.linked_columns(&output.value.expr, &result.node);
-            if let Err((table, why)) = self.check_groups(&groups, *claim_type) {
+            let origin = Tracer::new(&self.lineage, self.library, &result.node).origin_with_keys(&output.value.expr);
+            if let Some(why) = self.why_tenants_may_merge(&origin, parameter, *claim_type) {
                 let why = format!(
-                    "`{table}` has tenants that cannot be told apart: {why}. The result's `{}` depends on it, and is \
-                     named like a claim's parameter, so a `for_each` could take tenants from it. If it is no tenant, \
-                     select it under another name",
+                    "{why}. The result's `{}` depends on it, and is named like a claim's parameter, so a `for_each` could \
+                     take tenants from it. If it is no tenant, select it under another name",
                     output.header
                 );
                 return Err(SourceError::new(ErrorCode::BadDefinition, why).into());
@@ -123,31 +150,20 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// An error has the table's name and the cause.
-    fn check_groups(
-        &self,
-        groups: &[BTreeSet<&Source>],
-        claim_type: ParamType,
-    ) -> std::result::Result<(), (String, String)> {
-        let column = |(table, position): &Source| &self.tables[table].columns[*position];
-        for source in groups.iter().flatten() {
-            stored_column(column(source)).check_tells_apart(claim_type).map_err(|why| (source.0.clone(), why))?;
-        }
-        // In a restricted report, the rules have removed the other tenants before any join.
-        if claim_type != ParamType::Text || self.run.definition.is_restricted() {
-            return Ok(());
-        }
-        let tests_with_text =
-            groups.iter().skip(1).filter(|test| test.iter().any(|source| column(source).data_type.is_string()));
-        match tests_with_text.flatten().find(|source| column(source).data_type.is_numeric()) {
-            Some(source) => {
-                let why = format!(
-                    "`{}` holds numbers and is compared with text, so 7 may equal 007. Declare it as \"text\" in `columns`",
-                    column(source).name
-                );
-                Err((source.0.clone(), why))
+    fn why_tenants_may_merge(&self, origin: &Origin, parameter: &str, claim_type: ParamType) -> Option<String> {
+        for (table, position) in &origin.columns {
+            if let Err(why) = stored_column(&self.tables[table].columns[*position]).check_tells_apart(claim_type) {
+                return Some(format!("`{table}` has tenants that cannot be told apart: {why}"));
             }
-            None => Ok(()),
         }
+        // In a report for one tenant, the rules have removed the others before the SQL converts anything.
+        let definition = &self.run.definition;
+        let is_for_one_tenant = definition.params.iter().any(|(name, param)| {
+            let is_tenants = name::key(name) == parameter || param.claim.as_deref() == definition.tenant_claim();
+            param.claim.is_some() && !param.list && is_tenants
+        });
+        let why = "the SQL has tenants that cannot be told apart: it reads text as a number, so that 007 equals 7. Declare \
+                   the tenant's columns as \"text\" in `columns`, and quote its constants";
+        (origin.reads_text_as_number && claim_type == ParamType::Text && !is_for_one_tenant).then(|| why.to_owned())
     }
 }

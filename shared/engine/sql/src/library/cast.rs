@@ -10,6 +10,7 @@ use datafusion::{
         temporal_conversions::time_to_time64us,
     },
     common::ScalarValue,
+    logical_expr::Expr,
 };
 
 use super::Library;
@@ -62,6 +63,7 @@ impl Library {
             _ if from == to => Ok(value),
             (Kind::Unknown, _) => kernel::refuse_failed_constant(self.convert(value.of_kind(Kind::Text), to)?),
             (_, Kind::Text) => self.write_text(value, is_real),
+            (Kind::Text, _) if to.is_number() => self.read_number(value, to),
             (Kind::Text, _) => self.read_text(value, to),
             (Kind::Json | Kind::Jsonb, Kind::Json) => Ok(value.of_kind(to)),
             (Kind::Json | Kind::Jsonb, Kind::Jsonb | Kind::Boolean | Kind::Numeric | Kind::Float) => {
@@ -71,6 +73,21 @@ impl Library {
             _ if to.is_number() || to == Kind::Boolean => self.convert_number(value, to, is_real),
             _ => self.convert_time(value, to),
         }
+    }
+
+    fn read_number(&self, text: Value, to: Kind) -> Result<Value> {
+        let is_plain = |text: &str| text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
+        let is_plain_constant = text.constant_text().is_some_and(is_plain);
+        let number = self.read_text(text, to)?;
+        if !is_plain_constant {
+            self.numbers_from_text.borrow_mut().push(number.expr.clone());
+        }
+        Ok(number)
+    }
+
+    /// Whether this expression came of reading text as a number, so that `007` and `7` may be one value in it.
+    pub fn is_number_from_text(&self, expr: &Expr) -> bool {
+        self.numbers_from_text.borrow().contains(expr)
     }
 
     fn convert_number(&self, value: Value, to: Kind, is_real: bool) -> Result<Value> {
