@@ -118,7 +118,7 @@ def test_mysql_may_not_compare_keys_as_floats(reportq: Reportq, mysql_url: str) 
     access = BY_PARENT.replace("parents", "numbered").replace("children", "loose")
     on_mysql(reportq, mysql_url, access, "table loose")
 
-    assert "would compare as floats" in reportq.refusal("r", ACME)
+    assert "one value equal several keys" in reportq.refusal("r", ACME)
 
 
 @pytest.mark.parametrize("test", ["tenant_id = $tenant_id", "(($tenant_id)) = tenant_id"])
@@ -167,6 +167,23 @@ def test_a_claim_of_another_type_finds_its_column_on_athena(
     reportq.write("reports/r.toml", billing_trino.definition("select * from spelled"))
 
     assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7", "7"]]
+
+
+@LARGE
+def test_a_padded_key_is_refused_on_athena(
+    reportq: Reportq, billing_trino: Source, trino: Trino
+) -> None:
+    tables = {
+        "parents": "select * from (values ('a', 'globex'), ('a ', 'acme')) as t(code, tenant_id)",
+        "children": "select cast('a' as char(3)) as code",
+    }
+    for name, select in tables.items():
+        trino.execute(f"create table if not exists memory.billing.{name} as {select}", "default")
+    billing_trino.prepare(reportq)
+    reportq.write("access.toml", BY_PARENT)
+    reportq.write("reports/r.toml", billing_trino.definition("select * from children"))
+
+    assert "one value equal several keys" in reportq.refusal("r", ACME)
 
 
 @pytest.mark.parametrize("header", ["tenant_id,code", "Tenant_ID,Code"])
@@ -597,7 +614,7 @@ def test_a_key_of_text_is_not_compared_as_a_date_on_mysql(reportq: Reportq, mysq
     rules = f'coded.{OWN}\ndated = {{ column = "code", in = "coded.code" }}'
     on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "table dated")
 
-    assert "one value may equal several keys" in reportq.refusal("r", ACME)
+    assert "one value equal several keys" in reportq.refusal("r", ACME)
 
 
 @pytest.mark.parametrize(
@@ -638,6 +655,12 @@ def test_a_lists_join_cannot_merge_two_tenants(
         "select id as tenant_id from tenants join (values (7)) v(k) on k = id",
         "select id as tenant_id, count(*) filter (where tenant = id)"
         " from tenants, contacts group by 1",
+        "select id as tenant_id from tenants join contacts on try_cast(id as bigint) = tenant",
+        "select id as tenant_id from tenants join contacts on to_number(id, '999') = tenant",
+        "select unnest(array[id]::int[]) as tenant_id from tenants",
+        "select id as tenant_id, case when tenant = id then 'a' end from tenants, contacts",
+        "select case id when 7 then 'acme' else 'globex' end as tenant_id from tenants",
+        "select k as tenant_id from contacts, (values ('007'), (8)) v(k)",
     ],
 )
 @pytest.mark.parametrize("top", ["all_rows = true", ""])
@@ -654,3 +677,40 @@ def test_a_lists_sql_cannot_read_a_tenant_as_a_number(reportq: Reportq, sql: str
 
     claim = [] if top else ["--claim=reseller=a"]
     assert "it reads text as a number" in reportq.refusal("r", *claim)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select split_part(id, '-', 1) as tenant_id from tenants where month = '01'",
+        "select id as tenant_id from tenants"
+        " where (id, day) not in (select id, day from tenants where month = 2)",
+    ],
+)
+def test_a_list_may_convert_what_is_no_tenant(reportq: Reportq, sql: str) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    reportq.write("tenants.csv", "id,month,day\nacme,1,2026-01-05\nglobex,2,2026-02-05\n")
+    reportq.define("r", f'all_rows = true\nsql = "{sql}"\ntables.tenants.path = "tenants.csv"')
+
+    assert rows(reportq.run("r")) == [["acme"]]
+
+
+def test_a_rules_case_compares_only_its_operand(reportq: Reportq) -> None:
+    rule = "case visibility when 'public' then true else tenant_id = $tenant_id end"
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "{rule}"')
+    reportq.write("notes.csv", "id,tenant_id,visibility\n1,7,own\n2,8,public\n3,8,own\n")
+    reportq.define("r", 'sql = "select id from notes order by 1"\ntables.notes.path = "notes.csv"')
+
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["1"], ["2"]]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    ["case tenant_id when $tenant_id then true end", "tenant_id between $tenant_id and $tenant_id"],
+)
+def test_every_form_of_equality_is_exact(reportq: Reportq, rule: str) -> None:
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "{rule}"')
+    reportq.write("notes.csv", "id,tenant_id\n1,7\n2,007\n")
+    reportq.define("r", 'sql = "select id from notes"\ntables.notes.path = "notes.csv"')
+
+    assert "`tenant_id` is text" in reportq.refusal("r", "--claim=tenant_id=7")

@@ -288,7 +288,14 @@ fn compared(test: &Expr) -> Vec<Comparison> {
     let mut columns = BTreeSet::new();
     let mut parameters = BTreeSet::new();
     let mut has_numeric_cast = false;
-    let _ = visit_expressions(test, |expr| {
+    // The branches of a `case` are tests of their own.
+    let sides = match test {
+        Expr::Case { operand: Some(operand), conditions, .. } => {
+            conditions.iter().map(|branch| branch.condition.clone()).chain([(**operand).clone()]).collect()
+        }
+        _ => vec![test.clone()],
+    };
+    let _ = visit_expressions(&sides, |expr| {
         match expr {
             Expr::Cast { data_type, .. } => {
                 let kind = data_type.to_string().to_lowercase();

@@ -17,7 +17,11 @@ mod series;
 mod storage;
 mod text;
 
-use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -89,7 +93,7 @@ pub(crate) struct Library {
     overloads: BTreeMap<&'static str, Vec<Overload>>,
     session: Arc<SessionState>,
     /// The conversions of text to a number, in which two texts may become one value.
-    numbers_from_text: RefCell<Vec<Expr>>,
+    numbers_from_text: RefCell<HashSet<Expr>>,
 }
 
 impl Library {

@@ -84,15 +84,10 @@ impl Rules<'_> {
     pub(super) fn key_collation(&self, column: &StoredColumn, key: &StoredColumn) -> Result<Option<String>, String> {
         column.check_is_exact()?;
         key.check_is_exact()?;
-        let is_number = |column: &StoredColumn| matches!(column.family(), Family::Integer | Family::Decimal);
-        if self.dialect() == Some(Dialect::MySql) && is_number(column) != is_number(key) {
-            let [column, key] = [column, key].map(|column| format!("`{}` is {}", column.name, column.kind));
-            return Err(format!("{column} and {key}, which MySQL would compare as floats"));
-        }
         if self.dialect().is_some() && !self.keeps_keys_apart(column, key) {
             return Err(format!(
-                "`{}` is {} and `{}` is {}, so one value may equal several keys. Give both columns one type, or read \
-                 a trusted view that casts one",
+                "`{}` is {} and `{}` is {}, and a conversion could make one value equal several keys. Give both columns \
+                 one type, or read a trusted view that casts one",
                 column.name, column.kind, key.name, key.kind
             ));
         }
@@ -112,7 +107,10 @@ impl Rules<'_> {
         match (column.family(), key.family()) {
             _ if column.kind == key.kind => true,
             (Family::Integer | Family::Decimal, Family::Integer | Family::Decimal) => true,
-            // PostgreSQL compares a `varchar` with a `character(n)` as if it had no spaces at its end.
+            // PostgreSQL and Athena compare a `varchar` with a `char(n)` as if it had no spaces at its end.
+            (Family::Text, Family::Text) if self.dialect() == Some(Dialect::Athena) => {
+                !column.kind.starts_with("char") || key.kind.starts_with("char")
+            }
             (Family::Text, Family::Text) => column.kind != "character" || key.kind != "character varying",
             _ => false,
         }

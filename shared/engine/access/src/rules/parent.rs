@@ -88,8 +88,10 @@ impl Rules<'_> {
             let is_that_key = name_key(&column) == name_key(key);
             let is_that_read = |read: &Read| {
                 // On Athena, `customer.id` may be a field of the column `customer`.
-                let owner = qualifier.as_ref().and_then(|path| path.rsplit('.').next());
-                let is_its_column = owner.is_none() || owner == joins::called(&read.factor).as_deref();
+                let is_its_name = |name: &String| {
+                    Some(name) == joins::called(&read.factor).as_ref() || *name == name_key(&read.name.join("."))
+                };
+                let is_its_column = qualifier.as_ref().is_none_or(is_its_name);
                 is_its_column && read.name.len() == path.len() && may_be_same_name(&read.name, path)
             };
             let reads = reads::of_query(self.definition, table.name(), &query);
@@ -110,8 +112,8 @@ impl Rules<'_> {
             && !self.is_the_tenants_own(&child.path)
         {
             return Err(format!(
-                "the definition chooses the schema of `{name}`, whose keys may differ from one schema to the next. Write \
-                 the schema after `in`, and in the `query`"
+                "the definition chooses the schema of `{name}`, as by `schema`, `database` or `role`, and keys may differ \
+                 from one schema to the next. Write the schema after `in`, and in the `query`"
             ));
         }
         if self.is_in_shared_tables(path) {

@@ -171,7 +171,7 @@ impl Cells<'_> {
     }
 }
 
-/// Thai and Hindi have marks that stay apart from their letters, and so are read as they are stored.
+/// Whether Unicode composition (NFC) changes the cell. It leaves the marks of Thai and Hindi apart from their letters.
 pub(super) fn changes_when_composed(cell: Cell) -> bool {
     has_loose_accent(cell) && !unicode_normalization::is_nfc(cell.text)
 }

@@ -24,8 +24,8 @@ pub(super) struct Lineage {
     pub scanned: HashMap<Name, Source>,
     /// The steps that were planned apart, and so are not in the tree.
     pub planned_apart: Vec<Node>,
-    /// What stands for each scalar subquery among those steps, with the expression that the subquery gives.
-    pub subqueries: Vec<(Expr, Expr)>,
+    /// The expression behind each scalar subquery among those steps, and behind a column of `values` that was converted.
+    pub stand_ins: HashMap<Expr, Expr>,
 }
 
 /// A table, and the position of a column in it.
@@ -43,38 +43,43 @@ struct Tracer<'a> {
     lineage: &'a Lineage,
     library: &'a Library,
     steps: Vec<&'a Node>,
+    result: &'a Relation,
     /// The expressions that make each column. A union has one for each of its arms.
     computed: HashMap<&'a Name, Vec<&'a Expr>>,
 }
 
 impl<'a> Tracer<'a> {
-    fn new(lineage: &'a Lineage, library: &'a Library, result: &'a Node) -> Self {
-        let steps: Vec<_> = lineage.planned_apart.iter().chain([result]).flat_map(Node::steps).collect();
+    fn new(lineage: &'a Lineage, library: &'a Library, result: &'a Relation) -> Self {
+        let steps: Vec<_> = lineage.planned_apart.iter().chain([&result.node]).flat_map(Node::steps).collect();
         let mut computed: HashMap<&Name, Vec<&Expr>> = HashMap::new();
         for (name, expr) in steps.iter().flat_map(|step| step.computed()) {
             computed.entry(name).or_default().push(expr);
         }
-        Self { lineage, library, steps, computed }
+        Self { lineage, library, steps, result, computed }
     }
 
     /// The origin of an expression, with that of everything which the query compares with it, directly or in turn.
     fn origin_with_keys(&self, expr: &'a Expr) -> Origin<'a> {
         let mut found = self.origin(expr);
         let mut others: Vec<_> = self.comparisons().into_iter().map(|comparison| self.origin(comparison)).collect();
-        while let Some(at) = others.iter().position(|other| !other.columns.is_disjoint(&found.columns)) {
-            let other = others.swap_remove(at);
-            found.columns.extend(other.columns);
-            found.reads_text_as_number |= other.reads_text_as_number;
+        loop {
+            let linked: Vec<_> = others.extract_if(.., |other| !other.columns.is_disjoint(&found.columns)).collect();
+            if linked.is_empty() {
+                return found;
+            }
+            for other in linked {
+                found.columns.extend(other.columns);
+                found.reads_text_as_number |= other.reads_text_as_number;
+            }
         }
-        found
     }
 
     fn origin(&self, expr: &'a Expr) -> Origin<'a> {
         let (mut pending, mut seen, mut origin) = (vec![expr], HashSet::new(), Origin::default());
-        let mut subqueries: Vec<_> = self.lineage.subqueries.iter().collect();
+        let mut followed = HashSet::new();
         while let Some(expr) = pending.pop() {
             origin.reads_text_as_number |= self.library.is_number_from_text(expr);
-            pending.extend(subqueries.extract_if(.., |(stand_in, _)| stand_in == expr).map(|(_, inner)| inner));
+            pending.extend(self.lineage.stand_ins.get(expr).filter(|inner| followed.insert(*inner)));
             pending.extend(parts_that_give_the_value(expr));
             if let Expr::Column(column) = expr
                 && seen.insert(&column.name)
@@ -89,32 +94,49 @@ impl<'a> Tracer<'a> {
     /// The tests that may pair one row with another: those of several columns, in any condition or expression.
     fn comparisons(&self) -> Vec<&'a Expr> {
         let conditions = self.steps.iter().filter_map(|step| step.condition()).map(|condition| (condition, true));
-        let values = self.computed.values().flatten().map(|expr| (*expr, false));
+        let selected = self.result.columns.iter().map(|output| &output.value.expr);
+        let values = self.computed.values().flatten().copied().chain(selected).map(|expr| (expr, false));
         let mut pending: Vec<_> = conditions.chain(values).collect();
         let mut comparisons = Vec::new();
         while let Some((expr, is_condition)) = pending.pop() {
-            let operator = if let Expr::BinaryExpr(binary) = expr { Some(binary.op) } else { None };
-            let combines_tests = matches!(expr, Expr::Not(_)) || matches!(operator, Some(Operator::And | Operator::Or));
-            let is_equality = matches!(expr, Expr::InList(_))
-                || matches!(
-                    operator,
-                    Some(Operator::Eq | Operator::NotEq | Operator::IsDistinctFrom | Operator::IsNotDistinctFrom)
-                );
-            if (is_equality || (is_condition && !combines_tests)) && expr.column_refs().len() > 1 {
+            let parts_are_tests = combines_tests(expr);
+            if (is_equality(expr) || (is_condition && !parts_are_tests)) && expr.column_refs().len() > 1 {
                 comparisons.push(expr);
             }
-            pending.extend(parts_of(expr).into_iter().map(|part| (part, combines_tests)));
+            pending.extend(parts_of(expr).into_iter().map(|part| (part, parts_are_tests)));
         }
         comparisons
+    }
+}
+
+fn combines_tests(expr: &Expr) -> bool {
+    match expr {
+        Expr::BinaryExpr(binary) => matches!(binary.op, Operator::And | Operator::Or),
+        Expr::Not(_) | Expr::IsTrue(_) | Expr::IsNotTrue(_) | Expr::IsFalse(_) | Expr::IsNotFalse(_) => true,
+        Expr::IsNull(inner) | Expr::IsNotNull(inner) => combines_tests(inner),
+        _ => false,
+    }
+}
+
+fn is_equality(expr: &Expr) -> bool {
+    use Operator::{Eq, IsDistinctFrom, IsNotDistinctFrom, NotEq};
+    match expr {
+        Expr::BinaryExpr(binary) => matches!(binary.op, Eq | NotEq | IsDistinctFrom | IsNotDistinctFrom),
+        _ => matches!(expr, Expr::InList(_)),
     }
 }
 
 /// Leaves out what only chooses, orders or counts rows, as a `when`, a `filter` and a window's `order by` do.
 fn parts_that_give_the_value(expr: &Expr) -> Vec<&Expr> {
     match expr {
-        Expr::Case(case) if case.expr.is_none() => {
-            case.when_then_expr.iter().map(|(_, then)| &**then).chain(case.else_expr.as_deref()).collect()
+        Expr::Case(case) => {
+            let results = case.when_then_expr.iter().map(|(_, then)| &**then).chain(case.else_expr.as_deref());
+            let results: Vec<_> = results.collect();
+            // A `case` that picks among constants takes its value from its conditions.
+            if results.iter().all(|result| result.as_literal().is_some()) { parts_of(expr) } else { results }
         }
+        // The 1 of `split_part(key, '-', 1)` cannot be told from a 1 that was read from '01' elsewhere in the query.
+        Expr::ScalarFunction(call) => call.args.iter().filter(|argument| argument.as_literal().is_none()).collect(),
         Expr::AggregateFunction(call) if call.func.name() == "count" => Vec::new(),
         Expr::AggregateFunction(call) => call.params.args.iter().collect(),
         Expr::WindowFunction(call) => call.params.args.iter().collect(),
@@ -137,11 +159,11 @@ impl Binder<'_> {
             let Some(output) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
             };
-            let origin = Tracer::new(&self.lineage, self.library, &result.node).origin_with_keys(&output.value.expr);
+            let origin = Tracer::new(&self.lineage, self.library, result).origin_with_keys(&output.value.expr);
             if let Some(why) = self.why_tenants_may_merge(&origin, parameter, *claim_type) {
                 let why = format!(
                     "{why}. The result's `{}` depends on it, and is named like a claim's parameter, so a `for_each` could \
-                     take tenants from it. If it is no tenant, select it under another name",
+                     take tenants from it. If it does not hold tenants, select it under another name",
                     output.header
                 );
                 return Err(SourceError::new(ErrorCode::BadDefinition, why).into());

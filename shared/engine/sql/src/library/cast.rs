@@ -9,7 +9,7 @@ use datafusion::{
         datatypes::DataType,
         temporal_conversions::time_to_time64us,
     },
-    common::ScalarValue,
+    common::{ScalarValue, tree_node::TreeNode},
     logical_expr::Expr,
 };
 
@@ -79,13 +79,21 @@ impl Library {
         let is_plain = |text: &str| text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
         let is_plain_constant = text.constant_text().is_some_and(is_plain);
         let number = self.read_text(text, to)?;
-        if !is_plain_constant {
-            self.numbers_from_text.borrow_mut().push(number.expr.clone());
-        }
-        Ok(number)
+        Ok(if is_plain_constant { number } else { self.mark_as_number_from_text(number) })
     }
 
-    /// Whether this expression came of reading text as a number, so that `007` and `7` may be one value in it.
+    pub(super) fn mark_as_number_from_text(&self, number: Value) -> Value {
+        self.numbers_from_text.borrow_mut().insert(number.expr.clone());
+        number
+    }
+
+    /// `call` runs the compiled expression `inner`, and so hides any conversion in it from the query's own expressions.
+    pub(super) fn mark_like(&self, inner: &Expr, call: Value) -> Value {
+        let converts = inner.exists(|part| Ok(self.is_number_from_text(part))).unwrap_or(true);
+        if converts { self.mark_as_number_from_text(call) } else { call }
+    }
+
+    /// Whether this expression comes from reading text as a number, so that `007` and `7` may be one value in it.
     pub fn is_number_from_text(&self, expr: &Expr) -> bool {
         self.numbers_from_text.borrow().contains(expr)
     }
@@ -304,7 +312,7 @@ impl Library {
                 Ok(concat(&rows.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
             })
         });
-        Ok(like.picked(tried.expr))
+        Ok(like.picked(self.mark_like(&like.expr, tried).expr))
     }
 }
 
