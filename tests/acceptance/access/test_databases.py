@@ -180,6 +180,7 @@ def test_what_no_rule_can_reach_is_refused_on_postgres(
         ("select total ['] from invoices [']", "cannot parse"),
         ("select 1 --/**/ '\n + sum(total) from invoices -- '", "cannot parse"),
         ("select 1 from invoices where last_insert_id(total)", "`last_insert_id()`"),
+        ("select 1 from invoices where uuid_short()", "`uuid_short()`"),
         ("select 1 from (invoices join products on @a := total)", "`:=`"),
         ("with x as (select rand(1) r from invoices) select r from x where r < 0.5", "seeded"),
         ("select * from (select (select @s := total from products) s from invoices) x", "`:=`"),

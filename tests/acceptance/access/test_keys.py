@@ -28,6 +28,10 @@ create table numbered (code bigint primary key, tenant_id varchar(9));
 create table dated (code date);
 create table loose (code varchar(20), note varchar(9));
 insert into coded values ('aB3', 'acme'), ('Ab3', 'globex'); insert into latin select * from coded;
+create table accented (code varchar(9) character set latin1, tenant_id varchar(9));
+create table wider (code varchar(9) character set utf8mb4, note varchar(9));
+insert into accented values ('?', 'acme');
+insert into wider values ('?', 'acme'), (convert(x'E4B8AD' using utf8mb4), 'foreign');
 insert into loose select * from coded order by tenant_id;
 create table spelled (tenant_id varchar(9) collate utf8mb4_general_ci);
 insert into spelled values ('7'), ('07'), ('7 ');
@@ -661,6 +665,13 @@ def test_a_lists_join_cannot_merge_two_tenants(
         "select id as tenant_id, case when tenant = id then 'a' end from tenants, contacts",
         "select case id when 7 then 'acme' else 'globex' end as tenant_id from tenants",
         "select k as tenant_id from contacts, (values ('007'), (8)) v(k)",
+        "select id as tenant_id from tenants where id = 7",
+        "select id as tenant_id from tenants where id in (7, 8)",
+        "select id as tenant_id from tenants where id = (select max(tenant) from contacts)",
+        "select id as tenant_id from tenants"
+        " where id::int = any(array(select tenant from contacts))",
+        "select any_value(id) as tenant_id from tenants group by id::int",
+        "select id as tenant_id, count(*) over (partition by id::int) from tenants",
     ],
 )
 @pytest.mark.parametrize("top", ["all_rows = true", ""])
@@ -714,3 +725,64 @@ def test_every_form_of_equality_is_exact(reportq: Reportq, rule: str) -> None:
     reportq.define("r", 'sql = "select id from notes"\ntables.notes.path = "notes.csv"')
 
     assert "`tenant_id` is text" in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+@pytest.mark.parametrize(("own", "other"), [("7", "007"), ("1.1", "1.10"), ("7", "+7")])
+@pytest.mark.parametrize("recipient", ["to", "filename"])
+@pytest.mark.parametrize("kind", ["text", "integer"])
+def test_another_key_cannot_pair_a_tenant_with_the_wrong_recipient(
+    reportq: Reportq, own: str, other: str, recipient: str, kind: str
+) -> None:
+    reportq.write("access.toml", TEXT_CLAIM.replace("text", kind))
+    reportq.write("tenants.csv", f"id,account\n1,{own}\n2,{other}\n")
+    reportq.write("contacts.csv", f"account,contact\n{own},first\n")
+    definition = f"""
+    all_rows = true
+    sql = '''select id as tenant_id, contact as "{recipient}"
+    from tenants join contacts using (account)'''
+    tables.tenants.path = "tenants.csv"
+    tables.contacts.path = "contacts.csv"
+    """
+
+    reportq.define("r", definition)
+    assert "could send one tenant's report to another" in reportq.refusal("r")
+
+    declared = [f'tables.{name}.columns.account = "text"' for name in ("tenants", "contacts")]
+    reportq.define("r", definition + "\n".join(declared))
+    assert rows(reportq.run("r")) == [["1", "first"]]
+
+
+@pytest.mark.parametrize("amounts", [("9.90", "10.00"), ("9.9", "10"), ("$9.90", "$10.00")])
+def test_a_mailing_list_may_compare_amounts_and_dates(
+    reportq: Reportq, amounts: tuple[str, str]
+) -> None:
+    paid, owed = amounts
+    reportq.write("access.toml", TEXT_CLAIM)
+    bills = f"acme,a@example.com,{paid},2026-01-05\nglobex,g@example.com,{owed},2026-01-05\n"
+    reportq.write("bills.csv", f"tenant_id,email,total,day\n{bills}")
+    reportq.write("payments.csv", f"amount,day\n{paid},2026-01-05\n")
+    reportq.define(
+        "r",
+        """
+        all_rows = true
+        sql = '''select distinct tenant_id, email as "to" from bills b
+        where not exists (select 1 from payments p where p.amount = b.total and p.day = b.day)'''
+        tables = { bills.path = "bills.csv", payments.path = "payments.csv" }
+        """,
+    )
+
+    assert rows(reportq.run("r")) == [["globex", "g@example.com"]]
+
+
+def test_a_key_on_mysql_is_not_matched_by_a_letter_that_it_cannot_hold(
+    reportq: Reportq, mysql_url: str, request: pytest.FixtureRequest
+) -> None:
+    is_mariadb = request.node.callspec.params["mysql_url"] == "mariadb"
+    access = BY_PARENT.replace("parents", "accented").replace("children", "wider")
+    on_mysql(reportq, mysql_url, access, "select note from wider")
+
+    # MariaDB warns of the letter, and a warning fails the report.
+    if is_mariadb:
+        assert "Cannot convert" in reportq.refusal("r", ACME)
+    else:
+        assert rows(reportq.run("r", ACME)) == [["acme"]]

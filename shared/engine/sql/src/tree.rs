@@ -206,6 +206,10 @@ impl Node {
         }
     }
 
+    pub fn grouping_keys(&self) -> &[Name] {
+        if let Self::Aggregate { keys, .. } = self { keys } else { &[] }
+    }
+
     /// The columns that this step's own expressions read.
     fn read(&self) -> Vec<&Name> {
         self.computed().iter().map(|(_, expr)| expr).chain(self.condition()).flat_map(names_in).collect()

@@ -189,7 +189,12 @@ impl<'a> Rewrite<'a> {
                     let column = match collation {
                         Some(collation) => {
                             let character_set = collation.split('_').next().unwrap_or_default();
-                            format!("convert({alias}.{column} using {character_set}) collate {collation}")
+                            let converted = format!("convert({alias}.{column} using {character_set})");
+                            // A letter that the key's character set lacks becomes `?`, which a key may have too.
+                            tests.push(format!(
+                                "hex(convert({converted} using utf8mb4)) = hex(convert({alias}.{column} using utf8mb4))"
+                            ));
+                            format!("{converted} collate {collation}")
                         }
                         None => format!("{alias}.{column}"),
                     };

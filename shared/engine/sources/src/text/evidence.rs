@@ -63,6 +63,10 @@ impl Tally {
 pub(super) struct Fit {
     pub whole: usize,
     pub scale: usize,
+    /// A bit for each number of decimal places that occurs.
+    scales: u64,
+    /// Some number's decimal places end in a zero.
+    is_padded: bool,
     pub significant: usize,
     pub is_beyond_integer: bool,
     pub is_rough: bool,
@@ -71,8 +75,14 @@ pub(super) struct Fit {
 }
 
 impl Fit {
+    /// Whether one value may be written with more and with fewer zeros, as `1.10` and `1.1` are.
+    pub fn has_uneven_zeros(&self) -> bool {
+        self.is_padded && self.scales.count_ones() > 1
+    }
+
     #[inline]
     fn add_plain(&mut self, number: Plain) {
+        self.is_padded |= number.is_padded();
         self.add_sum(number.mantissa as f64, number.whole, number.scale);
     }
 
@@ -89,6 +99,7 @@ impl Fit {
         };
         self.whole = self.whole.max(whole);
         self.scale = self.scale.max(scale);
+        self.scales |= 1 << scale;
         self.significant = self.significant.max(whole + scale);
         self.sum += mantissas * TENTHS[scale];
     }
@@ -97,6 +108,8 @@ impl Fit {
         let Some(number) = number else { return self.misfits.add(seen) };
         self.whole = self.whole.max(number.whole.len());
         self.scale = self.scale.max(number.fraction.len());
+        self.scales |= 1 << number.fraction.len().min(63);
+        self.is_padded |= number.fraction.ends_with('0');
         self.significant = self.significant.max(number.significant_digits());
         self.is_beyond_integer |= number.scaled(0).is_none_or(|whole| i64::try_from(whole).is_err());
         self.is_rough |= number.is_rough;
@@ -106,6 +119,8 @@ impl Fit {
     fn merge(&mut self, later: Self) {
         self.whole = self.whole.max(later.whole);
         self.scale = self.scale.max(later.scale);
+        self.scales |= later.scales;
+        self.is_padded |= later.is_padded;
         self.significant = self.significant.max(later.significant);
         self.is_beyond_integer |= later.is_beyond_integer;
         self.is_rough |= later.is_rough;
@@ -192,6 +207,7 @@ impl Numbers {
             let Some(number) = number::plain(text, b'.').filter(|number| number.scale == first.scale) else { break };
             (count, sum, whole) = (count + 1, sum + i128::from(number.mantissa), whole.max(number.whole));
             lengths |= 1 << text.len() | u64::from(text[0] == b'-');
+            self.with_point.is_padded |= number.is_padded();
         }
         self.all.count += count;
         self.quoted += if seen.cell.kind == Kind::String { count } else { 0 };

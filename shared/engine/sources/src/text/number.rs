@@ -18,6 +18,14 @@ pub(super) struct Plain {
     pub scale: usize,
 }
 
+impl Plain {
+    /// Whether its decimal places end in a zero.
+    #[inline(always)]
+    pub fn is_padded(self) -> bool {
+        (self.scale > 0) & (self.mantissa % 10 == 0)
+    }
+}
+
 #[inline(always)]
 pub(super) fn plain(text: impl AsRef<[u8]>, mark: u8) -> Option<Plain> {
     let (is_negative, digits) = match text.as_ref() {

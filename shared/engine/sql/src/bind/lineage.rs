@@ -1,11 +1,11 @@
 //! Any report may be the list of a `for_each`, in which a column sets each row's tenant. If that column came from one
-//! that reads two tenants as one, the report of one would be sent to the other.
+//! that reads two tenants as one, or a key paired it with the wrong recipient, one tenant's report would go to another.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use datafusion::{
     common::tree_node::{TreeNode, TreeNodeRecursion},
-    logical_expr::{Expr, Operator},
+    logical_expr::{Expr, Operator, ident},
 };
 use reportq_catalog::ParamType;
 use reportq_failure::ErrorCode;
@@ -17,6 +17,9 @@ use crate::{
     refusal::Result,
     tree::{Name, Node},
 };
+
+/// The columns of a list that say where a row's report goes.
+const RECIPIENT_COLUMNS: [&str; 2] = ["to", "filename"];
 
 /// What the tree of steps does not tell about where a column comes from.
 #[derive(Default)]
@@ -36,6 +39,17 @@ type Source = (String, usize);
 struct Origin<'a> {
     columns: BTreeSet<&'a Source>,
     reads_text_as_number: bool,
+}
+
+impl<'a> Origin<'a> {
+    fn add(&mut self, other: Origin<'a>) {
+        self.columns.extend(other.columns);
+        self.reads_text_as_number |= other.reads_text_as_number;
+    }
+
+    fn overlaps(&self, other: &Origin) -> bool {
+        !self.columns.is_disjoint(&other.columns)
+    }
 }
 
 /// Follows expressions down to the tables' columns.
@@ -58,23 +72,44 @@ impl<'a> Tracer<'a> {
         Self { lineage, library, steps, result, computed }
     }
 
-    /// The origin of an expression, with that of everything which the query compares with it, directly or in turn.
-    fn origin_with_keys(&self, expr: &'a Expr) -> Origin<'a> {
+    /// The origin of an expression, with that of every column which the query compares with it, directly or in turn.
+    fn origin_with_compared(&self, expr: &Expr) -> Origin<'a> {
         let mut found = self.origin(expr);
-        let mut others: Vec<_> = self.comparisons().into_iter().map(|comparison| self.origin(comparison)).collect();
+        let (pairings, other_tests): (Vec<_>, Vec<_>) =
+            self.tests().into_iter().partition(|test| test.column_refs().len() > 1);
+        let mut unlinked: Vec<_> = pairings.into_iter().map(|test| self.origin(test)).collect();
         loop {
-            let linked: Vec<_> = others.extract_if(.., |other| !other.columns.is_disjoint(&found.columns)).collect();
+            let linked: Vec<_> = unlinked.extract_if(.., |other| other.overlaps(&found)).collect();
             if linked.is_empty() {
-                return found;
+                break;
             }
-            for other in linked {
-                found.columns.extend(other.columns);
-                found.reads_text_as_number |= other.reads_text_as_number;
-            }
+            linked.into_iter().for_each(|other| found.add(other));
         }
+        // A test such as `id = 7` brings in no other column, but it picks `007` too.
+        let mut others = other_tests.into_iter().map(|test| self.origin(test)).chain(self.grouping_keys());
+        found.reads_text_as_number |= others.any(|other| other.reads_text_as_number && other.overlaps(&found));
+        found
     }
 
-    fn origin(&self, expr: &'a Expr) -> Origin<'a> {
+    /// The origin of everything that the query tests for equality, or groups by.
+    fn origin_of_all_keys(&self) -> Origin<'a> {
+        let mut found = Origin::default();
+        let equalities = self.tests().into_iter().filter(|test| is_equality(test)).map(|test| self.origin(test));
+        equalities.chain(self.grouping_keys()).for_each(|key| found.add(key));
+        found
+    }
+
+    /// The origins of the keys of `group by`, `distinct` and `partition by`.
+    fn grouping_keys(&self) -> Vec<Origin<'a>> {
+        let grouped = self.steps.iter().flat_map(|step| step.grouping_keys()).map(|name| self.origin(&ident(name)));
+        let partitions = self.computed.values().flatten().flat_map(|expr| match expr {
+            Expr::WindowFunction(call) => &call.params.partition_by[..],
+            _ => &[],
+        });
+        grouped.chain(partitions.map(|key| self.origin(key))).collect()
+    }
+
+    fn origin(&self, expr: &Expr) -> Origin<'a> {
         let (mut pending, mut seen, mut origin) = (vec![expr], HashSet::new(), Origin::default());
         let mut followed = HashSet::new();
         while let Some(expr) = pending.pop() {
@@ -91,21 +126,21 @@ impl<'a> Tracer<'a> {
         origin
     }
 
-    /// The tests that may pair one row with another: those of several columns, in any condition or expression.
-    fn comparisons(&self) -> Vec<&'a Expr> {
+    /// Each test that a condition is made of, and each equality anywhere else.
+    fn tests(&self) -> Vec<&'a Expr> {
         let conditions = self.steps.iter().filter_map(|step| step.condition()).map(|condition| (condition, true));
         let selected = self.result.columns.iter().map(|output| &output.value.expr);
         let values = self.computed.values().flatten().copied().chain(selected).map(|expr| (expr, false));
         let mut pending: Vec<_> = conditions.chain(values).collect();
-        let mut comparisons = Vec::new();
+        let mut tests = Vec::new();
         while let Some((expr, is_condition)) = pending.pop() {
             let parts_are_tests = combines_tests(expr);
-            if (is_equality(expr) || (is_condition && !parts_are_tests)) && expr.column_refs().len() > 1 {
-                comparisons.push(expr);
+            if is_equality(expr) || (is_condition && !parts_are_tests) {
+                tests.push(expr);
             }
             pending.extend(parts_of(expr).into_iter().map(|part| (part, parts_are_tests)));
         }
-        comparisons
+        tests
     }
 }
 
@@ -155,18 +190,27 @@ fn parts_of(expr: &Expr) -> Vec<&Expr> {
 
 impl Binder<'_> {
     pub(super) fn check_tenants_stay_apart(&self, result: &Relation) -> Result<()> {
+        let named = |key: &str| result.columns.iter().find(|output| name::key(&output.header) == key);
+        let recipient = RECIPIENT_COLUMNS.into_iter().find_map(named);
+        let refused = |why| Err(SourceError::new(ErrorCode::BadDefinition, why).into());
         for (parameter, claim_type) in &self.run.definition.catalog_names.tenant_parameters {
-            let Some(output) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
-                continue;
-            };
-            let origin = Tracer::new(&self.lineage, self.library, result).origin_with_keys(&output.value.expr);
+            let Some(tenant) = named(parameter) else { continue };
+            let tracer = Tracer::new(&self.lineage, self.library, result);
+            let origin = tracer.origin_with_compared(&tenant.value.expr);
             if let Some(why) = self.why_tenants_may_merge(&origin, parameter, *claim_type) {
-                let why = format!(
+                return refused(format!(
                     "{why}. The result's `{}` depends on it, and is named like a claim's parameter, so a `for_each` could \
                      take tenants from it. If it does not hold tenants, select it under another name",
-                    output.header
-                );
-                return Err(SourceError::new(ErrorCode::BadDefinition, why).into());
+                    tenant.header
+                ));
+            }
+            if let Some(recipient) = recipient.filter(|_| !self.is_for_one_tenant(parameter))
+                && let Some(why) = self.why_keys_may_merge(&tracer.origin_of_all_keys())
+            {
+                return refused(format!(
+                    "{why}. The result has `{}` and `{}`, so a `for_each` could send one tenant's report to another",
+                    tenant.header, recipient.header
+                ));
             }
         }
         Ok(())
@@ -178,14 +222,35 @@ impl Binder<'_> {
                 return Some(format!("`{table}` has tenants that cannot be told apart: {why}"));
             }
         }
-        // In a report for one tenant, the rules have removed the others before the SQL converts anything.
-        let definition = &self.run.definition;
-        let is_for_one_tenant = definition.params.iter().any(|(name, param)| {
-            let is_tenants = name::key(name) == parameter || param.claim.as_deref() == definition.tenant_claim();
-            param.claim.is_some() && !param.list && is_tenants
-        });
         let why = "the SQL has tenants that cannot be told apart: it reads text as a number, so that 007 equals 7. Declare \
                    the tenant's columns as \"text\" in `columns`, and quote its constants";
-        (origin.reads_text_as_number && claim_type == ParamType::Text && !is_for_one_tenant).then(|| why.to_owned())
+        let may_merge = origin.reads_text_as_number && claim_type == ParamType::Text;
+        (may_merge && !self.is_for_one_tenant(parameter)).then(|| why.to_owned())
+    }
+
+    /// Two spellings of a date or a boolean mean the same, so only numbers and text count.
+    fn why_keys_may_merge(&self, keys: &Origin) -> Option<String> {
+        for (table, position) in &keys.columns {
+            let column = &self.tables[table].columns[*position];
+            if column.merges_spellings && (column.data_type.is_numeric() || column.data_type.is_string()) {
+                return Some(format!(
+                    "the SQL compares or groups by `{table}.{}`, in which two spellings such as 1.1 and 1.10 may be read \
+                     as one key. Declare it as \"text\" in `columns`",
+                    column.name
+                ));
+            }
+        }
+        let why = "the SQL reads text as a number where it compares or groups, so that the key 007 equals 7. Give both \
+                   sides one type, as by declaring a column as \"text\" in `columns`";
+        keys.reads_text_as_number.then(|| why.to_owned())
+    }
+
+    /// In such a report, the rules have removed the other tenants before the SQL converts anything.
+    fn is_for_one_tenant(&self, parameter: &str) -> bool {
+        let definition = &self.run.definition;
+        definition.params.iter().any(|(name, param)| {
+            let is_tenants = name::key(name) == parameter || param.claim.as_deref() == definition.tenant_claim();
+            param.claim.is_some() && !param.list && is_tenants
+        })
     }
 }
