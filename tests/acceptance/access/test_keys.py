@@ -786,3 +786,48 @@ def test_a_key_on_mysql_is_not_matched_by_a_letter_that_it_cannot_hold(
         assert "Cannot convert" in reportq.refusal("r", ACME)
     else:
         assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        'email as "to" from tenants join contacts on account = any(accounts)',
+        'email as "to" from tenants join contacts on array[account::int] <@ accounts',
+        'max(email) filter (where account = any(accounts)) as "to"'
+        " from tenants, contacts group by 1",
+        'case when account = any(accounts) then email end as "to" from tenants, contacts',
+        '(array[email])[array_position(accounts, account)] as "to" from tenants, contacts',
+    ],
+)
+def test_an_array_cannot_pair_a_tenant_with_the_wrong_recipient(
+    reportq: Reportq, rest: str
+) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    reportq.write("tenants.csv", "id,account\nacme,7\nglobex,007\n")
+    reportq.write("links.csv", "account,email\n7,a@example.com\n")
+    contacts = "with contacts as (select email, array_agg(account) accounts from links group by 1)"
+    tables = 'tables = { tenants.path = "tenants.csv", links.path = "links.csv" }'
+    sql = f"{contacts} select id as tenant_id, {rest}"
+    reportq.define("r", f"all_rows = true\nsql = '{sql}'\n{tables}")
+
+    assert "could send one tenant's report to another" in reportq.refusal("r")
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "owed > 5",
+        "owed::text::numeric between 6 and 20",
+        "day < current_date and owed > 5",
+        "coalesce(owed, 0) > 5",
+        "case when owed > 5 then 1 else 0 end = 1",
+    ],
+)
+def test_a_mailing_list_may_choose_its_rows_by_size(reportq: Reportq, test: str) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    bills = "acme,a@example.com,9.90,2020-01-05\nglobex,g@example.com,1.5,2020-01-05\n"
+    reportq.write("bills.csv", f"tenant_id,email,owed,day\n{bills}")
+    sql = f'select tenant_id, email as "to" from bills where {test}'
+    reportq.define("r", f"all_rows = true\nsql = '{sql}'\ntables.bills.path = 'bills.csv'")
+
+    assert rows(reportq.run("r")) == [["acme", "a@example.com"]]

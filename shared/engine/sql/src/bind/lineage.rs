@@ -91,10 +91,10 @@ impl<'a> Tracer<'a> {
         found
     }
 
-    /// The origin of everything that the query tests for equality, or groups by.
-    fn origin_of_all_keys(&self) -> Origin<'a> {
-        let mut found = Origin::default();
-        let equalities = self.tests().into_iter().filter(|test| is_equality(test)).map(|test| self.origin(test));
+    /// The origin of an expression, with that of everything which the query groups by or may test for equality.
+    fn origin_with_all_keys(&self, expr: &Expr) -> Origin<'a> {
+        let mut found = self.origin(expr);
+        let equalities = self.tests().into_iter().filter(|test| !matches_no_key(test)).map(|test| self.origin(test));
         equalities.chain(self.grouping_keys()).for_each(|key| found.add(key));
         found
     }
@@ -138,9 +138,29 @@ impl<'a> Tracer<'a> {
             if is_equality(expr) || (is_condition && !parts_are_tests) {
                 tests.push(expr);
             }
-            pending.extend(parts_of(expr).into_iter().map(|part| (part, parts_are_tests)));
+            let conditions = conditions_in(expr);
+            let is_test = |part| parts_are_tests || conditions.iter().any(|condition| std::ptr::eq(*condition, part));
+            pending.extend(parts_of(expr).into_iter().map(|part| (part, is_test(part))));
         }
         tests
+    }
+}
+
+/// The `when`s of a `case`, or the `filter` of an aggregate.
+fn conditions_in(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Case(case) => case.when_then_expr.iter().map(|(when, _)| &**when).collect(),
+        Expr::AggregateFunction(call) => call.params.filter.as_deref().into_iter().collect(),
+        Expr::WindowFunction(call) => call.params.filter.as_deref().into_iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether a test only compares sizes or looks for null. Any other may match keys, as `= any(array)` and `@>` do.
+fn matches_no_key(test: &Expr) -> bool {
+    match test {
+        Expr::BinaryExpr(binary) => matches!(binary.op, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq),
+        _ => matches!(test, Expr::IsNull(_) | Expr::IsNotNull(_)),
     }
 }
 
@@ -167,8 +187,11 @@ fn parts_that_give_the_value(expr: &Expr) -> Vec<&Expr> {
         Expr::Case(case) => {
             let results = case.when_then_expr.iter().map(|(_, then)| &**then).chain(case.else_expr.as_deref());
             let results: Vec<_> = results.collect();
-            // A `case` that picks among constants takes its value from its conditions.
-            if results.iter().all(|result| result.as_literal().is_some()) { parts_of(expr) } else { results }
+            if results.iter().any(|result| result.as_literal().is_none()) {
+                return results;
+            }
+            // A `case` that picks among constants takes its value from the keys that it matches.
+            conditions_in(expr).into_iter().filter(|test| !matches_no_key(test)).chain(results).collect()
         }
         // The 1 of `split_part(key, '-', 1)` cannot be told from a 1 that was read from '01' elsewhere in the query.
         Expr::ScalarFunction(call) => call.args.iter().filter(|argument| argument.as_literal().is_none()).collect(),
@@ -205,7 +228,7 @@ impl Binder<'_> {
                 ));
             }
             if let Some(recipient) = recipient.filter(|_| !self.is_for_one_tenant(parameter))
-                && let Some(why) = self.why_keys_may_merge(&tracer.origin_of_all_keys())
+                && let Some(why) = self.why_keys_may_merge(&tracer.origin_with_all_keys(&recipient.value.expr))
             {
                 return refused(format!(
                     "{why}. The result has `{}` and `{}`, so a `for_each` could send one tenant's report to another",
@@ -234,13 +257,13 @@ impl Binder<'_> {
             let column = &self.tables[table].columns[*position];
             if column.merges_spellings && (column.data_type.is_numeric() || column.data_type.is_string()) {
                 return Some(format!(
-                    "the SQL compares or groups by `{table}.{}`, in which two spellings such as 1.1 and 1.10 may be read \
+                    "the SQL uses `{table}.{}` as a key or a recipient, and in it two spellings such as 1.1 and 1.10 may be read \
                      as one key. Declare it as \"text\" in `columns`",
                     column.name
                 ));
             }
         }
-        let why = "the SQL reads text as a number where it compares or groups, so that the key 007 equals 7. Give both \
+        let why = "the SQL reads text as a number in a key or a recipient, so that the key 007 equals 7. Give both \
                    sides one type, as by declaring a column as \"text\" in `columns`";
         keys.reads_text_as_number.then(|| why.to_owned())
     }
