@@ -19,6 +19,7 @@ mod scope;
 mod select;
 mod sets;
 mod subquery;
+mod tenant_lists;
 mod window;
 
 use std::sync::Arc;

@@ -1,5 +1,4 @@
-//! Any report may be the list of a `for_each`, in which a column sets each row's tenant. If that column came from one
-//! that reads two tenants as one, or a key paired it with the wrong recipient, one tenant's report would go to another.
+//! Finds the tables' columns that a value of a query is computed from, and those that the query matches with it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -7,19 +6,12 @@ use datafusion::{
     common::tree_node::{TreeNode, TreeNodeRecursion},
     logical_expr::{Expr, Operator, ident},
 };
-use reportq_catalog::ParamType;
-use reportq_failure::ErrorCode;
-use reportq_table::{SourceError, name};
 
-use super::{Binder, Relation, stored_column};
+use super::Relation;
 use crate::{
     library::Library,
-    refusal::Result,
     tree::{Name, Node},
 };
-
-/// The columns of a list that say where a row's report goes.
-const RECIPIENT_COLUMNS: [&str; 2] = ["to", "filename"];
 
 /// What the tree of steps does not tell about where a column comes from.
 #[derive(Default)]
@@ -36,9 +28,9 @@ type Source = (String, usize);
 
 /// What one expression is computed from.
 #[derive(Default)]
-struct Origin<'a> {
-    columns: BTreeSet<&'a Source>,
-    reads_text_as_number: bool,
+pub(super) struct Origin<'a> {
+    pub columns: BTreeSet<&'a Source>,
+    pub reads_text_as_number: bool,
 }
 
 impl<'a> Origin<'a> {
@@ -53,7 +45,7 @@ impl<'a> Origin<'a> {
 }
 
 /// Follows expressions down to the tables' columns.
-struct Tracer<'a> {
+pub(super) struct Tracer<'a> {
     lineage: &'a Lineage,
     library: &'a Library,
     steps: Vec<&'a Node>,
@@ -63,7 +55,7 @@ struct Tracer<'a> {
 }
 
 impl<'a> Tracer<'a> {
-    fn new(lineage: &'a Lineage, library: &'a Library, result: &'a Relation) -> Self {
+    pub fn new(lineage: &'a Lineage, library: &'a Library, result: &'a Relation) -> Self {
         let steps: Vec<_> = lineage.planned_apart.iter().chain([&result.node]).flat_map(Node::steps).collect();
         let mut computed: HashMap<&Name, Vec<&Expr>> = HashMap::new();
         for (name, expr) in steps.iter().flat_map(|step| step.computed()) {
@@ -73,7 +65,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The origin of an expression, with that of every column which the query compares with it, directly or in turn.
-    fn origin_with_compared(&self, expr: &Expr) -> Origin<'a> {
+    pub fn origin_with_compared(&self, expr: &Expr) -> Origin<'a> {
         let mut found = self.origin(expr);
         let (pairings, other_tests): (Vec<_>, Vec<_>) =
             self.tests().into_iter().partition(|test| test.column_refs().len() > 1);
@@ -92,7 +84,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The origin of an expression, with that of everything which the query groups by or may test for equality.
-    fn origin_with_all_keys(&self, expr: &Expr) -> Origin<'a> {
+    pub fn origin_with_all_keys(&self, expr: &Expr) -> Origin<'a> {
         let mut found = self.origin(expr);
         let equalities = self.tests().into_iter().filter(|test| !matches_no_key(test)).map(|test| self.origin(test));
         equalities.chain(self.grouping_keys()).for_each(|key| found.add(key));
@@ -209,71 +201,4 @@ fn parts_of(expr: &Expr) -> Vec<&Expr> {
         Ok(TreeNodeRecursion::Continue)
     });
     parts
-}
-
-impl Binder<'_> {
-    pub(super) fn check_tenants_stay_apart(&self, result: &Relation) -> Result<()> {
-        let named = |key: &str| result.columns.iter().find(|output| name::key(&output.header) == key);
-        let recipient = RECIPIENT_COLUMNS.into_iter().find_map(named);
-        let refused = |why| Err(SourceError::new(ErrorCode::BadDefinition, why).into());
-        for (parameter, claim_type) in &self.run.definition.catalog_names.tenant_parameters {
-            let Some(tenant) = named(parameter) else { continue };
-            let tracer = Tracer::new(&self.lineage, self.library, result);
-            let origin = tracer.origin_with_compared(&tenant.value.expr);
-            if let Some(why) = self.why_tenants_may_merge(&origin, parameter, *claim_type) {
-                return refused(format!(
-                    "{why}. The result's `{}` depends on it, and is named like a claim's parameter, so a `for_each` could \
-                     take tenants from it. If it does not hold tenants, select it under another name",
-                    tenant.header
-                ));
-            }
-            if let Some(recipient) = recipient.filter(|_| !self.is_for_one_tenant(parameter))
-                && let Some(why) = self.why_keys_may_merge(&tracer.origin_with_all_keys(&recipient.value.expr))
-            {
-                return refused(format!(
-                    "{why}. The result has `{}` and `{}`, so a `for_each` could send one tenant's report to another",
-                    tenant.header, recipient.header
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    fn why_tenants_may_merge(&self, origin: &Origin, parameter: &str, claim_type: ParamType) -> Option<String> {
-        for (table, position) in &origin.columns {
-            if let Err(why) = stored_column(&self.tables[table].columns[*position]).check_tells_apart(claim_type) {
-                return Some(format!("`{table}` has tenants that cannot be told apart: {why}"));
-            }
-        }
-        let why = "the SQL has tenants that cannot be told apart: it reads text as a number, so that 007 equals 7. Declare \
-                   the tenant's columns as \"text\" in `columns`, and quote its constants";
-        let may_merge = origin.reads_text_as_number && claim_type == ParamType::Text;
-        (may_merge && !self.is_for_one_tenant(parameter)).then(|| why.to_owned())
-    }
-
-    /// Two spellings of a date or a boolean mean the same, so only numbers and text count.
-    fn why_keys_may_merge(&self, keys: &Origin) -> Option<String> {
-        for (table, position) in &keys.columns {
-            let column = &self.tables[table].columns[*position];
-            if column.merges_spellings && (column.data_type.is_numeric() || column.data_type.is_string()) {
-                return Some(format!(
-                    "the SQL uses `{table}.{}` as a key or a recipient, and in it two spellings such as 1.1 and 1.10 may be read \
-                     as one key. Declare it as \"text\" in `columns`",
-                    column.name
-                ));
-            }
-        }
-        let why = "the SQL reads text as a number in a key or a recipient, so that the key 007 equals 7. Give both \
-                   sides one type, as by declaring a column as \"text\" in `columns`";
-        keys.reads_text_as_number.then(|| why.to_owned())
-    }
-
-    /// In such a report, the rules have removed the other tenants before the SQL converts anything.
-    fn is_for_one_tenant(&self, parameter: &str) -> bool {
-        let definition = &self.run.definition;
-        definition.params.iter().any(|(name, param)| {
-            let is_tenants = name::key(name) == parameter || param.claim.as_deref() == definition.tenant_claim();
-            param.claim.is_some() && !param.list && is_tenants
-        })
-    }
 }
