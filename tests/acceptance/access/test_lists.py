@@ -173,7 +173,9 @@ def test_a_list_may_convert_what_is_no_tenant(reportq: Reportq, sql: str) -> Non
     assert rows(reportq.run("r")) == [["acme"]]
 
 
-@pytest.mark.parametrize(("own", "other"), [("7", "007"), ("1.1", "1.10"), ("7", "+7")])
+@pytest.mark.parametrize(
+    ("own", "other"), [("7", "007"), ("1.1", "1.10"), ("7", "+7"), ("2.5", "+2.5")]
+)
 @pytest.mark.parametrize("recipient", ["to", "filename"])
 @pytest.mark.parametrize("kind", ["text", "integer"])
 def test_another_key_cannot_pair_a_tenant_with_the_wrong_recipient(
@@ -263,3 +265,53 @@ def test_a_mailing_list_may_choose_its_rows_by_size(reportq: Reportq, test: str)
     reportq.define("r", f"all_rows = true\nsql = '{sql}'\ntables.bills.path = 'bills.csv'")
 
     assert rows(reportq.run("r")) == [["acme", "a@example.com"]]
+
+
+def define_over_amounts(reportq: Reportq, sql: str, columns: str = "{}") -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    reportq.write(
+        "bills.csv",
+        "id,email,month,account,total,paid\n"
+        "acme,a@example.com,02,7,19.90,0\nglobex,g@example.com,01,007,5,5.00\n",
+    )
+    table = f"tables.bills = {{ path = 'bills.csv', columns = {columns} }}"
+    reportq.define("r", f"all_rows = true\nsql = 'select id as tenant_id, {sql}'\n{table}")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "where paid = 0",
+        "where total <> paid",
+        "where month = 2",
+        "where coalesce(total > 6, false)",
+        "group by id, email, total having sum(total) - sum(paid) <> 0",
+    ],
+)
+def test_a_mailing_list_may_filter_by_amounts_and_months(reportq: Reportq, rest: str) -> None:
+    define_over_amounts(reportq, f'email as "to" from bills {rest}')
+
+    assert rows(reportq.run("r")) == [["acme", "a@example.com"]]
+
+
+def test_columns_that_are_declared_as_amounts_are_no_keys(reportq: Reportq) -> None:
+    sql = 'email as "to" from bills where total = paid'
+    define_over_amounts(reportq, sql)
+    assert '"decimal" if it is an amount' in reportq.refusal("r")
+
+    define_over_amounts(reportq, sql, '{ total = "decimal", paid = "decimal" }')
+    assert rows(reportq.run("r")) == [["globex", "g@example.com"]]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        'email as "to", account::int as filename from bills',
+        "current_date as filename from bills where account = 7",
+        'max(email) over (partition by account::int) as "to" from bills',
+    ],
+)
+def test_two_tenants_cannot_get_one_recipient_by_a_number(reportq: Reportq, sql: str) -> None:
+    define_over_amounts(reportq, sql)
+
+    assert "could send one tenant's report to another" in reportq.refusal("r")

@@ -51,10 +51,11 @@ impl Reading {
         match self {
             Self::Empty | Self::Verbatim => false,
             Self::Text => evidence.has_loose_accents,
-            // Amounts often have a currency or grouped digits, and a tenant's own column may have no decimal places at all.
+            // A currency sign shows that these are amounts, in which it is normal to group digits.
             Self::Decimal { mark, scale: scale @ 1.., .. } => {
                 let found = evidence.numbers.fit(*mark);
-                found.has_uneven_zeros() || found.scale > usize::from(*scale)
+                let has_other_spelling = evidence.numbers.has_other_spelling && evidence.numbers.currencies.is_empty();
+                has_other_spelling || found.has_uneven_zeros() || found.scale > usize::from(*scale)
             }
             Self::Integer(_) | Self::Decimal { .. } => {
                 evidence.numbers.has_other_spelling || evidence.numbers.with_point.scale > 0

@@ -78,27 +78,40 @@ impl<'a> Tracer<'a> {
             linked.into_iter().for_each(|other| found.add(other));
         }
         // A test such as `id = 7` brings in no other column, but it picks `007` too.
-        let mut others = other_tests.into_iter().map(|test| self.origin(test)).chain(self.grouping_keys());
+        let grouping_keys = self.groupings().into_iter().flatten();
+        let mut others = other_tests.into_iter().map(|test| self.origin(test)).chain(grouping_keys);
         found.reads_text_as_number |= others.any(|other| other.reads_text_as_number && other.overlaps(&found));
         found
     }
 
-    /// The origin of an expression, with that of everything which the query groups by or may test for equality.
-    pub fn origin_with_all_keys(&self, expr: &Expr) -> Origin<'a> {
-        let mut found = self.origin(expr);
-        let equalities = self.tests().into_iter().filter(|test| !matches_no_key(test)).map(|test| self.origin(test));
-        equalities.chain(self.grouping_keys()).for_each(|key| found.add(key));
+    /// The origin of a recipient, with that of every key which could put it in a row with the wrong tenant.
+    pub fn origin_with_keys(&self, recipient: &Expr, tenant: &Origin) -> Origin<'a> {
+        let mut found = self.origin(recipient);
+        // A test against a constant only picks rows. That matters if all of them go to one fixed recipient.
+        let is_fixed = found.columns.is_empty();
+        for test in self.tests().into_iter().filter(|test| !matches_no_key(test)) {
+            let origin = self.origin(test);
+            if is_fixed || test.column_refs().len() > 1 || origin.columns.len() > 1 {
+                found.add(origin);
+            }
+        }
+        let mixing_tenants = self.groupings().into_iter().filter(|keys| !keys.iter().any(|key| key.overlaps(tenant)));
+        mixing_tenants.flatten().for_each(|key| found.add(key));
         found
     }
 
-    /// The origins of the keys of `group by`, `distinct` and `partition by`.
-    fn grouping_keys(&self) -> Vec<Origin<'a>> {
-        let grouped = self.steps.iter().flat_map(|step| step.grouping_keys()).map(|name| self.origin(&ident(name)));
-        let partitions = self.computed.values().flatten().flat_map(|expr| match expr {
-            Expr::WindowFunction(call) => &call.params.partition_by[..],
-            _ => &[],
-        });
-        grouped.chain(partitions.map(|key| self.origin(key))).collect()
+    /// The origins of the keys of each `group by`, `distinct` and `partition by`.
+    fn groupings(&self) -> Vec<Vec<Origin<'a>>> {
+        let mut groupings = Vec::new();
+        for step in &self.steps {
+            groupings.push(step.grouping_keys().iter().map(|name| self.origin(&ident(name))).collect());
+        }
+        for expr in self.computed.values().flatten() {
+            if let Expr::WindowFunction(call) = expr {
+                groupings.push(call.params.partition_by.iter().map(|key| self.origin(key)).collect());
+            }
+        }
+        groupings
     }
 
     fn origin(&self, expr: &Expr) -> Origin<'a> {
@@ -148,10 +161,11 @@ fn conditions_in(expr: &Expr) -> Vec<&Expr> {
     }
 }
 
-/// Whether a test only compares sizes or looks for null. Any other may match keys, as `= any(array)` and `@>` do.
+/// Whether a test only looks for a difference or a null. Any other may match keys, as `= any(array)` and `@>` do.
 fn matches_no_key(test: &Expr) -> bool {
+    use Operator::{Gt, GtEq, Lt, LtEq, NotEq};
     match test {
-        Expr::BinaryExpr(binary) => matches!(binary.op, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq),
+        Expr::BinaryExpr(binary) => matches!(binary.op, Lt | LtEq | Gt | GtEq | NotEq),
         _ => matches!(test, Expr::IsNull(_) | Expr::IsNotNull(_)),
     }
 }
@@ -185,7 +199,8 @@ fn parts_that_give_the_value(expr: &Expr) -> Vec<&Expr> {
             // A `case` that picks among constants takes its value from the keys that it matches.
             conditions_in(expr).into_iter().filter(|test| !matches_no_key(test)).chain(results).collect()
         }
-        // The 1 of `split_part(key, '-', 1)` cannot be told from a 1 that was read from '01' elsewhere in the query.
+        // Conversions are known by their result. So a '01' that is read as a number anywhere in the query would make the 1
+        // of `split_part(key, '-', 1)` look converted too.
         Expr::ScalarFunction(call) => call.args.iter().filter(|argument| argument.as_literal().is_none()).collect(),
         Expr::AggregateFunction(call) if call.func.name() == "count" => Vec::new(),
         Expr::AggregateFunction(call) => call.params.args.iter().collect(),

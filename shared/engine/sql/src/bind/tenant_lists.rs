@@ -1,7 +1,7 @@
 //! Any report may be the list of a `for_each`, in which a column sets each row's tenant. If that column came from one
 //! that reads two tenants as one, or a key paired it with the wrong recipient, one tenant's report would go to another.
 
-use reportq_catalog::ParamType;
+use reportq_catalog::{ParamType, table::ColumnType};
 use reportq_failure::ErrorCode;
 use reportq_table::{SourceError, name};
 
@@ -18,7 +18,6 @@ const RECIPIENT_COLUMNS: [&str; 2] = ["to", "filename"];
 impl Binder<'_> {
     pub(super) fn check_tenants_stay_apart(&self, result: &Relation) -> Result<()> {
         let named = |key: &str| result.columns.iter().find(|output| name::key(&output.header) == key);
-        let recipient = RECIPIENT_COLUMNS.into_iter().find_map(named);
         let refused = |why| Err(SourceError::new(ErrorCode::BadDefinition, why).into());
         for (parameter, claim_type) in &self.run.definition.catalog_names.tenant_parameters {
             let Some(tenant) = named(parameter) else { continue };
@@ -31,9 +30,12 @@ impl Binder<'_> {
                     tenant.header
                 ));
             }
-            if let Some(recipient) = recipient.filter(|_| !self.is_for_one_tenant(parameter))
-                && let Some(why) = self.why_keys_may_merge(&tracer.origin_with_all_keys(&recipient.value.expr))
-            {
+            if self.is_for_one_tenant(parameter) {
+                continue;
+            }
+            for recipient in RECIPIENT_COLUMNS.into_iter().filter_map(named) {
+                let keys = tracer.origin_with_keys(&recipient.value.expr, &origin);
+                let Some(why) = self.why_keys_may_merge(&keys) else { continue };
                 return refused(format!(
                     "{why}. The result has `{}` and `{}`, so a `for_each` could send one tenant's report to another",
                     tenant.header, recipient.header
@@ -59,10 +61,18 @@ impl Binder<'_> {
     fn why_keys_may_merge(&self, keys: &Origin) -> Option<String> {
         for (table, position) in &keys.columns {
             let column = &self.tables[table].columns[*position];
-            if column.merges_spellings && (column.data_type.is_numeric() || column.data_type.is_string()) {
+            let mut declared = self.run.definition.tables.get(table).into_iter().flat_map(|table| table.columns.iter());
+            let is_an_amount = declared.any(|(name, kind)| {
+                name::key(name) == name::key(&column.name) && matches!(kind, ColumnType::Decimal(_))
+            });
+            if column.merges_spellings
+                && !is_an_amount
+                && (column.data_type.is_numeric() || column.data_type.is_string())
+            {
                 return Some(format!(
-                    "the SQL uses `{table}.{}` as a key or a recipient, and in it two spellings such as 1.1 and 1.10 may be read \
-                     as one key. Declare it as \"text\" in `columns`",
+                    "the SQL matches rows or makes a recipient by `{table}.{}`, whose values are written in more than one \
+                     way, so two keys may be read as one. In `columns`, declare it as \"text\", or as \"decimal\" if it \
+                     is an amount",
                     column.name
                 ));
             }
