@@ -91,7 +91,7 @@ impl Catalog {
         if !has_databases && tenant_parameters.is_empty() && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
-        let mut taken = TakenNames::new(has_databases, tenant_parameters);
+        let mut taken = TakenNames::new(&self.root, has_databases, tenant_parameters);
         self.secret_names().for_each(|name| taken.add("secret", name));
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
         for text in broken {

@@ -8,7 +8,7 @@ use crate::{
     access::Rule,
     name_key,
     paths::{self, is_glob},
-    table::{Source, Table},
+    table::{FileFormat, FileSource, Source, Table},
 };
 
 /// A file or a DynamoDB table, under the name that one definition gives it.
@@ -195,11 +195,17 @@ impl NamedSource<'_> {
                 left.table.rsplit('/').next() == right.table.rsplit('/').next()
             }
             (Source::Files(left), Source::Files(right)) => {
-                let sheets = left.sheet.as_deref().zip(right.sheet.as_deref());
+                let sheets = sheet_of(left).zip(sheet_of(right));
                 sheets.is_none_or(|(left, right)| name_key(left.trim()) == name_key(right.trim()))
                     && paths::may_overlap(&self.path, &other.path)
             }
             _ => false,
         }
     }
+}
+
+/// Files of other formats are read whole, whatever `sheet` says.
+fn sheet_of(files: &FileSource) -> Option<&str> {
+    let format = files.format.or(FileFormat::of_name(&files.path).0);
+    files.sheet.as_deref().filter(|_| format == Some(FileFormat::Xlsx))
 }

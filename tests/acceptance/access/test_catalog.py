@@ -138,6 +138,24 @@ def test_a_file_cannot_escape_its_rule_under_another_name(
     assert rows(reportq.run("good", *AS_CALLER)) == [["7"]]
 
 
+@pytest.mark.parametrize("path", ["linked/", "linked/*.csv", "folders/*/invoices.csv"])
+def test_a_file_cannot_escape_its_rule_through_a_link(reportq: Reportq, path: str) -> None:
+    for link, target in {"linked/a.csv": "billing/invoices.csv", "folders/a": "billing"}.items():
+        (reportq.catalog / link).parent.mkdir()
+        (reportq.catalog / link).symlink_to(reportq.catalog / target)
+    reportq.define("r", f'sql = "from products"\ntables.products.path = "{path}"')
+
+    assert "reached through a symbolic link" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_sheet_does_not_divide_a_csv_file(reportq: Reportq) -> None:
+    for report, name in {"good": "invoices", "r": "products"}.items():
+        table = f'tables.{name} = {{ path = "billing/invoices.csv", sheet = "{name}" }}'
+        reportq.define(report, f'sql = "from {name}"\n{table}')
+
+    assert "may read the same rows as `invoices`" in reportq.refusal("r", *AS_CALLER)
+
+
 @pytest.mark.parametrize(
     ("parent", "cause"),
     [

@@ -577,3 +577,24 @@ def test_a_key_on_mysql_is_not_matched_by_a_letter_that_it_cannot_hold(
         assert "Cannot convert" in reportq.refusal("r", ACME)
     else:
         assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+@pytest.mark.parametrize("claim", [TEXT_CLAIM, INTEGER_CLAIM])
+def test_a_workbook_does_not_round_one_tenant_to_another(reportq: Reportq, claim: str) -> None:
+    workbook = Workbook()
+    for row in (["tenant_id", "note"], [2**53, "own"], [2**53 + 1, "foreign"]):
+        workbook.worksheets[0].append(row)
+    workbook.save(reportq.write("notes.xlsx", b""))
+    reportq.write("access.toml", f"{claim}notes.{OWN}")
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.xlsx"')
+
+    assert "to keep its last digits" in reportq.refusal("r", f"--claim=tenant_id={2**53}")
+
+
+def test_a_failed_lookup_does_not_make_rows_everyones(reportq: Reportq) -> None:
+    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+    reportq.write("access.toml", INTEGER_CLAIM + rule)
+    reportq.write("notes.csv", "tenant_id,note\n7,own\n#N/A,foreign\n")
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.csv"')
+
+    assert "`#N/A`" in reportq.refusal("r", "--claim=tenant_id=7")

@@ -161,6 +161,16 @@ def test_a_path_matches_its_tenant_exactly(reportq: Reportq, path: str) -> None:
         assert "letters, digits, - and _" in refusal(reportq, unfit)
 
 
+@pytest.mark.parametrize("start", ["{catalog}", "../catalog"])
+def test_a_folder_is_taken_however_its_path_is_written(reportq: Reportq, start: str) -> None:
+    reportq.write("d/archive/globex/notes.csv", "note\nforeign\n")
+    archive = start.format(catalog=reportq.catalog) + "/d/archive/{tenant_id}"
+    reportq.define("old", f'sql = "from notes"\ntables.notes.path = "{archive}"')
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}"')
+
+    assert "not the tenant's own" in refusal(reportq, "archive")
+
+
 def test_no_tenant_reaches_a_place_that_the_catalog_names(reportq: Reportq) -> None:
     reportq.write("d/all/notes.csv", "note\neveryone's\n")
     main = 'postgres = { secret = "main", database = "db_main" }, query = "select 1"'

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from typing import Any
 
+import pytest
 from openpyxl import Workbook
 
 from harness import Reportq
@@ -106,6 +107,25 @@ def test_hours_are_durations_and_times_have_their_order(reportq: Reportq) -> Non
     }
     define_formatted(reportq, "select max(worked), sum(worked), min(start) from t", columns)
     assert rows(reportq.run("r")) == [["120:00:00", "151:15:00", "06:05:00"]]
+
+
+@pytest.mark.parametrize("code", ["000_)", "[Blue]000", "[$-409]000", "* 000"])
+def test_a_code_keeps_its_zeros_in_a_decorated_format(reportq: Reportq, code: str) -> None:
+    define_formatted(reportq, "select * from t", {"id": (code, [7, 12]), "n": ("0_)", [1, 2])})
+
+    assert rows(reportq.run("r")) == [["007", "1"], ["012", "2"]]
+
+
+@pytest.mark.parametrize("keys", ["", "columns.id = 'text'", "columns.id = 'integer'"])
+def test_a_number_that_lost_its_last_digits_is_refused(reportq: Reportq, keys: str) -> None:
+    sheet: Sheet = [["id", "n"], [2**53 - 1, 1], [10**18 + 1, 2]]
+    define(reportq, keys, Sales=sheet)
+    assert "row 3: `1000000000000000000` in column `id` is too large" in reportq.refusal("r")
+
+    define(reportq, keys, "select n from t", Sales=sheet)
+    assert rows(reportq.run("r")) == [["1"], ["2"]]
+    define(reportq, "columns.id = 'float'", "select n from t where id > 1e17", Sales=sheet)
+    assert rows(reportq.run("r")) == [["2"]]
 
 
 def test_a_format_that_pads_with_zeros_makes_a_code(reportq: Reportq) -> None:

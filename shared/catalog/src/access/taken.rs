@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ParamType,
-    paths::{is_glob, plain_segments},
+    paths::{full_segments, is_glob, plain_segments},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -30,7 +30,7 @@ impl Namespace {
     /// Locally, secrets whose names differ only by letter case or symbols are one variable.
     fn fold(self, name: &str) -> String {
         let is_symbol = |c: char| self == Self::Secret && !c.is_ascii_alphanumeric() && c != '{' && c != '}';
-        name.trim_start_matches("./").replace(is_symbol, "_").to_lowercase()
+        name.replace(is_symbol, "_").to_lowercase()
     }
 }
 
@@ -38,6 +38,8 @@ impl Namespace {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TakenNames {
     names: BTreeSet<(Namespace, String)>,
+    /// Where the catalog's relative paths start.
+    root: String,
     /// Some report of the catalog reads a database or schema that each tenant has to itself.
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set the tenant, with that claim's type.
@@ -45,14 +47,26 @@ pub struct TakenNames {
 }
 
 impl TakenNames {
-    pub(crate) fn new(has_per_tenant_databases: bool, tenant_parameters: BTreeSet<(String, ParamType)>) -> Self {
-        Self { names: BTreeSet::new(), has_per_tenant_databases, tenant_parameters }
+    pub(crate) fn new(
+        root: &str,
+        has_per_tenant_databases: bool,
+        tenant_parameters: BTreeSet<(String, ParamType)>,
+    ) -> Self {
+        Self { names: BTreeSet::new(), root: root.to_owned(), has_per_tenant_databases, tenant_parameters }
     }
 
     /// `key` is that of a table's source, such as `secret` or `schema`.
     pub(crate) fn add(&mut self, key: &str, name: &str) {
         let namespace = Namespace::of(key);
-        self.names.extend(spellings(name).into_iter().map(|name| (namespace, namespace.fold(name))));
+        let names = self.folded_spellings(namespace, name);
+        self.names.extend(names.into_iter().map(|name| (namespace, name)));
+    }
+
+    fn folded_spellings(&self, namespace: Namespace, name: &str) -> Vec<String> {
+        match namespace {
+            Namespace::Path => vec![full_segments(name, &self.root).join("/")],
+            _ => spellings(name).into_iter().map(|name| namespace.fold(name)).collect(),
+        }
     }
 
     /// Adds each word of a definition that does not parse, since any may be a name. A word with braces is left out, since
@@ -67,7 +81,7 @@ impl TakenNames {
     /// Whether one of the templates would give this name for some tenant.
     pub(crate) fn fits_a_template(&self, key: &str, name: &str) -> bool {
         let namespace = Namespace::of(key);
-        let names: Vec<_> = spellings(name).into_iter().map(|name| namespace.fold(name)).collect();
+        let names = self.folded_spellings(namespace, name);
         let others = self.names.iter().filter(|(other, _)| *other == namespace);
         let mut templates = others.filter_map(|(_, other)| around_placeholder(other));
         name != "public"
@@ -78,11 +92,12 @@ impl TakenNames {
     pub(crate) fn has(&self, key: &str, template: &str, placeholder: &str, tenant: &str) -> bool {
         let Some((before, after)) = template.split_once(placeholder) else { return false };
         let namespace = Namespace::of(key);
-        let [before, tenant, after] = [before, tenant, after].map(|part| namespace.fold(part));
         let mut others = self.names.iter().filter(|(other, _)| *other == namespace).map(|(_, name)| name);
         if namespace == Namespace::Path {
-            return others.any(|other| has_folder(other, &before, &tenant));
+            let parent = full_segments(before, &self.root).join("/");
+            return others.any(|other| has_folder(other, &parent, &namespace.fold(tenant)));
         }
+        let [before, tenant, after] = [before, tenant, after].map(|part| namespace.fold(part));
         let name = format!("{before}{tenant}{after}");
         others.any(|other| match around_placeholder(other) {
             None => *other == name,

@@ -61,7 +61,7 @@ pub struct StoredColumn {
     pub is_required: bool,
     /// `select *` leaves the column out.
     pub is_hidden: bool,
-    /// A null in it may stand for a value, since a whole file lacks the column or has merged cells in it.
+    /// A null in it may stand for a value, since a whole file lacks the column, or has merged cells or `#N/A` in it.
     pub nulls_may_hide_values: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,

@@ -50,6 +50,15 @@ pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<Op
         Some(tenancy) => tenants::files_of_one(&opening.run.root, source, tenancy).await?,
         None => find::files(&opening.run.root, source).await?,
     };
+    if opening.run.definition.is_restricted()
+        && let Some(linked) = files.iter().find(|file| file.is_behind_a_link())
+    {
+        return Err(SourceError::data(format!(
+            "{} is reached through a symbolic link, so it may be a file that has another access rule. Put the link, or \
+             the place that it leads to, in `path` before any glob",
+            linked.name
+        )));
+    }
     if files.iter().all(|file| file.meta.size == 0) {
         return Err(SourceError::data(format!(
             "{} is empty, as a failed export leaves a file; one with no rows has a header, or `[]`",

@@ -66,7 +66,7 @@ pub struct Column {
     pub type_in_words: Option<&'static str>,
     /// It is a key that only some of the table's objects have, and that the definition does not declare.
     pub is_sparse: bool,
-    /// Its nulls may stand for values: a whole file or every object lacks it, or it may have numbers in merged cells.
+    /// Its nulls may stand for values: a whole file or every object lacks it, or it has `#N/A` or merged numbers.
     pub nulls_may_hide_values: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,

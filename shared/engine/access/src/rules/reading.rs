@@ -55,7 +55,7 @@ fn check_is_whole(table: &Table, column: &StoredColumn) -> Result<(), String> {
     let cause = if matches!(&table.source, Source::Files(files) if files.short_rows) {
         format!("`short_rows` reads a missing `{name}` as null")
     } else if column.nulls_may_hide_values {
-        format!("the source lacks `{name}` in some or all of its rows, or has merged cells")
+        format!("the source lacks `{name}` in some or all of its rows, or has merged cells or `#N/A`")
     } else {
         return Ok(());
     };

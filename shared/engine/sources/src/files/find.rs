@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::Range, sync::Arc};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use globset::{GlobBuilder, GlobMatcher};
-use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, ObjectStoreExt};
+use object_store::{GetOptions, GetResult, ObjectMeta, ObjectStore, ObjectStoreExt, local::LocalFileSystem};
 use reportq_catalog::table::{FileFormat, FileSource};
 use reportq_failure::ErrorCode;
 use reportq_table::{Result, SourceError};
@@ -44,6 +44,12 @@ impl File {
         let Place { store, path, is_local } = locate("", address, region).await?;
         let meta = store.head(&path).await.map_err(|error| failure(address, &error))?;
         Ok(Self { name: address.to_owned(), meta, format: FileFormat::Csv, is_gzip: false, is_local, store })
+    }
+
+    /// Whether it was found through a symbolic link below the folder that was listed.
+    pub fn is_behind_a_link(&self) -> bool {
+        let listed = self.is_local.then(|| LocalFileSystem::new().path_to_filesystem(&self.meta.location).ok());
+        listed.flatten().is_some_and(|listed| listed.canonicalize().is_ok_and(|real| real != listed))
     }
 
     /// Fails if the file is no longer the one that was listed, so a report never mixes two versions.

@@ -344,6 +344,10 @@ pub(super) struct Evidence {
     /// Those among `words` that look like amounts or moments.
     pub measures: Measures,
     pub markers: usize,
+    /// One of the markers is `#N/A`, which a failed lookup leaves in place of a value.
+    pub has_failed_lookups: bool,
+    /// A workbook's numbers that are too large to be sure of their last digits.
+    pub rounded: Tally,
     /// An accent is stored apart from its letter. This is looked for only in a catalog that has tenants.
     pub has_loose_accents: bool,
 }
@@ -378,6 +382,13 @@ impl Evidence {
                 }
             }
         }
+        if grid.origin.holds_floats {
+            let cells = grid.rows.iter().map(|&row| SeenCell { grid, row, cell: grid.cell(row, column) });
+            let numbers = cells.filter(|seen| seen.cell.kind == Kind::Number);
+            numbers
+                .filter(|seen| number::is_beyond_exact_floats(seen.cell.text))
+                .for_each(|seen| evidence.rounded.add(seen));
+        }
         evidence
     }
 
@@ -403,6 +414,7 @@ impl Evidence {
         let Cell { text, kind } = seen.cell;
         if rules.is_marker(text) {
             self.markers += 1;
+            self.has_failed_lookups |= text.trim().starts_with('#');
         } else if matches!(kind, Kind::Time | Kind::Duration) {
             self.clocks.add(seen);
             self.has_durations |= kind == Kind::Duration;
@@ -441,6 +453,8 @@ impl Evidence {
         self.has_durations |= later.has_durations;
         self.measures.merge(later.measures);
         self.markers += later.markers;
+        self.has_failed_lookups |= later.has_failed_lookups;
+        self.rounded.merge(later.rounded);
         self.has_loose_accents |= later.has_loose_accents;
     }
 }

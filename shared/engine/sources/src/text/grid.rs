@@ -96,6 +96,8 @@ pub(crate) struct Origin {
     pub commas_group: bool,
     /// Some cells of a sheet are merged down a column. A number in one is given only to its first row.
     pub has_tall_merges: bool,
+    /// Its numbers were read as floats, as a workbook's are, so a large one may have lost its last digits.
+    pub holds_floats: bool,
 }
 
 pub(crate) struct Grid {

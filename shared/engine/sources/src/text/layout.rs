@@ -70,6 +70,7 @@ impl Layout {
                 headings,
                 has_header: true,
                 has_tall_merges: sample.origin.has_tall_merges,
+                holds_floats: sample.origin.holds_floats,
                 points_may_group: view.points_may_group(data, delimiter),
                 commas_group: view.commas_group(data, delimiter),
             }),

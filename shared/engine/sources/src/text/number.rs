@@ -26,6 +26,12 @@ impl Plain {
     }
 }
 
+/// Whether a float with this text may stand for several whole numbers, as each does from 2^53 up.
+pub(super) fn is_beyond_exact_floats(text: &str) -> bool {
+    const FIRST_INEXACT: f64 = (1_u64 << 53) as f64;
+    text.len() > 15 && text.parse().is_ok_and(|number: f64| number.abs() >= FIRST_INEXACT)
+}
+
 #[inline(always)]
 pub(super) fn plain(text: impl AsRef<[u8]>, mark: u8) -> Option<Plain> {
     let (is_negative, digits) = match text.as_ref() {

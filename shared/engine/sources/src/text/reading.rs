@@ -89,6 +89,13 @@ pub(super) fn decide(
     rules: &Rules,
 ) -> (Column, Reading) {
     let mut choice = TypeChoice { name, evidence, rules, trouble: None, remark: None };
+    if declared != Some(ColumnType::Float) {
+        choice.object(
+            &evidence.rounded,
+            "is too large for a workbook's number to keep its last digits; store it as text in the workbook, or declare \
+             the column as \"float\" in `columns`",
+        );
+    }
     let reading = match declared {
         Some(kind) => choice.declared(kind),
         None => choice.undeclared(),

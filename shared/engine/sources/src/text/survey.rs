@@ -181,8 +181,9 @@ impl Survey {
             column.is_sparse = is_sparse;
             column.merges_spellings = reading.may_merge(&evidence);
             column.is_named_twice = heading.is_named_twice;
+            let has_failed_lookups = evidence.has_failed_lookups && !column.data_type.is_string();
             column.nulls_may_hide_values =
-                lacking.is_some() || (self.has_tall_merges && evidence.numbers.all.count > 0);
+                lacking.is_some() || has_failed_lookups || (self.has_tall_merges && evidence.numbers.all.count > 0);
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }

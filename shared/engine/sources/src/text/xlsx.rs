@@ -49,6 +49,7 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
     let origin = Arc::new(Origin {
         name: format!("{name}, sheet {sheet}"),
         has_tall_merges: !tall.is_empty(),
+        holds_floats: true,
         ..Origin::default()
     });
 

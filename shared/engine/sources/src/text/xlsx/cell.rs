@@ -3,7 +3,7 @@
 use calamine::{DataRef, ExcelDateTime, Style};
 use chrono::NaiveTime;
 
-use crate::text::grid::Kind;
+use crate::text::{grid::Kind, number};
 
 /// In days since 1900: the year 1927, or 240,000 hours.
 const FIRST_DATE_ON_A_CLOCK: f64 = 10_000.0;
@@ -48,6 +48,15 @@ impl CodeFormat {
                 _ if is_quoted => marks.push(Mark::Literal(symbol)),
                 '0' | '#' => marks.push(Mark::Digit { is_zero: symbol == '0' }),
                 '\\' => marks.push(Mark::Literal(symbols.next()?)),
+                // These leave a gap, or fill the cell, with the symbol that follows.
+                '_' | '*' => _ = symbols.next(),
+                '[' => {
+                    let tag: String = symbols.by_ref().take_while(|symbol| *symbol != ']').collect();
+                    let is_color_or_locale = tag.starts_with(char::is_alphabetic) || tag.starts_with("$-");
+                    if !is_color_or_locale {
+                        return None;
+                    }
+                }
                 ' ' | '-' | '(' | ')' | '+' => marks.push(Mark::Literal(symbol)),
                 _ => return None,
             }
@@ -91,7 +100,8 @@ pub(super) fn spelling(value: &DataRef, format: Option<&CellFormat>) -> Option<(
         DataRef::DateTime(moment) => moment_text(moment, matches!(format, Some(CellFormat::Clock))),
         DataRef::Error(error) => (error.to_string(), Kind::Loose),
     };
-    match format.filter(|_| kind == Kind::Number && text.bytes().all(|byte| byte.is_ascii_digit())) {
+    let is_whole = || kind == Kind::Number && text.bytes().all(|byte| byte.is_ascii_digit());
+    match format.filter(|_| is_whole() && !number::is_beyond_exact_floats(&text)) {
         Some(CellFormat::Code(code, long)) => {
             let long = long.as_ref().filter(|(limit, _)| !text.parse().is_ok_and(|number: u64| number <= *limit));
             Some((long.map_or(code, |(_, long)| long).show(&text), Kind::Loose))
