@@ -9,7 +9,7 @@ use crate::{
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
     name_key, same_source,
-    schedule::ScheduleFile,
+    schedule::{LIST_FIELDS, ScheduleFile},
     stand_in, webhook,
 };
 
@@ -91,7 +91,10 @@ impl Catalog {
         if !has_databases && tenant_parameters.is_empty() && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
-        let mut taken = TakenNames::new(&self.root, has_databases, tenant_parameters);
+        let mut taken = TakenNames::new(&self.root);
+        taken.has_per_tenant_databases = has_databases;
+        taken.tenant_parameters = tenant_parameters;
+        taken.list_columns = self.list_columns();
         self.secret_names().for_each(|name| taken.add("secret", name));
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
         for text in broken {
@@ -106,6 +109,12 @@ impl Catalog {
         for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
             definition.catalog_names = taken.clone();
         }
+    }
+
+    fn list_columns(&self) -> BTreeSet<String> {
+        let claims = self.access_file().into_iter().flat_map(AccessFile::claim_names);
+        let parameters = self.definitions().flat_map(|definition| definition.params.keys());
+        claims.chain(parameters).map(String::as_str).chain(LIST_FIELDS).map(name_key).collect()
     }
 
     /// The folded names and the types of the parameters that take the tenant's claim. Where the catalog names no tenant,

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 pub use self::keys::{ID_PREFIX, ScheduleKeys};
 use crate::{Claims, Cron, Deliver, Fault, Format, InvalidField, Literal, Locale, Mistake, SortKey, mistake::TomlFile};
 
+/// The columns of a `for_each` list that set a field of the request.
+pub const LIST_FIELDS: [&str; 4] = ["to", "locale", "timezone", "filename"];
+
 /// It serializes as the JSON that `ScheduleKeys` reads, which is both what callers see and what is stored.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Schedule {

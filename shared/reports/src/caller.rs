@@ -17,8 +17,8 @@ pub fn sender<'a>(owner: &str, is_trusted: bool, claims: &'a Claims) -> Sender<'
     Sender { is_trusted, must_be_verified: owner.starts_with("jwt:"), claims }
 }
 
-/// What a caller must still have, to run its schedule by hand, or to fetch a file that a schedule made or that has
-/// every tenant's rows.
+/// What a caller must still have, to run its schedule by hand, or to fetch a file that a schedule made, that its
+/// claims filtered, or that has every tenant's rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     needs_trust: bool,

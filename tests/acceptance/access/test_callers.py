@@ -57,15 +57,18 @@ def test_a_caller_needs_just_the_claims_of_the_tables_that_are_read(
     )
 
 
-def test_a_caller_whose_claim_has_changed_gets_a_run_of_its_own(
+def test_a_caller_whose_claim_has_changed_loses_its_files_and_gets_a_new_run(
     reportq: Reportq, serve: Serve
 ) -> None:
     reportq.write("reports/invoices.toml", FILES.definition(COUNT, 'reuse_for = "1h"'))
     callers = Callers(reportq, serve)
-    assert count(callers.acme, "invoices") == "7"
+    earlier = callers.acme.request("invoices")
+    assert lines(callers.acme.download(earlier)) == ["7"]
 
     callers.change('tenant_id = "acme"', 'tenant_id = "globex"')
 
+    refused = problem(callers.acme.call("GET", f"/reports/{earlier}"), 403, "forbidden")
+    assert "no longer has the value of the claim `tenant_id`" in refused
     assert count(callers.acme, "invoices") == "3"
 
 

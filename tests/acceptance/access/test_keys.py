@@ -598,3 +598,18 @@ def test_a_failed_lookup_does_not_make_rows_everyones(reportq: Reportq) -> None:
     reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.csv"')
 
     assert "`#N/A`" in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+def test_a_file_of_untyped_nulls_does_not_hide_the_folders_tenants(reportq: Reportq) -> None:
+    files = {
+        "built-in": pa.table({"tenant_id": [None], "note": ["everyone's"]}),
+        "tenant_id=7/a": pa.table({"note": ["own"]}),
+        "tenant_id=8/a": pa.table({"note": ["foreign"]}),
+    }
+    for name, table in files.items():
+        write_table(table, reportq.write(f"notes/{name}.parquet", b""))
+    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+    reportq.write("access.toml", INTEGER_CLAIM + rule)
+    reportq.define("r", 'sql = "from notes order by note"\ntables.notes.path = "notes/"')
+
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["", "everyone's"], ["7", "own"]]

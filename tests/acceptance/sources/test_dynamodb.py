@@ -113,3 +113,24 @@ def test_postgres_dynamodb_and_csv_are_joined(shop: Reportq, carts: Emulator) ->
     define(shop, sql, more)
 
     assert rows(shop.run("r", env=carts.env)) == [["Anvil Works", "0.70"], ["Third Shop", "0.30"]]
+
+
+@pytest.mark.parametrize(
+    ("rule", "sql", "more"),
+    [
+        ("", "select body from t where id = $tenant_id", ""),
+        ("", "select body from t", "tables.t.dynamodb.key_condition = 'id = $tenant_id'"),
+        ("tables.t.shared = true", "select body from t", ""),
+    ],
+)
+def test_the_tenants_column_counts_though_the_sql_does_not_name_it(
+    reportq: Reportq, service: Service, rule: str, sql: str, more: str
+) -> None:
+    item = {"id": {"S": "2"}, "tenant_id": {"S": "1"}, "body": {"S": "foreign"}}
+    service.on("/", Reply(200, json.dumps({"Items": [item]}).encode()))
+    reportq.write("access.toml", f"claims.tenant_id.type = 'text'\n{rule}")
+    define(reportq, sql, more)
+
+    refusal = reportq.refusal("r", "--claim=tenant_id=2", env={"AWS_ENDPOINT_URL": service.url})
+    assert "`tenant_id`" in refusal
+    assert ("shared" if rule else "its key `id`") in refusal

@@ -44,15 +44,13 @@ pub struct TakenNames {
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set the tenant, with that claim's type.
     pub tenant_parameters: BTreeSet<(String, ParamType)>,
+    /// The folded names that the columns of such a list may have, for any report of the catalog.
+    pub list_columns: BTreeSet<String>,
 }
 
 impl TakenNames {
-    pub(crate) fn new(
-        root: &str,
-        has_per_tenant_databases: bool,
-        tenant_parameters: BTreeSet<(String, ParamType)>,
-    ) -> Self {
-        Self { names: BTreeSet::new(), root: root.to_owned(), has_per_tenant_databases, tenant_parameters }
+    pub(crate) fn new(root: &str) -> Self {
+        Self { root: root.to_owned(), ..Self::default() }
     }
 
     /// `key` is that of a table's source, such as `secret` or `schema`.

@@ -116,3 +116,8 @@ fn rules_where(definition: &Definition, is_meant: impl Fn(&Rule) -> bool) -> Vec
 pub(crate) fn may_be_parent(rule: &Rule, read: &Read) -> bool {
     name_key(last(&read.name)).starts_with(&name_key(last(&rule.table_parts())))
 }
+
+/// An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
+pub(crate) fn without_prefix(claim: &str) -> &str {
+    claim.rsplit([':', '/', '.']).next().unwrap_or(claim)
+}

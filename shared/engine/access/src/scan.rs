@@ -6,6 +6,7 @@ use reportq_catalog::{Definition, Mistake, Section, access::Rule, name_key};
 use sqlparser::ast::Expr;
 
 use crate::{
+    claims::without_prefix,
     condition::Condition,
     reads::{self, ReadKind, mistake},
     rules::{Explanation, RowFilter, Rules},
@@ -133,9 +134,9 @@ pub fn tables_for_rules(
     tables
 }
 
-/// The folded names of the columns that the rules of these tables read.
+/// The folded names of the columns that the rules of these tables read, and of those that could show a rule to be wrong.
 pub fn columns_for_rules(definition: &Definition, section: &Section, tables: &BTreeSet<String>) -> BTreeSet<String> {
-    let mut columns = BTreeSet::new();
+    let mut columns = possible_tenant_columns(definition);
     for rule in tables.iter().flat_map(|table| rules_named(definition, section, table)) {
         let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, &rule.table));
         parsed.for_each(|condition| columns.extend(condition.columns().map(|name| name_key(name))));
@@ -143,4 +144,19 @@ pub fn columns_for_rules(definition: &Definition, section: &Section, tables: &BT
         columns.extend(rule.parent_key().map(|(_, key)| name_key(&key)));
     }
     columns
+}
+
+/// A source such as DynamoDB drops the columns that nobody asks for. The checks for a tenant's column must still see these.
+fn possible_tenant_columns(definition: &Definition) -> BTreeSet<String> {
+    if !definition.is_restricted() {
+        return BTreeSet::new();
+    }
+    let conditions = definition.rules().filter_map(|rule| Condition::parse(rule.condition.as_ref()?, &rule.table).ok());
+    let mut names: Vec<_> = conditions.flat_map(|condition| condition.comparisons).map(|found| found.column).collect();
+    names.extend(definition.access_file().and_then(|file| file.tenant_name()).cloned());
+    names.extend(definition.tenant_claim().map(|claim| without_prefix(claim).to_owned()));
+    for (name, param) in definition.filtering_claims() {
+        names.extend(param.claim.iter().chain([name]).cloned());
+    }
+    names.iter().map(|name| name_key(name)).collect()
 }

@@ -17,15 +17,11 @@ mod series;
 mod storage;
 mod text;
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
-use datafusion::{execution::SessionState, logical_expr::Expr};
+use datafusion::execution::SessionState;
 use reportq_table::Run;
 
 pub(crate) use self::{
@@ -92,8 +88,8 @@ pub(crate) struct Library {
     now: DateTime<Utc>,
     overloads: BTreeMap<&'static str, Vec<Overload>>,
     session: Arc<SessionState>,
-    /// The conversions of text to a number, in which two texts may become one value.
-    numbers_from_text: RefCell<HashSet<Expr>>,
+    /// The query reads text as a number somewhere, so `007` and `7` may become one value.
+    pub reads_text_as_number: Cell<bool>,
 }
 
 impl Library {
@@ -106,7 +102,7 @@ impl Library {
             now,
             overloads: BTreeMap::new(),
             session,
-            numbers_from_text: RefCell::default(),
+            reads_text_as_number: Cell::new(false),
         };
         let parts = [
             arithmetic::register,

@@ -199,15 +199,11 @@ impl Node {
         }
     }
 
-    pub fn condition(&self) -> Option<&Expr> {
+    fn condition(&self) -> Option<&Expr> {
         match self {
             Self::Filter { condition, .. } | Self::Join { on: condition, .. } => Some(condition),
             _ => None,
         }
-    }
-
-    pub fn grouping_keys(&self) -> &[Name] {
-        if let Self::Aggregate { keys, .. } = self { keys } else { &[] }
     }
 
     /// The columns that this step's own expressions read.

@@ -5,13 +5,10 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use reportq_catalog::{
     Catalog, Claims, Format, InvalidField, Lookup, name_key,
-    schedule::{IfEmpty, Schedule},
+    schedule::{IfEmpty, LIST_FIELDS, Schedule},
 };
 
-use super::{
-    rows::FIELDS,
-    saved::{Author, Saved},
-};
+use super::saved::{Author, Saved};
 use crate::{
     Caller, Options, Refusal, Request, Scheduled,
     admission::{Admitted, admit, check_without_values, invalid_fields},
@@ -126,7 +123,7 @@ impl<'a> Mandate<'a> {
 fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -> Result<(), Refusal> {
     let definition =
         check_without_values(catalog, &mandate.caller, &mandate.request(scheduled.clone()), scheduled.tick)?;
-    match definition.params.keys().find(|name| FIELDS.contains(&name_key(name).as_str())) {
+    match definition.params.keys().find(|name| LIST_FIELDS.contains(&name_key(name).as_str())) {
         Some(name) => {
             let why = format!(
                 "`{}` has a parameter `{name}`, and in a list that column sets the request's own; rename the parameter",

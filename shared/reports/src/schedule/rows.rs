@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use reportq_catalog::{
     Catalog, Claims, Definition, Destination, InvalidField, JsonLiteral, Literal, Lookup, ParamType, Recipient,
-    did_you_mean, fields, name_key, schedule::Schedule,
+    did_you_mean, fields, name_key,
+    schedule::{LIST_FIELDS, Schedule},
 };
 
 use crate::{Caller, Refusal, Request};
-
-/// The columns that set a field of the request.
-pub(super) const FIELDS: [&str; 4] = ["to", "locale", "timezone", "filename"];
 
 /// By folded name.
 pub(super) type Row = BTreeMap<String, Literal>;
@@ -40,13 +38,13 @@ pub fn check_columns(
     let has = |name: &str| columns.iter().any(|column| name_key(column) == name_key(name));
     let named_claims = named_claims(catalog);
     let names = definition.params.keys().map(String::as_str).chain(named_claims.iter().map(|(name, _)| *name));
-    let known: Vec<_> = names.chain(FIELDS).collect();
+    let known: Vec<_> = names.chain(LIST_FIELDS).collect();
     let unknown = columns.iter().filter(|column| !known.iter().any(|name| name_key(name) == name_key(column)));
     let mut faults = Vec::from_iter(unknown.map(|column| {
         format!(
             "the list's column `{column}` is no parameter of `{}`, nor one of {}{}",
             definition.name,
-            named_claims.iter().map(|(name, _)| *name).chain(FIELDS).collect::<Vec<_>>().join(", "),
+            named_claims.iter().map(|(name, _)| *name).chain(LIST_FIELDS).collect::<Vec<_>>().join(", "),
             did_you_mean(column, &known)
         )
     }));
@@ -168,7 +166,7 @@ pub(super) fn apply(row: &Row, catalog: &Catalog, caller: &Caller, request: &mut
     }
 
     let options = &mut request.options;
-    for (field, cell) in FIELDS.into_iter().filter_map(|field| Some((field, row.get(field)?))) {
+    for (field, cell) in LIST_FIELDS.into_iter().filter_map(|field| Some((field, row.get(field)?))) {
         let texts = cell.clone().into_texts().unwrap_or_default();
         let set = match (field, &texts[..]) {
             (_, []) => Err(empty(field).detail),

@@ -1,6 +1,6 @@
 //! What protects a table that has no rule in `access.toml` or `[access]`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use reportq_catalog::{
     Mistake, Param,
@@ -89,7 +89,8 @@ impl Rules<'_> {
         protection: &mut Protection,
     ) -> Result<(), Mistake> {
         let source = self.table_of(&table.path).map(|table| &table.source);
-        if source.is_some_and(|source| self.claims_in_key_condition(source).contains(claim)) {
+        if let Some(key) = source.and_then(|source| self.claims_in_key_condition(source).remove(claim)) {
+            self.check_is_not_only_the_key(claim, table, &key, place)?;
             protection.reasons.push(format!("its `key_condition`, which has the claim `{claim}`"));
             return Ok(());
         }
@@ -141,14 +142,27 @@ impl Rules<'_> {
         if common.iter().any(|filter| !filter.is_in_outer_join) {
             common.retain(|filter| !filter.is_in_outer_join);
         }
-        let is_by_key = |filter: &&Filter| is_primary_key(Some(table), &filter.column);
-        if self.definition.tenant_claim() == Some(claim)
-            && common.iter().all(is_by_key)
-            && let Some(found) = self.tenant_column_of(table)
-        {
-            return Err(self.filtered_by_key(table, &common[0].column, &found.column, &first.place));
+        if common.iter().all(|filter| is_primary_key(Some(table), &filter.column)) {
+            self.check_is_not_only_the_key(claim, table, &common[0].column, &first.place)?;
         }
         Ok(common)
+    }
+
+    /// `id = $tenant_id` suits the table of tenants. In a table that has the tenant's column, it picks anyone's row.
+    fn check_is_not_only_the_key(
+        &self,
+        claim: &str,
+        table: &StoredTable,
+        column: &str,
+        place: &Mistake,
+    ) -> Result<(), Mistake> {
+        if self.definition.tenant_claim() == Some(claim)
+            && is_primary_key(Some(table), column)
+            && let Some(found) = self.tenant_column_of(table)
+        {
+            return Err(self.filtered_by_key(table, column, &found.column, place));
+        }
+        Ok(())
     }
 
     /// Whether the table has the filter's column, and no other table of the query may give a column in its place.
@@ -168,18 +182,20 @@ impl Rules<'_> {
         read.is_of(table.name()) && self.schema.found(&read.name).is_none_or(|found| found.path == table.path)
     }
 
-    /// The claims that a DynamoDB table's `key_condition` compares a key with by `=`. DynamoDB joins the parts of that
-    /// condition only by `and`, so each limits the items.
-    pub(super) fn claims_in_key_condition(&self, source: &Source) -> BTreeSet<&str> {
+    /// The claims that a DynamoDB table's `key_condition` compares a key with by `=`, each with its key. DynamoDB joins the
+    /// parts of that condition only by `and`, so each limits the items.
+    pub(super) fn claims_in_key_condition(&self, source: &Source) -> BTreeMap<&str, String> {
         let Source::DynamoDb(DynamoDbSource { key_condition: Some(condition), .. }) = source else {
-            return BTreeSet::new();
+            return BTreeMap::new();
         };
         // This is the dialect in which the source reads the condition, so the two agree on where a comment ends.
         let tokens = Tokenizer::new(&GenericDialect, condition).tokenize().unwrap_or_default();
         let tokens: Vec<_> = tokens.into_iter().filter(|token| !matches!(token, Token::Whitespace(_))).collect();
-        let claims = tokens.windows(2).filter_map(|pair| match pair {
-            [Token::Eq, Token::Placeholder(name)] | [Token::Placeholder(name), Token::Eq] => {
-                self.definition.params.get(name.trim_start_matches('$'))?.claim.as_deref()
+        let claims = tokens.windows(3).filter_map(|test| match test {
+            [Token::Word(key), Token::Eq, Token::Placeholder(name)]
+            | [Token::Placeholder(name), Token::Eq, Token::Word(key)] => {
+                let claim = self.definition.params.get(name.trim_start_matches('$'))?.claim.as_deref()?;
+                Some((claim, key.value.clone()))
             }
             _ => None,
         });

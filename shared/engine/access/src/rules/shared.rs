@@ -8,6 +8,7 @@ use reportq_catalog::{
 
 use super::Rules;
 use crate::{
+    claims::without_prefix,
     condition::{Comparison, Condition},
     reads::ReadKind,
     schema::{StoredTable, TablePath, last, schema_of},
@@ -100,8 +101,7 @@ impl Rules<'_> {
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
         let is_key = |found: &TenantColumn| is_primary_key(self.schema.found(&found.table), &found.column);
         let name = self.definition.access_file().and_then(|file| file.tenant_name()).map(String::as_str);
-        // An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
-        let claim = self.definition.tenant_claim().and_then(|claim| claim.rsplit([':', '/', '.']).next());
+        let claim = self.definition.tenant_claim().map(without_prefix);
         let names = name.into_iter().chain(claim);
         let named_alike = names.map(|name| TenantColumn { table: table.path.clone(), column: name.to_owned() });
         self.tenant_columns()

@@ -4,7 +4,7 @@ mod folders;
 mod prune;
 mod row_group;
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use chrono_tz::Tz;
 use datafusion::{
@@ -90,12 +90,18 @@ fn with_true_row_count(stored: Arc<ParquetMetaData>) -> Arc<ParquetMetaData> {
 
 fn add_folder_columns(columns: &mut Vec<Column>, files: &[Footer]) {
     let folders = || files.iter().flat_map(|footer| &footer.folders);
+    let mut seen = HashSet::new();
     for (written, _) in folders() {
         let key = name::key(written);
-        if !columns.iter().any(|column| name::key(&column.name) == key) {
-            let values =
-                folders().filter(|(other, _)| name::key(other) == key).filter_map(|(_, value)| value.as_deref());
-            columns.push(Column::new(written, folders::data_type(values)));
+        if !seen.insert(key.clone()) {
+            continue;
+        }
+        let values = folders().filter(|(other, _)| name::key(other) == key).filter_map(|(_, value)| value.as_deref());
+        match columns.iter_mut().find(|column| name::key(&column.name) == key) {
+            None => columns.push(Column::new(written, folders::data_type(values))),
+            // A file that has only nulls there may give the column no type, which could not hold the folders' values.
+            Some(column) if column.data_type.is_null() => column.data_type = folders::data_type(values),
+            Some(_) => {}
         }
     }
 }

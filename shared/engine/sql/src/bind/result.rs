@@ -31,7 +31,7 @@ impl Binder<'_> {
             let message = "`a / n` keeps the fraction, so it does not go with `a % n`; write `div(a, n)`, or `a * 1.0 / n` to keep it";
             return Err(Refusal::new(message).on_line(*line));
         }
-        self.check_tenants_stay_apart(&relation)?;
+        self.check_as_a_list(&relation, statement)?;
         let selection = self.run.selection.as_ref();
         let picked = selection.map(|selection| self.pick(&mut relation, selection, statement)).transpose()?;
         let headers = name::distinct(relation.columns.iter().map(|output| output.header.clone()).collect());

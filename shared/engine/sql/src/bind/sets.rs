@@ -149,10 +149,6 @@ impl Binder<'_> {
         if stacked.arms.iter().flatten().any(|cell| cell.as_literal().is_none()) {
             return self.union(rows);
         }
-        let converted = stacked.arms.iter().flat_map(|row| stacked.names.iter().zip(row));
-        for (name, cell) in converted.filter(|(_, cell)| self.library.is_number_from_text(cell)) {
-            self.lineage.stand_ins.insert(ident(name), cell.clone());
-        }
         let cells = |at: usize| {
             ScalarValue::iter_to_array(stacked.arms.iter().filter_map(move |row| row[at].as_literal().cloned()))
         };

@@ -111,7 +111,7 @@ impl Binder<'_> {
         if alone.outer_columns().is_empty() {
             let stand_in = self.planner.scalar(&alone)?;
             self.lineage.planned_apart.push(node);
-            self.lineage.stand_ins.insert(stand_in.clone(), expr);
+            self.lineage.subqueries.insert(stand_in.clone(), expr);
             return Ok(stand_in);
         }
         self.level().lookups.push(Lookup { node, kind: JoinKind::Inner, on: lit(true) });

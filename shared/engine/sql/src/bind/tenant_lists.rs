@@ -1,85 +1,84 @@
-//! Any report may be the list of a `for_each`, in which a column sets each row's tenant. If that column came from one
-//! that reads two tenants as one, or a key paired it with the wrong recipient, one tenant's report would go to another.
+//! In the list of a `for_each`, a column sets each row's tenant. If the list read two tenants or two keys as one, as it
+//! might `007` and `7`, one tenant's report would be sent to another.
+//!
+//! A query can match keys in too many ways to tell which of its values are keys. So the limits hold for the whole query.
 
-use reportq_catalog::{ParamType, table::ColumnType};
+use reportq_catalog::{ParamType, Section, table::ColumnType};
 use reportq_failure::ErrorCode;
-use reportq_table::{SourceError, name};
+use reportq_table::{Column, SourceError, name};
 
-use super::{
-    Binder, Relation,
-    lineage::{Origin, Tracer},
-    stored_column,
-};
-use crate::refusal::Result;
-
-/// The columns of a list that say where a row's report goes.
-const RECIPIENT_COLUMNS: [&str; 2] = ["to", "filename"];
+use super::{Binder, Output, Relation, stored_column};
+use crate::{Statement, refusal::Result};
 
 impl Binder<'_> {
-    pub(super) fn check_tenants_stay_apart(&self, result: &Relation) -> Result<()> {
-        let named = |key: &str| result.columns.iter().find(|output| name::key(&output.header) == key);
-        let refused = |why| Err(SourceError::new(ErrorCode::BadDefinition, why).into());
+    pub(super) fn check_as_a_list(&self, result: &Relation, statement: &Statement) -> Result<()> {
+        if !self.has_only_a_lists_columns(result, &statement.section) {
+            return Ok(());
+        }
         for (parameter, claim_type) in &self.run.definition.catalog_names.tenant_parameters {
-            let Some(tenant) = named(parameter) else { continue };
-            let tracer = Tracer::new(&self.lineage, self.library, result);
-            let origin = tracer.origin_with_compared(&tenant.value.expr);
-            if let Some(why) = self.why_tenants_may_merge(&origin, parameter, *claim_type) {
-                return refused(format!(
-                    "{why}. The result's `{}` depends on it, and is named like a claim's parameter, so a `for_each` could \
-                     take tenants from it. If it does not hold tenants, select it under another name",
-                    tenant.header
-                ));
-            }
-            if self.is_for_one_tenant(parameter) {
+            let Some(tenant) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
+            };
+            let mut checked = self.check_tenant_column(tenant, result, *claim_type);
+            if !self.is_for_one_tenant(parameter) {
+                checked = checked.and_then(|()| self.check_no_keys_merge(statement));
             }
-            for recipient in RECIPIENT_COLUMNS.into_iter().filter_map(named) {
-                let keys = tracer.origin_with_keys(&recipient.value.expr, &origin);
-                let Some(why) = self.why_keys_may_merge(&keys) else { continue };
-                return refused(format!(
-                    "{why}. The result has `{}` and `{}`, so a `for_each` could send one tenant's report to another",
-                    tenant.header, recipient.header
-                ));
+            if let Err(why) = checked {
+                let why = format!(
+                    "{why}. This report could be the list of a `for_each`, which would then send one tenant's report to \
+                     another. If it is no list, select `{}` under another name",
+                    tenant.header
+                );
+                return Err(SourceError::new(ErrorCode::BadDefinition, why).into());
             }
         }
         Ok(())
     }
 
-    fn why_tenants_may_merge(&self, origin: &Origin, parameter: &str, claim_type: ParamType) -> Option<String> {
-        for (table, position) in &origin.columns {
-            if let Err(why) = stored_column(&self.tables[table].columns[*position]).check_tells_apart(claim_type) {
-                return Some(format!("`{table}` has tenants that cannot be told apart: {why}"));
-            }
-        }
-        let why = "the SQL has tenants that cannot be told apart: it reads text as a number, so that 007 equals 7. Declare \
-                   the tenant's columns as \"text\" in `columns`, and quote its constants";
-        let may_merge = origin.reads_text_as_number && claim_type == ParamType::Text;
-        (may_merge && !self.is_for_one_tenant(parameter)).then(|| why.to_owned())
+    /// A `for_each` refuses a list that has any other column. A pivot shows only some of the result's.
+    fn has_only_a_lists_columns(&self, result: &Relation, section: &Section) -> bool {
+        let allowed = &self.run.definition.catalog_names.list_columns;
+        let mut keys = result.columns.iter().map(|output| name::key(&output.header));
+        let hidden = section.hidden_keys();
+        section.pivot.is_some() || keys.all(|key| allowed.contains(&key) || hidden.contains(&key))
     }
 
-    /// Two spellings of a date or a boolean mean the same, so only numbers and text count.
-    fn why_keys_may_merge(&self, keys: &Origin) -> Option<String> {
-        for (table, position) in &keys.columns {
-            let column = &self.tables[table].columns[*position];
-            let mut declared = self.run.definition.tables.get(table).into_iter().flat_map(|table| table.columns.iter());
-            let is_an_amount = declared.any(|(name, kind)| {
-                name::key(name) == name::key(&column.name) && matches!(kind, ColumnType::Decimal(_))
-            });
-            if column.merges_spellings
-                && !is_an_amount
-                && (column.data_type.is_numeric() || column.data_type.is_string())
-            {
-                return Some(format!(
-                    "the SQL matches rows or makes a recipient by `{table}.{}`, whose values are written in more than one \
-                     way, so two keys may be read as one. In `columns`, declare it as \"text\", or as \"decimal\" if it \
-                     is an amount",
+    fn check_tenant_column(&self, tenant: &Output, result: &Relation, claim_type: ParamType) -> Result<(), String> {
+        for (table, position) in self.lineage.sources(&tenant.value.expr, &result.node) {
+            let checked = stored_column(&self.tables[table].columns[*position]).check_tells_apart(claim_type);
+            checked.map_err(|why| format!("`{table}` has tenants that cannot be told apart: {why}"))?;
+        }
+        Ok(())
+    }
+
+    fn check_no_keys_merge(&self, statement: &Statement) -> Result<(), String> {
+        let wanted = statement.wanted();
+        for (table, opened) in self.tables.iter().filter(|(table, _)| statement.reads(table)) {
+            let mut read = opened.columns.iter().filter(|column| wanted.includes(&name::key(&column.name)));
+            if let Some(column) = read.find(|column| self.may_merge_keys(table, column)) {
+                return Err(format!(
+                    "the numbers in `{table}.{}` are written in more than one way, so two keys such as 1.1 and 1.10 may be \
+                     read as one. In `columns`, declare it as \"text\" if it holds keys, or else as \"decimal\"",
                     column.name
                 ));
             }
         }
-        let why = "the SQL reads text as a number in a key or a recipient, so that the key 007 equals 7. Give both \
-                   sides one type, as by declaring a column as \"text\" in `columns`";
-        keys.reads_text_as_number.then(|| why.to_owned())
+        if self.library.reads_text_as_number.get() {
+            return Err(String::from(
+                "the SQL reads text as a number, by a cast or beside a number, so that the key 007 would equal 7. Compare \
+                 text only with text. In `columns`, declare keys as \"text\", and other numbers as \"decimal\"",
+            ));
+        }
+        Ok(())
+    }
+
+    /// By declaring a column as decimals or floats, the author says that it holds no keys.
+    fn may_merge_keys(&self, table: &str, column: &Column) -> bool {
+        let mut declared = self.run.definition.tables.get(table).into_iter().flat_map(|table| &table.columns);
+        let is_a_quantity = declared.any(|(written, kind)| {
+            name::key(written) == name::key(&column.name) && matches!(kind, ColumnType::Decimal(_) | ColumnType::Float)
+        });
+        column.merges_spellings && column.data_type.is_numeric() && !is_a_quantity
     }
 
     /// In such a report, the rules have removed the other tenants before the SQL converts anything.

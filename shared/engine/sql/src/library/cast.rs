@@ -9,8 +9,7 @@ use datafusion::{
         datatypes::DataType,
         temporal_conversions::time_to_time64us,
     },
-    common::{ScalarValue, tree_node::TreeNode},
-    logical_expr::Expr,
+    common::ScalarValue,
 };
 
 use super::Library;
@@ -76,26 +75,12 @@ impl Library {
     }
 
     fn read_number(&self, text: Value, to: Kind) -> Result<Value> {
-        let is_plain = |text: &str| text.parse::<i64>().is_ok_and(|number| number.to_string() == text);
-        let is_plain_constant = text.constant_text().is_some_and(is_plain);
-        let number = self.read_text(text, to)?;
-        Ok(if is_plain_constant { number } else { self.mark_as_number_from_text(number) })
-    }
-
-    pub(super) fn mark_as_number_from_text(&self, number: Value) -> Value {
-        self.numbers_from_text.borrow_mut().insert(number.expr.clone());
-        number
-    }
-
-    /// `call` runs the compiled expression `inner`, and so hides any conversion in it from the query's own expressions.
-    pub(super) fn mark_like(&self, inner: &Expr, call: Value) -> Value {
-        let converts = inner.exists(|part| Ok(self.is_number_from_text(part))).unwrap_or(true);
-        if converts { self.mark_as_number_from_text(call) } else { call }
-    }
-
-    /// Whether this expression comes from reading text as a number, so that `007` and `7` may be one value in it.
-    pub fn is_number_from_text(&self, expr: &Expr) -> bool {
-        self.numbers_from_text.borrow().contains(expr)
+        // A constant such as '7' or '9.90' is only a number in quotes, but '007' may be a key.
+        let has_other_spelling = |text: &str| text.parse::<i64>().is_ok_and(|number| number.to_string() != text);
+        if text.constant_text().is_none_or(has_other_spelling) {
+            self.reads_text_as_number.set(true);
+        }
+        self.read_text(text, to)
     }
 
     fn convert_number(&self, value: Value, to: Kind, is_real: bool) -> Result<Value> {
@@ -312,7 +297,7 @@ impl Library {
                 Ok(concat(&rows.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
             })
         });
-        Ok(like.picked(self.mark_like(&like.expr, tried).expr))
+        Ok(like.picked(tried.expr))
     }
 }
 

@@ -113,7 +113,7 @@ impl Library {
                 lists_of((compiled.run)(kept.values().clone())?, lengths)
             },
         );
-        Ok(Self::array_like(self.mark_like(&item.expr, mapped), &item))
+        Ok(Self::array_like(mapped, &item))
     }
 
     /// A value with the keys by which [`Self::sorted`] will put it in its place.
