@@ -175,6 +175,8 @@ def test_a_report_with_other_columns_is_no_list(reportq: Reportq) -> None:
     [
         "total > '9.95' and day < current_date",
         "(meta::jsonb -> 'level')::int = 2",
+        "total > 9.95 and day between '2020-01-01' and to_date(day::text, 'YYYY-MM-DD')",
+        "total > 9.95 and day < now() - interval '1 day' and day::text like '2020%'",
         "(total, day) not in (select amount, day from payments)",
     ],
 )
@@ -199,3 +201,27 @@ def test_a_list_may_compare_amounts_and_dates(
     )
 
     assert rows(reportq.run("r")) == [["globex"]]
+
+
+@pytest.mark.parametrize(
+    ("own", "other"), [("caf\u00e9", "cafe\u0301"), ("true", "yes"), ("2026-01-02", "20260102")]
+)
+def test_a_tenant_is_not_matched_by_another_spelling(
+    reportq: Reportq, own: str, other: str
+) -> None:
+    reportq.write("access.toml", TEXT_CLAIM)
+    reportq.write("t.csv", f"id,n\n{own},1\n{other},2\n")
+    contact = other if own.startswith("caf") else own
+    reportq.write("c.csv", f"org,email\n{contact},a@example.com\n")
+    definition = """
+    all_rows = true
+    sql = 'select id as tenant_id, email as "to" from t join c on org = id'
+    tables.t = { path = "t.csv", columns.id = "text" }
+    tables.c.path = "c.csv"
+    """
+
+    reportq.define("r", definition)
+    assert REFUSED in reportq.refusal("r")
+
+    reportq.define("r", f'{definition}tables.c.columns.org = "text"')
+    assert rows(reportq.run("r")) == [[contact, "a@example.com"]]

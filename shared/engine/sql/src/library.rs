@@ -88,8 +88,8 @@ pub(crate) struct Library {
     now: DateTime<Utc>,
     overloads: BTreeMap<&'static str, Vec<Overload>>,
     session: Arc<SessionState>,
-    /// The query reads text as a number somewhere, so `007` and `7` may become one value.
-    pub reads_text_as_number: Cell<bool>,
+    /// The query reads text as a number, a boolean or a time somewhere, so `007` and `7` may become one value.
+    pub parses_text: Cell<bool>,
 }
 
 impl Library {
@@ -102,7 +102,7 @@ impl Library {
             now,
             overloads: BTreeMap::new(),
             session,
-            reads_text_as_number: Cell::new(false),
+            parses_text: Cell::new(false),
         };
         let parts = [
             arithmetic::register,

@@ -57,16 +57,16 @@ impl Binder<'_> {
             let mut read = opened.columns.iter().filter(|column| wanted.includes(&name::key(&column.name)));
             if let Some(column) = read.find(|column| self.may_merge_keys(table, column)) {
                 return Err(format!(
-                    "the numbers in `{table}.{}` are written in more than one way, so two keys such as 1.1 and 1.10 may be \
-                     read as one. In `columns`, declare it as \"text\" if it holds keys, or else as \"decimal\"",
+                    "`{table}.{}` has numbers or accents that are written in more than one way, so two keys such as 1.1 and \
+                     1.10 may be read as one. In `columns`, declare it as \"text\", or as \"decimal\" if it holds amounts",
                     column.name
                 ));
             }
         }
-        if self.library.reads_text_as_number.get() {
+        if self.library.parses_text.get() {
             return Err(String::from(
-                "the SQL reads text as a number, by a cast or beside a number, so that the key 007 would equal 7. Compare \
-                 text only with text. In `columns`, declare keys as \"text\", and other numbers as \"decimal\"",
+                "the SQL reads text as a number, a boolean or a time, by a cast or a comparison, so that the key 007 would \
+                 equal 7. Compare text only with text. In `columns`, declare keys as \"text\", and amounts as \"decimal\"",
             ));
         }
         Ok(())
@@ -78,7 +78,9 @@ impl Binder<'_> {
         let is_a_quantity = declared.any(|(written, kind)| {
             name::key(written) == name::key(&column.name) && matches!(kind, ColumnType::Decimal(_) | ColumnType::Float)
         });
-        column.merges_spellings && column.data_type.is_numeric() && !is_a_quantity
+        // Any column of dates or booleans counts as merging spellings, and nearly every list reads one.
+        let may_be_a_key = column.data_type.is_string() || (column.data_type.is_numeric() && !is_a_quantity);
+        column.merges_spellings && may_be_a_key
     }
 
     /// In such a report, the rules have removed the other tenants before the SQL converts anything.

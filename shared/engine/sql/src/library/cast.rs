@@ -62,8 +62,10 @@ impl Library {
             _ if from == to => Ok(value),
             (Kind::Unknown, _) => kernel::refuse_failed_constant(self.convert(value.of_kind(Kind::Text), to)?),
             (_, Kind::Text) => self.write_text(value, is_real),
-            (Kind::Text, _) if to.is_number() => self.read_number(value, to),
-            (Kind::Text, _) => self.read_text(value, to),
+            (Kind::Text, _) => {
+                self.note_parsing(&value, to);
+                self.read_text(value, to)
+            }
             (Kind::Json | Kind::Jsonb, Kind::Json) => Ok(value.of_kind(to)),
             (Kind::Json | Kind::Jsonb, Kind::Jsonb | Kind::Boolean | Kind::Numeric | Kind::Float) => {
                 self.read_text(value.of_kind(Kind::Text), to)
@@ -74,13 +76,15 @@ impl Library {
         }
     }
 
-    fn read_number(&self, text: Value, to: Kind) -> Result<Value> {
-        // A constant such as '7' or '9.90' is only a number in quotes, but '007' may be a key.
+    fn note_parsing(&self, text: &Value, to: Kind) {
+        // A constant such as '7' or '2026-01-31' is only a value in quotes, but '007' may be a key.
         let has_other_spelling = |text: &str| text.parse::<i64>().is_ok_and(|number| number.to_string() != text);
-        if text.constant_text().is_none_or(has_other_spelling) {
-            self.reads_text_as_number.set(true);
+        let keeps_spelling = matches!(to, Kind::Json | Kind::Jsonb | Kind::Bytes | Kind::Array);
+        let may_be_a_key =
+            text.constant().is_none() || (to.is_number() && text.constant_text().is_some_and(has_other_spelling));
+        if may_be_a_key && !keeps_spelling {
+            self.parses_text.set(true);
         }
-        self.read_text(text, to)
     }
 
     fn convert_number(&self, value: Value, to: Kind, is_real: bool) -> Result<Value> {
