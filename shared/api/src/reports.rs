@@ -141,9 +141,13 @@ async fn answer(reader: &Reader, who: &Authenticated, report: Report) -> Result<
 async fn view(reader: &Reader, who: &Authenticated, report: Report) -> Result<ReportView, Problem> {
     // A local server's link is a path, since only the request knows the name that the server goes by.
     let absolute = |link: String| if link.starts_with('/') { format!("{}{link}", who.origin) } else { link };
-    let url =
-        if report.may_be_fetched_by(&who.caller).is_ok() { reader.link(&report).await?.map(absolute) } else { None };
-    Ok(ReportView::new(params(reader, &report).await?, report, url, Viewer::of(&who.caller)))
+    let params = params(reader, &report).await?;
+    let viewer = Viewer::of(&who.caller);
+    if report.may_be_fetched_by(&who.caller).is_err() {
+        return Ok(ReportView::without_contents(params, report, viewer));
+    }
+    let url = reader.link(&report).await?.map(absolute);
+    Ok(ReportView::new(params, report, url, viewer))
 }
 
 /// Empty for a report whose files are being removed at this moment.

@@ -163,6 +163,18 @@ impl ReportView {
             warnings: report.warnings,
         }
     }
+
+    /// For one who may not have the file. Its counts, warnings and errors tell of its rows too, so only operators get them.
+    pub(crate) fn without_contents(params: Value, mut report: Report, viewer: Viewer) -> Self {
+        if viewer == Viewer::Operator {
+            return Self::new(params, report, None, viewer);
+        }
+        if let Some(failure) = &mut report.last_failure {
+            failure.operators_only = true;
+        }
+        let progress = ProgressView { rows: 0, bytes: 0, scanned_bytes: None };
+        Self { progress, warnings: Vec::new(), ..Self::new(params, report, None, viewer) }
+    }
 }
 
 impl ErrorView {

@@ -54,7 +54,7 @@ impl Definition {
         let mut params = Params::new();
         for (name, param) in &self.params {
             let value = match (&param.claim, given.get(name)) {
-                (Some(claim), None) => Ok(from_claim(param, claim, claims, clock.zone).map_err(BindError::Forbidden)?),
+                (Some(claim), None) => Ok(from_claim(param, claim, claims).map_err(BindError::Forbidden)?),
                 (Some(_), Some(_)) => Err(SET_BY_A_CLAIM.into()),
                 (None, literal) => from_caller(param, literal, clock),
             };
@@ -77,7 +77,7 @@ impl Definition {
     pub fn bind_claims(&self, claims: &Claims) -> Result<Params, String> {
         let given = self.params.iter().filter_map(|(name, param)| {
             let claim = param.claim.as_ref().filter(|claim| claims.contains_key(*claim))?;
-            Some(from_claim(param, claim, claims, Tz::UTC).map(|value| (name.clone(), value)))
+            Some(from_claim(param, claim, claims).map(|value| (name.clone(), value)))
         });
         given.collect()
     }
@@ -110,7 +110,7 @@ impl Definition {
     /// The claims that the parameters need, and that `claims` lacks or has with a value that does not suit.
     pub fn missing_claims(&self, claims: &Claims) -> Vec<String> {
         let needed = self.params.values().filter_map(|param| Some((param, param.claim.as_ref()?)));
-        let missing = needed.filter(|(param, claim)| from_claim(param, claim, claims, Tz::UTC).is_err());
+        let missing = needed.filter(|(param, claim)| from_claim(param, claim, claims).is_err());
         BTreeSet::from_iter(missing.map(|(_, claim)| claim.clone())).into_iter().collect()
     }
 
@@ -154,7 +154,7 @@ fn with_advice(why: String, param: &Param, literal: &Literal) -> String {
     why
 }
 
-fn from_claim(param: &Param, claim: &str, claims: &Claims, zone: Tz) -> Result<Value, String> {
+fn from_claim(param: &Param, claim: &str, claims: &Claims) -> Result<Value, String> {
     let mut values: Vec<_> =
         claims.get(claim).into_iter().flatten().filter(|value| !value.is_empty()).cloned().map(Literal::Text).collect();
     let literal = match values.len() {
@@ -163,5 +163,5 @@ fn from_claim(param: &Param, claim: &str, claims: &Claims, zone: Tz) -> Result<V
         1 => values.remove(0),
         _ => return Err(format!("this report requires the claim `{claim}` to have one value")),
     };
-    param.read(&literal, zone).map_err(|why| format!("the claim `{claim}` does not suit this report: {why}"))
+    param.read(&literal, Tz::UTC).map_err(|why| format!("the claim `{claim}` does not suit this report: {why}"))
 }

@@ -17,8 +17,8 @@ pub fn sender<'a>(owner: &str, is_trusted: bool, claims: &'a Claims) -> Sender<'
     Sender { is_trusted, must_be_verified: owner.starts_with("jwt:"), claims }
 }
 
-/// What a caller must still have, to run its schedule by hand, or to fetch a file that a schedule made, that its
-/// claims filtered, or that has every tenant's rows.
+/// What a caller must still have, to run its schedule by hand, or to fetch a file that a schedule made, that depends
+/// on its claims, or that has every tenant's rows.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     needs_trust: bool,
@@ -32,10 +32,13 @@ impl Binding {
             return Self { needs_trust: true, ..Self::default() };
         }
         let bound = definition.params.values().filter_map(|param| caller.claims.get_key_value(param.claim.as_ref()?));
-        let claims = bound.map(|(name, values)| (name.clone(), values.clone())).collect();
+        let mut claims: Claims = bound.map(|(name, values)| (name.clone(), values.clone())).collect();
         let mut require = definition.require.clone();
         if let Some(opening) = definition.all_rows_requirements().filter(|_| !caller.trusted) {
-            require.claims.extend(opening.claims.clone());
+            // `[require]` may ask for another value of the same claim, and has room for only one.
+            for (name, value) in &opening.claims {
+                claims.entry(name.clone()).or_default().push(value.clone());
+            }
             require.scopes.extend(opening.scopes.clone());
         }
         Self { needs_trust: definition.has_all_rows() && caller.trusted, claims, require }

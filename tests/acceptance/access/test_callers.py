@@ -190,3 +190,54 @@ def test_a_caller_is_told_no_detail_of_a_source_or_a_refusal(
         error = acme.wait(acme.request(report))["error"]
         assert error["code"] == code and detail not in error["detail"]
     assert count(acme, "invoices") == "7"
+
+
+def test_a_caller_who_has_left_a_tenant_gets_none_of_its_figures(
+    reportq: Reportq, serve: Serve
+) -> None:
+    reportq.write("templates/limit.typ", '#panic("the count is " + str(sys.inputs.rows.at(0).n))')
+    reportq.write("reports/limit.toml", FILES.definition(COUNT, 'template = "templates/limit.typ"'))
+    callers = Callers(reportq, serve)
+    schedule = save(callers.acme, "limit", format="pdf")
+    assert "the count is 7" in run_now(callers.acme, schedule)["error"]["detail"]
+    assert count(callers.acme, "invoices") == "7"
+
+    callers.change('tenant_id = "acme"', 'tenant_id = "globex"')
+
+    reports = callers.acme.json("GET", "/reports")["items"]
+    runs = callers.acme.json("GET", f"/schedules/{schedule}/runs")["items"]
+    assert [report["progress"]["rows"] for report in reports] == [0, 0]
+    assert [run["status"] for run in runs] == ["failed"]
+    assert "the count is" not in str([reports, runs])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'require.claims.tenant_id = "acme"\ntables.t.path = "d/acme/t.csv"',
+        'params.tenant_id = { type = "text", claim = "tenant_id", filters = false }\n'
+        'tables.t.path = "d/{tenant_id}/t.csv"',
+    ],
+)
+def test_a_file_that_depends_on_a_claim_needs_it_still(
+    reportq: Reportq, serve: Serve, keys: str
+) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    reportq.write("d/acme/t.csv", "n\n1\n")
+    reportq.define("r", f'sql = "from t"\n{keys}')
+    callers = Callers(reportq, serve)
+    earlier = callers.acme.request("r")
+    assert lines(callers.acme.download(earlier)) == ["1"]
+
+    callers.change('tenant_id = "acme"', 'tenant_id = "globex"')
+
+    problem(callers.acme.call("GET", f"/reports/{earlier}"), 403, "forbidden")
+
+
+def test_a_requests_zone_does_not_move_a_claim(reportq: Reportq) -> None:
+    parameter = 'params.since = { type = "timestamp", claim = "since" }'
+    reportq.write("access.toml", "")
+    reportq.define("r", f'sql = "select extract(epoch from $since)::int"\n{parameter}')
+
+    file = reportq.run("r", "--claim=since=1970-01-02", "--timezone=Asia/Tokyo")
+    assert lines(file.read_bytes()) == ["86400"]

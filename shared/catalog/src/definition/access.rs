@@ -36,6 +36,12 @@ impl Definition {
         !self.has_all_rows() && (has_rules || self.filtering_claims().next().is_some())
     }
 
+    /// Whether a caller's claims decide which rows it gives, or whether it may run at all.
+    pub fn depends_on_claims(&self) -> bool {
+        let has_tenancy = self.tables.values().any(|table| table.tenancy.is_some());
+        self.is_restricted() || has_tenancy || self.require != Requirements::default()
+    }
+
     /// Whether its sources may hold rows that the caller may not see, so that no message may quote them.
     pub fn hides_source_details(&self) -> bool {
         self.is_restricted() || (!self.has_all_rows() && self.params.values().any(|param| param.claim.is_some()))

@@ -138,6 +138,7 @@ impl ScheduleBook {
             {
                 run.count(&Change::new(None, &report));
             }
+            run.hide_errors_from(caller);
             page.items.push(run);
         }
         Ok(page)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::saved::Saved;
 use crate::{
-    Hashcode, Reason, Refusal, Scheduled, Status,
+    Binding, Caller, Hashcode, Reason, Refusal, Scheduled, Status,
     schedule_table::{Key, Record, Work},
     writer::changes::Change,
 };
@@ -32,6 +32,9 @@ pub struct Run {
     pub hashcode: Option<Hashcode>,
     pub(super) report_status: Option<Status>,
     pub error: Option<Reason>,
+    /// What a caller must still have to read the details of its errors, which may quote a report's rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) binding: Option<Binding>,
     /// Of the rows of a `for_each`.
     pub counts: Option<Counts>,
     /// The first few.
@@ -131,8 +134,17 @@ impl Run {
             hashcode: None,
             report_status: None,
             error: None,
+            binding: None,
             counts: saved.schedule.for_each.as_ref().map(|_| Counts::default()),
             failures: Vec::new(),
+        }
+    }
+
+    /// Leaves only the codes of its errors to a caller who has lost what its reports were made under.
+    pub(super) fn hide_errors_from(&mut self, caller: &Caller) {
+        if self.binding.as_ref().is_some_and(|binding| binding.check(caller).is_err()) {
+            let of_rows = self.failures.iter_mut().map(|failed| &mut failed.error);
+            self.error.iter_mut().chain(of_rows).for_each(|error| error.operators_only = true);
         }
     }
 

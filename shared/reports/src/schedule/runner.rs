@@ -117,6 +117,7 @@ impl Runner {
             Ok(report) => {
                 let listing = || Listing { saved: saved.clone(), catalog: catalog.version.clone(), offset: 0, rows: 0 };
                 next.stage = if run.counts.is_some() { Stage::Listing(listing().into()) } else { Stage::Started };
+                next.binding = report.submission.binding.clone();
                 (next.hashcode, next.report_status) = (Some(report.hashcode), Some(report.status()));
                 return Ok(Step { reports: vec![report], ..next.into() });
             }
