@@ -133,8 +133,7 @@ pub(crate) fn admit(
         options,
         scheduled: request.scheduled.clone(),
     };
-    let uses_own_claims = request.claims.is_none() && definition.depends_on_claims();
-    let is_bound = request.scheduled.is_some() || definition.has_all_rows() || uses_own_claims;
+    let is_bound = request.scheduled.is_some() || definition.has_all_rows() || definition.depends_on_claims();
     let binding = is_bound.then(|| Binding::of(&definition, caller, request.claims.is_some()));
     Ok(Admitted { spec, keep_for: definition.ttl, definition, params_json, deliveries, sending, binding })
 }

@@ -241,3 +241,15 @@ def test_a_requests_zone_does_not_move_a_claim(reportq: Reportq) -> None:
 
     file = reportq.run("r", "--claim=since=1970-01-02", "--timezone=Asia/Tokyo")
     assert lines(file.read_bytes()) == ["86400"]
+
+
+def test_a_backend_that_has_lost_its_trust_loses_its_users_files(
+    reportq: Reportq, serve: Serve
+) -> None:
+    callers = Callers(reportq, serve)
+    earlier = callers.backend.request("invoices", claims=CLAIMS)
+    assert lines(callers.backend.download(earlier)) == ["7"]
+
+    callers.change("trusted = true", "trusted = false")
+
+    problem(callers.backend.call("GET", f"/reports/{earlier}"), 403, "forbidden")

@@ -613,3 +613,23 @@ def test_a_file_of_untyped_nulls_does_not_hide_the_folders_tenants(reportq: Repo
     reportq.define("r", 'sql = "from notes order by note"\ntables.notes.path = "notes/"')
 
     assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["", "everyone's"], ["7", "own"]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": "tenant_id,name\nacme,own\n", "b.csv": "globex,foreign\n"},
+        {"a.csv": "tenant_id,name\n", "b.csv": "globex,foreign\n"},
+        {"a.json": '{"globex": [], "acme": []}'},
+    ],
+)
+def test_another_tenants_values_do_not_become_headers(
+    reportq: Reportq, files: dict[str, str]
+) -> None:
+    for name, content in files.items():
+        reportq.write(f"notes/{name}", content)
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    table = 'tables.notes = { path = "notes/", columns = { tenant_id = "text", name = "text" } }'
+    reportq.define("r", f'sql = "from notes"\n{table}')
+
+    assert reportq.run("r", ACME).read_text("utf-8-sig").splitlines()[0] == "tenant_id,name"

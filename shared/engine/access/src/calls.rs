@@ -8,7 +8,7 @@ use sqlparser::{
 
 /// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
 /// the server's statistics by name, sample a number of anyone's rows, or change the settings that policies read.
-const REFUSED_IN_POSTGRES: [&str; 29] = [
+const REFUSED_IN_POSTGRES: [&str; 30] = [
     "bt_",
     "connectby",
     "crosstab",
@@ -22,6 +22,7 @@ const REFUSED_IN_POSTGRES: [&str; 29] = [
     "loread",
     "pg_",
     "pgr_",
+    "pgrowlocks",
     "pgstat",
     "query_export",
     "query_to_xml",

@@ -64,7 +64,7 @@ pub struct Column {
     pub is_json: bool,
     /// For `check`, where only the values will tell a part of the type.
     pub type_in_words: Option<&'static str>,
-    /// It is a key that only some of the table's objects have, and that the definition does not declare.
+    /// It is a key that only some of the table's objects or files have, and that the definition does not declare.
     pub is_sparse: bool,
     /// Its nulls may stand for values: a whole file or every object lacks it, or it has `#N/A` or merged numbers.
     pub nulls_may_hide_values: bool,

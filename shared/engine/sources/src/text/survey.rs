@@ -170,7 +170,7 @@ impl Survey {
         let mut decided = Vec::new();
         for (key, Finding { heading, evidence, lacking }) in self.columns {
             let kind = declared.shift_remove(&key).map(|(_, kind)| kind);
-            let is_sparse = kind.is_none() && (1..self.rows).contains(&heading.objects);
+            let is_sparse = kind.is_none() && (lacking.is_some() || (1..self.rows).contains(&heading.objects));
             // A column that the SQL does not name was not looked at, and only text is sure to hold it.
             let kind = if evidence.is_some() { kind } else { Some(ColumnType::Text) };
             let evidence = evidence.unwrap_or_default();
@@ -188,6 +188,10 @@ impl Survey {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }
             decided.push((column, reading));
+        }
+        // A lone object that lacks a declared key may be no row at all, but a map with each tenant's name as a key.
+        if self.rows == 1 && !declared.is_empty() {
+            decided.iter_mut().for_each(|(column, _)| column.is_sparse = true);
         }
         for (written, kind) in declared.into_values() {
             if self.headed.is_some() {
