@@ -54,7 +54,7 @@ pub(crate) async fn request(
     (status = 200, description = "Succeeded, failed or cancelled", body = ReportView),
     (status = 202, description = "Queued or running", body = ReportView, headers(("Retry-After" = u32))),
     (status = 400, description = "`wait` is wrong"),
-    (status = 403, description = "A schedule made it, under claims that the caller no longer has"),
+    (status = 403, description = "The caller no longer has a claim, a scope or the trust that it was made under"),
     (status = 404, description = "Unknown, or another caller's"),
     (status = 410, description = "Expired"),
 ))]

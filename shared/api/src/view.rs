@@ -164,7 +164,8 @@ impl ReportView {
         }
     }
 
-    /// For one who may not have the file. Its counts, warnings and errors tell of its rows too, so only operators get them.
+    /// The view for a caller who may not fetch the file. Counts, warnings and errors tell of its rows too, so only
+    /// operators get them.
     pub(crate) fn without_contents(params: Value, mut report: Report, viewer: Viewer) -> Self {
         if viewer == Viewer::Operator {
             return Self::new(params, report, None, viewer);

@@ -111,10 +111,12 @@ impl Catalog {
         }
     }
 
-    fn list_columns(&self) -> BTreeSet<String> {
-        let claims = self.access_file().into_iter().flat_map(AccessFile::claim_names);
-        let parameters = self.definitions().flat_map(|definition| definition.params.keys());
-        claims.chain(parameters).map(String::as_str).chain(LIST_FIELDS).map(name_key).collect()
+    fn list_columns(&self) -> BTreeSet<BTreeSet<String>> {
+        let of_report = |definition: &Definition| {
+            let claims = self.access_file().into_iter().flat_map(AccessFile::claim_names);
+            claims.chain(definition.params.keys()).map(String::as_str).chain(LIST_FIELDS).map(name_key).collect()
+        };
+        self.definitions().map(|definition| of_report(definition)).collect()
     }
 
     /// The folded names and the types of the parameters that take the tenant's claim. Where the catalog names no tenant,

@@ -137,7 +137,7 @@ def test_a_key_cannot_pair_a_tenant_with_the_wrong_recipient(
 def test_a_list_cannot_read_text_as_a_number(reportq: Reportq, rest: str) -> None:
     define_over_accounts(reportq, f"select id as tenant_id {rest}", "007")
 
-    assert "reads text as a number" in reportq.refusal("r")
+    assert "the SQL reads text as" in reportq.refusal("r")
 
 
 def test_a_list_of_a_resellers_tenants_is_checked_too(reportq: Reportq) -> None:
@@ -148,7 +148,15 @@ def test_a_list_of_a_resellers_tenants_is_checked_too(reportq: Reportq) -> None:
         "r", 'sql = "select id as tenant_id from t where id = 7"\ntables.t.path = "t.csv"'
     )
 
-    assert "reads text as a number" in reportq.refusal("r", "--claim=reseller=a")
+    assert "the SQL reads text as" in reportq.refusal("r", "--claim=reseller=a")
+
+
+def test_a_report_that_no_single_report_could_take_is_no_list(reportq: Reportq) -> None:
+    sql = "select id as tenant_id, id as slug, email from t where account = 7"
+    define_over_accounts(reportq, sql, "007")
+    reportq.define("other", 'sql = "select $email"\nparams.email.type = "text"')
+
+    assert len(rows(reportq.run("r"))) == 2
 
 
 def test_a_report_with_other_columns_is_no_list(reportq: Reportq) -> None:
@@ -175,6 +183,7 @@ def test_a_report_with_other_columns_is_no_list(reportq: Reportq) -> None:
     [
         "total > '9.95' and day < current_date",
         "(meta::jsonb -> 'level')::int = 2",
+        "total > 9.95 and day + (length(meta) || ' days')::interval < now()",
         "total > 9.95 and day between '2020-01-01' and to_date(day::text, 'YYYY-MM-DD')",
         "total > 9.95 and day < now() - interval '1 day' and day::text like '2020%'",
         "(total, day) not in (select amount, day from payments)",

@@ -44,8 +44,8 @@ pub struct TakenNames {
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set the tenant, with that claim's type.
     pub tenant_parameters: BTreeSet<(String, ParamType)>,
-    /// The folded names that the columns of such a list may have, for any report of the catalog.
-    pub list_columns: BTreeSet<String>,
+    /// For each report, the folded names that the columns of its list may have.
+    pub list_columns: BTreeSet<BTreeSet<String>>,
 }
 
 impl TakenNames {

@@ -55,7 +55,7 @@ pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<Op
     {
         return Err(SourceError::data(format!(
             "{} is reached through a symbolic link, so it may be a file that has another access rule. Put the link, or \
-             the place that it leads to, in `path` before any glob",
+             the place that it leads to, in `path` before any glob, or use copies or hard links",
             linked.name
         )));
     }

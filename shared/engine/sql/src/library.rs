@@ -88,8 +88,8 @@ pub(crate) struct Library {
     now: DateTime<Utc>,
     overloads: BTreeMap<&'static str, Vec<Overload>>,
     session: Arc<SessionState>,
-    /// The query reads text as a number, a boolean or a time somewhere, so `007` and `7` may become one value.
-    pub parses_text: Cell<bool>,
+    /// A type as which the query reads text somewhere, so that `007` and `7` may become one value.
+    pub parses_text_as: Cell<Option<Kind>>,
 }
 
 impl Library {
@@ -102,7 +102,7 @@ impl Library {
             now,
             overloads: BTreeMap::new(),
             session,
-            parses_text: Cell::new(false),
+            parses_text_as: Cell::new(None),
         };
         let parts = [
             arithmetic::register,

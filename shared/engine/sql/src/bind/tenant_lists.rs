@@ -3,6 +3,8 @@
 //!
 //! A query can match keys in too many ways to tell which of its values are keys. So the limits hold for the whole query.
 
+use std::collections::BTreeSet;
+
 use reportq_catalog::{ParamType, Section, table::ColumnType};
 use reportq_failure::ErrorCode;
 use reportq_table::{Column, SourceError, name};
@@ -35,12 +37,15 @@ impl Binder<'_> {
         Ok(())
     }
 
-    /// A `for_each` refuses a list that has any other column. A pivot shows only some of the result's.
+    /// A `for_each` refuses a list that has a column which its report does not take.
     fn has_only_a_lists_columns(&self, result: &Relation, section: &Section) -> bool {
-        let allowed = &self.run.definition.catalog_names.list_columns;
-        let mut keys = result.columns.iter().map(|output| name::key(&output.header));
+        let mut shown: BTreeSet<_> = match &section.pivot {
+            Some(pivot) => pivot.row_keys().iter().map(|key| name::key(&key.column)).collect(),
+            None => result.columns.iter().map(|output| name::key(&output.header)).collect(),
+        };
         let hidden = section.hidden_keys();
-        section.pivot.is_some() || keys.all(|key| allowed.contains(&key) || hidden.contains(&key))
+        shown.retain(|key| !hidden.contains(key));
+        self.run.definition.catalog_names.list_columns.iter().any(|allowed| shown.is_subset(allowed))
     }
 
     fn check_tenant_column(&self, tenant: &Output, result: &Relation, claim_type: ParamType) -> Result<(), String> {
@@ -57,16 +62,17 @@ impl Binder<'_> {
             let mut read = opened.columns.iter().filter(|column| wanted.includes(&name::key(&column.name)));
             if let Some(column) = read.find(|column| self.may_merge_keys(table, column)) {
                 return Err(format!(
-                    "`{table}.{}` has numbers or accents that are written in more than one way, so two keys such as 1.1 and \
-                     1.10 may be read as one. In `columns`, declare it as \"text\", or as \"decimal\" if it holds amounts",
+                    "two values of `{table}.{}` that are written differently may be read as one, as 1.1 and 1.10 are. In \
+                     `columns`, declare it as \"text\", or as \"decimal\" if it holds amounts. If only a `*` reads it, \
+                     list the columns instead",
                     column.name
                 ));
             }
         }
-        if self.library.parses_text.get() {
-            return Err(String::from(
-                "the SQL reads text as a number, a boolean or a time, by a cast or a comparison, so that the key 007 would \
-                 equal 7. Compare text only with text. In `columns`, declare keys as \"text\", and amounts as \"decimal\"",
+        if let Some(kind) = self.library.parses_text_as.get() {
+            return Err(format!(
+                "the SQL reads text as {kind}, by a cast or a comparison, so two keys may become one, as 007 and 7 do. \
+                 Compare text only with text, and write numbers without quotes. Or declare the column's type in `columns`"
             ));
         }
         Ok(())

@@ -207,7 +207,7 @@ fn register_patterns(library: &mut Library) {
         let places = library.apply("places", arguments.clone(), move |text: &str, pattern: &str| {
             read(text, pattern).map(|number| i64::from(number.scale))
         })?;
-        library.parses_text.set(true);
+        library.parses_text_as.set(Some(Kind::Numeric));
         Ok(library.apply("to_number", arguments, read)?.with_places(Places::from(Some(places))))
     });
 }
