@@ -495,3 +495,20 @@ def test_two_paths_cannot_have_the_tenant_in_each_others_glob(reportq: Reportq) 
     reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/*/{tenant_id}/a.csv"')
 
     assert "the tenant in another segment" in refusal(reportq, "acme")
+
+
+@pytest.mark.parametrize(
+    ("path", "where"),
+    [
+        ("d/archive-*/*/o.csv", "where tenant_id = $tenant_id"),
+        ("d/archive-*/{tenant_id}/o.csv", ""),
+    ],
+)
+def test_no_tenant_reaches_a_folder_that_a_glob_picks(
+    reportq: Reportq, path: str, where: str
+) -> None:
+    reportq.write("d/archive-2025/globex/o.csv", "tenant_id,total\nglobex,900\n")
+    reportq.define("old", f'sql = "from old {where}"\ntables.old.path = "{path}"')
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/"')
+
+    assert "may read the same rows as `old`" in refusal(reportq, "archive-2025")
