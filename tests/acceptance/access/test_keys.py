@@ -555,7 +555,11 @@ def test_a_rules_case_compares_only_its_operand(reportq: Reportq) -> None:
 
 @pytest.mark.parametrize(
     "rule",
-    ["case tenant_id when $tenant_id then true end", "tenant_id between $tenant_id and $tenant_id"],
+    [
+        "case tenant_id when $tenant_id then true end",
+        "tenant_id between $tenant_id and $tenant_id",
+        "not (tenant_id <> $tenant_id)",
+    ],
 )
 def test_every_form_of_equality_is_exact(reportq: Reportq, rule: str) -> None:
     reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "{rule}"')
@@ -633,3 +637,25 @@ def test_another_tenants_values_do_not_become_headers(
     reportq.define("r", f'sql = "from notes"\n{table}')
 
     assert reportq.run("r", ACME).read_text("utf-8-sig").splitlines()[0] == "tenant_id,name"
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "starts_with(k, $tenant_id || '#')",
+        "k like $tenant_id || '#%'",
+        "string_to_array(k, '#') @> array[$tenant_id]",
+        "strpos(k, $tenant_id || '#') > 0",
+    ],
+)
+def test_a_key_that_a_pattern_matches_is_read_exactly(reportq: Reportq, rule: str) -> None:
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    reportq.write("notes.csv", "k,note\ncaf\u00e9#1,own\ncafe\u0301#1,foreign\n")
+    definition = 'sql = "select note from notes"\ntables.notes.path = "notes.csv"\n'
+    claim = "--claim=tenant_id=caf\u00e9"
+
+    reportq.define("r", definition)
+    assert "cannot be compared exactly" in reportq.refusal("r", claim)
+
+    reportq.define("r", f'{definition}tables.notes.columns.k = "text"')
+    assert rows(reportq.run("r", claim)) == [["own"]]

@@ -24,6 +24,8 @@ const NUMBER_TYPES: [&str; 10] =
 pub(crate) struct Condition {
     parts: Vec<Part>,
     pub comparisons: Vec<Comparison>,
+    /// The columns that a pattern or a function matches with a parameter, as in `key like $tenant_id || '#%'`.
+    pub matches: Vec<Comparison>,
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +60,7 @@ impl Condition {
         let (tree, tokens) = parse_expression("where", IN_PLACE_OF_A_SUBQUERY, text).map_err(|error| error.message)?;
         let mut columns = Vec::new();
         let mut comparisons = Vec::new();
+        let mut matches = Vec::new();
         let mut plain = Vec::new();
         let mut bracketed = Vec::new();
         let walk = visit_expressions(&tree, |expr| {
@@ -79,6 +82,7 @@ impl Condition {
                     );
                 }
                 Expr::Nested(inner) => bracketed.extend(placeholder(unbracketed(inner)).map(|_| inner.span().start)),
+                _ if is_a_match(expr) => matches.extend(pairs(expr, false)),
                 _ => comparisons.extend(compared(expr)),
             }
             ControlFlow::Continue(())
@@ -86,7 +90,7 @@ impl Condition {
         if let ControlFlow::Break(why) = walk {
             return Err(why);
         }
-        Ok(Self { parts: parts(without_brackets(tokens, &bracketed), &columns, &plain)?, comparisons })
+        Ok(Self { parts: parts(without_brackets(tokens, &bracketed), &columns, &plain)?, comparisons, matches })
     }
 
     pub fn columns(&self) -> impl Iterator<Item = &String> {
@@ -109,7 +113,7 @@ impl Condition {
                 Part::Code(_) | Part::Space => {}
             }
         }
-        for comparison in &mut self.comparisons {
+        for comparison in self.comparisons.iter_mut().chain(&mut self.matches) {
             comparison.parameter = parameter(&comparison.parameter)?;
         }
         Ok(self)
@@ -280,11 +284,33 @@ fn compared(test: &Expr) -> Vec<Comparison> {
             false
         }
         Expr::AnyOp { compare_op: BinaryOperator::Eq, .. }
+        | Expr::BinaryOp { op: BinaryOperator::NotEq, .. }
+        | Expr::IsDistinctFrom(..)
         | Expr::InList { .. }
         | Expr::Case { operand: Some(_), .. } => true,
         Expr::Between { low, high, .. } if low == high => false,
         _ => return Vec::new(),
     };
+    pairs(test, is_with_list)
+}
+
+/// Whether it may match a key in another way than by `=`. One that has a comparison inside only wraps that.
+fn is_a_match(test: &Expr) -> bool {
+    use BinaryOperator::{And, Gt, GtEq, Lt, LtEq, Or};
+    let may_match = match test {
+        Expr::BinaryOp { op, .. } => !matches!(op, And | Or | Lt | LtEq | Gt | GtEq),
+        Expr::Like { .. } | Expr::ILike { .. } | Expr::SimilarTo { .. } | Expr::RLike { .. } => true,
+        Expr::Function(_) | Expr::Position { .. } => true,
+        _ => false,
+    };
+    let inside = visit_expressions(test, |part| {
+        if compared(part).is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    may_match && inside.is_continue()
+}
+
+/// Pairs each column of a test with each of its parameters.
+fn pairs(test: &Expr, is_with_list: bool) -> Vec<Comparison> {
     let mut columns = BTreeSet::new();
     let mut parameters = BTreeSet::new();
     let mut has_numeric_cast = false;

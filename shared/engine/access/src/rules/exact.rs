@@ -27,6 +27,15 @@ impl Rules<'_> {
             let Some(column) = table.column(&comparison.column) else { continue };
             self.check_comparison(comparison, column)?;
         }
+        let tenant = self.definition.tenant_claim();
+        for matched in condition.matches.iter().filter(|_| self.dialect().is_none()) {
+            let claim = &self.definition.params[&matched.parameter];
+            if let Some(column) = table.column(&matched.column)
+                && (tenant.is_none() || claim.claim.as_deref() == tenant)
+            {
+                column.check_tells_apart(claim.kind)?;
+            }
+        }
         self.check_nulls_hide_no_tenant(&condition, table)?;
         let changed = condition
             .with_forms(|column, parameter| self.exact_form(table.column(column)?, &self.definition.params[parameter]));
