@@ -46,6 +46,17 @@ pub enum ManifestError {
     Newer(u32),
 }
 
+/// A file system that tells letter case would not find `Access.toml`, and every report would then be open.
+fn refuse_misspelt_access_file(folder: &Path) -> Result<(), ManifestError> {
+    for entry in fs::read_dir(folder).map_err(unreadable(folder))?.flatten() {
+        let name = entry.file_name();
+        if name != ACCESS && name.eq_ignore_ascii_case(ACCESS) {
+            return Err(unreadable(&entry.path())(io::Error::other("rename it to access.toml, in lower case")));
+        }
+    }
+    Ok(())
+}
+
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> ManifestError {
     move |cause| ManifestError::Read { path: path.to_owned(), cause }
 }
@@ -60,6 +71,7 @@ impl Manifest {
         if !folder.join("reports").is_dir() {
             return Err(ManifestError::NotACatalog(folder.to_owned()));
         }
+        refuse_misspelt_access_file(folder)?;
         // A link that leads nowhere counts, so that a missing `access.toml` refuses reports and does not open them.
         let is_there = |name: &&str| folder.join(name).symlink_metadata().is_ok();
         let at_root = [ACCESS, BRAND, DESTINATIONS, WEBHOOKS, WORDS].into_iter().filter(is_there);

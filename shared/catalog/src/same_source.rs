@@ -92,19 +92,16 @@ impl NamedSource<'_> {
         if has_other_segment && self.may_overlap(other) {
             return Some("which has the tenant in another segment of its path. Put it in the same one".to_owned());
         }
-        if self.could_name_a_folder_of(other) && self.may_overlap(other) {
-            let why = "whose glob picks folders that a tenant could be named after. Move those folders, or give both \
-                       names one rule in access.toml";
-            return Some(why.to_owned());
-        }
         let is_ruled_here =
             other.is_under_access_file() || other.rules.iter().any(|rule| self.is_bound_by(rule, other));
         if self.is_parent && is_ruled_here && self.key != other.key && self.may_overlap(other) {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
-        let is_only_here = |rule: &&Rule| !rule.is_in_definition && !other.rules.iter().any(|own| own.is_same_as(rule));
-        if self.rules.iter().any(is_only_here)
+        let is_only_here = |rule: &&Rule| {
+            (rule.shared || !rule.is_in_definition) && !other.rules.iter().any(|own| own.is_same_as(rule))
+        };
+        if (self.rules.iter().any(is_only_here) || (self.rules.is_empty() && self.may_be_read_whole()))
             && other.is_left_to_its_definition()
             && self.key != other.key
             && self.may_overlap(other)
@@ -186,15 +183,6 @@ impl NamedSource<'_> {
 
     fn is_under_access_file(&self) -> bool {
         self.definition.is_restricted() && self.definition.access_file().is_some()
-    }
-
-    /// Whether only its folder tells its tenant, and `other` reads several tenants' rows from some folders there, as by
-    /// `archive-*`. A bare `*` reads the tenants' own folders.
-    fn could_name_a_folder_of(&self, other: &NamedSource) -> bool {
-        let picks_some = |name: &String| is_glob(name) && !name.trim_matches('*').is_empty();
-        other.is_left_to_its_definition()
-            && self.tenant_segment.and_then(|at| other.path.get(at)).is_some_and(picks_some)
-            && !self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule))
     }
 
     /// Whether both paths name the tenant, but this one has a glob where the other has the tenant.

@@ -395,3 +395,19 @@ def test_an_unfiltered_section_cannot_lift_a_rule_under_another_name(reportq: Re
     reportq.define("r", definition)
 
     assert "may read the same rows as `invoice_lines`" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_definition_cannot_share_a_file_that_another_filters(reportq: Reportq) -> None:
+    reportq.write("access.toml", 'claims.tenant_id.type = "text"')
+    path = 'path = "billing/invoices.csv"'
+    reportq.define("good", f'sql = "from bills where tenant_id = $tenant_id"\ntables.bills.{path}')
+    reportq.define("r", f'sql = "from t"\ntables.t.{path}\naccess.tables.t.shared = true')
+
+    assert "may read the same rows as `bills`" in reportq.refusal("r", *AS_CALLER)
+
+
+def test_a_rules_file_in_another_letter_case_opens_no_report(reportq: Reportq) -> None:
+    reportq.define("r", f'sql = "{COUNT}"\ntables.invoices.path = "billing/invoices.csv"')
+    (reportq.catalog / "access.toml").rename(reportq.catalog / "Access.toml")
+
+    assert "rename it to access.toml" in reportq.refusal("r", *AS_CALLER)

@@ -330,7 +330,8 @@ def test_a_request_cannot_choose_a_setting_that_a_rule_reads(reportq: Reportq, p
 
 def test_a_definition_cannot_open_the_statistics(reportq: Reportq, pg: Source) -> None:
     define(reportq, pg, "select 1")
-    top = 'access = { trusted = ["pg_stats"], tables.pg_stats.shared = true }'
+    name = '"pg_catalog.pg_stats"'
+    top = f"access = {{ trusted = [{name}], tables.{name}.shared = true }}"
     reportq.write("reports/r.toml", pg.definition("table pg_catalog.pg_stats", top))
 
     assert "only access.toml can give it a rule" in reportq.refusal("r", *AS_CALLER)

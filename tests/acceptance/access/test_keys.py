@@ -39,6 +39,7 @@ create table bills (id bigint primary key, tenant_id varchar(9), key (tenant_id)
 create table items (bill_id int, good_id int); create table goods (id int primary key);
 insert into bills values (1, 'acme'), (2, 'globex'); insert into items values (1, 1), (2, 2);
 insert into goods values (1), (2), (3); analyze table bills, items, goods;
+create table docs (meta json);
 create table raw (tenant_id varbinary(9)); insert into raw values ('7'), ('007');
 create table indexed (id int primary key, tenant_id varchar(9), total int, key (tenant_id, total));
 insert into indexed values {INDEXED_ROWS}; analyze table indexed;
@@ -350,7 +351,7 @@ def test_a_user_belongs_to_each_tenant_of_which_it_is_a_member(
 def test_a_definitions_schema_cannot_change_a_rules_parent(
     reportq: Reportq, postgres_url: str
 ) -> None:
-    rule = 'items = { column = "bill_id", in = "bills.id" }'
+    rule = '"keyed.items" = { column = "bill_id", in = "bills.id" }'
     on_postgres(reportq, postgres_url, rule, "table keyed.items", "keyed_archive")
 
     assert "could be `keyed_archive.bills` or `keyed.bills`" in reportq.refusal("r", ACME)
@@ -559,6 +560,7 @@ def test_a_rules_case_compares_only_its_operand(reportq: Reportq) -> None:
         "case tenant_id when $tenant_id then true end",
         "tenant_id between $tenant_id and $tenant_id",
         "not (tenant_id <> $tenant_id)",
+        "nullif(tenant_id, $tenant_id) is null",
     ],
 )
 def test_every_form_of_equality_is_exact(reportq: Reportq, rule: str) -> None:
@@ -659,3 +661,36 @@ def test_a_key_that_a_pattern_matches_is_read_exactly(reportq: Reportq, rule: st
 
     reportq.define("r", f'{definition}tables.notes.columns.k = "text"')
     assert rows(reportq.run("r", claim)) == [["own"]]
+
+
+@pytest.mark.parametrize(
+    ("claim", "table", "rule"),
+    [
+        (TEXT_CLAIM, "spelled", "tenant_id = cast($tenant_id as char)"),
+        (TEXT_CLAIM, "spelled", "tenant_id like json_unquote(json_quote($tenant_id))"),
+        (INTEGER_CLAIM, "spelled", "field($tenant_id, tenant_id) > 0"),
+        (INTEGER_CLAIM, "docs", "$tenant_id in (json_value(meta, '$.a'), json_value(meta, '$.b'))"),
+    ],
+)
+def test_a_claim_on_mysql_cannot_lose_its_exact_comparison(
+    reportq: Reportq, mysql_url: str, claim: str, table: str, rule: str
+) -> None:
+    on_mysql(reportq, mysql_url, f'{claim}{table}.where = "{rule}"', f"select * from {table}")
+
+    refusal = reportq.refusal("r", "--claim=tenant_id=7")
+    assert any(cause in refusal for cause in ("ACME for acme", "only in a plain", "keeps 7 apart"))
+
+
+def test_a_definitions_schema_does_not_hand_a_rule_to_a_third(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    on_postgres(reportq, postgres_url, "users.shared = true", "table keyed.users", "public")
+
+    assert "needs a rule of its own" in reportq.refusal("r", ACME)
+
+
+def test_a_file_is_not_the_parent_that_is_named_with_a_schema(reportq: Reportq) -> None:
+    on_files(reportq, "a,acme\n", "a,own\n")
+    reportq.write("access.toml", BY_PARENT.replace("parents.code", "archive.parents.code"))
+
+    assert "is a database's table" in reportq.refusal("r", ACME)

@@ -388,8 +388,9 @@ def test_a_shared_rule_without_a_schema_stays_out_of_a_tenants_place(
     for name, keys in {"by_schema": own, "by_secret": 'postgres.secret = "db-{tenant_id}"'}.items():
         reportq.define(name, f'tables.t = {{ {keys}, query = "table notes" }}')
 
+    define(reportq, own, "table old_globex.lands")
+    assert "needs a rule of its own" in refusal(reportq, "acme")
     for keys, table in [
-        (own, "old_globex.lands"),
         ('postgres.secret = "db-globex"', "notes"),
         ('postgres = { secret = "db-globex", schema = "t_{tenant_id}" }', "public.notes"),
         ('postgres = { secret = "main", schema = "t_globex" }', "notes"),
@@ -511,4 +512,5 @@ def test_no_tenant_reaches_a_folder_that_a_glob_picks(
     reportq.define("old", f'sql = "from old {where}"\ntables.old.path = "{path}"')
     reportq.define("r", 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/"')
 
-    assert "may read the same rows as `old`" in refusal(reportq, "archive-2025")
+    cause = "not the tenant's own" if where else "may read the same rows as `old`"
+    assert cause in refusal(reportq, "archive-2025")

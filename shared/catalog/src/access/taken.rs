@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ParamType,
-    paths::{full_segments, is_glob, plain_segments},
+    paths::{full_segments, is_glob, names_may_overlap, plain_segments},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -125,11 +125,11 @@ fn has_folder(path: &str, parent: &str, name: &str) -> bool {
         && segments.next().is_some_and(|segment| names_folder(segment, name))
 }
 
-/// Whether a segment picks this folder by its whole name. A glob such as `org_*` may stand for the tenants' own folders.
+/// Whether a segment picks this folder, as its name or `archive-*` does. A bare `*` stands for the tenants' own folders.
 fn names_folder(segment: &str, name: &str) -> bool {
     match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         Some(choices) => choices.contains(',') && choices.split(',').any(|choice| names_folder(choice, name)),
-        None => segment.trim_matches('*') == name,
+        None => !segment.trim_matches('*').is_empty() && names_may_overlap(segment, name),
     }
 }
 

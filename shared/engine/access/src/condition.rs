@@ -5,12 +5,13 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 use reportq_catalog::{Mistake, access::AccessFile, name_key, parameters_in};
 use reportq_syntax::{Dialect, is_keyword, parse_expression, placeholder};
 use sqlparser::{
-    ast::{BinaryOperator, Expr, Ident, Spanned, visit_expressions},
+    ast::{BinaryOperator, Expr, Function, Ident, Spanned, visit_expressions},
     keywords::Keyword,
     tokenizer::{Location, Token, TokenWithSpan, Whitespace},
 };
 
 use crate::{
+    filter::columns_in,
     quote::{quote_name, quote_text},
     schema::StoredTable,
 };
@@ -19,6 +20,10 @@ const IN_PLACE_OF_A_SUBQUERY: &str = "use `column` and `in`";
 /// How the names of the types of numbers start.
 const NUMBER_TYPES: [&str; 10] =
     ["bigint", "dec", "double", "float", "int", "numeric", "real", "signed", "smallint", "unsigned"];
+
+/// These test their arguments for equality, and convert them as `=` does.
+const COMPARING_FUNCTIONS: [&str; 2] = ["field", "nullif"];
+const COLLATION_KEEPING_FUNCTIONS: [&str; 4] = ["concat", "concat_ws", "lower", "upper"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
@@ -52,6 +57,8 @@ pub(crate) struct Comparison {
     pub is_plain: bool,
     /// One side is cast to a number.
     pub has_numeric_cast: bool,
+    /// A cast or a function makes a new value of the parameter. On MySQL, that value has lost the exact collation.
+    pub converts_parameter: bool,
 }
 
 impl Condition {
@@ -280,11 +287,10 @@ pub(crate) fn column_of(table: &StoredTable, name: &str) -> Result<String, Strin
 
 fn compared(test: &Expr) -> Vec<Comparison> {
     let is_with_list = match test {
-        Expr::BinaryOp { op: BinaryOperator::Eq | BinaryOperator::Spaceship, .. } | Expr::IsNotDistinctFrom(..) => {
-            false
-        }
+        Expr::BinaryOp { op: BinaryOperator::Eq, .. } | Expr::IsNotDistinctFrom(..) => false,
+        Expr::Function(call) if is_one_of(call, &COMPARING_FUNCTIONS) => true,
         Expr::AnyOp { compare_op: BinaryOperator::Eq, .. }
-        | Expr::BinaryOp { op: BinaryOperator::NotEq, .. }
+        | Expr::BinaryOp { op: BinaryOperator::NotEq | BinaryOperator::Spaceship, .. }
         | Expr::IsDistinctFrom(..)
         | Expr::InList { .. }
         | Expr::Case { operand: Some(_), .. } => true,
@@ -309,6 +315,21 @@ fn is_a_match(test: &Expr) -> bool {
     may_match && inside.is_continue()
 }
 
+fn is_one_of(call: &Function, names: &[&str]) -> bool {
+    names.contains(&call.name.to_string().to_lowercase().as_str())
+}
+
+/// Whether it is a cast or a function of a parameter, and of no column.
+fn is_converted_parameter(expr: &Expr) -> bool {
+    let converts = match expr {
+        Expr::Function(call) => !is_one_of(call, &COLLATION_KEEPING_FUNCTIONS),
+        _ => matches!(expr, Expr::Cast { .. } | Expr::Convert { .. } | Expr::Collate { .. }),
+    };
+    let parameter =
+        visit_expressions(expr, |part| placeholder(part).map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(())));
+    converts && parameter.is_break() && columns_in(expr).is_empty()
+}
+
 /// Pairs each column of a test with each of its parameters.
 fn pairs(test: &Expr, is_with_list: bool) -> Vec<Comparison> {
     let mut columns = BTreeSet::new();
@@ -321,7 +342,9 @@ fn pairs(test: &Expr, is_with_list: bool) -> Vec<Comparison> {
         }
         _ => vec![test.clone()],
     };
+    let mut converts_parameter = false;
     let _ = visit_expressions(&sides, |expr| {
+        converts_parameter |= is_converted_parameter(expr);
         match expr {
             Expr::Cast { data_type, .. } => {
                 let kind = data_type.to_string().to_lowercase();
@@ -343,6 +366,7 @@ fn pairs(test: &Expr, is_with_list: bool) -> Vec<Comparison> {
             is_with_list,
             is_plain,
             has_numeric_cast,
+            converts_parameter,
         })
         .collect()
 }

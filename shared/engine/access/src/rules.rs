@@ -29,7 +29,7 @@ pub(crate) use self::{
 use crate::{
     condition::{Condition, column_of},
     reads::{Read, mistake},
-    schema::{Schema, StoredTable, TablePath, last},
+    schema::{Schema, StoredTable, TablePath, last, schema_of},
 };
 
 /// How one read of a table is limited to the caller's rows.
@@ -236,7 +236,7 @@ impl Rules<'_> {
     }
 
     /// Whether a name in the catalog stands for this table. It stands for the table that the database finds under it.
-    /// Where the database finds none, it stands for a table of that name in any schema but another tenant's.
+    /// Where the database finds none, it may stand for a table of that name in another schema.
     fn refers_to(&self, name: &[String], path: &[String]) -> bool {
         if !may_be_same_name(name, path) || (name.len() > path.len() && self.database_table.is_none()) {
             return false;
@@ -244,8 +244,15 @@ impl Rules<'_> {
         let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
         match self.schema.found(name).or_else(|| self.schema.found(&in_lower_case)) {
             Some(found) => found.path == path,
-            None => name.len() > 1 || !self.is_in_another_tenants_schema(path),
+            None => name.len() > 1 || self.may_take_a_bare_name(path),
         }
+    }
+
+    /// A definition that sets its own schema hides the usual one, which may have the table that a bare name means.
+    fn may_take_a_bare_name(&self, path: &[String]) -> bool {
+        let source = self.database_table.map(|name| &self.definition.tables[name].source);
+        let hides_the_usual = !self.schema.is_assumed && source.is_some_and(parent::sets_its_schema);
+        !self.is_in_another_tenants_schema(path) && (!hides_the_usual || schema_of(path) == Some("public"))
     }
 
     /// The table of the definition through which a stored table is read.

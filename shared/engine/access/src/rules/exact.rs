@@ -28,11 +28,11 @@ impl Rules<'_> {
             self.check_comparison(comparison, column)?;
         }
         let tenant = self.definition.tenant_claim();
-        for matched in condition.matches.iter().filter(|_| self.dialect().is_none()) {
+        for matched in &condition.matches {
+            let Some(column) = table.column(&matched.column) else { continue };
+            self.check_collation_is_kept(matched, column)?;
             let claim = &self.definition.params[&matched.parameter];
-            if let Some(column) = table.column(&matched.column)
-                && (tenant.is_none() || claim.claim.as_deref() == tenant)
-            {
+            if self.dialect().is_none() && (tenant.is_none() || claim.claim.as_deref() == tenant) {
                 column.check_tells_apart(claim.kind)?;
             }
         }
@@ -60,6 +60,19 @@ impl Rules<'_> {
         }
     }
 
+    /// MySQL compares a claim letter for letter only because its parameter has an exact collation.
+    fn check_collation_is_kept(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
+        let is_text = column.family() == Family::Text || column.kind == "json";
+        if self.dialect() == Some(Dialect::MySql) && is_text && comparison.converts_parameter {
+            return Err(format!(
+                "a cast or a function of `${}` would be compared with `{}` under a collation that may take ACME for acme. \
+                 Compare the claim itself",
+                comparison.parameter, column.name
+            ));
+        }
+        Ok(())
+    }
+
     /// Refuses a comparison that no form can make exact.
     fn check_comparison(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
         let Comparison { parameter, is_plain, has_numeric_cast, .. } = comparison;
@@ -85,7 +98,10 @@ impl Rules<'_> {
                     column.name, column.kind
                 ))
             }
-            _ => Ok(()),
+            (Some(Dialect::MySql), _, ParamType::Integer) if column.kind == "json" && comparison.is_with_list => {
+                Err(format!("`{}` is json, in which only `… = ${parameter}` keeps 7 apart from \"007\"", column.name))
+            }
+            _ => self.check_collation_is_kept(comparison, column),
         }
     }
 

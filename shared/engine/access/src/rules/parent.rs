@@ -82,7 +82,15 @@ impl Rules<'_> {
         if matches!(source, Source::Inline) {
             return Err(format!("the rows of `{name}` are inline, so the caller could choose any"));
         }
-        let Some((dialect, text)) = Dialect::of(source).zip(source.query()) else { return Ok(table.clone()) };
+        let Some((dialect, text)) = Dialect::of(source).zip(source.query()) else {
+            if path.len() > 1 {
+                return Err(format!(
+                    "`{}` is a database's table, and the definition's `{name}` is not",
+                    path.join(".")
+                ));
+            }
+            return Ok(table.clone());
+        };
         let is_that_table = DatabaseQuery::parse(dialect, text).is_ok_and(|query| {
             let Some((qualifier, column)) = source_column(&query.tree, key) else { return false };
             let is_that_key = name_key(&column) == name_key(key);
@@ -127,13 +135,15 @@ impl Rules<'_> {
     }
 }
 
+/// The usual search path starts with the schema that is named like the role, so a `role` counts too.
 fn chooses_its_schema(source: &Source) -> bool {
+    sets_its_schema(source) || matches!(source, Source::Postgres(source) if source.role.is_some())
+}
+
+pub(super) fn sets_its_schema(source: &Source) -> bool {
     match source {
         Source::Postgres(source) => {
-            // The usual search path starts with the schema that is named like the role.
-            source.role.is_some()
-                || source.schema.is_some()
-                || source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"))
+            source.schema.is_some() || source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"))
         }
         Source::MySql(source) => source.connection.database.is_some(),
         _ => true,
