@@ -411,3 +411,12 @@ def test_a_rules_file_in_another_letter_case_opens_no_report(reportq: Reportq) -
     (reportq.catalog / "access.toml").rename(reportq.catalog / "Access.toml")
 
     assert "rename it to access.toml" in reportq.refusal("r", *AS_CALLER)
+
+
+@pytest.mark.parametrize("comment", ["-- and tenant_id = $tenant_id", "/* by $tenant_id */"])
+def test_a_claim_in_a_comment_does_not_make_a_rule(reportq: Reportq, comment: str) -> None:
+    rule = f'tables.invoices.where = "id > 0 {comment}"'
+    reportq.write("access.toml", f'claims.tenant_id.type = "text"\n{rule}')
+    reportq.define("r", f'sql = "{COUNT}"\ntables.invoices.path = "billing/invoices.csv"')
+
+    assert "it has a SQL comment" in reportq.refusal("r", *AS_CALLER)

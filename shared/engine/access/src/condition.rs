@@ -11,7 +11,6 @@ use sqlparser::{
 };
 
 use crate::{
-    filter::columns_in,
     quote::{quote_name, quote_text},
     schema::StoredTable,
 };
@@ -212,6 +211,10 @@ fn parts(
             }
             Some(_) => {}
             None => parts.push(match token {
+                // The catalog finds a rule's claims in its text, and would count one that is only in a comment.
+                Token::Whitespace(Whitespace::SingleLineComment { .. } | Whitespace::MultiLineComment(_)) => {
+                    return Err("it has a SQL comment; write that outside the string, after a `#`".into());
+                }
                 Token::Whitespace(_) => Part::Space,
                 _ if is_keyword(&token, Keyword::USER) => {
                     return Err("`user` is the database's user; put a column of that name in double quotes".into());
@@ -309,10 +312,7 @@ fn is_a_match(test: &Expr) -> bool {
         Expr::Function(_) | Expr::Position { .. } => true,
         _ => false,
     };
-    let inside = visit_expressions(test, |part| {
-        if compared(part).is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
-    may_match && inside.is_continue()
+    may_match && !has_part(test, |part| !compared(part).is_empty())
 }
 
 fn is_one_of(call: &Function, names: &[&str]) -> bool {
@@ -325,9 +325,14 @@ fn is_converted_parameter(expr: &Expr) -> bool {
         Expr::Function(call) => !is_one_of(call, &COLLATION_KEEPING_FUNCTIONS),
         _ => matches!(expr, Expr::Cast { .. } | Expr::Convert { .. } | Expr::Collate { .. }),
     };
-    let parameter =
-        visit_expressions(expr, |part| placeholder(part).map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(())));
-    converts && parameter.is_break() && columns_in(expr).is_empty()
+    converts
+        && has_part(expr, |part| placeholder(part).is_some())
+        && !has_part(expr, |part| matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_)))
+}
+
+fn has_part(expr: &Expr, is_sought: impl Fn(&Expr) -> bool) -> bool {
+    visit_expressions(expr, |part| if is_sought(part) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        .is_break()
 }
 
 /// Pairs each column of a test with each of its parameters.
