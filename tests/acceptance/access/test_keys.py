@@ -668,6 +668,9 @@ def test_a_key_that_a_pattern_matches_is_read_exactly(reportq: Reportq, rule: st
     [
         (TEXT_CLAIM, "spelled", "tenant_id = cast($tenant_id as char)"),
         (TEXT_CLAIM, "spelled", "tenant_id like json_unquote(json_quote($tenant_id))"),
+        (TEXT_CLAIM, "spelled", "instr(tenant_id, $tenant_id) = 1"),
+        (TEXT_CLAIM, "spelled", "position($tenant_id in tenant_id) = 1"),
+        (INTEGER_CLAIM, "docs", "(json_value(meta, '$.a'), true) = ($tenant_id, true)"),
         (INTEGER_CLAIM, "spelled", "field($tenant_id, tenant_id) > 0"),
         (INTEGER_CLAIM, "docs", "$tenant_id in (json_value(meta, '$.a'), json_value(meta, '$.b'))"),
     ],
@@ -694,3 +697,31 @@ def test_a_file_is_not_the_parent_that_is_named_with_a_schema(reportq: Reportq) 
     reportq.write("access.toml", BY_PARENT.replace("parents.code", "archive.parents.code"))
 
     assert "is a database's table" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "$tenant_id = any(owners)",
+        "owners @> array[$tenant_id]",
+        "meta['owner'] = $tenant_id",
+        "string_to_array(joined, ';') && array[$tenant_id]",
+        "array_position(owners, $tenant_id) is not null",
+    ],
+)
+def test_nested_text_is_not_compared_with_a_claim_as_a_number(reportq: Reportq, rule: str) -> None:
+    ids = ["7", "007"]
+    columns = {
+        "owners": [[each] for each in ids],
+        "meta": [{"owner": each} for each in ids],
+        "joined": ids,
+        "note": ["own", "foreign"],
+    }
+    write_table(pa.table(columns), reportq.write("notes.parquet", b""))
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.parquet"')
+
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "{rule}"')
+    assert "007 would equal 7" in reportq.refusal("r", "--claim=tenant_id=7")
+
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["own"]]

@@ -290,14 +290,15 @@ pub(crate) fn column_of(table: &StoredTable, name: &str) -> Result<String, Strin
 
 fn compared(test: &Expr) -> Vec<Comparison> {
     let is_with_list = match test {
-        Expr::BinaryOp { op: BinaryOperator::Eq, .. } | Expr::IsNotDistinctFrom(..) => false,
+        Expr::BinaryOp { op: BinaryOperator::Eq, left, .. } => matches!(**left, Expr::Tuple(_)),
+        Expr::IsNotDistinctFrom(..) => false,
         Expr::Function(call) if is_one_of(call, &COMPARING_FUNCTIONS) => true,
         Expr::AnyOp { compare_op: BinaryOperator::Eq, .. }
         | Expr::BinaryOp { op: BinaryOperator::NotEq | BinaryOperator::Spaceship, .. }
         | Expr::IsDistinctFrom(..)
         | Expr::InList { .. }
         | Expr::Case { operand: Some(_), .. } => true,
-        Expr::Between { low, high, .. } if low == high => false,
+        Expr::Between { low, high, .. } if low == high => true,
         _ => return Vec::new(),
     };
     pairs(test, is_with_list)
@@ -319,15 +320,18 @@ fn is_one_of(call: &Function, names: &[&str]) -> bool {
     names.contains(&call.name.to_string().to_lowercase().as_str())
 }
 
-/// Whether it is a cast or a function of a parameter, and of no column.
+/// Whether it is a cast or a function of a parameter and of no column, or a search that ignores a parameter's collation.
 fn is_converted_parameter(expr: &Expr) -> bool {
+    let is_a_search = match expr {
+        Expr::Function(call) => is_one_of(call, &["instr", "locate"]),
+        _ => matches!(expr, Expr::Position { .. }),
+    };
     let converts = match expr {
         Expr::Function(call) => !is_one_of(call, &COLLATION_KEEPING_FUNCTIONS),
         _ => matches!(expr, Expr::Cast { .. } | Expr::Convert { .. } | Expr::Collate { .. }),
     };
-    converts
-        && has_part(expr, |part| placeholder(part).is_some())
-        && !has_part(expr, |part| matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_)))
+    let has_column = has_part(expr, |part| matches!(part, Expr::Identifier(_) | Expr::CompoundIdentifier(_)));
+    (is_a_search || (converts && !has_column)) && has_part(expr, |part| placeholder(part).is_some())
 }
 
 fn has_part(expr: &Expr, is_sought: impl Fn(&Expr) -> bool) -> bool {

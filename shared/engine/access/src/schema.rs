@@ -190,7 +190,8 @@ impl StoredColumn {
     }
 
     pub(crate) fn is_float(&self) -> bool {
-        ["double", "float", "real"].iter().any(|start| self.kind.to_lowercase().starts_with(start))
+        let kind = self.kind.to_lowercase();
+        ["double", "float", "real"].iter().any(|start| kind.trim_start_matches("list of ").starts_with(start))
     }
 }
 

@@ -66,7 +66,7 @@ impl Rules<'_> {
         if self.dialect() == Some(Dialect::MySql) && is_text && comparison.converts_parameter {
             return Err(format!(
                 "a cast or a function of `${}` would be compared with `{}` under a collation that may take ACME for acme. \
-                 Compare the claim itself",
+                 Compare the claim itself, by `=`, `like` or `find_in_set`",
                 comparison.parameter, column.name
             ));
         }

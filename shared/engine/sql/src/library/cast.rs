@@ -78,11 +78,12 @@ impl Library {
 
     fn note_parsing(&self, text: &Value, to: Kind) {
         // A constant such as '7' or '2026-01-31' is only a value in quotes, but '007' may be a key.
-        let has_other_spelling = |text: &str| text.parse::<i64>().is_ok_and(|number| number.to_string() != text);
+        let has_other_spelling = |text: &str| text.trim().parse::<i64>().is_ok_and(|number| number.to_string() != text);
         let is_a_keys_type = !matches!(to, Kind::Json | Kind::Jsonb | Kind::Bytes | Kind::Array | Kind::Interval);
         let may_be_a_key =
             text.constant().is_none() || (to.is_number() && text.constant_text().is_some_and(has_other_spelling));
-        if may_be_a_key && is_a_keys_type {
+        // A number matters most, so no other type takes its place.
+        if may_be_a_key && is_a_keys_type && !self.parses_text_as.get().is_some_and(Kind::is_number) {
             self.parses_text_as.set(Some(to));
         }
     }
