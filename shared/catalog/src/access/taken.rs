@@ -44,7 +44,7 @@ pub struct TakenNames {
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set the tenant, with that claim's type.
     pub tenant_parameters: BTreeSet<(String, ParamType)>,
-    /// For each report, the folded names that the columns of its list may have.
+    /// Each set has the folded names that the columns of one report's list may have.
     pub list_columns: BTreeSet<BTreeSet<String>>,
 }
 

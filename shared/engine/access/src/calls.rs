@@ -42,7 +42,7 @@ const REFUSED_IN_POSTGRES: [&str; 30] = [
 ];
 const HARMLESS_IN_POSTGRES: [&str; 6] =
     ["pg_backend_pid", "pg_column_size", "pg_size_", "pg_sleep", "pg_typeof", "pg_collation_for"];
-/// These read files or other servers, or keep a trace of a condition that was tried on another tenant's row.
+/// These functions read files or other servers, or keep a trace of a test that was tried on another tenant's row.
 const REFUSED_IN_MYSQL: [&str; 5] = ["get_lock", "last_insert_id", "load_file", "spider_", "uuid_short"];
 
 /// A word that may call a function. Going by the tokens finds some that do not, and misses none.

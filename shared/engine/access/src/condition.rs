@@ -20,7 +20,7 @@ const IN_PLACE_OF_A_SUBQUERY: &str = "use `column` and `in`";
 const NUMBER_TYPES: [&str; 10] =
     ["bigint", "dec", "double", "float", "int", "numeric", "real", "signed", "smallint", "unsigned"];
 
-/// These test their arguments for equality, and convert them as `=` does.
+/// These functions test their arguments for equality, and convert them as `=` does.
 const COMPARING_FUNCTIONS: [&str; 2] = ["field", "nullif"];
 const COLLATION_KEEPING_FUNCTIONS: [&str; 4] = ["concat", "concat_ws", "lower", "upper"];
 

@@ -89,7 +89,7 @@ impl Binder<'_> {
         column.merges_spellings && may_be_a_key
     }
 
-    /// In such a report, the rules have removed the other tenants before the SQL converts anything.
+    /// In a report for one tenant, the rules have removed the other tenants before the SQL converts anything.
     fn is_for_one_tenant(&self, parameter: &str) -> bool {
         let definition = &self.run.definition;
         definition.params.iter().any(|(name, param)| {

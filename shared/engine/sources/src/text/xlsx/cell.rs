@@ -48,7 +48,7 @@ impl CodeFormat {
                 _ if is_quoted => marks.push(Mark::Literal(symbol)),
                 '0' | '#' => marks.push(Mark::Digit { is_zero: symbol == '0' }),
                 '\\' => marks.push(Mark::Literal(symbols.next()?)),
-                // These leave a gap, or fill the cell, with the symbol that follows.
+                // `_` leaves a gap as wide as the next symbol, and `*` fills the cell with it.
                 '_' | '*' => _ = symbols.next(),
                 '[' => {
                     let tag: String = symbols.by_ref().take_while(|symbol| *symbol != ']').collect();
