@@ -10,8 +10,8 @@ use sqlparser::ast::{
 };
 
 use crate::{
-    condition::column_name,
     joins::{factors, join_conditions, tables_in_reach},
+    predicate::column_name,
     quote::quote_name,
 };
 
@@ -26,6 +26,7 @@ pub(crate) struct Filter {
     pub qualifier: Option<String>,
     pub column: String,
     column_cast: Option<String>,
+    claim_cast: Option<String>,
     /// The claim, as the caller's identity spells it.
     pub claim: String,
     /// What follows the column.
@@ -43,8 +44,13 @@ pub(crate) struct Filter {
 
 impl Filter {
     /// The text of a rule's `where` that does the same.
-    pub fn as_condition(&self) -> String {
+    pub fn as_condition(&self, dialect: Option<Dialect>) -> String {
         let column = quote_name(Dialect::Postgres, &self.column);
+        // Our own SQL and MySQL need no cast to compare text with an integer, and are exact only without one.
+        let has_uuid_cast = self.column_cast.as_deref() == Some("uuid") || self.claim_cast.as_deref() == Some("uuid");
+        if matches!(dialect, None | Some(Dialect::MySql)) && !has_uuid_cast {
+            return format!("{column} {}", self.plain_test);
+        }
         match &self.column_cast {
             Some(kind) => format!("cast({column} as {kind}) {}", self.test),
             None => format!("{column} {}", self.test),
@@ -71,6 +77,7 @@ impl Filter {
             column,
             // The casts are our own SQL's, and the database may not know them.
             column_cast: None,
+            claim_cast: None,
             test: self.plain_test.clone(),
             in_reach: tables_in_reach(select),
             is_case_sensitive: named_at.is_some() && dialect == Some(Dialect::Postgres),
@@ -208,13 +215,15 @@ impl Arguments<'_> {
     fn filter(self, column: &Expr, value: &Expr) -> Option<Filter> {
         let (column, column_cast) = without_cast(column, &COLUMN_CASTS);
         let (qualifier, column) = column_reference(column)?;
-        let name = self.parameter(without_cast(value, &CLAIM_CASTS).0)?;
+        let (claim, claim_cast) = without_cast(value, &CLAIM_CASTS);
+        let name = self.parameter(claim)?;
         let param = self.definition.params.get(name)?;
         let test = |value: String| if param.list { format!("= any({value})") } else { format!("= {value}") };
         Some(Filter {
             qualifier,
             column,
             column_cast,
+            claim_cast,
             claim: param.claim.clone()?,
             test: test(value.to_string()),
             plain_test: test(format!("${name}")),

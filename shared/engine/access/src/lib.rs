@@ -14,6 +14,7 @@ mod condition;
 mod database;
 mod filter;
 mod joins;
+mod predicate;
 mod quote;
 mod reads;
 mod rules;

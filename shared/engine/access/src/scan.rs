@@ -8,6 +8,7 @@ use sqlparser::ast::Expr;
 use crate::{
     claims::without_prefix,
     condition::Condition,
+    predicate::Predicate,
     reads::{self, ReadKind, mistake},
     rules::{Explanation, RowFilter, Rules},
     schema::{Schema, StoredColumn, StoredTable, last},
@@ -152,7 +153,8 @@ fn possible_tenant_columns(definition: &Definition) -> BTreeSet<String> {
         return BTreeSet::new();
     }
     let conditions = definition.rules().filter_map(|rule| Condition::parse(rule.condition.as_ref()?, &rule.table).ok());
-    let mut names: Vec<_> = conditions.flat_map(|condition| condition.comparisons).map(|found| found.column).collect();
+    let predicates = conditions.flat_map(|condition| condition.predicates).filter(Predicate::is_by_key);
+    let mut names: Vec<_> = predicates.flat_map(|predicate| predicate.columns).collect();
     names.extend(definition.access_file().and_then(|file| file.tenant_name()).cloned());
     names.extend(definition.tenant_claim().map(|claim| without_prefix(claim).to_owned()));
     for (name, param) in definition.filtering_claims() {

@@ -189,6 +189,18 @@ impl StoredColumn {
         }
     }
 
+    /// Whether its values, or the items of its lists, are text. A column that has no values could be of any type.
+    pub(crate) fn holds_text(&self) -> bool {
+        self.family() == Family::Text || ["empty", "list of text", "uuid"].contains(&self.kind.as_str())
+    }
+
+    /// Whether its values, or the items of its lists, are numbers, booleans, dates or times.
+    pub(crate) fn is_a_number_or_time(&self) -> bool {
+        let item = Self { kind: self.kind.trim_start_matches("list of ").to_owned(), ..Self::default() };
+        matches!(item.family(), Family::Integer | Family::Decimal | Family::Inexact)
+            || ["date", "empty", "time", "year"].iter().any(|start| item.kind.starts_with(start))
+    }
+
     pub(crate) fn is_float(&self) -> bool {
         let kind = self.kind.to_lowercase();
         ["double", "float", "real"].iter().any(|start| kind.trim_start_matches("list of ").starts_with(start))

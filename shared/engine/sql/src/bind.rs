@@ -70,8 +70,6 @@ pub(crate) struct Binder<'a> {
     quotients: Vec<([Expr; 2], usize)>,
     remainders: Vec<[Expr; 2]>,
     lineage: Lineage,
-    /// The expression that is being bound is an access rule.
-    is_in_rule: bool,
     pub missing: Option<Missing>,
     /// Set with a refusal that is not of the `sql`, but of another key of the section.
     pub mistake: Option<Mistake>,
@@ -114,7 +112,6 @@ impl<'a> Binder<'a> {
             quotients,
             remainders,
             lineage: Lineage::default(),
-            is_in_rule: false,
             missing: None,
             mistake: None,
         }

@@ -5,7 +5,8 @@ use reportq_syntax::Dialect;
 
 use super::{RowFilter, Rules};
 use crate::{
-    condition::{Comparison, Condition},
+    condition::Condition,
+    predicate::{Form, Operand, Predicate},
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -23,18 +24,8 @@ impl Rules<'_> {
 
     /// The filters that apply a condition, which is bound to this table.
     pub(super) fn exact_filters(&self, condition: Condition, table: &StoredTable) -> Result<Vec<RowFilter>, String> {
-        for comparison in &condition.comparisons {
-            let Some(column) = table.column(&comparison.column) else { continue };
-            self.check_comparison(comparison, column)?;
-        }
-        let tenant = self.definition.tenant_claim();
-        for matched in &condition.matches {
-            let Some(column) = table.column(&matched.column) else { continue };
-            self.check_collation_is_kept(matched, column)?;
-            let claim = &self.definition.params[&matched.parameter];
-            if self.dialect().is_none() && (tenant.is_none() || claim.claim.as_deref() == tenant) {
-                column.check_tells_apart(claim.kind)?;
-            }
+        for predicate in &condition.predicates {
+            self.check_predicate(predicate, table)?;
         }
         self.check_nulls_hide_no_tenant(&condition, table)?;
         let changed = condition
@@ -60,49 +51,57 @@ impl Rules<'_> {
         }
     }
 
-    /// MySQL compares a claim letter for letter only because its parameter has an exact collation.
-    fn check_collation_is_kept(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
-        let is_text = column.family() == Family::Text || column.kind == "json";
-        if self.dialect() == Some(Dialect::MySql) && is_text && comparison.converts_parameter {
+    /// PostgreSQL and Athena convert no value unasked, so any comparison there means what it says. Our own SQL and MySQL
+    /// read text as a number where it meets one, so they allow only the forms that are known to be exact.
+    fn check_predicate(&self, predicate: &Predicate, table: &StoredTable) -> Result<(), String> {
+        if matches!(self.dialect(), Some(Dialect::Postgres | Dialect::Athena)) {
+            return Ok(());
+        }
+        let columns: Vec<_> = predicate.columns.iter().filter_map(|name| table.column(name)).collect();
+        let claims: Vec<_> = predicate.parameters.iter().map(|name| &self.definition.params[name]).collect();
+        let is_tenants = |claim: &&Param| claim.claim.as_deref() == self.definition.tenant_claim();
+        // A limit such as `total <= $most` need not tell two close values apart.
+        let is_a_limit = predicate.form == Form::Range && !claims.iter().any(is_tenants);
+        let is_exact = if predicate.plain_column.is_some() {
+            // Only an integer claim has an exact form for a column of text.
+            claims[0].kind != ParamType::Decimal || columns.iter().all(|column| column.family() != Family::Text)
+        } else {
+            let is_a_quantity = |column: &&StoredColumn| {
+                // MySQL may compare these with a claim as floats.
+                let may_round = self.dialect().is_some() && (column.is_float() || column.family() == Family::Decimal);
+                column.is_a_number_or_time() && (is_a_limit || !may_round)
+            };
+            let has_no_text = columns.iter().all(is_a_quantity) && !claims.iter().any(|claim| is_text(claim));
+            has_no_text || self.compares_only_text(predicate, table)
+        };
+        if !is_exact {
             return Err(format!(
-                "a cast or a function of `${}` would be compared with `{}` under a collation that may take ACME for acme. \
-                 Compare the claim itself, by `=`, `like` or `find_in_set`",
-                comparison.parameter, column.name
+                "`{}` may convert a value, so that 007 equals 7 or ACME equals acme. Write a plain `column = $claim`, \
+                 with a claim of the type text or integer. Or make both sides text, as `concat(…)` does, and compare \
+                 them by `=`, `in` or `any`",
+                predicate.text
             ));
+        }
+        for column in columns.iter().filter(|_| self.dialect().is_none()) {
+            if is_a_limit {
+                column.check_is_named_once()?;
+            } else if predicate.plain_column.is_none() && column.family() == Family::Text {
+                column.check_is_exact()?;
+            } else {
+                claims.iter().try_for_each(|claim| column.check_tells_apart(claim.kind))?;
+            }
         }
         Ok(())
     }
 
-    /// Refuses a comparison that no form can make exact.
-    fn check_comparison(&self, comparison: &Comparison, column: &StoredColumn) -> Result<(), String> {
-        let Comparison { parameter, is_plain, has_numeric_cast, .. } = comparison;
-        let claim_type = self.definition.params[parameter].kind;
-        if self.dialect().is_none() {
-            column.check_tells_apart(claim_type)?;
-        }
-        match (self.dialect(), column.family(), claim_type) {
-            (None | Some(Dialect::MySql), Family::Text, kind) if *has_numeric_cast || kind == ParamType::Decimal => {
-                Err(format!(
-                    "`{}` is text, and would be compared with `${parameter}` as a number, so that 7 equals 007. Give \
-                     the claim the type text or integer, and write no cast",
-                    column.name
-                ))
-            }
-            (None | Some(Dialect::MySql), Family::Text, ParamType::Integer)
-            | (Some(Dialect::MySql), Family::Decimal, ParamType::Text | ParamType::Integer)
-                if !is_plain =>
-            {
-                Err(format!(
-                    "`{0}` is {1}, and `${parameter}` is not, so they are compared exactly only in a plain \
-                     `{0} = ${parameter}`",
-                    column.name, column.kind
-                ))
-            }
-            (Some(Dialect::MySql), _, ParamType::Integer) if column.kind == "json" && comparison.is_with_list => {
-                Err(format!("`{}` is json, in which only `… = ${parameter}` keeps 7 apart from \"007\"", column.name))
-            }
-            _ => self.check_collation_is_kept(comparison, column),
-        }
+    fn compares_only_text(&self, predicate: &Predicate, table: &StoredTable) -> bool {
+        let gives_text = |operand: &Operand| match operand {
+            Operand::Column(name) => table.column(name).is_none_or(StoredColumn::holds_text),
+            Operand::Parameter(name) => is_text(&self.definition.params[name]),
+            Operand::Text => true,
+            Operand::Unknown => false,
+        };
+        (predicate.is_by_key() || predicate.form == Form::Prefix) && predicate.operands.iter().all(gives_text)
     }
 
     /// Gives the collation that the child's column must take, so that it matches only one of the parent's keys.
@@ -140,6 +139,10 @@ impl Rules<'_> {
             _ => false,
         }
     }
+}
+
+fn is_text(claim: &Param) -> bool {
+    matches!(claim.kind, ParamType::Text | ParamType::Uuid)
 }
 
 impl StoredColumn {

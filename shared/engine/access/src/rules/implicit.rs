@@ -102,7 +102,7 @@ impl Rules<'_> {
         };
         match (filters, self.settings_of(claim)) {
             (Ok(filters), _) => {
-                for text in filters.iter().map(|filter| filter.as_condition()) {
+                for text in filters.iter().map(|filter| filter.as_condition(self.dialect())) {
                     let filters = Condition::parse(&text, table.name())
                         .and_then(|parsed| parsed.bind(table, |name| Ok(name.to_owned())))
                         .and_then(|bound| self.exact_filters(bound, table));

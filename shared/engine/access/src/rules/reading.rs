@@ -10,7 +10,8 @@ use reportq_catalog::{
 
 use super::Rules;
 use crate::{
-    condition::{Comparison, Condition},
+    condition::Condition,
+    predicate::Predicate,
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -21,9 +22,11 @@ impl Rules<'_> {
         let Some(keys) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
         let tenant = self.definition.tenant_claim();
         for column in condition.columns_used_otherwise().filter_map(|name| table.column(name)) {
-            let is_its = |comparison: &&Comparison| name_key(&comparison.column) == name_key(&column.name);
-            let comparison = condition.comparisons.iter().find(is_its);
-            let claim = comparison.map(|comparison| &self.definition.params[&comparison.parameter]);
+            let is_by_it = |predicate: &&Predicate| {
+                predicate.is_by_key() && predicate.columns.iter().any(|name| name_key(name) == name_key(&column.name))
+            };
+            let parameter = condition.predicates.iter().find(is_by_it).and_then(|found| found.parameters.first());
+            let claim = parameter.map(|name| &self.definition.params[name]);
             let is_tenants = match claim {
                 Some(claim) => tenant.is_none() || claim.claim.as_deref() == tenant,
                 None => self.is_tenant_column(table, column),

@@ -9,7 +9,8 @@ use reportq_catalog::{
 use super::Rules;
 use crate::{
     claims::without_prefix,
-    condition::{Comparison, Condition},
+    condition::Condition,
+    predicate::{Form, Predicate},
     reads::ReadKind,
     schema::{StoredTable, TablePath, last, schema_of},
 };
@@ -129,14 +130,17 @@ impl Rules<'_> {
         let mut found = Vec::new();
         for rule in self.definition.rules() {
             let table = rule.table_parts();
-            let is_with_tenant = |comparison: &Comparison| match tenant {
-                Some(tenant) => self.claim_in_rule(rule, &comparison.parameter) == Some(tenant),
-                None => !comparison.is_with_list,
+            let is_by_tenant = |predicate: &Predicate| match tenant {
+                Some(tenant) => {
+                    let mut claims = predicate.parameters.iter().map(|name| self.claim_in_rule(rule, name));
+                    predicate.is_by_key() && claims.any(|claim| claim == Some(tenant))
+                }
+                None => predicate.form == Form::Equality,
             };
             let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, last(&table)));
-            let comparisons = parsed.flat_map(|condition| condition.comparisons).filter(is_with_tenant);
-            found
-                .extend(comparisons.map(|comparison| TenantColumn { table: table.clone(), column: comparison.column }));
+            let predicates = parsed.flat_map(|condition| condition.predicates).filter(is_by_tenant);
+            let columns = predicates.flat_map(|predicate| predicate.columns);
+            found.extend(columns.map(|column| TenantColumn { table: table.clone(), column }));
         }
         for read in self.reads.iter().chain(self.related).filter(|read| read.kind == ReadKind::Table) {
             let Some(table) = self.schema.found(&read.name) else { continue };

@@ -60,17 +60,13 @@ impl Binder<'_> {
         let enclosing = std::mem::take(&mut self.levels);
         let line = self.line;
         let scope = Scope::of(Some(ScanRules::TABLE_ALIAS.into()), columns.to_vec());
-        let parsed_by_the_query = self.library.parses_text_as.take();
-        self.is_in_rule = true;
+        // A rule converts text only exactly, so its conversions do not count against a list of tenants.
+        let parsed_by_the_query = self.library.parses_text_as.get();
         let bound = self.within(scope, |binder| binder.condition(condition));
-        self.is_in_rule = false;
-        let parsed_by_the_rule = self.library.parses_text_as.replace(parsed_by_the_query);
+        self.library.parses_text_as.set(parsed_by_the_query);
         self.levels = enclosing;
         self.line = line;
         self.missing = None;
-        if parsed_by_the_rule.is_some_and(Kind::is_number) {
-            refuse!("it compares text with a number, so that 007 would equal 7; give the claim the column's type");
-        }
         bound.map(|(holds, _)| holds)
     }
 

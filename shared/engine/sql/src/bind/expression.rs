@@ -45,17 +45,11 @@ impl Binder<'_> {
             Interval(interval) => self.interval(interval),
             Cast { kind, expr, data_type, format: None } => {
                 let (value, target) = (self.value(expr)?, literal::target(data_type)?);
-                let before = self.library.parses_text_as.get();
-                let cast = if matches!(kind, CastKind::TryCast | CastKind::SafeCast) {
+                if matches!(kind, CastKind::TryCast | CastKind::SafeCast) {
                     self.library.try_cast(value, &target)
                 } else {
                     self.library.cast(value, &target)
-                };
-                // A rule's own casts were checked with the rule. Only the conversions that it leaves unsaid count there.
-                if self.is_in_rule {
-                    self.library.parses_text_as.set(before);
                 }
-                cast
             }
             UnaryOp { op, expr } => self.unary(op, expr),
             BinaryOp { left, op, right } => self.binary(left, op, right),

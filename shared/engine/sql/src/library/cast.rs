@@ -82,8 +82,7 @@ impl Library {
         let is_a_keys_type = !matches!(to, Kind::Json | Kind::Jsonb | Kind::Bytes | Kind::Array | Kind::Interval);
         let may_be_a_key =
             text.constant().is_none() || (to.is_number() && text.constant_text().is_some_and(has_other_spelling));
-        // A number matters most, so no other type takes its place.
-        if may_be_a_key && is_a_keys_type && !self.parses_text_as.get().is_some_and(Kind::is_number) {
+        if may_be_a_key && is_a_keys_type {
             self.parses_text_as.set(Some(to));
         }
     }

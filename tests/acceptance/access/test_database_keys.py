@@ -1,0 +1,394 @@
+"""In a database, a claim or a key matches only itself, whatever the types and collations."""
+
+import pytest
+
+from access.billing import Source
+from access.conftest import LARGE
+from access.keys import ACME, BIG, BY_PARENT, INTEGER_CLAIM, OWN, TEXT_CLAIM
+from harness import Postgres, Reportq
+from harness.mysql import MySql
+from harness.trino import Trino
+from sources.tables import rows
+
+# There are enough rows for the server to prefer a loose index scan.
+TOTALS = [("acme", 10), ("ACME", 1), ("acme", 12), ("acmé", 900)]
+INDEXED_ROWS = ", ".join(str((number, *TOTALS[number % 4])) for number in range(8000))
+MYSQL = f"""
+create table coded (code varchar(9) collate utf8mb4_bin primary key, tenant_id varchar(9));
+create table latin (code varchar(9) collate latin1_bin primary key, tenant_id varchar(9));
+create table numbered (code bigint primary key, tenant_id varchar(9));
+create table dated (code date);
+create table loose (code varchar(20), note varchar(9));
+insert into coded values ('aB3', 'acme'), ('Ab3', 'globex'); insert into latin select * from coded;
+create table accented (code varchar(9) character set latin1, tenant_id varchar(9));
+create table wider (code varchar(9) character set utf8mb4, note varchar(9));
+insert into accented values ('?', 'acme');
+insert into wider values ('?', 'acme'), (convert(x'E4B8AD' using utf8mb4), 'foreign');
+insert into loose select * from coded order by tenant_id;
+create table spelled (tenant_id varchar(9) collate utf8mb4_general_ci);
+insert into spelled values ('7'), ('07'), ('7 ');
+create table bills (id bigint primary key, tenant_id varchar(9), key (tenant_id));
+create table items (bill_id int, good_id int); create table goods (id int primary key);
+insert into bills values (1, 'acme'), (2, 'globex'); insert into items values (1, 1), (2, 2);
+insert into goods values (1), (2), (3); analyze table bills, items, goods;
+create table docs (meta json, k varchar(20), owners varchar(20), n int, note varchar(9));
+insert into docs values
+  ('{{"a": "acme", "n": "7"}}', 'acme#7', 'x,acme', 7, 'own'),
+  ('{{"a": "ACME", "n": "007"}}', 'ACME#007', 'x,ACME', 8, 'foreign');
+create table raw (tenant_id varbinary(9)); insert into raw values ('7'), ('007');
+create table indexed (id int primary key, tenant_id varchar(9), total int, key (tenant_id, total));
+insert into indexed values {INDEXED_ROWS}; analyze table indexed;
+create table members (id int primary key, tenant_id varchar(9), user_id int, key (tenant_id));
+insert into members select id, if(id % 2, 'globex', 'acme'), id % 2 + 1 from indexed where id < 300;
+create table users (id int primary key); insert into users values (1), (2);
+create table seats (id int primary key, user_id int);
+insert into seats select id, id from indexed where id between 1 and 5;
+analyze table members, users, seats;
+create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id, total));
+insert into listed values ('globex', 900), ('acme', 10);
+create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
+"""
+UUID = "0a1b2c3d-0000-4000-8000-00000000000f"
+POSTGRES = f"""
+create schema keyed; set search_path = keyed;
+create table bills (id int primary key, tenant_id text, number int, unique (tenant_id, number));
+create table items (id int primary key, bill_id int references bills);
+create table copies (
+  owner text, number int, foreign key (owner, number) references bills (tenant_id, number));
+create table users (id int primary key, last_bill int references bills);
+create table members (tenant_id text, user_id int not null references users);
+insert into users values (1), (2);
+insert into members values ('acme', 1), ('globex', 1), ('globex', 2);
+create table spelled as select unnest(array['7', '007', 'seven', '{UUID}']) as tenant_id;
+create collation caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+create table codes (code text primary key, tenant_id text);
+create table uses (code text collate caseless references codes);
+create schema keyed_archive; create table keyed_archive.bills as table bills;
+"""
+
+
+@pytest.fixture(scope="module", params=["mariadb", pytest.param("mysql", marks=LARGE)])
+def mysql_url(request: pytest.FixtureRequest) -> str:
+    server: MySql = request.getfixturevalue(f"{request.param}_server")
+    server.sql(MYSQL)
+    return server.url
+
+
+@pytest.fixture(scope="module")
+def postgres_url(postgres: Postgres) -> str:
+    postgres.psql(POSTGRES)
+    return postgres.url
+
+
+def on_mysql(reportq: Reportq, url: str, access: str, query: str) -> None:
+    reportq.env["REPORTQ_SECRET_DB"] = url
+    reportq.write("access.toml", access)
+    reportq.define("r", f'tables.t = {{ mysql.secret = "db", query = "{query}" }}')
+
+
+def on_postgres(reportq: Reportq, url: str, rule: str, query: str, schema: str = "keyed") -> None:
+    reportq.env["REPORTQ_SECRET_DB"] = url
+    reportq.write("access.toml", f"{TEXT_CLAIM}bills.{OWN}\nmembers.{OWN}\n{rule}")
+    keys = f'postgres = {{ secret = "db", schema = "{schema}" }}'
+    reportq.define("r", f'tables.t = {{ {keys}, query = "{query}" }}')
+
+
+@pytest.mark.parametrize("parent", ["coded", "latin"])
+@pytest.mark.parametrize(
+    "query", ["select note from loose", "select note from (select 1) a left join loose on true"]
+)
+def test_a_key_on_mysql_is_compared_as_its_own_table_does(
+    reportq: Reportq, mysql_url: str, parent: str, query: str
+) -> None:
+    access = BY_PARENT.replace("parents", parent).replace("children", "loose")
+    on_mysql(reportq, mysql_url, access, query)
+
+    assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+def test_mysql_may_not_compare_keys_as_floats(reportq: Reportq, mysql_url: str) -> None:
+    access = BY_PARENT.replace("parents", "numbered").replace("children", "loose")
+    on_mysql(reportq, mysql_url, access, "table loose")
+
+    assert "one value equal several keys" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize("test", ["tenant_id = $tenant_id", "(($tenant_id)) = tenant_id"])
+def test_an_integer_claim_has_one_spelling_in_text(
+    reportq: Reportq, mysql_url: str, test: str
+) -> None:
+    access = f'{INTEGER_CLAIM}spelled.where = "{test}"'
+    on_mysql(reportq, mysql_url, access, "table spelled")
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+
+    reportq.write("spelled.csv", "tenant_id\n7\n007\nseven\n")
+    reportq.define("r", 'sql = "from spelled"\ntables.spelled.path = "spelled.csv"')
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+
+
+@pytest.mark.parametrize(("kind", "claim"), [("integer", "7"), ("uuid", UUID)])
+def test_a_claim_of_another_type_finds_its_text_on_postgres(
+    reportq: Reportq, postgres_url: str, kind: str, claim: str
+) -> None:
+    on_postgres(reportq, postgres_url, "", "table spelled")
+    reportq.write("access.toml", f"{TEXT_CLAIM.replace('text', kind)}spelled.{OWN}")
+
+    assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [[claim]]
+
+
+@LARGE
+@pytest.mark.parametrize(("kind", "column"), [("integer", "spelled"), ("text", "number")])
+def test_a_claim_of_another_type_finds_its_column_on_athena(
+    reportq: Reportq, billing_trino: Source, trino: Trino, kind: str, column: str
+) -> None:
+    values = "values ('7', 7), ('007', 8), ('seven', 9)"
+    select = f"select * from ({values}) as t(spelled, number)"
+    trino.execute(f"create table if not exists memory.billing.spelled as {select}", "default")
+    billing_trino.prepare(reportq)
+    rule = f'spelled.where = "{column} = $tenant_id"'
+    reportq.write("access.toml", TEXT_CLAIM.replace("text", kind) + rule)
+    reportq.write("reports/r.toml", billing_trino.definition("select * from spelled"))
+
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7", "7"]]
+
+
+@LARGE
+def test_a_padded_key_is_refused_on_athena(
+    reportq: Reportq, billing_trino: Source, trino: Trino
+) -> None:
+    tables = {
+        "parents": "select * from (values ('a', 'globex'), ('a ', 'acme')) as t(code, tenant_id)",
+        "children": "select cast('a' as char(3)) as code",
+    }
+    for name, select in tables.items():
+        trino.execute(f"create table if not exists memory.billing.{name} as {select}", "default")
+    billing_trino.prepare(reportq)
+    reportq.write("access.toml", BY_PARENT)
+    reportq.write("reports/r.toml", billing_trino.definition("select * from children"))
+
+    assert "one value equal several keys" in reportq.refusal("r", ACME)
+
+
+def test_a_list_keeps_every_digit_of_a_decimal(reportq: Reportq, mysql_url: str) -> None:
+    claim = 'claims.ids = { type = "integer", list = true }'
+    access = f'{claim}\ntables.wide.where = "tenant_id = any($ids)"'
+    on_mysql(reportq, mysql_url, access, "table wide")
+
+    assert rows(reportq.run("r", f"--claim=ids={BIG}", "--claim=ids=5")) == [[str(BIG)]]
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "key"),
+    [("items", "bill_id", "number"), ("items", "id", "id"), ("copies", "number", "number")],
+)
+def test_a_rule_may_not_contradict_a_foreign_key(
+    reportq: Reportq, postgres_url: str, table: str, column: str, key: str
+) -> None:
+    rule = f'{table} = {{ column = "{column}", in = "bills.{key}" }}'
+    on_postgres(reportq, postgres_url, rule, f"table {table}")
+
+    assert "its foreign key leads from" in reportq.refusal("r", ACME)
+
+
+def test_a_user_belongs_to_each_tenant_of_which_it_is_a_member(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rule = 'users = { column = "id", in = "members.user_id" }'
+    on_postgres(reportq, postgres_url, "", "select id from users")
+    assert "last_bill" not in reportq.refusal("r", ACME)
+    assert f"# {rule}" in reportq("access", "suggest", "--catalog", reportq.catalog).stdout
+
+    on_postgres(reportq, postgres_url, rule, "select id from users")
+    assert rows(reportq.run("r", ACME)) == [["1"]]
+
+
+def test_a_definitions_schema_cannot_change_a_rules_parent(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rule = '"keyed.items" = { column = "bill_id", in = "bills.id" }'
+    on_postgres(reportq, postgres_url, rule, "table keyed.items", "keyed_archive")
+
+    assert "could be `keyed_archive.bills` or `keyed.bills`" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    ("query", "claim", "expected"),
+    [
+        ("select min(total), max(total) from indexed", "acme", ["10", "12"]),
+        (
+            "select tenant_id, min(total), max(total) from indexed group by 1",
+            "acme",
+            ["acme", "10", "12"],
+        ),
+        (
+            "select tenant_id, max(total) from (select * from indexed) i group by 1",
+            "acme",
+            ["acme", "12"],
+        ),
+        ("select 13 > all (select total from indexed) as is_most", "acme", ["1"]),
+        ("select 0 as zero, max(total) from listed", "1", ["0", ""]),
+    ],
+)
+def test_an_index_on_mysql_does_not_answer_for_a_tenant_with_a_like_name(
+    reportq: Reportq, mysql_url: str, query: str, claim: str, expected: list[str]
+) -> None:
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}indexed.{OWN}\nlisted.{OWN}", query)
+
+    assert rows(reportq.run("r", f"--claim=tenant_id={claim}")) == [expected]
+
+
+@pytest.mark.parametrize(
+    "test",
+    ["id in (select good_id from items)", "exists (select 1 from items where good_id = goods.id)"],
+)
+def test_a_key_of_another_type_holds_inside_a_subquery(
+    reportq: Reportq, mysql_url: str, test: str
+) -> None:
+    rules = f'bills.{OWN}\nitems = {{ column = "bill_id", in = "bills.id" }}\ngoods.shared = true'
+    on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, f"select id from goods where {test}")
+
+    assert rows(reportq.run("r", ACME)) == [["1"]]
+
+
+def test_a_childs_collation_cannot_widen_a_key_on_postgres(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rules = f'codes.{OWN}\nuses = {{ column = "code", in = "codes.code" }}'
+    on_postgres(reportq, postgres_url, rules, "table uses")
+
+    assert "has the collation caseless" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    "joined",
+    [
+        "(seats t join users u on u.id = t.user_id) on t.id = s.id",
+        "seats t on t.id = s.id and t.user_id in (select user_id from members)",
+    ],
+)
+@pytest.mark.parametrize("hint", ["", "/*+ SET_VAR(Optimizer_Switch=default) */"])
+def test_a_rule_holds_in_a_subquery_inside_an_outer_join(
+    reportq: Reportq, mysql_url: str, joined: str, hint: str
+) -> None:
+    users = 'users = { column = "id", in = "members.user_id" }'
+    query = f"select {hint} s.id, t.user_id from seats s left join {joined} order by 1"
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}members.{OWN}\nseats.shared = true\n{users}", query)
+
+    assert rows(reportq.run("r", ACME))[:2] == [["1", "1"], ["2", ""]]
+
+
+@pytest.mark.parametrize(
+    ("name", "child", "key"),
+    [
+        ("padded", "char(3)", "varchar(5)"),
+        ("deep", "deep_code", "varchar(5)"),
+        ("rough", "rough_number", "bigint"),
+    ],
+)
+def test_a_key_is_not_compared_in_a_looser_type_on_postgres(
+    reportq: Reportq, postgres: Postgres, name: str, child: str, key: str
+) -> None:
+    postgres.psql(
+        f"create domain {name}_number as float8;"
+        f"create domain char_{name} as char(4); create domain {name}_code as char_{name};"
+        f"create table {name}_parents (code {key}, tenant_id text);"
+        f"create table {name}_children (code {child})"
+    )
+    rules = (
+        f'{name}_parents.{OWN}\n{name}_children = {{ column = "code", in = "{name}_parents.code" }}'
+    )
+    reportq.write("access.toml", TEXT_CLAIM + rules)
+    reportq.env["REPORTQ_SECRET_DB"] = postgres.url
+    reportq.define("r", f'tables.t = {{ postgres.secret = "db", query = "table {name}_children" }}')
+
+    assert "one value" in reportq.refusal("r", ACME)
+
+
+def test_a_key_of_text_is_not_compared_as_a_date_on_mysql(reportq: Reportq, mysql_url: str) -> None:
+    rules = f'coded.{OWN}\ndated = {{ column = "code", in = "coded.code" }}'
+    on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "table dated")
+
+    assert "one value equal several keys" in reportq.refusal("r", ACME)
+
+
+def test_a_key_on_mysql_is_not_matched_by_a_letter_that_it_cannot_hold(
+    reportq: Reportq, mysql_url: str, request: pytest.FixtureRequest
+) -> None:
+    is_mariadb = request.node.callspec.params["mysql_url"] == "mariadb"
+    access = BY_PARENT.replace("parents", "accented").replace("children", "wider")
+    on_mysql(reportq, mysql_url, access, "select note from wider")
+
+    # MariaDB warns of the letter, and a warning fails the report.
+    if is_mariadb:
+        assert "Cannot convert" in reportq.refusal("r", ACME)
+    else:
+        assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+def test_a_definitions_schema_does_not_hand_a_rule_to_a_third(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    on_postgres(reportq, postgres_url, "users.shared = true", "table keyed.users", "public")
+
+    assert "needs a rule of its own" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    ("claim", "rule"),
+    [
+        (TEXT_CLAIM, "k = cast($tenant_id as char)"),
+        (TEXT_CLAIM, "k = json_unquote(json_quote($tenant_id))"),
+        (TEXT_CLAIM, "instr(k, $tenant_id) = 1"),
+        (TEXT_CLAIM, "position($tenant_id in k) = 1"),
+        (TEXT_CLAIM, "k + 0 = $tenant_id"),
+        (TEXT_CLAIM, "$tenant_id = 1"),
+        (INTEGER_CLAIM, "k in ($tenant_id, 0)"),
+        (INTEGER_CLAIM, "k <=> $tenant_id"),
+        (INTEGER_CLAIM, "field($tenant_id, k) > 0"),
+        (INTEGER_CLAIM, "(json_value(meta, '$.n'), true) = ($tenant_id, true)"),
+        (INTEGER_CLAIM, "$tenant_id in (json_value(meta, '$.a'), json_value(meta, '$.n'))"),
+        (TEXT_CLAIM.replace("text", "decimal"), "k = $tenant_id"),
+    ],
+)
+def test_a_form_that_may_convert_a_claim_is_refused_on_mysql(
+    reportq: Reportq, mysql_url: str, claim: str, rule: str
+) -> None:
+    on_mysql(reportq, mysql_url, f'{claim}docs.where = "{rule}"', "select note from docs")
+
+    assert "may convert a value" in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule"),
+    [
+        ("text", "substring_index(k, '#', 1) = $tenant_id"),
+        ("text", "k = concat($tenant_id, '#7') or k = concat($tenant_id, '#007')"),
+        ("text", "json_value(meta, '$.a') = $tenant_id"),
+        ("text", "$tenant_id in (json_value(meta, '$.a'), note)"),
+        ("text", "find_in_set($tenant_id, owners)"),
+        ("integer", "json_value(meta, '$.n') = concat($tenant_id)"),
+        ("integer", "coalesce(n, 0) = $tenant_id"),
+    ],
+)
+def test_each_allowed_form_is_exact_on_mysql(
+    reportq: Reportq, mysql_url: str, kind: str, rule: str
+) -> None:
+    access = f'{TEXT_CLAIM.replace("text", kind)}docs.where = "{rule}"'
+    on_mysql(reportq, mysql_url, access, "select note from docs")
+
+    assert rows(reportq.run("r", ACME if kind == "text" else "--claim=tenant_id=7")) == [["own"]]
+
+
+def test_a_cast_in_a_querys_filter_does_not_loosen_its_rule(
+    reportq: Reportq, mysql_url: str
+) -> None:
+    reportq.write("spelled.csv", "tenant_id\n7\n007\n")
+    reportq.env["REPORTQ_SECRET_DB"] = mysql_url
+    claim = 'params.t = { type = "text", claim = "tenant_id" }'
+    query = "select * from spelled where tenant_id = cast($t as integer)"
+    reportq.define("r", f'{claim}\nsql = "{query}"\ntables.spelled.path = "spelled.csv"')
+    assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+
+    query = "select count(*) from raw where tenant_id = cast($t as signed)"
+    reportq.define("r", f'{claim}\ntables.t = {{ mysql.secret = "db", query = "{query}" }}')
+    assert "has no access rule" in reportq.refusal("r", "--claim=tenant_id=7")

@@ -1,0 +1,121 @@
+"""A rule that is not a plain `column = $claim` is exact on files, or is refused."""
+
+import pyarrow as pa
+import pytest
+from pyarrow.parquet import write_table
+
+from access.keys import BIG, INTEGER_CLAIM, TEXT_CLAIM
+from harness import Reportq
+from sources.tables import rows
+
+SEVEN = "--claim=tenant_id=7"
+IDS = ["7", "007", "70"]
+NOTES = {
+    "id": IDS,
+    "number": [7, 8, 70],
+    "numbers": [[7], [8], [70]],
+    "owners": [[each] for each in IDS],
+    "meta": [{"owner": each, "rough": float(BIG)} for each in IDS],
+    "k": [f"{each}#1" for each in IDS],
+    "score": [0.5, 7.5, 8.5],
+    "note": ["own", "foreign", "foreign"],
+}
+
+
+def define(reportq: Reportq, claims: str, rule: str) -> None:
+    write_table(pa.table(NOTES), reportq.write("notes.parquet", b""))
+    reportq.write("access.toml", f'{claims}notes.where = "{rule}"')
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.parquet"')
+
+
+@pytest.mark.parametrize(
+    ("claims", "rule"),
+    [
+        (TEXT_CLAIM, "$tenant_id = any(owners)"),
+        (TEXT_CLAIM, "owners @> array[$tenant_id]"),
+        (TEXT_CLAIM, "string_to_array(k, '#') && array[$tenant_id]"),
+        (TEXT_CLAIM, "concat(meta['owner']) = $tenant_id"),
+        (TEXT_CLAIM, "split_part(k, '#', 1) = $tenant_id"),
+        (TEXT_CLAIM, "id in ($tenant_id, 'built in')"),
+        (TEXT_CLAIM, "not (id <> $tenant_id)"),
+        (TEXT_CLAIM, "$tenant_id = 'root' or id = $tenant_id"),
+        (INTEGER_CLAIM, "starts_with(k, $tenant_id || '#')"),
+        (INTEGER_CLAIM, "concat($tenant_id) = any(owners)"),
+        (INTEGER_CLAIM, "$tenant_id = any(numbers)"),
+        (INTEGER_CLAIM, "nullif(number, $tenant_id) is null"),
+        (INTEGER_CLAIM, "case note when 'public' then true else id = $tenant_id end"),
+    ],
+)
+def test_each_allowed_form_is_exact(reportq: Reportq, claims: str, rule: str) -> None:
+    define(reportq, claims, rule)
+
+    assert rows(reportq.run("r", SEVEN)) == [["own"]]
+
+
+@pytest.mark.parametrize(
+    ("claims", "rule"),
+    [
+        (INTEGER_CLAIM, "case id when $tenant_id then true end"),
+        (INTEGER_CLAIM, "id between $tenant_id and $tenant_id"),
+        (INTEGER_CLAIM, "id >= $tenant_id and id <= $tenant_id"),
+        (INTEGER_CLAIM, "not (id <> $tenant_id)"),
+        (INTEGER_CLAIM, "nullif(id, $tenant_id) is null"),
+        (INTEGER_CLAIM, "cast(id as integer) = $tenant_id"),
+        (INTEGER_CLAIM, "$tenant_id = any(owners)"),
+        (INTEGER_CLAIM, "meta['owner'] = $tenant_id"),
+        (INTEGER_CLAIM, "meta['rough'] = $tenant_id"),
+        (INTEGER_CLAIM, "array_position(owners, $tenant_id) is not null"),
+        (TEXT_CLAIM, "number in ($tenant_id, 0)"),
+        (TEXT_CLAIM, "$tenant_id = any(numbers)"),
+        (TEXT_CLAIM, "strpos(k, $tenant_id) > 0"),
+        (TEXT_CLAIM, "$tenant_id = 1"),
+        (TEXT_CLAIM.replace("text", "decimal"), "id = $tenant_id"),
+    ],
+)
+def test_a_form_that_may_convert_a_claim_is_refused(
+    reportq: Reportq, claims: str, rule: str
+) -> None:
+    define(reportq, claims, rule)
+
+    assert "may convert a value" in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("k like $tenant_id || '#%'", "a claim is a pattern"),
+        ("k ilike any (array[$tenant_id])", "a claim is a pattern"),
+        ("k ~ ('^' || $tenant_id || '#')", "a claim is a pattern"),
+        ("regexp_like(k, $tenant_id)", "a claim is a pattern"),
+        ("starts_with(k, $tenant_id)", "7 would match 70"),
+        ("starts_with(k, concat('T#', $tenant_id))", "7 would match 70"),
+    ],
+)
+def test_a_claim_cannot_match_more_than_itself(reportq: Reportq, rule: str, cause: str) -> None:
+    define(reportq, TEXT_CLAIM, rule)
+
+    assert cause in reportq.refusal("r", SEVEN)
+
+
+def test_another_claim_may_limit_a_float(reportq: Reportq) -> None:
+    claims = f'tenant = "tenant_id"\nclaims.most.type = "integer"\n{TEXT_CLAIM}'
+    define(reportq, claims, "id = $tenant_id and score <= $most * 2")
+
+    assert rows(reportq.run("r", SEVEN, "--claim=most=1")) == [["own"]]
+    assert rows(reportq.run("r", SEVEN, "--claim=most=0")) == []
+
+
+@pytest.mark.parametrize(
+    "rule", ["starts_with(k, $tenant_id || '#')", "string_to_array(k, '#') @> array[$tenant_id]"]
+)
+def test_a_key_that_holds_the_claim_is_read_exactly(reportq: Reportq, rule: str) -> None:
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    reportq.write("notes.csv", "k,note\ncaf\u00e9#1,own\ncafe\u0301#1,foreign\n")
+    definition = 'sql = "select note from notes"\ntables.notes.path = "notes.csv"\n'
+    claim = "--claim=tenant_id=caf\u00e9"
+
+    reportq.define("r", definition)
+    assert "cannot be compared exactly" in reportq.refusal("r", claim)
+
+    reportq.define("r", f'{definition}tables.notes.columns.k = "text"')
+    assert rows(reportq.run("r", claim)) == [["own"]]
