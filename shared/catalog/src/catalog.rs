@@ -96,6 +96,11 @@ impl Catalog {
         taken.tenant_parameters = tenant_parameters;
         taken.list_columns = self.list_columns();
         self.secret_names().for_each(|name| taken.add("secret", name));
+        for destination in self.destinations().into_iter().flat_map(|all| all.by_name.values()) {
+            if let Destination::Path(destination) = destination {
+                taken.add("path", &destination.path_without_its_tenant());
+            }
+        }
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
         for text in broken {
             taken.add_words(text);
@@ -112,11 +117,14 @@ impl Catalog {
     }
 
     fn list_columns(&self) -> BTreeSet<BTreeSet<String>> {
-        let of_report = |definition: &Definition| {
-            let claims = self.access_file().into_iter().flat_map(AccessFile::claim_names);
-            claims.chain(definition.params.keys()).map(String::as_str).chain(LIST_FIELDS).map(name_key).collect()
-        };
+        let of_report = |definition| self.list_column_names(definition).map(name_key).collect();
         self.definitions().map(|definition| of_report(definition)).collect()
+    }
+
+    /// The names that the columns of a `for_each`'s list may have, where it runs this report.
+    pub fn list_column_names<'a>(&'a self, report: &'a Definition) -> impl Iterator<Item = &'a str> {
+        let claims = self.access_file().into_iter().flat_map(AccessFile::claim_names);
+        report.params.keys().chain(claims).map(String::as_str).chain(LIST_FIELDS)
     }
 
     /// The folded names and the types of the parameters that take the tenant's claim. Where the catalog names no tenant,

@@ -89,6 +89,16 @@ impl MailDestination {
 }
 
 impl PathDestination {
+    /// The path, with `*` for a segment that `require` has as a claim's value. Such a folder is that tenant's own.
+    pub(crate) fn path_without_its_tenant(&self) -> String {
+        let is_required = |segment: &str| {
+            self.require.iter().flat_map(|require| require.claims.values()).any(|value| value == segment)
+        };
+        let segments: Vec<_> =
+            self.path.split('/').map(|segment| if is_required(segment) { "*" } else { segment }).collect();
+        segments.join("/")
+    }
+
     /// The bucket, and the prefix in it. `None` for a folder.
     pub fn on_s3(&self) -> Option<(&str, &str)> {
         self.path.strip_prefix("s3://")?.split_once('/')

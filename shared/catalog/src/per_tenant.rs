@@ -165,6 +165,9 @@ impl Definition {
     pub(crate) fn add_names_to(&self, taken: &mut TakenNames) {
         for table in self.tables.values() {
             templates(&mut table.source.clone()).into_iter().for_each(|(key, name)| taken.add(key, name));
+            if let Source::Athena(athena) = &table.source {
+                athena.place.output.iter().for_each(|path| taken.add("path", path));
+            }
         }
         let queries = self.tables.values().filter_map(|table| table.source.query());
         let in_rules = self.rules().map(|rule| &rule.table).chain(self.trusted()).map(String::as_str);

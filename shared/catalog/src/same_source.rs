@@ -124,7 +124,7 @@ impl NamedSource<'_> {
         if self.rules.is_empty() {
             return !is_fixed && self.may_be_read_whole();
         }
-        let is_limited = self.rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
+        let is_limited = self.rules.iter().any(|rule| self.definition.holds_across_tenants_places(rule));
         let is_also_the_others = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
         !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared || is_also_the_others(rule))
     }

@@ -162,7 +162,7 @@ def test_a_sheet_does_not_divide_a_csv_file(reportq: Reportq) -> None:
         ("", "add a [tables.invoices] section"),
         ("tables.invoices.inline = true", "the caller could choose any"),
         *[
-            (f'[tables.invoices]\n{keys}\nquery = "select id from invoices"', "chooses the schema")
+            (f'[tables.invoices]\n{keys}\nquery = "select id from invoices"', "chooses where")
             for keys in [
                 'postgres = { secret = "db", schema = "archive" }',
                 'postgres = { secret = "db", settings.search_path = "archive" }',

@@ -64,6 +64,7 @@ create collation caseless (provider = icu, locale = 'und-u-ks-level2', determini
 create table codes (code text primary key, tenant_id text);
 create table uses (code text collate caseless references codes);
 create schema keyed_archive; create table keyed_archive.bills as table bills;
+create schema keyed_logs; create table keyed_logs.events (bill_id int);
 """
 
 
@@ -392,3 +393,50 @@ def test_a_cast_in_a_querys_filter_does_not_loosen_its_rule(
     query = "select count(*) from raw where tenant_id = cast($t as signed)"
     reportq.define("r", f'{claim}\ntables.t = {{ mysql.secret = "db", query = "{query}" }}')
     assert "has no access rule" in reportq.refusal("r", "--claim=tenant_id=7")
+
+
+def test_a_definitions_schema_cannot_change_the_parent_of_a_table_in_a_third(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    rule = '"keyed_logs.events" = { column = "bill_id", in = "bills.id" }'
+    on_postgres(reportq, postgres_url, rule, "table keyed_logs.events", "keyed_archive")
+
+    assert "Write the schema after `in`" in reportq.refusal("r", ACME)
+
+
+def test_a_definitions_database_cannot_change_a_files_parent(
+    reportq: Reportq, postgres: Postgres, postgres_url: str
+) -> None:
+    def define(parent: str) -> None:
+        rule = f'lines = {{ column = "user_id", in = "{parent}.user_id" }}'
+        reportq.write("access.toml", f'{TEXT_CLAIM}"keyed.members".{OWN}\n{rule}')
+        tables = f"""
+        tables.lines.path = "lines.csv"
+        tables.members.postgres = {{ secret = "db", database = "{postgres.database}" }}
+        tables.members.query = "select user_id from {parent}"
+        """
+        reportq.define("r", f'sql = "select note from lines"\n{tables}')
+
+    reportq.env["REPORTQ_SECRET_DB"] = postgres_url
+    reportq.write("lines.csv", "user_id,note\n1,own\n2,foreign\n")
+
+    define("keyed.members")
+    assert "Write the database" in reportq.refusal("r", ACME)
+
+    define("old.keyed.members")
+    assert "old.keyed.members" in reportq.refusal("r", ACME)
+
+    define(f"{postgres.database}.keyed.members")
+    assert rows(reportq.run("r", ACME)) == [["own"]]
+
+
+def test_a_rule_for_another_database_is_not_applied(
+    reportq: Reportq, postgres: Postgres, postgres_url: str
+) -> None:
+    query = "select count(*) from users"
+    on_postgres(reportq, postgres_url, '"old.keyed.users".shared = true', query)
+    assert "needs a rule of its own" in reportq.refusal("r", ACME)
+
+    rule = f'"{postgres.database}.keyed.users".where = "id = length($tenant_id) - 3"'
+    on_postgres(reportq, postgres_url, rule, query)
+    assert rows(reportq.run("r", ACME)) == [["1"]]

@@ -267,7 +267,7 @@ def test_a_rule_for_a_tenants_own_files_does_not_cover_everyones(
 
 def test_a_server_that_ignores_case_keeps_tenants_apart(reportq: Reportq) -> None:
     with running_mysql("mariadb", "--lower-case-table-names=1") as server:
-        reportq.env["REPORTQ_SECRET_MAIN"] = server.url
+        reportq.env["REPORTQ_SECRET_MAIN"] = server.url.removesuffix("/shop")
         define(reportq, 'mysql = { secret = "main", database = "{tenant_id}" }', "select 1")
 
         assert run(reportq, "shop") == [["1"]]
@@ -363,7 +363,7 @@ def test_in_does_not_match_keys_across_the_tenants_schemas(
     reportq.define("own", f"tables.t = {{ {own} }}")
     define(reportq, 'postgres.secret = "main"', "table own_items")
 
-    assert "has no `in`" in refusal(reportq, "acme")
+    assert "needs a `where`" in refusal(reportq, "acme")
 
 
 def test_a_merge_table_needs_trust(reportq: Reportq, mariadb_server: MySql) -> None:
@@ -514,3 +514,73 @@ def test_no_tenant_reaches_a_folder_that_a_glob_picks(
 
     cause = "not the tenant's own" if where else "may read the same rows as `old`"
     assert cause in refusal(reportq, "archive-2025")
+
+
+BY_INVOICE = """invoices.where = "tenant_id = $tenant_id"
+lines = { column = "invoice_id", in = "invoices.id" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("invoices", "lines", "cause"),
+    [
+        ("{tenant_id}", "*", "where each tenant has its own files"),
+        ("{tenant_id}", "globex", "where each tenant has its own files"),
+        ("*", "*", "where each tenant has its own files"),
+        ("{tenant_id}", "../elsewhere", "in which keys may start again"),
+    ],
+)
+def test_keys_of_one_tenants_folder_pick_no_rows_outside_it(
+    reportq: Reportq, invoices: str, lines: str, cause: str
+) -> None:
+    reportq.write("access.toml", ACCESS + BY_INVOICE)
+    for tenant in TENANTS:
+        reportq.write(f"data/{tenant}/invoices.csv", f"id,tenant_id\n1,{tenant}\n")
+        reportq.write(f"data/{tenant}/lines.csv", f"invoice_id,note\n1,{tenant}\n")
+    reportq.write("elsewhere/lines.csv", "invoice_id,note\n1,acme\n1,globex\n")
+    for name, folders in {"own": ("{tenant_id}", "{tenant_id}"), "r": (invoices, lines)}.items():
+        tables = f"""
+        tables.invoices.path = "data/{folders[0]}/invoices.csv"
+        tables.lines.path = "data/{folders[1]}/lines.csv"
+        """
+        reportq.define(name, f'sql = "select note from lines"\n{tables}')
+
+    assert cause in refusal(reportq, "acme")
+
+
+def test_keys_of_one_tenants_database_pick_no_rows_of_a_shared_file(reportq: Reportq) -> None:
+    rules = 'notes.where = "note = $tenant_id"\nlines = { column = "n", in = "notes.n" }'
+    reportq.write("access.toml", ACCESS + rules)
+    reportq.write("lines.csv", "n,note\n1,acme\n1,globex\n")
+    tables = """
+    tables.lines.path = "lines.csv"
+    tables.notes.postgres = { secret = "main", database = "db_{tenant_id}" }
+    tables.notes.query = "select n from notes"
+    """
+    reportq.define("r", f'sql = "select note from lines"\n{tables}')
+
+    assert "in which keys may start again" in refusal(reportq, "acme")
+
+
+def test_no_tenant_takes_the_folder_of_a_destination(reportq: Reportq) -> None:
+    destinations = """
+    drop.path = "lake/exports/"
+    own = { path = "lake/acme/", require.claims.tenant_id = "acme" }
+    """
+    reportq.write("destinations.toml", destinations)
+    for folder in ("exports", "acme"):
+        reportq.write(f"lake/{folder}/a.csv", f"note\n{folder}\n")
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "lake/{tenant_id}/*.csv"')
+
+    assert "not the tenant's own" in refusal(reportq, "exports")
+    assert run(reportq, "acme") == [["acme"]]
+
+
+def test_no_tenant_takes_the_database_of_a_shared_secret(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    reportq.env["REPORTQ_SECRET_MAIN"] = replace(postgres, database="db_globex").url
+    define(reportq, 'postgres = { secret = "main", database = "db_{tenant_id}" }')
+
+    assert "is no tenant's own" in refusal(reportq, "globex")
+    assert run(reportq, "acme") == [["acme"]]

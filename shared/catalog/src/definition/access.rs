@@ -67,6 +67,15 @@ impl Definition {
         self.limits_by(rule, |claim| self.tenant_claim().is_none_or(|tenant| tenant == claim))
     }
 
+    /// Whether a rule keeps apart the rows of several tenants' schemas or folders. Keys may start again in each, so `in`
+    /// does not.
+    pub fn holds_across_tenants_places(&self, rule: &Rule) -> bool {
+        let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
+        let is_tenants =
+            |name: &str| self.tenant_claim().is_none_or(|own| self.params[name].claim.as_deref() == Some(own));
+        rule.policy || parameters.any(is_tenants)
+    }
+
     /// Whether a rule reads a claim that `is_meant`, itself or by the rules that its `in` leads to.
     pub fn limits_by(&self, rule: &Rule, is_meant: impl Fn(&str) -> bool) -> bool {
         let reads_it = |rule: &Rule| {

@@ -117,6 +117,12 @@ pub(crate) fn may_be_parent(rule: &Rule, read: &Read) -> bool {
     name_key(last(&read.name)).starts_with(&name_key(last(&rule.table_parts())))
 }
 
+/// The names that the tenant's column is likeliest to have: that of its claim in `access.toml`, and in the identity.
+pub(crate) fn names_of_tenant(definition: &Definition) -> impl Iterator<Item = &str> {
+    let in_file = definition.access_file().and_then(|file| file.tenant_name()).map(String::as_str);
+    in_file.into_iter().chain(definition.tenant_claim().map(without_prefix))
+}
+
 /// An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
 pub(crate) fn without_prefix(claim: &str) -> &str {
     claim.rsplit([':', '/', '.']).next().unwrap_or(claim)

@@ -16,7 +16,6 @@ mod unread_claims;
 use reportq_catalog::{
     Definition, Mistake,
     access::{Rule, may_be_same_name},
-    name_key,
     table::Table,
 };
 use serde::{Deserialize, Serialize};
@@ -219,7 +218,11 @@ impl Rules<'_> {
             );
             return Err(mistake(place, why));
         }
-        let has_same_name = |rule: &&Rule| !rule.is_in_definition && name_key(&rule.table) == name_key(table.name());
+        let has_same_name = |rule: &&Rule| {
+            let name = rule.table_parts();
+            let may_be_meant = name.len() == 1 || (name.len() > table.path.len() && self.database_table.is_some());
+            !rule.is_in_definition && may_be_meant && may_be_same_name(&name, &table.path)
+        };
         match self.definition.rules().find(has_same_name).filter(|_| rules.iter().all(|rule| rule.is_in_definition)) {
             Some(rule) => Err(self.in_other_schema(table, rule, place)),
             None => Ok(rules),
@@ -229,7 +232,7 @@ impl Rules<'_> {
     /// Whether a parent's rule holds for its partition or child table too.
     fn is_handed_down(&self, rule: &Rule, child: &StoredTable) -> bool {
         if self.is_in_another_tenants_schema(&child.path) {
-            return self.holds_across_schemas(rule);
+            return self.definition.holds_across_tenants_places(rule);
         }
         // That a parent's rows are shared says nothing of a table that only inherits its columns.
         child.is_partition || !rule.shared
@@ -244,6 +247,8 @@ impl Rules<'_> {
         let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
         match self.schema.found(name).or_else(|| self.schema.found(&in_lower_case)) {
             Some(found) => found.path == path,
+            // PostgreSQL finds nothing under a name that starts with another database's.
+            None if name.len() > path.len() => self.schema.is_assumed,
             None => name.len() > 1 || self.may_take_a_bare_name(path),
         }
     }

@@ -6,7 +6,7 @@ use reportq_catalog::{Definition, Mistake, Section, access::Rule, name_key};
 use sqlparser::ast::Expr;
 
 use crate::{
-    claims::without_prefix,
+    claims::names_of_tenant,
     condition::Condition,
     predicate::Predicate,
     reads::{self, ReadKind, mistake},
@@ -155,8 +155,7 @@ fn possible_tenant_columns(definition: &Definition) -> BTreeSet<String> {
     let conditions = definition.rules().filter_map(|rule| Condition::parse(rule.condition.as_ref()?, &rule.table).ok());
     let predicates = conditions.flat_map(|condition| condition.predicates).filter(Predicate::is_by_key);
     let mut names: Vec<_> = predicates.flat_map(|predicate| predicate.columns).collect();
-    names.extend(definition.access_file().and_then(|file| file.tenant_name()).cloned());
-    names.extend(definition.tenant_claim().map(|claim| without_prefix(claim).to_owned()));
+    names.extend(names_of_tenant(definition).map(str::to_owned));
     for (name, param) in definition.filtering_claims() {
         names.extend(param.claim.iter().chain([name]).cloned());
     }

@@ -37,8 +37,7 @@ pub fn check_columns(
     let Some(definition) = definition(catalog, &schedule.report) else { return Vec::new() };
     let has = |name: &str| columns.iter().any(|column| name_key(column) == name_key(name));
     let named_claims = named_claims(catalog);
-    let names = definition.params.keys().map(String::as_str).chain(named_claims.iter().map(|(name, _)| *name));
-    let known: Vec<_> = names.chain(LIST_FIELDS).collect();
+    let known: Vec<_> = catalog.list_column_names(definition).collect();
     let unknown = columns.iter().filter(|column| !known.iter().any(|name| name_key(name) == name_key(column)));
     let mut faults = Vec::from_iter(unknown.map(|column| {
         format!(

@@ -52,9 +52,59 @@ impl Rules<'_> {
         child: &StoredTable,
         column: &str,
     ) -> Result<StoredTable, String> {
-        if self.database_table.is_none() {
-            return self.parent_in_definition(name, key, child);
+        let parent = match self.database_table {
+            Some(_) => self.parent_in_database(name, key, child, column)?,
+            None => self.parent_in_definition(name, key)?,
+        };
+        self.check_keys_are_the_childs(name, &parent, child)?;
+        Ok(parent)
+    }
+
+    /// A key means something only in the place that gave it out. So a definition may not take the parent from one place
+    /// and the child from another, unless the rule names that place.
+    fn check_keys_are_the_childs(
+        &self,
+        name: &[String],
+        parent: &StoredTable,
+        child: &StoredTable,
+    ) -> Result<(), String> {
+        if self.is_the_tenants_own(&child.path) {
+            return Ok(());
         }
+        if self.is_the_tenants_own(&parent.path) {
+            return Err(format!(
+                "each tenant has its own `{}`, in which keys may start again, and has not its own `{}`. Put the tenant in \
+                 the place of both, or filter `{1}` by a column of its own",
+                parent.name(),
+                child.name()
+            ));
+        }
+        let source = self.table_of(&parent.path).map(|table| &table.source);
+        let mut needed = source.map_or(1, parts_that_fix_a_table);
+        if self.database_table.is_some() {
+            let is_beside = parent.path[..parent.path.len() - 1] == child.path[..child.path.len() - 1];
+            needed = if is_beside || self.schema.is_assumed { 1 } else { needed.min(parent.path.len()) };
+        }
+        let is_for_the_catalog =
+            |rule: &Rule| !rule.is_in_definition && rule.parent_key().is_some_and(|(table, _)| table == name);
+        if name.len() < needed && self.definition.rules().any(is_for_the_catalog) {
+            let place = if needed == 3 { "database or catalog, and the schema," } else { "schema" };
+            return Err(format!(
+                "the definition chooses where `{}` is, as by `schema`, `database` or `role`, and keys may differ from one \
+                 place to the next. Write the {place} after `in`, and in any `query` that gives a file its keys",
+                parent.name()
+            ));
+        }
+        Ok(())
+    }
+
+    fn parent_in_database(
+        &self,
+        name: &[String],
+        key: &str,
+        child: &StoredTable,
+        column: &str,
+    ) -> Result<StoredTable, String> {
         let mut found = spellings(name, child).filter_map(|name| self.schema.table(&name));
         let parent = found.next().ok_or_else(|| format!("the database has no table `{}`", name.join(".")))?;
         let is_elsewhere = |other: &StoredTable| schema_of(&other.path) != schema_of(&parent.path);
@@ -74,7 +124,7 @@ impl Rules<'_> {
     }
 
     /// The definition's table that the `in` of a file or a DynamoDB table refers to.
-    fn parent_in_definition(&self, path: &[String], key: &str, child: &StoredTable) -> Result<StoredTable, String> {
+    fn parent_in_definition(&self, path: &[String], key: &str) -> Result<StoredTable, String> {
         let name = last(path);
         let lacking = || format!("the definition has no table `{name}`; add a [tables.{name}] section");
         let table = self.schema.found(&[name_key(name)]).ok_or_else(lacking)?;
@@ -112,18 +162,6 @@ impl Rules<'_> {
                  table alone, and give each expression an alias"
             ));
         }
-        let is_for_the_catalog =
-            |rule: &Rule| !rule.is_in_definition && name_key(&rule.table) == name_key(child.name());
-        if path.len() == 1
-            && chooses_its_schema(source)
-            && self.definition.rules().any(is_for_the_catalog)
-            && !self.is_the_tenants_own(&child.path)
-        {
-            return Err(format!(
-                "the definition chooses the schema of `{name}`, as by `schema`, `database` or `role`, and keys may differ \
-                 from one schema to the next. Write the schema after `in`, and in the `query`"
-            ));
-        }
         if self.is_in_shared_tables(path) {
             return Err(format!("`{name}` is in `shared_tables`, so `in` would filter nothing"));
         }
@@ -135,9 +173,17 @@ impl Rules<'_> {
     }
 }
 
-/// The usual search path starts with the schema that is named like the role, so a `role` counts too.
-fn chooses_its_schema(source: &Source) -> bool {
-    sets_its_schema(source) || matches!(source, Source::Postgres(source) if source.role.is_some())
+/// How many parts a table's name needs, so that it means one table whatever the definition writes beside its secret.
+fn parts_that_fix_a_table(source: &Source) -> usize {
+    match source {
+        Source::Files(_) | Source::DynamoDb(_) | Source::Inline => 1,
+        Source::Postgres(source) if source.connection.database.is_some() => 3,
+        Source::Athena(source) if source.place.catalog.is_some() => 3,
+        // The usual search path starts with the schema that is named like the role.
+        Source::Postgres(source) if source.role.is_some() => 2,
+        _ if sets_its_schema(source) => 2,
+        _ => 1,
+    }
 }
 
 pub(super) fn sets_its_schema(source: &Source) -> bool {

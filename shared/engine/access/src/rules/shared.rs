@@ -8,7 +8,7 @@ use reportq_catalog::{
 
 use super::Rules;
 use crate::{
-    claims::without_prefix,
+    claims::names_of_tenant,
     condition::Condition,
     predicate::{Form, Predicate},
     reads::ReadKind,
@@ -101,9 +101,7 @@ impl Rules<'_> {
     /// A column of this table that has the name of another table's tenant column, or of the tenant's claim.
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
         let is_key = |found: &TenantColumn| is_primary_key(self.schema.found(&found.table), &found.column);
-        let name = self.definition.access_file().and_then(|file| file.tenant_name()).map(String::as_str);
-        let claim = self.definition.tenant_claim().map(without_prefix);
-        let names = name.into_iter().chain(claim);
+        let names = names_of_tenant(self.definition);
         let named_alike = names.map(|name| TenantColumn { table: table.path.clone(), column: name.to_owned() });
         self.tenant_columns()
             .into_iter()

@@ -20,11 +20,6 @@ impl Rules<'_> {
         self.is_in_another_tenants_schema(&[place.to_owned(), String::new()])
     }
 
-    /// Whether a rule keeps apart the rows of several tenants' schemas. Keys may start again in each, so `in` does not.
-    pub(super) fn holds_across_schemas(&self, rule: &Rule) -> bool {
-        rule.column.is_none() && self.definition.tells_the_tenant(rule)
-    }
-
     /// Whether the table is in a database, schema or path that the caller's tenant has to itself.
     pub(super) fn is_the_tenants_own(&self, path: &[String]) -> bool {
         let Some(tenancy) = self.table_of(path).and_then(|table| table.tenancy.as_ref()) else { return false };

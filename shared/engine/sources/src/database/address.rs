@@ -5,7 +5,10 @@
 use std::net::IpAddr;
 
 use percent_encoding::percent_decode_str;
-use reportq_catalog::table::{Connection, SignIn, SslMode, Table};
+use reportq_catalog::{
+    access::Tenancy,
+    table::{Connection, SignIn, SslMode},
+};
 use reportq_table::{Remedy, Result, Run, SourceError};
 use serde::{Deserialize, de::IntoDeserializer};
 
@@ -53,14 +56,9 @@ impl Address {
                 Self { name: connection.host.clone().unwrap_or_default(), is_iam: true, ..Self::default() }
             }
         };
-        let is_only_by_secret = |table: &Table| {
-            let tenancy = table.tenancy.as_ref().filter(|_| table.source.connection() == Some(connection));
-            tenancy.is_some_and(|tenancy| tenancy.schema.is_none() && !tenancy.is_in_database)
-        };
-        if let Some(key) = address.replaced_part(connection)
-            && run.definition.tables.values().any(is_only_by_secret)
-        {
-            return Err(address.fault(&format!("names the tenant's own database, so `{key}` cannot name another")));
+        let tables = run.definition.tables.values().filter(|table| table.source.connection() == Some(connection));
+        for tenancy in tables.filter_map(|table| table.tenancy.as_ref()) {
+            address.check_is_the_tenants(connection, tenancy)?;
         }
         address.replace_parts(connection, server);
         if address.hosts.is_empty() {
@@ -140,6 +138,22 @@ impl Address {
             _ => self.options.push((key.to_owned(), value)),
         }
         Ok(())
+    }
+
+    /// Refuses keys that, together with the secret, would lead a tenant to a database that may not be its own.
+    fn check_is_the_tenants(&self, keys: &Connection, tenancy: &Tenancy) -> Result<()> {
+        let is_shared_secret = matches!(&keys.sign_in, SignIn::Secret(name) if !name.contains(&tenancy.placeholder));
+        let is_the_secrets =
+            self.database.as_ref().zip(keys.database.as_ref()).is_some_and(|(own, key)| own.eq_ignore_ascii_case(key));
+        if tenancy.is_in_database && is_shared_secret && is_the_secrets {
+            return Err(self.fault(
+                "is for all tenants and names this database, which therefore is no tenant's own. If it is one, take it out of the secret",
+            ));
+        }
+        match self.replaced_part(keys).filter(|_| tenancy.schema.is_none() && !tenancy.is_in_database) {
+            Some(key) => Err(self.fault(&format!("names the tenant's own database, so `{key}` cannot name another"))),
+            None => Ok(()),
+        }
     }
 
     /// The first key beside the secret that would change a part which the secret has.

@@ -51,8 +51,10 @@ select (select json_build_object(
         from line where oid <> c.oid))::text
     from pg_class c join pg_namespace n on n.oid = c.relnamespace
     where c.relname = asked.name::name and c.relkind in ('r', 'p', 'v', 'm', 'f')
+        and asked.database in ('', current_database())
         and case asked.schema when '' then pg_table_is_visible(c.oid) else n.nspname = asked.schema::name end)
-from unnest($1::text[], $2::text[]) with ordinality as asked(schema, name, position) order by position";
+from unnest($1::text[], $2::text[], $3::text[]) with ordinality as asked(database, schema, name, position)
+order by position";
 
 /// A view reads its tables as its owner, unless it is `security_invoker`. We can plan a table only as the current role,
 /// so an owner's policies count only if they are that role's too, and read no other table with the owner's rights.
@@ -178,10 +180,11 @@ impl Describe for Catalog<'_> {
     }
 
     async fn tables(&mut self, names: &[TablePath]) -> Result<Vec<Option<StoredTable>>> {
+        let databases = names.iter().map(|name| name.iter().rev().nth(2).map_or("", String::as_str));
         let schemas = names.iter().map(|name| schema_of(name).or(self.schema).unwrap_or_default());
         let own_names = names.iter().filter_map(|name| name.last());
         let mut tables: Vec<Option<StoredTable>> =
-            self.ask(TABLES, &[&array_text(schemas), &array_text(own_names)]).await?;
+            self.ask(TABLES, &[&array_text(databases), &array_text(schemas), &array_text(own_names)]).await?;
         for table in tables.iter_mut().flatten().filter(|table| table.view.is_some()) {
             let found: Vec<View> = self.ask(VIEW, &[&table.path[0], &table.path[1]]).await?;
             table.view =
