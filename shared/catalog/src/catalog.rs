@@ -96,9 +96,10 @@ impl Catalog {
         taken.tenant_parameters = tenant_parameters;
         taken.list_columns = self.list_columns();
         self.secret_names().for_each(|name| taken.add("secret", name));
+        let tenant_claims = self.definitions().flat_map(|definition| definition.claims_of_tenancies()).collect();
         for destination in self.destinations().into_iter().flat_map(|all| all.by_name.values()) {
             if let Destination::Path(destination) = destination {
-                taken.add("path", &destination.path_without_its_tenant());
+                taken.add("path", &destination.path_without_its_tenant(&tenant_claims));
             }
         }
         self.definitions().for_each(|definition| definition.add_names_to(&mut taken));

@@ -1,5 +1,7 @@
 //! `destinations.toml`: where reports may be sent, and by whom. Callers never name a host or a bucket.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
 use serde::Deserialize;
 
@@ -89,11 +91,12 @@ impl MailDestination {
 }
 
 impl PathDestination {
-    /// The path, with `*` for a segment that `require` has as a claim's value. Such a folder is that tenant's own.
-    pub(crate) fn path_without_its_tenant(&self) -> String {
-        let is_required = |segment: &str| {
-            self.require.iter().flat_map(|require| require.claims.values()).any(|value| value == segment)
-        };
+    /// The path, with `*` for the segment that `require` has as the value of a tenant's claim. That folder is the
+    /// tenant's own.
+    pub(crate) fn path_without_its_tenant(&self, tenant_claims: &BTreeSet<&str>) -> String {
+        let required = || self.require.iter().flat_map(|require| &require.claims);
+        let is_required =
+            |segment: &str| required().any(|(claim, value)| tenant_claims.contains(claim.as_str()) && value == segment);
         let segments: Vec<_> =
             self.path.split('/').map(|segment| if is_required(segment) { "*" } else { segment }).collect();
         segments.join("/")

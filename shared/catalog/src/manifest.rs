@@ -46,7 +46,7 @@ pub enum ManifestError {
     Newer(u32),
 }
 
-/// A file system that tells letter case would not find `Access.toml`, and every report would then be open.
+/// A case-sensitive file system would not find `Access.toml`, and every report would then be open.
 fn refuse_misspelt_access_file(folder: &Path) -> Result<(), ManifestError> {
     for entry in fs::read_dir(folder).map_err(unreadable(folder))?.flatten() {
         let name = entry.file_name();

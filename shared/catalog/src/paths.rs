@@ -58,7 +58,7 @@ pub(crate) fn may_overlap(left: &[String], right: &[String]) -> bool {
 }
 
 /// Two globs may match one name if the plain text at their starts agrees, and that at their ends too.
-pub(crate) fn names_may_overlap(left: &str, right: &str) -> bool {
+fn names_may_overlap(left: &str, right: &str) -> bool {
     fn ends(name: &str) -> Option<(&str, &str)> {
         Some((name.split_once(GLOB_MARKS)?.0, name.rsplit_once(GLOB_MARKS)?.1))
     }

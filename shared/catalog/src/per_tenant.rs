@@ -145,6 +145,12 @@ impl Definition {
         Ok(definition)
     }
 
+    /// The claims that its tables' placeholders stand for.
+    pub(crate) fn claims_of_tenancies(&self) -> impl Iterator<Item = &str> {
+        let tenancies = self.tables.values().filter_map(|table| table.tenancy.as_ref());
+        tenancies.filter_map(|tenancy| self.params[&tenancy.parameter].claim.as_deref())
+    }
+
     /// Whether any of the catalog's templates would give a tenant a schema or a database of this name.
     pub fn may_be_a_tenants_schema(&self, name: &str) -> bool {
         self.catalog_names.fits_a_template("schema", name)

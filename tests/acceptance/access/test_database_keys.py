@@ -46,6 +46,7 @@ insert into seats select id, id from indexed where id between 1 and 5;
 analyze table members, users, seats;
 create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id, total));
 insert into listed values ('globex', 900), ('acme', 10);
+create table large (tenant_id bigint); insert into large values ({BIG}), ({BIG - 1});
 create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
 """
 UUID = "0a1b2c3d-0000-4000-8000-00000000000f"
@@ -356,7 +357,7 @@ def test_a_form_that_may_convert_a_claim_is_refused_on_mysql(
 ) -> None:
     on_mysql(reportq, mysql_url, f'{claim}docs.where = "{rule}"', "select note from docs")
 
-    assert "may convert a value" in reportq.refusal("r", "--claim=tenant_id=7")
+    assert "be converted" in reportq.refusal("r", "--claim=tenant_id=7")
 
 
 @pytest.mark.parametrize(
@@ -366,6 +367,8 @@ def test_a_form_that_may_convert_a_claim_is_refused_on_mysql(
         ("text", "k = concat($tenant_id, '#7') or k = concat($tenant_id, '#007')"),
         ("text", "json_value(meta, '$.a') = $tenant_id"),
         ("text", "$tenant_id in (json_value(meta, '$.a'), note)"),
+        ("text", "json_contains(meta, json_quote($tenant_id), '$.a')"),
+        ("text", "substring_index(k, '#', 1) = trim(replace($tenant_id, '-', ''))"),
         ("text", "find_in_set($tenant_id, owners)"),
         ("integer", "json_value(meta, '$.n') = concat($tenant_id)"),
         ("integer", "coalesce(n, 0) = $tenant_id"),
@@ -401,7 +404,7 @@ def test_a_definitions_schema_cannot_change_the_parent_of_a_table_in_a_third(
     rule = '"keyed_logs.events" = { column = "bill_id", in = "bills.id" }'
     on_postgres(reportq, postgres_url, rule, "table keyed_logs.events", "keyed_archive")
 
-    assert "Write the schema after `in`" in reportq.refusal("r", ACME)
+    assert "Write `SCHEMA.bills` after `in`" in reportq.refusal("r", ACME)
 
 
 def test_a_definitions_database_cannot_change_a_files_parent(
@@ -421,7 +424,7 @@ def test_a_definitions_database_cannot_change_a_files_parent(
     reportq.write("lines.csv", "user_id,note\n1,own\n2,foreign\n")
 
     define("keyed.members")
-    assert "Write the database" in reportq.refusal("r", ACME)
+    assert "Write `DATABASE.SCHEMA.members`" in reportq.refusal("r", ACME)
 
     define("old.keyed.members")
     assert "old.keyed.members" in reportq.refusal("r", ACME)
@@ -440,3 +443,26 @@ def test_a_rule_for_another_database_is_not_applied(
     rule = f'"{postgres.database}.keyed.users".where = "id = length($tenant_id) - 3"'
     on_postgres(reportq, postgres_url, rule, query)
     assert rows(reportq.run("r", ACME)) == [["1"]]
+
+
+@pytest.mark.parametrize("rule", ["tenant_id = $tenant_id + 0", "-$tenant_id = -tenant_id"])
+def test_arithmetic_on_a_claim_keeps_every_digit(
+    reportq: Reportq, mysql_url: str, rule: str
+) -> None:
+    on_mysql(reportq, mysql_url, f'{INTEGER_CLAIM}large.where = "{rule}"', "table large")
+
+    assert rows(reportq.run("r", f"--claim=tenant_id={BIG}")) == [[str(BIG)]]
+
+
+def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    reportq.env["REPORTQ_SECRET_DB"] = postgres_url
+    reportq.write("access.toml", f"{TEXT_CLAIM}uses.shared = true\nmembers.{OWN}")
+    table = 'tables.t = {{ postgres.secret = "db", query = "table keyed.{}" }}'
+
+    reportq.define("r", table.format("uses"))
+    assert "needs a rule of its own" in reportq.refusal("r", ACME)
+
+    reportq.define("r", table.format("members"))
+    assert rows(reportq.run("r", ACME)) == [["acme", "1"]]

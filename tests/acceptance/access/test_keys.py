@@ -254,6 +254,7 @@ def test_a_file_of_untyped_nulls_does_not_hide_the_folders_tenants(reportq: Repo
         {"a.csv": "tenant_id,name\nacme,own\n", "b.csv": "globex,foreign\n"},
         {"a.csv": "tenant_id,name\n", "b.csv": "globex,foreign\n"},
         {"a.json": '{"globex": [], "acme": []}'},
+        {"a.jsonl": '{"globex": 1, "acme": 2}\n{"globex": 3, "acme": 4}'},
     ],
 )
 def test_another_tenants_values_do_not_become_headers(

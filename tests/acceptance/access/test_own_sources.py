@@ -564,7 +564,7 @@ def test_keys_of_one_tenants_database_pick_no_rows_of_a_shared_file(reportq: Rep
 
 def test_no_tenant_takes_the_folder_of_a_destination(reportq: Reportq) -> None:
     destinations = """
-    drop.path = "lake/exports/"
+    drop = { path = "lake/exports/", require.claims.plan = "exports" }
     own = { path = "lake/acme/", require.claims.tenant_id = "acme" }
     """
     reportq.write("destinations.toml", destinations)
@@ -576,11 +576,21 @@ def test_no_tenant_takes_the_folder_of_a_destination(reportq: Reportq) -> None:
     assert run(reportq, "acme") == [["acme"]]
 
 
+def test_a_glob_takes_only_the_folders_that_it_matches(reportq: Reportq) -> None:
+    for folder in ("2026", "acme"):
+        reportq.write(f"lake/{folder}/a.csv", f"note\n{folder}\n")
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "lake/{tenant_id}/*.csv"')
+    reportq.define("years", 'all_rows = true\ntables.years.path = "lake/[0-9]*/a.csv"')
+
+    assert "not the tenant's own" in refusal(reportq, "2026")
+    assert run(reportq, "acme") == [["acme"]]
+
+
 def test_no_tenant_takes_the_database_of_a_shared_secret(
     reportq: Reportq, postgres: Postgres
 ) -> None:
     reportq.env["REPORTQ_SECRET_MAIN"] = replace(postgres, database="db_globex").url
     define(reportq, 'postgres = { secret = "main", database = "db_{tenant_id}" }')
 
-    assert "is no tenant's own" in refusal(reportq, "globex")
+    assert "is shared by all tenants" in refusal(reportq, "globex")
     assert run(reportq, "acme") == [["acme"]]

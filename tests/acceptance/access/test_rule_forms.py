@@ -39,6 +39,9 @@ def define(reportq: Reportq, claims: str, rule: str) -> None:
         (TEXT_CLAIM, "id in ($tenant_id, 'built in')"),
         (TEXT_CLAIM, "not (id <> $tenant_id)"),
         (TEXT_CLAIM, "$tenant_id = 'root' or id = $tenant_id"),
+        (TEXT_CLAIM, "case $tenant_id when 'root' then true else trim(id) = $tenant_id end"),
+        (TEXT_CLAIM, "length($tenant_id) = 0 or coalesce(id, '') = $tenant_id"),
+        (TEXT_CLAIM, "id = any(string_to_array($tenant_id, ','))"),
         (INTEGER_CLAIM, "starts_with(k, $tenant_id || '#')"),
         (INTEGER_CLAIM, "concat($tenant_id) = any(owners)"),
         (INTEGER_CLAIM, "$tenant_id = any(numbers)"),
@@ -65,6 +68,7 @@ def test_each_allowed_form_is_exact(reportq: Reportq, claims: str, rule: str) ->
         (INTEGER_CLAIM, "meta['owner'] = $tenant_id"),
         (INTEGER_CLAIM, "meta['rough'] = $tenant_id"),
         (INTEGER_CLAIM, "array_position(owners, $tenant_id) is not null"),
+        (INTEGER_CLAIM, "cast(number as float) = $tenant_id"),
         (TEXT_CLAIM, "number in ($tenant_id, 0)"),
         (TEXT_CLAIM, "$tenant_id = any(numbers)"),
         (TEXT_CLAIM, "strpos(k, $tenant_id) > 0"),
@@ -77,17 +81,19 @@ def test_a_form_that_may_convert_a_claim_is_refused(
 ) -> None:
     define(reportq, claims, rule)
 
-    assert "may convert a value" in reportq.refusal("r", SEVEN)
+    assert "be converted" in reportq.refusal("r", SEVEN)
 
 
 @pytest.mark.parametrize(
     ("rule", "cause"),
     [
-        ("k like $tenant_id || '#%'", "a claim is a pattern"),
-        ("k ilike any (array[$tenant_id])", "a claim is a pattern"),
-        ("k ~ ('^' || $tenant_id || '#')", "a claim is a pattern"),
-        ("regexp_like(k, $tenant_id)", "a claim is a pattern"),
+        ("k like $tenant_id || '#%'", "part of a pattern"),
+        ("k ilike any (array[$tenant_id])", "part of a pattern"),
+        ("k ~ ('^' || $tenant_id || '#')", "part of a pattern"),
+        ("regexp_like(k, $tenant_id)", "part of a pattern"),
         ("starts_with(k, $tenant_id)", "7 would match 70"),
+        ("pg_catalog.starts_with(k, $tenant_id) = true", "7 would match 70"),
+        ("k ^@ ('T#' || $tenant_id)", "7 would match 70"),
         ("starts_with(k, concat('T#', $tenant_id))", "7 would match 70"),
     ],
 )
@@ -95,6 +101,13 @@ def test_a_claim_cannot_match_more_than_itself(reportq: Reportq, rule: str, caus
     define(reportq, TEXT_CLAIM, rule)
 
     assert cause in reportq.refusal("r", SEVEN)
+
+
+def test_another_claim_may_be_a_prefix(reportq: Reportq) -> None:
+    claims = f'tenant = "tenant_id"\nclaims.start.type = "text"\n{TEXT_CLAIM}'
+    define(reportq, claims, "id = $tenant_id and starts_with(note, $start)")
+
+    assert rows(reportq.run("r", SEVEN, "--claim=start=ow")) == [["own"]]
 
 
 def test_another_claim_may_limit_a_float(reportq: Reportq) -> None:

@@ -3,11 +3,12 @@
 
 use std::collections::BTreeSet;
 
+use globset::Glob;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     ParamType,
-    paths::{full_segments, is_glob, names_may_overlap, plain_segments},
+    paths::{full_segments, is_glob, plain_segments},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -127,10 +128,9 @@ fn has_folder(path: &str, parent: &str, name: &str) -> bool {
 
 /// Whether a segment picks this folder, as its name or `archive-*` does. A bare `*` stands for the tenants' own folders.
 fn names_folder(segment: &str, name: &str) -> bool {
-    match segment.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-        Some(choices) => choices.contains(',') && choices.split(',').any(|choice| names_folder(choice, name)),
-        None => !segment.trim_matches('*').is_empty() && names_may_overlap(segment, name),
-    }
+    let is_placeholder = segment.starts_with('{') && !segment.contains(',');
+    let matches = Glob::new(segment).map_or(segment == name, |glob| glob.compile_matcher().is_match(name));
+    matches && !is_placeholder && !segment.trim_matches('*').is_empty()
 }
 
 fn around_placeholder(name: &str) -> Option<(&str, &str)> {

@@ -64,24 +64,27 @@ impl Definition {
 
     /// Whether a rule keeps tenants apart. Where the catalog names no tenant, any claim may be the tenant's.
     pub fn tells_the_tenant(&self, rule: &Rule) -> bool {
-        self.limits_by(rule, |claim| self.tenant_claim().is_none_or(|tenant| tenant == claim))
+        self.limits_by(rule, |claim| self.may_be_tenant_claim(claim))
     }
 
     /// Whether a rule keeps apart the rows of several tenants' schemas or folders. Keys may start again in each, so `in`
     /// does not.
     pub fn holds_across_tenants_places(&self, rule: &Rule) -> bool {
+        self.reads_claim(rule, |claim| self.may_be_tenant_claim(claim))
+    }
+
+    fn may_be_tenant_claim(&self, claim: &str) -> bool {
+        self.tenant_claim().is_none_or(|tenant| tenant == claim)
+    }
+
+    /// Whether a rule's own `where` or policy reads a claim that `is_meant`.
+    fn reads_claim(&self, rule: &Rule, is_meant: impl Fn(&str) -> bool) -> bool {
         let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
-        let is_tenants =
-            |name: &str| self.tenant_claim().is_none_or(|own| self.params[name].claim.as_deref() == Some(own));
-        rule.policy || parameters.any(is_tenants)
+        rule.policy || parameters.any(|name| self.params[name].claim.as_deref().is_some_and(&is_meant))
     }
 
     /// Whether a rule reads a claim that `is_meant`, itself or by the rules that its `in` leads to.
     pub fn limits_by(&self, rule: &Rule, is_meant: impl Fn(&str) -> bool) -> bool {
-        let reads_it = |rule: &Rule| {
-            let mut parameters = rule.claims().filter_map(|name| self.rule_parameter(rule, name));
-            rule.policy || parameters.any(|name| self.params[name].claim.as_deref().is_some_and(&is_meant))
-        };
         let rule_of = |table: &[String]| {
             let alike = self.rules().filter(|rule| may_be_same_name(&rule.table_parts(), table));
             alike.min_by_key(|rule| rule.table_parts().len() != table.len())
@@ -92,7 +95,7 @@ impl Definition {
         let ends_at_a_filter =
             |rule: &Rule| !has_own_sources && rule.parent_key().is_some_and(|(table, _)| rule_of(&table).is_none());
         let mut chain = std::iter::successors(Some(rule), parent_of).take(self.rules().count());
-        chain.any(|rule| reads_it(rule) || ends_at_a_filter(rule))
+        chain.any(|rule| self.reads_claim(rule, &is_meant) || ends_at_a_filter(rule))
     }
 
     /// A mistake at the place where the rule is written.

@@ -11,7 +11,8 @@ use sqlparser::{
 };
 
 use crate::{
-    predicate::{Predicate, column_name, predicates, unbracketed},
+    expression::{column_name, unbracketed},
+    predicate::{Predicate, predicates},
     quote::{quote_name, quote_text},
     schema::StoredTable,
 };
@@ -69,7 +70,7 @@ impl Condition {
         if let ControlFlow::Break(why) = walk {
             return Err(why);
         }
-        let predicates = predicates(&tree)?;
+        let predicates = predicates(&tree);
         Ok(Self { parts: parts(without_brackets(tokens, &bracketed), &columns, &predicates)?, predicates })
     }
 

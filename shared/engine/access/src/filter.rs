@@ -10,8 +10,8 @@ use sqlparser::ast::{
 };
 
 use crate::{
+    expression::column_name,
     joins::{factors, join_conditions, tables_in_reach},
-    predicate::column_name,
     quote::quote_name,
 };
 

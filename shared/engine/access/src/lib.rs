@@ -12,6 +12,7 @@ mod calls;
 mod claims;
 mod condition;
 mod database;
+mod expression;
 mod filter;
 mod joins;
 mod predicate;

@@ -1,6 +1,7 @@
 //! Decides what protects a table: conditions that reportq applies, or policies that PostgreSQL must prove.
 
 mod advice;
+mod comparison;
 mod exact;
 mod function;
 mod implicit;
@@ -190,9 +191,8 @@ impl Rules<'_> {
         let mut rules: Vec<&Rule> = Vec::new();
         let mut withheld = Vec::new();
         for rule in self.definition.rules().filter(|rule| !(rule.is_in_definition && self.is_unfiltered)) {
-            let name = rule.table_parts();
-            if !self.refers_to(&name, &table.path) {
-                if !table.ancestors.iter().any(|path| self.refers_to(&name, path)) {
+            if !self.is_rule_of(rule, &table.path) {
+                if !table.ancestors.iter().any(|path| self.is_rule_of(rule, path)) {
                     continue;
                 }
                 if !self.is_handed_down(rule, table) {
@@ -238,26 +238,38 @@ impl Rules<'_> {
         child.is_partition || !rule.shared
     }
 
+    /// A rule whose name leads to no table holds for one of that name in any schema, if its `where` reads the tenant's
+    /// claim. Any other rule could open a table that its author did not mean.
+    fn is_rule_of(&self, rule: &Rule, path: &[String]) -> bool {
+        let name = rule.table_parts();
+        let holds_in_any_schema = || {
+            name.len() == 1
+                && may_be_same_name(&name, path)
+                && self.found_in_any_case(&name).is_none()
+                && !self.is_in_another_tenants_schema(path)
+                && self.definition.holds_across_tenants_places(rule)
+        };
+        self.refers_to(&name, path) || holds_in_any_schema()
+    }
+
     /// Whether a name in the catalog stands for this table. It stands for the table that the database finds under it.
-    /// Where the database finds none, it may stand for a table of that name in another schema.
+    /// Where the database finds none, a name without a schema stands for the table in `public`.
     fn refers_to(&self, name: &[String], path: &[String]) -> bool {
         if !may_be_same_name(name, path) || (name.len() > path.len() && self.database_table.is_none()) {
             return false;
         }
-        let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
-        match self.schema.found(name).or_else(|| self.schema.found(&in_lower_case)) {
+        match self.found_in_any_case(name) {
             Some(found) => found.path == path,
+            None if self.schema.is_assumed => name.len() > 1 || !self.is_in_another_tenants_schema(path),
+            None if name.len() == 1 => schema_of(path).is_none_or(|schema| schema == "public"),
             // PostgreSQL finds nothing under a name that starts with another database's.
-            None if name.len() > path.len() => self.schema.is_assumed,
-            None => name.len() > 1 || self.may_take_a_bare_name(path),
+            None => name.len() <= path.len(),
         }
     }
 
-    /// A definition that sets its own schema hides the usual one, which may have the table that a bare name means.
-    fn may_take_a_bare_name(&self, path: &[String]) -> bool {
-        let source = self.database_table.map(|name| &self.definition.tables[name].source);
-        let hides_the_usual = !self.schema.is_assumed && source.is_some_and(parent::sets_its_schema);
-        !self.is_in_another_tenants_schema(path) && (!hides_the_usual || schema_of(path) == Some("public"))
+    fn found_in_any_case(&self, name: &[String]) -> Option<&StoredTable> {
+        let in_lower_case: Vec<_> = name.iter().map(|part| part.to_lowercase()).collect();
+        self.schema.found(name).or_else(|| self.schema.found(&in_lower_case))
     }
 
     /// The table of the definition through which a stored table is read.

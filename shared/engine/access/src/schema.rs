@@ -195,7 +195,7 @@ impl StoredColumn {
     }
 
     /// Whether its values, or the items of its lists, are numbers, booleans, dates or times.
-    pub(crate) fn is_a_number_or_time(&self) -> bool {
+    pub(crate) fn is_scalar_without_text(&self) -> bool {
         let item = Self { kind: self.kind.trim_start_matches("list of ").to_owned(), ..Self::default() };
         matches!(item.family(), Family::Integer | Family::Decimal | Family::Inexact)
             || ["date", "empty", "time", "year"].iter().any(|start| item.kind.starts_with(start))

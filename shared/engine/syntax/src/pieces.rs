@@ -42,6 +42,17 @@ struct Bracket {
     is_past_first_item: bool,
 }
 
+/// Such an operator takes the parameter beside it before an `=` can.
+fn is_arithmetic(token: &Token) -> bool {
+    use Token::{Ampersand, Caret, Div, Minus, Mod, Mul, Pipe, Plus, ShiftLeft, ShiftRight, Tilde, Word};
+    match token {
+        Word(word) => ["div", "mod"].iter().any(|name| word.value.eq_ignore_ascii_case(name)),
+        _ => {
+            matches!(token, Ampersand | Caret | Div | Minus | Mod | Mul | Pipe | Plus | ShiftLeft | ShiftRight | Tilde)
+        }
+    }
+}
+
 /// A final semicolon, and what follows it, is left out.
 pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxError> {
     let mut tokens = dialect.tokens(query)?;
@@ -83,7 +94,7 @@ pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxErr
             (Some(Token::LParen | Token::Comma), Some(Token::RParen | Token::Comma)) if list.is_some() => {
                 Place::ListItem
             }
-            (Some(Token::Eq), _) | (_, Some(Token::Eq)) => Place::Equality,
+            (Some(Token::Eq), other) | (other, Some(Token::Eq)) if !other.is_some_and(is_arithmetic) => Place::Equality,
             _ if word(at, 1) == "is" => Place::NullTest,
             _ if ["first", "limit", "next", "offset"].contains(&word(at, -1).as_str()) => Place::Count,
             _ if brackets.iter().any(takes_a_count) => Place::Count,

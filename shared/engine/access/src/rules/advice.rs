@@ -76,8 +76,8 @@ impl Rules<'_> {
             return mistake(place, why);
         }
         let why = format!(
-            "is not the table that the rule for `{}` is about, since it is in another schema or database. It needs a rule of its \
-             own in access.toml, under the name {}",
+            "is not the table that the rule for `{}` is about, since it is in another schema or database. It needs \
+             a rule of its own in access.toml, under the name {}",
             rule.table,
             toml_key(&table.path.join("."))
         );

@@ -6,7 +6,6 @@ use reportq_syntax::Dialect;
 use super::{RowFilter, Rules};
 use crate::{
     condition::Condition,
-    predicate::{Form, Operand, Predicate},
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -51,59 +50,6 @@ impl Rules<'_> {
         }
     }
 
-    /// PostgreSQL and Athena convert no value unasked, so any comparison there means what it says. Our own SQL and MySQL
-    /// read text as a number where it meets one, so they allow only the forms that are known to be exact.
-    fn check_predicate(&self, predicate: &Predicate, table: &StoredTable) -> Result<(), String> {
-        if matches!(self.dialect(), Some(Dialect::Postgres | Dialect::Athena)) {
-            return Ok(());
-        }
-        let columns: Vec<_> = predicate.columns.iter().filter_map(|name| table.column(name)).collect();
-        let claims: Vec<_> = predicate.parameters.iter().map(|name| &self.definition.params[name]).collect();
-        let is_tenants = |claim: &&Param| claim.claim.as_deref() == self.definition.tenant_claim();
-        // A limit such as `total <= $most` need not tell two close values apart.
-        let is_a_limit = predicate.form == Form::Range && !claims.iter().any(is_tenants);
-        let is_exact = if predicate.plain_column.is_some() {
-            // Only an integer claim has an exact form for a column of text.
-            claims[0].kind != ParamType::Decimal || columns.iter().all(|column| column.family() != Family::Text)
-        } else {
-            let is_a_quantity = |column: &&StoredColumn| {
-                // MySQL may compare these with a claim as floats.
-                let may_round = self.dialect().is_some() && (column.is_float() || column.family() == Family::Decimal);
-                column.is_a_number_or_time() && (is_a_limit || !may_round)
-            };
-            let has_no_text = columns.iter().all(is_a_quantity) && !claims.iter().any(|claim| is_text(claim));
-            has_no_text || self.compares_only_text(predicate, table)
-        };
-        if !is_exact {
-            return Err(format!(
-                "`{}` may convert a value, so that 007 equals 7 or ACME equals acme. Write a plain `column = $claim`, \
-                 with a claim of the type text or integer. Or make both sides text, as `concat(…)` does, and compare \
-                 them by `=`, `in` or `any`",
-                predicate.text
-            ));
-        }
-        for column in columns.iter().filter(|_| self.dialect().is_none()) {
-            if is_a_limit {
-                column.check_is_named_once()?;
-            } else if predicate.plain_column.is_none() && column.family() == Family::Text {
-                column.check_is_exact()?;
-            } else {
-                claims.iter().try_for_each(|claim| column.check_tells_apart(claim.kind))?;
-            }
-        }
-        Ok(())
-    }
-
-    fn compares_only_text(&self, predicate: &Predicate, table: &StoredTable) -> bool {
-        let gives_text = |operand: &Operand| match operand {
-            Operand::Column(name) => table.column(name).is_none_or(StoredColumn::holds_text),
-            Operand::Parameter(name) => is_text(&self.definition.params[name]),
-            Operand::Text => true,
-            Operand::Unknown => false,
-        };
-        (predicate.is_by_key() || predicate.form == Form::Prefix) && predicate.operands.iter().all(gives_text)
-    }
-
     /// Gives the collation that the child's column must take, so that it matches only one of the parent's keys.
     pub(super) fn key_collation(&self, column: &StoredColumn, key: &StoredColumn) -> Result<Option<String>, String> {
         column.check_is_exact()?;
@@ -141,10 +87,6 @@ impl Rules<'_> {
     }
 }
 
-fn is_text(claim: &Param) -> bool {
-    matches!(claim.kind, ParamType::Text | ParamType::Uuid)
-}
-
 impl StoredColumn {
     /// Refuses a column of our own SQL's tables that is read so that two values of a claim of this type may become one.
     pub fn check_tells_apart(&self, claim: ParamType) -> Result<(), String> {
@@ -159,7 +101,7 @@ impl StoredColumn {
         }
     }
 
-    fn check_is_exact(&self) -> Result<(), String> {
+    pub(super) fn check_is_exact(&self) -> Result<(), String> {
         if self.merges_spellings || self.family() == Family::Inexact {
             let kind = if self.family() == Family::Text {
                 "text that has an accent stored apart from its letter"
@@ -175,7 +117,7 @@ impl StoredColumn {
         self.check_is_named_once()
     }
 
-    fn check_is_named_once(&self) -> Result<(), String> {
+    pub(super) fn check_is_named_once(&self) -> Result<(), String> {
         if self.is_named_twice {
             return Err(format!("a file has two columns named `{}`, and either could be meant. Rename one", self.name));
         }

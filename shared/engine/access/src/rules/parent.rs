@@ -56,31 +56,26 @@ impl Rules<'_> {
             Some(_) => self.parent_in_database(name, key, child, column)?,
             None => self.parent_in_definition(name, key)?,
         };
-        self.check_keys_are_the_childs(name, &parent, child)?;
+        self.check_same_key_space(name, &parent, child)?;
         Ok(parent)
     }
 
     /// A key means something only in the place that gave it out. So a definition may not take the parent from one place
     /// and the child from another, unless the rule names that place.
-    fn check_keys_are_the_childs(
-        &self,
-        name: &[String],
-        parent: &StoredTable,
-        child: &StoredTable,
-    ) -> Result<(), String> {
+    fn check_same_key_space(&self, name: &[String], parent: &StoredTable, child: &StoredTable) -> Result<(), String> {
         if self.is_the_tenants_own(&child.path) {
             return Ok(());
         }
         if self.is_the_tenants_own(&parent.path) {
             return Err(format!(
-                "each tenant has its own `{}`, in which keys may start again, and has not its own `{}`. Put the tenant in \
-                 the place of both, or filter `{1}` by a column of its own",
+                "each tenant has its own `{0}`, in which keys may start again, but `{1}` has all tenants' rows. Give \
+                 each tenant its own `{1}` too, or give that table a `where` rule",
                 parent.name(),
                 child.name()
             ));
         }
         let source = self.table_of(&parent.path).map(|table| &table.source);
-        let mut needed = source.map_or(1, parts_that_fix_a_table);
+        let mut needed = source.map_or(1, required_name_parts);
         if self.database_table.is_some() {
             let is_beside = parent.path[..parent.path.len() - 1] == child.path[..child.path.len() - 1];
             needed = if is_beside || self.schema.is_assumed { 1 } else { needed.min(parent.path.len()) };
@@ -88,10 +83,10 @@ impl Rules<'_> {
         let is_for_the_catalog =
             |rule: &Rule| !rule.is_in_definition && rule.parent_key().is_some_and(|(table, _)| table == name);
         if name.len() < needed && self.definition.rules().any(is_for_the_catalog) {
-            let place = if needed == 3 { "database or catalog, and the schema," } else { "schema" };
+            let place = if needed == 3 { "DATABASE.SCHEMA" } else { "SCHEMA" };
             return Err(format!(
-                "the definition chooses where `{}` is, as by `schema`, `database` or `role`, and keys may differ from one \
-                 place to the next. Write the {place} after `in`, and in any `query` that gives a file its keys",
+                "the definition chooses where `{0}` is, as by `schema`, `database` or `role`, and keys may differ from \
+                 one place to the next. Write `{place}.{0}` after `in`, and in any `query` that gives a file its keys",
                 parent.name()
             ));
         }
@@ -174,25 +169,19 @@ impl Rules<'_> {
 }
 
 /// How many parts a table's name needs, so that it means one table whatever the definition writes beside its secret.
-fn parts_that_fix_a_table(source: &Source) -> usize {
+fn required_name_parts(source: &Source) -> usize {
     match source {
         Source::Files(_) | Source::DynamoDb(_) | Source::Inline => 1,
         Source::Postgres(source) if source.connection.database.is_some() => 3,
-        Source::Athena(source) if source.place.catalog.is_some() => 3,
-        // The usual search path starts with the schema that is named like the role.
-        Source::Postgres(source) if source.role.is_some() => 2,
-        _ if sets_its_schema(source) => 2,
-        _ => 1,
-    }
-}
-
-pub(super) fn sets_its_schema(source: &Source) -> bool {
-    match source {
         Source::Postgres(source) => {
-            source.schema.is_some() || source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"))
+            let has_search_path = source.settings.keys().any(|name| name.eq_ignore_ascii_case("search_path"));
+            // The usual search path starts with the schema that is named like the role.
+            if source.schema.is_some() || has_search_path || source.role.is_some() { 2 } else { 1 }
         }
-        Source::MySql(source) => source.connection.database.is_some(),
-        _ => true,
+        Source::MySql(source) if source.connection.database.is_some() => 2,
+        Source::MySql(_) => 1,
+        Source::Athena(source) if source.place.catalog.is_some() => 3,
+        Source::Athena(_) => 2,
     }
 }
 

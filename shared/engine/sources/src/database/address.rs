@@ -147,7 +147,8 @@ impl Address {
             self.database.as_ref().zip(keys.database.as_ref()).is_some_and(|(own, key)| own.eq_ignore_ascii_case(key));
         if tenancy.is_in_database && is_shared_secret && is_the_secrets {
             return Err(self.fault(
-                "is for all tenants and names this database, which therefore is no tenant's own. If it is one, take it out of the secret",
+                "is shared by all tenants and names this database. If the database belongs to this tenant, remove its \
+                 name from the secret",
             ));
         }
         match self.replaced_part(keys).filter(|_| tenancy.schema.is_none() && !tenancy.is_in_database) {

@@ -189,8 +189,8 @@ impl Survey {
             }
             decided.push((column, reading));
         }
-        // A lone object that lacks a declared key may be no row at all, but a map with each tenant's name as a key.
-        if self.rows == 1 && !declared.is_empty() {
+        // Objects that all lack a declared key may be no rows at all, but maps with each tenant's name as a key.
+        if !declared.is_empty() {
             decided.iter_mut().for_each(|(column, _)| column.is_sparse = true);
         }
         for (written, kind) in declared.into_values() {

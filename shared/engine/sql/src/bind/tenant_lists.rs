@@ -72,7 +72,8 @@ impl Binder<'_> {
         if let Some(kind) = self.library.parses_text_as.get() {
             return Err(format!(
                 "the SQL reads text as {kind}, by a cast or a comparison, so two keys may become one, as 007 and 7 do. \
-                 Compare text only with text, and write numbers without quotes. Or declare the column's type in `columns`"
+                 Compare text only with text, or declare the column's type in `columns`. Write numbers without quotes, \
+                 read a date with `to_date`, and in JSON cast `x -> 'n'` and not `x ->> 'n'`"
             ));
         }
         Ok(())

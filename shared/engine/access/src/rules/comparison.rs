@@ -1,0 +1,223 @@
+//! Which comparisons with a claim a rule may make.
+//!
+//! PostgreSQL and Athena convert no value unasked, so a comparison there means what it says. Our own SQL and MySQL read
+//! text as a number where it meets one, so they allow only the forms that are known to be exact.
+
+use reportq_catalog::{Param, ParamType};
+use reportq_syntax::{Dialect, placeholder};
+use sqlparser::ast::{BinaryOperator, DataType, Expr};
+
+use super::Rules;
+use crate::{
+    expression::{arguments, as_column, column_name, function_name, has_parameter, has_part, unbracketed},
+    predicate::{Form, Predicate},
+    schema::{Family, StoredColumn, StoredTable},
+};
+
+/// These functions give text or a list of it, and on MySQL they keep the exact collation of a claim.
+const TEXT_FUNCTIONS: [&str; 9] =
+    ["concat", "left", "lower", "replace", "right", "split_part", "string_to_array", "substring_index", "upper"];
+/// These functions give text too, but under a collation of their own, so they may take no claim.
+const JSON_TEXT_FUNCTIONS: [&str; 2] = ["json_unquote", "json_value"];
+
+impl Rules<'_> {
+    /// Refuses a comparison in which a claim could match more than itself.
+    pub(super) fn check_predicate(&self, predicate: &Predicate, table: &StoredTable) -> Result<(), String> {
+        let comparison = Comparison {
+            rules: self,
+            table,
+            predicate,
+            columns: predicate.columns.iter().filter_map(|name| table.column(name)).collect(),
+            claims: predicate.parameters.iter().map(|name| &self.definition.params[name]).collect(),
+        };
+        comparison.check().map_err(|why| format!("in `{}`, {why}", predicate.expr))?;
+        if self.dialect().is_none() {
+            comparison.check_columns_are_read_exactly()?;
+        }
+        Ok(())
+    }
+}
+
+/// A predicate, with what is known of its columns and claims.
+struct Comparison<'a> {
+    rules: &'a Rules<'a>,
+    table: &'a StoredTable,
+    predicate: &'a Predicate,
+    columns: Vec<&'a StoredColumn>,
+    claims: Vec<&'a Param>,
+}
+
+impl Comparison<'_> {
+    fn check(&self) -> Result<(), &'static str> {
+        if has_part(&self.predicate.expr, has_parameter_in_pattern) {
+            return Err("a claim is part of a pattern, where `%` would match every value, and `7%` would match 70. \
+                        Use `=`, with `lower`, `split_part` or `substring_index` if need be, or use `starts_with`");
+        }
+        if has_part(&self.predicate.expr, |part| prefix_of(part).is_some_and(|prefix| self.ends_with_tenant(prefix))) {
+            return Err(
+                "the prefix ends with the claim, so 7 would match 70. Add the character that follows the claim \
+                        in a key, as in `$claim || '#'`. If the claim is not the tenant's, set `tenant` in access.toml",
+            );
+        }
+        if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_a_limit() {
+            Ok(())
+        } else if self.predicate.plain_column.is_some() {
+            self.check_plain()
+        } else if self.claims.iter().any(|claim| is_text_claim(claim))
+            || self.columns.iter().any(|column| !column.is_scalar_without_text())
+        {
+            self.check_with_text()
+        } else {
+            self.check_without_text()
+        }
+    }
+
+    /// A limit such as `total <= $most` need not tell two close values apart.
+    fn is_a_limit(&self) -> bool {
+        let tenant = self.rules.definition.tenant_claim();
+        self.predicate.form == Form::Range && self.claims.iter().all(|claim| claim.claim.as_deref() != tenant)
+    }
+
+    /// `exact_form` makes every other plain comparison exact.
+    fn check_plain(&self) -> Result<(), &'static str> {
+        let has_text = self.columns.iter().any(|column| column.family() == Family::Text);
+        if has_text && self.claims.iter().any(|claim| claim.kind == ParamType::Decimal) {
+            return Err(
+                "text would be converted to a number, so that 007 equals 7. Give the claim the type text or integer",
+            );
+        }
+        Ok(())
+    }
+
+    fn check_without_text(&self) -> Result<(), &'static str> {
+        let is_mysql = self.rules.dialect() == Some(Dialect::MySql);
+        let may_round = |column: &&StoredColumn| column.is_float() || (is_mysql && column.family() == Family::Decimal);
+        if self.columns.iter().any(may_round) || has_part(&self.predicate.expr, is_cast_to_float) {
+            return Err("a value may be converted to a float, in which two large numbers are equal. Write a plain \
+                        `column = $claim`, with a column of integers");
+        }
+        Ok(())
+    }
+
+    fn check_with_text(&self) -> Result<(), &'static str> {
+        let operands = self.predicate.operands();
+        let is_claim = |operand: &&Expr| placeholder(unbracketed(operand)).is_some();
+        // A test such as `cardinality($regions) = 0` compares the claim with nothing.
+        let is_about_the_claim = self.predicate.columns.is_empty() && !operands.iter().any(is_claim);
+        let is_by_text = !matches!(self.predicate.form, Form::Range | Form::Other)
+            && operands.iter().all(|operand| self.gives_text(operand));
+        if is_about_the_claim || is_by_text || self.is_search_of_json() {
+            return Ok(());
+        }
+        Err(
+            "a value may be converted, so that 007 equals 7 or ACME equals acme. Write a plain `column = $claim`, with \
+             a claim of the type text, integer or uuid. Or make both sides text, as `concat(…)` does, and compare them \
+             by `=`, `in` or `any`",
+        )
+    }
+
+    /// MySQL's `json_contains(column, json_quote($claim))` compares JSON strings, which have no collation.
+    fn is_search_of_json(&self) -> bool {
+        let expr = &self.predicate.expr;
+        let [document, sought, path @ ..] = &arguments(expr)[..] else { return false };
+        function_name(expr) == "json_contains"
+            && !has_parameter(document)
+            && !path.iter().any(|path| has_parameter(path))
+            && function_name(sought) == "json_quote"
+            && arguments(sought).iter().all(|argument| self.gives_text(argument))
+    }
+
+    /// Whether it gives text or a list of it, and each claim in it keeps its exact collation.
+    fn gives_text(&self, expr: &Expr) -> bool {
+        let expr = unbracketed(expr);
+        if let Some(column) = as_column(expr) {
+            return self.table.column(&column_name(column)).is_none_or(StoredColumn::holds_text);
+        }
+        if let Some(claim) = self.as_claim(expr) {
+            return is_text_claim(claim);
+        }
+        let keeps_its_claims =
+            |part: &Expr| !has_parameter(part) || self.as_claim(part).is_some() || self.gives_text(part);
+        match expr {
+            Expr::Value(literal) => literal.value.clone().into_string().is_some(),
+            Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
+                keeps_its_claims(left) && keeps_its_claims(right)
+            }
+            Expr::BinaryOp { op: BinaryOperator::LongArrow, .. } | Expr::Substring { .. } => !has_parameter(expr),
+            Expr::Trim { expr: inner, trim_what: None, trim_characters: None, .. }
+            | Expr::Cast {
+                expr: inner, data_type: DataType::Text | DataType::Varchar(None) | DataType::Uuid, ..
+            } => keeps_its_claims(inner),
+            _ => match function_name(expr).as_str() {
+                "coalesce" => arguments(expr).into_iter().all(|argument| self.gives_text(argument)),
+                name if TEXT_FUNCTIONS.contains(&name) => arguments(expr).into_iter().all(keeps_its_claims),
+                name => JSON_TEXT_FUNCTIONS.contains(&name) && !has_parameter(expr),
+            },
+        }
+    }
+
+    /// Where the catalog names no tenant, any claim may be the tenant's. A UUID is never the start of another.
+    fn ends_with_tenant(&self, prefix: &Expr) -> bool {
+        match prefix {
+            Expr::Nested(last)
+            | Expr::Cast { expr: last, .. }
+            | Expr::BinaryOp { op: BinaryOperator::StringConcat, right: last, .. } => self.ends_with_tenant(last),
+            _ if ["concat", "concat_ws", "lower", "upper"].contains(&function_name(prefix).as_str()) => {
+                arguments(prefix).pop().is_some_and(|last| self.ends_with_tenant(last))
+            }
+            _ => self.as_claim(prefix).is_some_and(|claim| {
+                let tenant = self.rules.definition.tenant_claim();
+                claim.kind != ParamType::Uuid && (tenant.is_none() || claim.claim.as_deref() == tenant)
+            }),
+        }
+    }
+
+    fn as_claim(&self, expr: &Expr) -> Option<&Param> {
+        self.rules.definition.params.get(placeholder(unbracketed(expr))?.0)
+    }
+
+    /// A file's reader may have merged two spellings before any comparison sees them.
+    fn check_columns_are_read_exactly(&self) -> Result<(), String> {
+        for column in &self.columns {
+            if self.is_a_limit() {
+                column.check_is_named_once()?;
+            } else if self.predicate.plain_column.is_none() && column.family() == Family::Text {
+                column.check_is_exact()?;
+            } else {
+                self.claims.iter().try_for_each(|claim| column.check_tells_apart(claim.kind))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_text_claim(claim: &Param) -> bool {
+    matches!(claim.kind, ParamType::Text | ParamType::Uuid)
+}
+
+fn is_cast_to_float(expr: &Expr) -> bool {
+    let Expr::Cast { data_type, .. } = expr else { return false };
+    StoredColumn { kind: data_type.to_string(), ..StoredColumn::default() }.is_float()
+}
+
+fn prefix_of(expr: &Expr) -> Option<&Expr> {
+    match expr {
+        Expr::BinaryOp { op: BinaryOperator::PGStartsWith, right, .. } => Some(right),
+        _ if function_name(expr) == "starts_with" => arguments(expr).pop(),
+        _ => None,
+    }
+}
+
+fn has_parameter_in_pattern(expr: &Expr) -> bool {
+    match expr {
+        Expr::Like { pattern, .. }
+        | Expr::ILike { pattern, .. }
+        | Expr::SimilarTo { pattern, .. }
+        | Expr::RLike { pattern, .. } => has_parameter(pattern),
+        // Each of PostgreSQL's operators for a pattern has a `~`.
+        Expr::BinaryOp { op, right, .. }
+        | Expr::AnyOp { compare_op: op, right, .. }
+        | Expr::AllOp { compare_op: op, right, .. } => op.to_string().contains('~') && has_parameter(right),
+        _ => function_name(expr).contains("regexp") && arguments(expr).into_iter().skip(1).any(has_parameter),
+    }
+}
