@@ -83,10 +83,11 @@ impl Catalog {
         };
         let broken: Vec<_> =
             manifest.documents.iter().filter(|(path, _)| is_broken(path)).map(|(_, text)| text).collect();
-        let patterns: Vec<_> = broken.iter().flat_map(|text| stand_in::database_patterns(text)).collect();
+        let with_claims = broken.iter().filter(|text| self.access_file().is_some() || stand_in::may_have_a_claim(text));
+        let patterns: Vec<_> = with_claims.flat_map(|text| stand_in::database_patterns(text)).collect();
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
-        let has_databases = tables().any(|table| table.tenancy.is_some() && table.source.query().is_some())
-            || (self.access_file().is_some() && !patterns.is_empty());
+        let has_databases =
+            tables().any(|table| table.tenancy.is_some() && table.source.query().is_some()) || !patterns.is_empty();
         let tenant_parameters = self.tenant_parameters();
         if !has_databases && tenant_parameters.is_empty() && tables().all(|table| table.tenancy.is_none()) {
             return;
@@ -106,6 +107,9 @@ impl Catalog {
         for text in broken {
             taken.add_words(text);
             stand_in::paths(text).iter().for_each(|path| taken.add("path", path));
+        }
+        for broken in self.destinations().err().into_iter().chain(self.webhooks().err()) {
+            manifest.documents.get(&broken.file).into_iter().for_each(|text| taken.add_words(text));
         }
         for pattern in &patterns {
             taken.add("secret", pattern);
@@ -229,8 +233,8 @@ fn parse_reports(
             Definition::parse_under(name, text, access_file.clone()?).map(Arc::new)
         };
         let parsed = parse();
-        if let (Err(_), Ok(Some(file))) = (&parsed, access_file) {
-            stand_ins.extend(stand_in::definitions(name, text, file));
+        if let (Err(_), Ok(file)) = (&parsed, access_file) {
+            stand_ins.extend(stand_in::definitions(name, text, file.as_ref()));
         }
         reports.insert(name.to_owned(), parsed);
     }
@@ -245,7 +249,7 @@ fn parse_reports(
 
 fn readable(path: &str, text: &str) -> Result<(), Mistake> {
     match text.strip_prefix(UNREADABLE) {
-        Some(why) => Err(Mistake { file: path.to_owned(), line: 1, message: why.to_owned() }),
+        Some(why) => Err(Mistake { file: path.to_owned(), line: 1, message: why.lines().take(1).collect() }),
         None => Ok(()),
     }
 }

@@ -120,13 +120,14 @@ pub(crate) fn is_inside_catalog(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\'))
 }
 
-/// A file that cannot be read or decoded becomes text that does not parse, so only its own report is lost.
+/// A file that cannot be read or decoded becomes text that does not parse, so only its own report is lost. The
+/// first line has the cause. The rest is what could be read, which must still keep other reports from its tables.
 fn read_text(path: &Path) -> String {
     match fs::read(path) {
         Err(cause) => format!("{UNREADABLE}cannot read this file: {cause}"),
         Ok(bytes) => match encoding_rs::UTF_8.decode(&bytes) {
             (text, _, false) => text.into_owned(),
-            (_, _, true) => format!("{UNREADABLE}this file is not UTF-8; save it as UTF-8"),
+            (text, _, true) => format!("{UNREADABLE}this file is not UTF-8; save it as UTF-8\n{text}"),
         },
     }
 }

@@ -11,6 +11,7 @@ use toml::{
 use crate::{
     Definition,
     access::AccessFile,
+    manifest::UNREADABLE,
     placeholders::{Segment, segments},
 };
 
@@ -23,7 +24,8 @@ struct Place {
 }
 
 fn places(toml: &str) -> Vec<Place> {
-    let (root, _mistakes) = DeTable::parse_recoverable(toml);
+    let after_cause = toml.strip_prefix(UNREADABLE).and_then(|rest| rest.split_once('\n'));
+    let (root, _mistakes) = DeTable::parse_recoverable(after_cause.map_or(toml, |(_, text)| text));
     let tables = root.get_ref().get("tables").and_then(|tables| tables.get_ref().as_table());
     let mut found = Vec::new();
     for (table, keys) in tables.into_iter().flatten() {
@@ -56,6 +58,11 @@ fn placeholder_in(text: &str) -> Option<&str> {
     })
 }
 
+/// In a catalog without `access.toml`, braces can name a tenant only in a definition that has a claim.
+pub(crate) fn may_have_a_claim(toml: &str) -> bool {
+    toml.contains("claim")
+}
+
 /// The texts that may give each tenant a secret, a database or a schema. Any key but `path` counts, since the
 /// definition's error may be a misspelt key.
 pub(crate) fn database_patterns(toml: &str) -> Vec<String> {
@@ -69,24 +76,28 @@ pub(crate) fn paths(toml: &str) -> Vec<String> {
 }
 
 /// A small definition for each file and DynamoDB table that the broken one names.
-pub(crate) fn definitions(name: &str, toml: &str, access_file: &Arc<AccessFile>) -> Vec<Definition> {
+pub(crate) fn definitions(name: &str, toml: &str, access_file: Option<&Arc<AccessFile>>) -> Vec<Definition> {
     let places = places(toml);
-    let stand_in = |Place { table, key, text }: &Place| {
-        let text = match placeholder_in(text).zip(access_file.tenant_name()) {
-            Some((written, tenant)) => text.replace(&format!("{{{written}}}"), &format!("{{{tenant}}}")),
-            None => text.clone(),
-        };
-        let header = format!("[tables.{}]", Value::from(table.as_str()));
-        let mut toml = format!("sql = 'select 1'\n{header}\n{key} = {}", Value::from(text));
+    let of_place = |Place { table, key, text }: &Place| {
+        let mut stand_in = "sql = 'select 1'\n".to_owned();
+        let mut text = text.clone();
+        match (placeholder_in(&text).map(str::to_owned), access_file.and_then(|file| file.tenant_name())) {
+            (Some(written), Some(tenant)) => text = text.replace(&format!("{{{written}}}"), &format!("{{{tenant}}}")),
+            (Some(written), None) if may_have_a_claim(toml) => {
+                stand_in += &format!("params.{0} = {{ type = 'text', claim = {0} }}\n", Value::from(written));
+            }
+            _ => {}
+        }
+        stand_in += &format!("[tables.{}]\n{key} = {}", Value::from(table.as_str()), Value::from(text));
         if let Some(sheet) = places.iter().find(|other| key == "path" && other.table == *table && other.key == "sheet")
         {
-            toml += &format!("\nsheet = {}", Value::from(sheet.text.as_str()));
+            stand_in += &format!("\nsheet = {}", Value::from(sheet.text.as_str()));
         }
-        Definition::parse_under(name, &toml, Some(access_file.clone())).ok()
+        Definition::parse_under(name, &stand_in, access_file.cloned()).ok()
     };
     places
         .iter()
         .filter(|place| ["path", "dynamodb.table"].contains(&place.key.as_str()))
-        .filter_map(stand_in)
+        .filter_map(of_place)
         .collect()
 }

@@ -31,8 +31,9 @@ create table bills (id bigint primary key, tenant_id varchar(9), key (tenant_id)
 create table items (bill_id int, good_id int); create table goods (id int primary key);
 insert into bills values (1, 'acme'), (2, 'globex'); insert into items values (1, 1), (2, 2);
 insert into goods values (1), (2), (3); analyze table bills, items, goods;
-create table docs (meta json, k varchar(20), owners varchar(20), n int, note varchar(9));
-insert into docs values
+create table docs (meta json, k varchar(20), owners varchar(20), n int, note varchar(9),
+  teams set('acme', 'globex') default 'acme', bits bit(64));
+insert into docs (meta, k, owners, n, note) values
   ('{{"a": "acme", "n": "7"}}', 'acme#7', 'x,acme', 7, 'own'),
   ('{{"a": "ACME", "n": "007"}}', 'ACME#007', 'x,ACME', 8, 'foreign');
 create table raw (tenant_id varbinary(9)); insert into raw values ('7'), ('007');
@@ -65,6 +66,8 @@ create collation caseless (provider = icu, locale = 'und-u-ks-level2', determini
 create table codes (code text primary key, tenant_id text);
 create table uses (code text collate caseless references codes);
 create schema keyed_archive; create table keyed_archive.bills as table bills;
+create table leases as select 'acme' as tenant_id, now() as instant,
+  localtimestamp as local, current_date as day;
 create schema keyed_logs; create table keyed_logs.events (bill_id int);
 """
 
@@ -345,6 +348,11 @@ def test_a_definitions_schema_does_not_hand_a_rule_to_a_third(
         (TEXT_CLAIM, "k + 0 = $tenant_id"),
         (TEXT_CLAIM, "$tenant_id = 1"),
         (INTEGER_CLAIM, "k in ($tenant_id, 0)"),
+        (TEXT_CLAIM, "find_in_set($tenant_id, teams)"),
+        (INTEGER_CLAIM, "bits = $tenant_id"),
+        (INTEGER_CLAIM, "n = concat($tenant_id)"),
+        (INTEGER_CLAIM, "n = $tenant_id * 1e0"),
+        (INTEGER_CLAIM, "n in ($tenant_id, '0')"),
         (INTEGER_CLAIM, "k <=> $tenant_id"),
         (INTEGER_CLAIM, "field($tenant_id, k) > 0"),
         (INTEGER_CLAIM, "(json_value(meta, '$.n'), true) = ($tenant_id, true)"),
@@ -371,7 +379,8 @@ def test_a_form_that_may_convert_a_claim_is_refused_on_mysql(
         ("text", "substring_index(k, '#', 1) = trim(replace($tenant_id, '-', ''))"),
         ("text", "find_in_set($tenant_id, owners)"),
         ("integer", "json_value(meta, '$.n') = concat($tenant_id)"),
-        ("integer", "coalesce(n, 0) = $tenant_id"),
+        ("integer", "$tenant_id in (n, 0)"),
+        ("text", "find_in_set($tenant_id, concat(teams)) and note = 'own'"),
     ],
 )
 def test_each_allowed_form_is_exact_on_mysql(
@@ -445,11 +454,12 @@ def test_a_rule_for_another_database_is_not_applied(
     assert rows(reportq.run("r", ACME)) == [["1"]]
 
 
-@pytest.mark.parametrize("rule", ["tenant_id = $tenant_id + 0", "-$tenant_id = -tenant_id"])
+@pytest.mark.parametrize("test", ["tenant_id = $tenant_id + 0", "-$tenant_id = -tenant_id"])
 def test_arithmetic_on_a_claim_keeps_every_digit(
-    reportq: Reportq, mysql_url: str, rule: str
+    reportq: Reportq, mysql_url: str, test: str
 ) -> None:
-    on_mysql(reportq, mysql_url, f'{INTEGER_CLAIM}large.where = "{rule}"', "table large")
+    query = f"select * from large where {test}"
+    on_mysql(reportq, mysql_url, f"{INTEGER_CLAIM}large.{OWN}", query)
 
     assert rows(reportq.run("r", f"--claim=tenant_id={BIG}")) == [[str(BIG)]]
 
@@ -466,3 +476,31 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
 
     reportq.define("r", table.format("members"))
     assert rows(reportq.run("r", ACME)) == [["acme", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("limit", "is_allowed"),
+    [
+        ("local < now()", False),
+        ("day <= current_date", False),
+        ("day <= 'today'", False),
+        ("instant::date = day", False),
+        ("instant > '2026-01-01'", False),
+        ("date_trunc('day', instant) at time zone 'UTC' <= local", False),
+        ("instant between now() - interval '1 day' and now()", True),
+        ("(instant is null or coalesce(instant, 'infinity') <= current_timestamp)", True),
+        ("local - interval '1 day' < now() at time zone 'UTC'", True),
+        ("local at time zone 'UTC' < now() + interval '1 day'", True),
+        ("day - 1 <= (now() at time zone 'UTC')::date", True),
+    ],
+)
+def test_a_rule_on_postgres_may_not_depend_on_the_requests_zone(
+    reportq: Reportq, postgres_url: str, limit: str, is_allowed: bool
+) -> None:
+    rule = f'leases.where = "tenant_id = $tenant_id and {limit}"'
+    on_postgres(reportq, postgres_url, rule, "select tenant_id from leases")
+
+    if is_allowed:
+        assert rows(reportq.run("r", ACME)) == [["acme"]]
+    else:
+        assert "depends on the time zone" in reportq.refusal("r", ACME)

@@ -118,7 +118,7 @@ def test_a_filter_in_sql_reaches_the_only_column_of_its_name(
 def test_a_filter_by_the_key_is_no_rule_beside_the_tenants_column(reportq: Reportq) -> None:
     define(reportq, "select note from fees where id = $tenant_id")
 
-    assert "is filtered by its key `id`" in reportq.refusal("r", SHOP)
+    assert "is filtered by `id`" in reportq.refusal("r", SHOP)
 
 
 @pytest.mark.parametrize("rule", ["", 'access.tables.refunds.where = "shop = $shop"'])

@@ -594,3 +594,35 @@ def test_no_tenant_takes_the_database_of_a_shared_secret(
 
     assert "is shared by all tenants" in refusal(reportq, "globex")
     assert run(reportq, "acme") == [["acme"]]
+
+
+@pytest.mark.parametrize(
+    ("file", "content"),
+    [
+        ("destinations.toml", b'drop.path = "lake/exports/"\nmail.emial = 1'),
+        ("reports/all.toml", b'title = "\xdcbersicht"\ntables.t.path = "lake/exports/a.csv"'),
+        ("reports/all.toml", b'all_rows = true\ntables.t.path = "lake/**/exports/a.csv"'),
+    ],
+)
+def test_a_folder_stays_taken_however_it_is_named(
+    reportq: Reportq, file: str, content: bytes
+) -> None:
+    reportq.write(file, content)
+    reportq.write("lake/exports/a.csv", "note\nglobex\n")
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "lake/{tenant_id}/*.csv"')
+
+    assert "not the tenant's own" in refusal(reportq, "exports")
+
+
+@pytest.mark.parametrize("error", [b'titel = "x"', b'title = "\xdcbersicht"'])
+def test_a_broken_definition_guards_its_folders_without_an_access_file(
+    reportq: Reportq, error: bytes
+) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    claim = 'params.t = { type = "text", claim = "tenant_id", shared_tables = ["p"] }'
+    own = f'\n{claim}\ntables.o.path = "data/{{t}}/o.csv"'
+    reportq.write("reports/own.toml", error + own.encode())
+    reportq.write("data/globex/o.csv", "note\nglobex\n")
+    reportq.define("r", f'sql = "from p"\n{claim}\ntables.p.path = "data/*/*.csv"')
+
+    assert "where each tenant has its own files" in refusal(reportq, "acme")

@@ -132,3 +132,39 @@ def test_a_key_that_holds_the_claim_is_read_exactly(reportq: Reportq, rule: str)
 
     reportq.define("r", f'{definition}tables.notes.columns.k = "text"')
     assert rows(reportq.run("r", claim)) == [["own"]]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Pacific/Pago_Pago", "Pacific/Kiritimati"])
+@pytest.mark.parametrize("limit", ["at >= $since", "instant::date >= '2026-01-02'"])
+def test_a_requests_zone_does_not_move_a_rule(reportq: Reportq, zone: str, limit: str) -> None:
+    claims = f'tenant = "tenant_id"\nclaims.since.type = "timestamp"\n{TEXT_CLAIM}'
+    reportq.write("access.toml", f'{claims}notes.where = "id = $tenant_id and {limit}"')
+    times = {"before": "2026-01-01 23:00:00", "own": "2026-01-02 01:00:00"}
+    lines = [f"7,{at},{at}Z,{note}\n" for note, at in times.items()]
+    reportq.write("notes.csv", "".join(["id,at,instant,note\n", *lines]))
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.csv"')
+
+    file = reportq.run("r", SEVEN, "--claim=since=2026-01-02", f"--timezone={zone}")
+    assert rows(file) == [["own"]]
+
+
+def test_a_rule_may_not_read_times_that_a_requests_zone_completes(reportq: Reportq) -> None:
+    reportq.write("notes.csv", "id,at\n7,2026-01-01 23:00:00\n7,2026-01-02 01:00:00Z\n")
+    rule = "id = $tenant_id and at::timestamptz >= '2026-01-02'"
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    definition = 'sql = "select count(*) from notes"\ntables.notes.path = "notes.csv"\n'
+
+    reportq.define("r", f'{definition}tables.notes.columns.at = "timestamp"')
+    assert "times without an offset" in reportq.refusal("r", SEVEN)
+
+    reportq.define("r", f'{definition}tables.notes.columns.at = "text"')
+    assert rows(reportq.run("r", SEVEN, "--timezone=Pacific/Pago_Pago")) == [["1"]]
+
+
+def test_a_filter_on_another_column_is_not_the_tenants_rule(reportq: Reportq) -> None:
+    reportq.write("access.toml", INTEGER_CLAIM)
+    reportq.write("notes.csv", "customer_id,tenant_id\n7,8\n")
+    sql = "select * from notes where customer_id = $tenant_id"
+    reportq.define("r", f'sql = "{sql}"\ntables.notes.path = "notes.csv"')
+
+    assert "`tenant_id` seems to tell its tenant" in reportq.refusal("r", SEVEN)

@@ -68,7 +68,7 @@ impl TakenNames {
         }
     }
 
-    /// Adds each word of a definition that does not parse, since any may be a name. A word with braces is left out, since
+    /// Adds each word of a file that does not parse, since any may be a name. A word with braces is left out, since
     /// a title's `{month}` would be a pattern that fits every name.
     pub(crate) fn add_words(&mut self, toml: &str) {
         for word in toml.split(|c: char| c.is_whitespace() || "\"'=,".contains(c)).filter(|word| !word.contains('{')) {
@@ -120,6 +120,10 @@ fn spellings(name: &str) -> Vec<&str> {
 
 /// Whether a path may go through the folder `name` inside `parent`. Either path may have globs.
 fn has_folder(path: &str, parent: &str, name: &str) -> bool {
+    // A `**` may stand for no folder at all.
+    if path.contains("/**/") && has_folder(&path.replacen("/**/", "/", 1), parent, name) {
+        return true;
+    }
     let mut segments = plain_segments(path).into_iter();
     let mut above = plain_segments(parent).into_iter().zip(segments.by_ref());
     above.all(|(own, other)| own == other || is_glob(own) || is_glob(other))

@@ -1,4 +1,4 @@
-//! Divides a rule's condition into the comparisons that read a claim, and tells which form each has.
+//! Divides a rule's condition into its comparisons, and tells which form each has.
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
@@ -8,9 +8,9 @@ use sqlparser::{
     tokenizer::Location,
 };
 
-use crate::expression::{arguments, as_column, column_name, function_name, has_parameter, unbracketed};
+use crate::expression::{arguments, as_column, column_name, function_name, unbracketed};
 
-/// A part of a condition that reads a claim, and that `and`, `or`, `not` and `case` do not divide further.
+/// A part of a condition that `and`, `or`, `not` and `case` do not divide further.
 #[derive(Clone, Debug)]
 pub(crate) struct Predicate {
     pub expr: Expr,
@@ -38,7 +38,6 @@ pub(crate) fn predicates(condition: &Expr) -> Vec<Predicate> {
     let mut pending = vec![condition];
     while let Some(expr) = pending.pop() {
         match expr {
-            _ if !has_parameter(expr) => {}
             Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, right } => {
                 pending.extend([&**right, &**left]);
             }
@@ -52,9 +51,7 @@ pub(crate) fn predicates(condition: &Expr) -> Vec<Predicate> {
                     Some(operand) => {
                         let test =
                             Expr::InList { expr: operand.clone(), list: tests.cloned().collect(), negated: false };
-                        found.extend(
-                            has_parameter(&test).then(|| Predicate { plain_column: None, ..Predicate::new(&test) }),
-                        );
+                        found.push(Predicate { plain_column: None, ..Predicate::new(&test) });
                     }
                     None => pending.extend(tests),
                 }
@@ -103,7 +100,7 @@ impl Predicate {
 
     /// Whether it compares its columns with whole values of its claims, so that those columns say whose a row is.
     pub fn is_by_key(&self) -> bool {
-        matches!(self.form, Form::Equality | Form::Inequality | Form::Membership)
+        !self.parameters.is_empty() && matches!(self.form, Form::Equality | Form::Inequality | Form::Membership)
     }
 }
 

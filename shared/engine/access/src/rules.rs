@@ -11,6 +11,7 @@ mod policy;
 mod reading;
 mod shared;
 mod tenancy;
+mod time_zone;
 mod trust;
 mod unread_claims;
 

@@ -17,7 +17,11 @@ mod series;
 mod storage;
 mod text;
 
-use std::{cell::Cell, collections::BTreeMap, sync::Arc};
+use std::{
+    cell::{Cell, OnceCell},
+    collections::BTreeMap,
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -90,19 +94,30 @@ pub(crate) struct Library {
     session: Arc<SessionState>,
     /// A type as which the query reads text somewhere, so that `007` and `7` may become one value.
     pub parses_text_as: Cell<Option<Kind>>,
+    for_rules: OnceCell<Box<Library>>,
 }
 
 impl Library {
     pub fn new(session: Arc<SessionState>, run: &Run) -> Self {
-        let (timezone, now, locale) = (run.timezone, run.now, run.locale.as_ref());
+        Self::with(session, run.timezone, Collation::of(run.locale.as_ref()), run.now)
+    }
+
+    /// The library for access rules. It ignores the request's time zone and locale, so that no caller can change what
+    /// a rule lets through.
+    pub fn for_rules(&self) -> &Self {
+        self.for_rules.get_or_init(|| Self::with(self.session.clone(), Tz::UTC, Collation::of(None), self.now).into())
+    }
+
+    fn with(session: Arc<SessionState>, timezone: Tz, collation: Arc<Collation>, now: DateTime<Utc>) -> Self {
         let mut library = Self {
             timezone,
             zone: Zone::Named(timezone),
-            collation: Collation::of(locale),
+            collation,
             now,
             overloads: BTreeMap::new(),
             session,
             parses_text_as: Cell::new(None),
+            for_rules: OnceCell::new(),
         };
         let parts = [
             arithmetic::register,

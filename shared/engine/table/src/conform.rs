@@ -66,6 +66,7 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
         }
         let declared = declared(kind, &column.data_type, zone);
         column.merges_spellings = may_merge(&column.data_type, &declared);
+        column.depends_on_zone = *kind == ColumnType::Timestamp && column.data_type.is_string();
         column.data_type = declared;
         (column.remark, column.unordered, column.is_json) = (None, None, false);
         column.type_in_words = column.type_in_words.filter(|_| *kind == ColumnType::Decimal(None));

@@ -61,9 +61,15 @@ impl Rules<'_> {
         mistake(&other.place, why)
     }
 
-    pub(super) fn filtered_by_key(&self, table: &StoredTable, key: &str, column: &str, place: &Mistake) -> Mistake {
+    pub(super) fn filtered_by_another_column(
+        &self,
+        table: &StoredTable,
+        other: &str,
+        column: &str,
+        place: &Mistake,
+    ) -> Mistake {
         let why = format!(
-            "has no access rule, and is filtered by its key `{key}`, though `{column}` seems to tell its tenant. {}",
+            "has no access rule, and is filtered by `{other}`, though `{column}` seems to tell its tenant. {}",
             self.rule_to_add(table)
         );
         mistake(place, why)

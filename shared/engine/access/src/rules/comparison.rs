@@ -63,9 +63,7 @@ impl Comparison<'_> {
             Ok(())
         } else if self.predicate.plain_column.is_some() {
             self.check_plain()
-        } else if self.claims.iter().any(|claim| is_text_claim(claim))
-            || self.columns.iter().any(|column| !column.is_scalar_without_text())
-        {
+        } else if self.may_have_text() {
             self.check_with_text()
         } else {
             self.check_without_text()
@@ -78,8 +76,32 @@ impl Comparison<'_> {
         self.predicate.form == Form::Range && self.claims.iter().all(|claim| claim.claim.as_deref() != tenant)
     }
 
+    /// MySQL compares a number with text as floats, and too many of its functions give text to list them. So there
+    /// only columns, claims and whole numbers are known not to be text.
+    fn may_have_text(&self) -> bool {
+        let is_bare = |operand: &&Expr| {
+            let operand = unbracketed(operand);
+            as_column(operand).is_some() || placeholder(operand).is_some() || operand.to_string().parse::<i64>().is_ok()
+        };
+        let is_computed = !self.predicate.is_by_key() || !self.predicate.operands().iter().all(is_bare);
+        self.claims.iter().any(|claim| is_text_claim(claim))
+            || self.columns.iter().any(|column| !column.is_scalar_without_text())
+            || (self.is_mysql() && is_computed)
+    }
+
+    fn is_mysql(&self) -> bool {
+        self.rules.dialect() == Some(Dialect::MySql)
+    }
+
     /// `exact_form` makes every other plain comparison exact.
     fn check_plain(&self) -> Result<(), &'static str> {
+        let is_a_flag = self.claims.iter().all(|claim| claim.kind == ParamType::Boolean);
+        if !is_a_flag && self.columns.iter().any(|column| column.kind == "bit") {
+            return Err(
+                "a column of bits would be converted to a float, in which two large numbers are equal. Give the \
+                        rule to a view that casts it to an integer",
+            );
+        }
         let has_text = self.columns.iter().any(|column| column.family() == Family::Text);
         if has_text && self.claims.iter().any(|claim| claim.kind == ParamType::Decimal) {
             return Err(
@@ -90,8 +112,8 @@ impl Comparison<'_> {
     }
 
     fn check_without_text(&self) -> Result<(), &'static str> {
-        let is_mysql = self.rules.dialect() == Some(Dialect::MySql);
-        let may_round = |column: &&StoredColumn| column.is_float() || (is_mysql && column.family() == Family::Decimal);
+        let may_round =
+            |column: &&StoredColumn| column.is_float() || (self.is_mysql() && column.family() == Family::Decimal);
         if self.columns.iter().any(may_round) || has_part(&self.predicate.expr, is_cast_to_float) {
             return Err("a value may be converted to a float, in which two large numbers are equal. Write a plain \
                         `column = $claim`, with a column of integers");
@@ -131,7 +153,9 @@ impl Comparison<'_> {
     fn gives_text(&self, expr: &Expr) -> bool {
         let expr = unbracketed(expr);
         if let Some(column) = as_column(expr) {
-            return self.table.column(&column_name(column)).is_none_or(StoredColumn::holds_text);
+            // MySQL looks a value up among the members of a `set` by the column's own collation.
+            let is_text = |column: &StoredColumn| column.holds_text() && column.kind != "set";
+            return self.table.column(&column_name(column)).is_none_or(is_text);
         }
         if let Some(claim) = self.as_claim(expr) {
             return is_text_claim(claim);

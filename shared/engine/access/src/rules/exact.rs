@@ -24,7 +24,10 @@ impl Rules<'_> {
     /// The filters that apply a condition, which is bound to this table.
     pub(super) fn exact_filters(&self, condition: Condition, table: &StoredTable) -> Result<Vec<RowFilter>, String> {
         for predicate in &condition.predicates {
-            self.check_predicate(predicate, table)?;
+            if !predicate.parameters.is_empty() {
+                self.check_predicate(predicate, table)?;
+            }
+            self.check_ignores_time_zone(predicate, table)?;
         }
         self.check_nulls_hide_no_tenant(&condition, table)?;
         let changed = condition

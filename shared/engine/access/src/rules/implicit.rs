@@ -15,6 +15,7 @@ use sqlparser::{
 
 use super::{Protection, Rules, shared::is_primary_key};
 use crate::{
+    claims::names_of_tenant,
     condition::Condition,
     filter::Filter,
     reads::{Read, ReadKind, mistake},
@@ -145,6 +146,12 @@ impl Rules<'_> {
         if common.iter().all(|filter| is_primary_key(Some(table), &filter.column)) {
             self.check_is_not_only_the_key(claim, table, &common[0].column, &first.place)?;
         }
+        let named = names_of_tenant(self.definition).find_map(|name| table.column(name));
+        if let Some(named) = named.filter(|_| self.definition.tenant_claim() == Some(claim))
+            && common.iter().all(|filter| name_key(&filter.column) != name_key(&named.name))
+        {
+            return Err(self.filtered_by_another_column(table, &common[0].column, &named.name, &first.place));
+        }
         Ok(common)
     }
 
@@ -160,7 +167,7 @@ impl Rules<'_> {
             && is_primary_key(Some(table), column)
             && let Some(found) = self.tenant_column_of(table)
         {
-            return Err(self.filtered_by_key(table, column, &found.column, place));
+            return Err(self.filtered_by_another_column(table, column, &found.column, place));
         }
         Ok(())
     }

@@ -133,7 +133,7 @@ impl Rules<'_> {
                     let mut claims = predicate.parameters.iter().map(|name| self.claim_in_rule(rule, name));
                     predicate.is_by_key() && claims.any(|claim| claim == Some(tenant))
                 }
-                None => predicate.form == Form::Equality,
+                None => predicate.is_by_key() && predicate.form == Form::Equality,
             };
             let parsed = rule.condition.iter().flat_map(|text| Condition::parse(text, last(&table)));
             let predicates = parsed.flat_map(|condition| condition.predicates).filter(is_by_tenant);

@@ -180,6 +180,8 @@ impl Survey {
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
             column.merges_spellings = reading.may_merge(&evidence);
+            let lacks_offsets = evidence.dates.with_offset.count < evidence.dates.all.count;
+            column.depends_on_zone = lacks_offsets && matches!(reading, Reading::Timestamp { is_instant: true, .. });
             column.is_named_twice = heading.is_named_twice;
             let has_failed_lookups = evidence.has_failed_lookups && !column.data_type.is_string();
             column.nulls_may_hide_values =

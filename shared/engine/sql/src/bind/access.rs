@@ -60,10 +60,10 @@ impl Binder<'_> {
         let enclosing = std::mem::take(&mut self.levels);
         let line = self.line;
         let scope = Scope::of(Some(ScanRules::TABLE_ALIAS.into()), columns.to_vec());
-        // A rule converts text only exactly, so its conversions do not count against a list of tenants.
-        let parsed_by_the_query = self.library.parses_text_as.get();
+        let library = self.library;
+        self.library = library.for_rules();
         let bound = self.within(scope, |binder| binder.condition(condition));
-        self.library.parses_text_as.set(parsed_by_the_query);
+        self.library = library;
         self.levels = enclosing;
         self.line = line;
         self.missing = None;
@@ -94,6 +94,7 @@ pub(crate) fn stored_column(column: &Column) -> StoredColumn {
         kind: conform::describe(&column.data_type),
         nulls_may_hide_values: column.nulls_may_hide_values,
         merges_spellings: column.merges_spellings,
+        depends_on_zone: column.depends_on_zone,
         is_named_twice: column.is_named_twice,
         ..StoredColumn::default()
     }
