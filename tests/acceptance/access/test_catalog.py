@@ -344,6 +344,10 @@ def test_dynamodb_items_are_filtered_by_a_rule_or_by_their_key(
     assert rows(reportq.run("r", *AS_CALLER)) == [["anvil"]]
     define("carts", ", key_condition = \"tenant_id = 'globex' and item > $tenant_id\"")
     assert "`carts` has no access rule" in reportq.refusal("r", *AS_CALLER)
+    named_alike = {"tenant_id": {"S": "globex"}, "item": {"S": "acme"}}
+    client.put_item(TableName="access-carts", Item=named_alike)
+    define("carts", ", key_condition = \"tenant_id = 'globex' and item = $tenant_id\"")
+    assert "`tenant_id` seems to tell its tenant" in reportq.refusal("r", *AS_CALLER)
 
     own_key = {"tenant_id": {"S": "globex"}, "item": {"S": "globe"}, "merger": {"S": "yes"}}
     client.put_item(TableName="access-carts", Item=own_key)

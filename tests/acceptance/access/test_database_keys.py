@@ -487,10 +487,16 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
         ("instant::date = day", False),
         ("instant > '2026-01-01'", False),
         ("date_trunc('day', instant) at time zone 'UTC' <= local", False),
-        ("instant between now() - interval '1 day' and now()", True),
+        ("instant >= day at time zone 'UTC'", False),
+        ("local at time zone 'UTC' >= day", False),
+        ("to_timestamp(0) <= day", False),
+        ("local >= timestamptz '2026-01-02 00:00Z'", False),
+        ("instant > now() - interval '90 days'", False),
+        ("instant between now() - interval '24 hours' and now()", True),
+        ("instant >= (day - 1)::timestamp at time zone 'UTC' and day > '2026-01-01'", True),
         ("(instant is null or coalesce(instant, 'infinity') <= current_timestamp)", True),
         ("local - interval '1 day' < now() at time zone 'UTC'", True),
-        ("local at time zone 'UTC' < now() + interval '1 day'", True),
+        ("local at time zone 'UTC' < now() + interval '24 hours'", True),
         ("day - 1 <= (now() at time zone 'UTC')::date", True),
     ],
 )
@@ -503,4 +509,19 @@ def test_a_rule_on_postgres_may_not_depend_on_the_requests_zone(
     if is_allowed:
         assert rows(reportq.run("r", ACME)) == [["acme"]]
     else:
-        assert "depends on the time zone" in reportq.refusal("r", ACME)
+        assert "depend on the time zone" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize("name", ["users", "everything"])
+def test_a_shared_name_does_not_share_a_query_that_reads_tenants(
+    reportq: Reportq, postgres_url: str, name: str
+) -> None:
+    query = "select count(*) from users, codes left join members m on m.tenant_id = $t"
+    definition = f"""
+    params.t = {{ type = "text", claim = "org", shared_tables = ["{name}"] }}
+    tables.{name} = {{ postgres = {{ secret = "db", schema = "keyed" }}, query = "{query}" }}
+    """
+    reportq.define("r", definition)
+
+    refusal = reportq.refusal("r", "--claim=org=acme", env={"REPORTQ_SECRET_DB": postgres_url})
+    assert "`codes` has no access rule" in refusal

@@ -274,3 +274,12 @@ def test_a_file_is_not_the_parent_that_is_named_with_a_schema(reportq: Reportq) 
     reportq.write("access.toml", BY_PARENT.replace("parents.code", "archive.parents.code"))
 
     assert "is a database's table" in reportq.refusal("r", ACME)
+
+
+def test_a_column_of_another_tenants_file_is_not_in_an_empty_result(reportq: Reportq) -> None:
+    for tenant, columns in {"acme": {"n": [1]}, "globex": {"n": [1], "merger": [1]}}.items():
+        write_table(pa.table(columns), reportq.write(f"notes/tenant_id={tenant}/a.parquet", b""))
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    reportq.define("r", 'sql = "select * from notes limit 0"\ntables.notes.path = "notes/"')
+
+    assert "(bad_data)" in reportq.refusal("r", ACME)

@@ -1,5 +1,7 @@
 """A rule that is not a plain `column = $claim` is exact on files, or is refused."""
 
+from datetime import UTC, datetime
+
 import pyarrow as pa
 import pytest
 from pyarrow.parquet import write_table
@@ -161,10 +163,23 @@ def test_a_rule_may_not_read_times_that_a_requests_zone_completes(reportq: Repor
     assert rows(reportq.run("r", SEVEN, "--timezone=Pacific/Pago_Pago")) == [["1"]]
 
 
-def test_a_filter_on_another_column_is_not_the_tenants_rule(reportq: Reportq) -> None:
-    reportq.write("access.toml", INTEGER_CLAIM)
-    reportq.write("notes.csv", "customer_id,tenant_id\n7,8\n")
+def test_a_rule_may_not_read_a_folder_that_mixes_kinds_of_time(reportq: Reportq) -> None:
+    for name, zone in {"a": UTC, "b": None}.items():
+        table = pa.table({"id": ["7"], "at": [datetime(2026, 1, 1, 23, tzinfo=zone)]})
+        write_table(table, reportq.write(f"notes/{name}.parquet", b""))
+    rule = "id = $tenant_id and at >= '2026-01-02'"
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    table = 'tables.notes = { path = "notes/", columns.at = "timestamp" }'
+    reportq.define("r", f'sql = "from notes"\n{table}')
+
+    assert "times without an offset" in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize("column", ["tenant_id", "org"])
+def test_a_filter_on_another_column_is_not_the_tenants_rule(reportq: Reportq, column: str) -> None:
+    reportq.write("access.toml", f'{INTEGER_CLAIM}orders.where = "org = $tenant_id"')
+    reportq.write("notes.csv", f"customer_id,{column}\n7,8\n")
     sql = "select * from notes where customer_id = $tenant_id"
     reportq.define("r", f'sql = "{sql}"\ntables.notes.path = "notes.csv"')
 
-    assert "`tenant_id` seems to tell its tenant" in reportq.refusal("r", SEVEN)
+    assert f"`{column}` seems to tell its tenant" in reportq.refusal("r", SEVEN)

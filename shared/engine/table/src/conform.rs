@@ -51,6 +51,12 @@ pub fn may_merge(from: &DataType, to: &DataType) -> bool {
     !(from == to || from.is_null() || to.is_string() || (is_whole && (to.is_integer() || to.is_decimal())))
 }
 
+/// Whether a conversion may give a value the request's time zone, or find its day or time of day there.
+pub fn depends_on_zone(from: &DataType, to: &DataType) -> bool {
+    let is_instant = |data_type: &DataType| matches!(data_type, DataType::Timestamp(_, Some(_)));
+    is_instant(from) != is_instant(to) && !from.is_null() && !to.is_string()
+}
+
 /// Applies `columns` to a source that has types of its own.
 pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
     for (written, kind) in &table.columns {
@@ -66,7 +72,7 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
         }
         let declared = declared(kind, &column.data_type, zone);
         column.merges_spellings = may_merge(&column.data_type, &declared);
-        column.depends_on_zone = *kind == ColumnType::Timestamp && column.data_type.is_string();
+        column.depends_on_zone = depends_on_zone(&column.data_type, &declared);
         column.data_type = declared;
         (column.remark, column.unordered, column.is_json) = (None, None, false);
         column.type_in_words = column.type_in_words.filter(|_| *kind == ColumnType::Decimal(None));

@@ -13,9 +13,11 @@ use sqlparser::{
     tokenizer::{Token, Tokenizer},
 };
 
-use super::{Protection, Rules, shared::is_primary_key};
+use super::{
+    Protection, Rules,
+    shared::{TenantColumn, is_primary_key},
+};
 use crate::{
-    claims::names_of_tenant,
     condition::Condition,
     filter::Filter,
     reads::{Read, ReadKind, mistake},
@@ -75,11 +77,19 @@ impl Rules<'_> {
 
     /// `shared_tables` may name a stored table, or the definition's table whose `query` reads it.
     pub(super) fn lists_as_shared(&self, param: &Param, path: &[String]) -> bool {
-        let is_listed = |listed: &String| {
-            may_be_same_name(&name_parts(listed), path)
-                || self.database_table.is_some_and(|name| name_key(name) == name_key(listed))
-        };
+        let is_listed =
+            |listed: &String| may_be_same_name(&name_parts(listed), path) || self.names_whole_query(listed, param);
         param.shared_tables.iter().any(is_listed) && !self.is_in_another_tenants_schema(path)
+    }
+
+    /// Whether an entry of `shared_tables` means every table of this `query`. It does not if it could mean one stored
+    /// table, or if the query filters by the claim, which shows that it reads tenants' rows.
+    fn names_whole_query(&self, listed: &str, param: &Param) -> bool {
+        let claim = param.claim.as_deref().unwrap_or_default();
+        let has_filter = |read: &Read| read.filters.iter().any(|filter| filter.claim == claim);
+        self.database_table.is_some_and(|name| name_key(name) == name_key(listed))
+            && self.settings_of(claim).is_none()
+            && !self.reads.iter().any(|read| read.is_of(listed) || has_filter(read))
     }
 
     pub(super) fn protect_by(
@@ -91,7 +101,7 @@ impl Rules<'_> {
     ) -> Result<(), Mistake> {
         let source = self.table_of(&table.path).map(|table| &table.source);
         if let Some(key) = source.and_then(|source| self.claims_in_key_condition(source).remove(claim)) {
-            self.check_is_not_only_the_key(claim, table, &key, place)?;
+            self.check_filters_tenant_column(claim, table, &[&key], place)?;
             protection.reasons.push(format!("its `key_condition`, which has the claim `{claim}`"));
             return Ok(());
         }
@@ -143,33 +153,36 @@ impl Rules<'_> {
         if common.iter().any(|filter| !filter.is_in_outer_join) {
             common.retain(|filter| !filter.is_in_outer_join);
         }
-        if common.iter().all(|filter| is_primary_key(Some(table), &filter.column)) {
-            self.check_is_not_only_the_key(claim, table, &common[0].column, &first.place)?;
-        }
-        let named = names_of_tenant(self.definition).find_map(|name| table.column(name));
-        if let Some(named) = named.filter(|_| self.definition.tenant_claim() == Some(claim))
-            && common.iter().all(|filter| name_key(&filter.column) != name_key(&named.name))
-        {
-            return Err(self.filtered_by_another_column(table, &common[0].column, &named.name, &first.place));
-        }
+        let columns: Vec<_> = common.iter().map(|filter| filter.column.as_str()).collect();
+        self.check_filters_tenant_column(claim, table, &columns, &first.place)?;
         Ok(common)
     }
 
-    /// `id = $tenant_id` suits the table of tenants. In a table that has the tenant's column, it picks anyone's row.
-    fn check_is_not_only_the_key(
+    /// In a table that has the tenant's column, `id = $tenant_id` or `user_id = $tenant_id` picks anyone's rows.
+    /// `filtered` are the columns that are compared with the claim.
+    fn check_filters_tenant_column(
         &self,
         claim: &str,
         table: &StoredTable,
-        column: &str,
+        filtered: &[&str],
         place: &Mistake,
     ) -> Result<(), Mistake> {
-        if self.definition.tenant_claim() == Some(claim)
-            && is_primary_key(Some(table), column)
-            && let Some(found) = self.tenant_column_of(table)
-        {
-            return Err(self.filtered_by_another_column(table, column, &found.column, place));
+        if self.definition.tenant_claim() != Some(claim) {
+            return Ok(());
         }
-        Ok(())
+        let is_only_the_key = filtered.iter().all(|column| is_primary_key(Some(table), column));
+        // Any other filter is among the evidence that `tenant_column_of` weighs, and would vouch for itself.
+        let expected = if is_only_the_key {
+            self.tenant_column_of(table).into_iter().collect()
+        } else {
+            self.candidates_in(table, self.tenant_columns_of_rules())
+        };
+        let is_filtered =
+            |found: &TenantColumn| filtered.iter().any(|column| name_key(column) == name_key(&found.column));
+        match expected.first().filter(|_| !expected.iter().any(is_filtered)) {
+            Some(found) => Err(self.filtered_by_another_column(table, filtered[0], &found.column, place)),
+            None => Ok(()),
+        }
     }
 
     /// Whether the table has the filter's column, and no other table of the query may give a column in its place.

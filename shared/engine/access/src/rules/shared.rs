@@ -100,13 +100,19 @@ impl Rules<'_> {
 
     /// A column of this table that has the name of another table's tenant column, or of the tenant's claim.
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
+        self.candidates_in(table, self.tenant_columns()).into_iter().next()
+    }
+
+    /// Those of the `known` columns, and of the names of the tenant's claim, that this table has and that are no keys.
+    pub(super) fn candidates_in(&self, table: &StoredTable, known: Vec<TenantColumn>) -> Vec<TenantColumn> {
         let is_key = |found: &TenantColumn| is_primary_key(self.schema.found(&found.table), &found.column);
         let names = names_of_tenant(self.definition);
         let named_alike = names.map(|name| TenantColumn { table: table.path.clone(), column: name.to_owned() });
-        self.tenant_columns()
+        known
             .into_iter()
             .chain(named_alike)
-            .find(|found| table.column(&found.column).is_some() && !is_key(found))
+            .filter(|found| table.column(&found.column).is_some() && !is_key(found))
+            .collect()
     }
 
     /// The tables that must be described to learn whether their tenant column is their primary key.
@@ -123,7 +129,7 @@ impl Rules<'_> {
     }
 
     /// Where the catalog names no tenant, any claim that is compared by `=` counts as the tenant's.
-    pub(super) fn tenant_columns(&self) -> Vec<TenantColumn> {
+    pub(super) fn tenant_columns_of_rules(&self) -> Vec<TenantColumn> {
         let tenant = self.definition.tenant_claim();
         let mut found = Vec::new();
         for rule in self.definition.rules() {
@@ -140,6 +146,13 @@ impl Rules<'_> {
             let columns = predicates.flat_map(|predicate| predicate.columns);
             found.extend(columns.map(|column| TenantColumn { table: table.clone(), column }));
         }
+        found
+    }
+
+    /// The columns that a rule or a query's filter compares with the tenant's claim.
+    pub(super) fn tenant_columns(&self) -> Vec<TenantColumn> {
+        let tenant = self.definition.tenant_claim();
+        let mut found = self.tenant_columns_of_rules();
         for read in self.reads.iter().chain(self.related).filter(|read| read.kind == ReadKind::Table) {
             let Some(table) = self.schema.found(&read.name) else { continue };
             let is_listed = |claim: &str| {

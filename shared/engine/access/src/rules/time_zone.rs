@@ -1,11 +1,10 @@
 //! If a rule depended on the request's time zone, a caller could move the rule's limits by half a day, and see rows from
-//! before or after it owned them. PostgreSQL runs a query in that zone. Every other source applies rules in UTC.
-
-use std::ops::ControlFlow;
+//! before or after it owned them. PostgreSQL runs a query in that zone, so there a rule may use dates and times only in
+//! the forms that are known to ignore it. Every other source applies rules in UTC.
 
 use reportq_catalog::ParamType;
 use reportq_syntax::{Dialect, placeholder};
-use sqlparser::ast::{BinaryOperator, Expr, visit_expressions};
+use sqlparser::ast::{BinaryOperator, DataType, Expr, TimezoneInfo};
 
 use super::Rules;
 use crate::{
@@ -17,90 +16,140 @@ use crate::{
 /// These functions give the present instant.
 const CLOCKS: [&str; 5] =
     ["clock_timestamp", "current_timestamp", "now", "statement_timestamp", "transaction_timestamp"];
-/// These functions read the session's zone themselves.
-const LOCAL_CLOCKS: [&str; 6] = ["age", "current_date", "current_time", "localtime", "localtimestamp", "timeofday"];
 /// PostgreSQL reads these strings as a day or a time in the session's zone.
-const LOCAL_WORDS: [&str; 4] = ["'now'", "'today'", "'tomorrow'", "'yesterday'"];
+const RELATIVE_DAYS: [&str; 4] = ["now", "today", "tomorrow", "yesterday"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum TimeKind {
+    Instant,
+    /// A timestamp without a time zone.
+    Local,
+    Date,
+}
 
 impl Rules<'_> {
     pub(super) fn check_ignores_time_zone(&self, predicate: &Predicate, table: &StoredTable) -> Result<(), String> {
-        if self.dialect() == Some(Dialect::Postgres) {
-            return self.check_zone_is_named(predicate, table);
-        }
-        match predicate.columns.iter().filter_map(|name| table.column(name)).find(|column| column.depends_on_zone) {
-            Some(column) => Err(format!(
+        let mut columns = predicate.columns.iter().filter_map(|name| table.column(name));
+        if let Some(column) = columns.find(|column| column.depends_on_zone) {
+            return Err(format!(
                 "`{}` may have times without an offset, which are read in the time zone that a request chooses. Declare \
                  it as \"text\" in `columns`, and cast it to `timestamptz` in the rule, which reads those in UTC",
                 column.name
-            )),
-            None => Ok(()),
+            ));
         }
-    }
-
-    /// An instant may be compared only with other instants, or be read in a zone that the rule names.
-    fn check_zone_is_named(&self, predicate: &Predicate, table: &StoredTable) -> Result<(), String> {
-        let expr = &predicate.expr;
-        let reads_the_zone = has_part(expr, |part| {
-            LOCAL_CLOCKS.contains(&function_name(part).as_str())
-                || LOCAL_WORDS.iter().any(|word| part.to_string().to_lowercase().ends_with(word))
-                || matches!(part, Expr::Cast { data_type, .. } if is_instant_type(&data_type.to_string()))
-        });
-        let compares_instants =
-            predicate.form != Form::Other && predicate.operands().iter().all(|operand| self.is_instant(operand, table));
-        let is_null_test = matches!(expr, Expr::IsNull(_) | Expr::IsNotNull(_));
-        if !reads_the_zone && (compares_instants || is_null_test || !self.has_instant_without_zone(expr, table)) {
+        if self.dialect() != Some(Dialect::Postgres) || self.schema.is_assumed {
             return Ok(());
         }
-        Err(format!(
-            "`{expr}` depends on the time zone, which a request chooses. Compare instants only with instants, or name \
-             the zone, as in `ends_at > now() at time zone 'UTC'` or `day <= (now() at time zone 'UTC')::date`"
-        ))
+        // The columns of a function's result are not described, so any that is tested for a range may be a time.
+        let is_unknown_range = table.columns.is_empty() && predicate.form == Form::Range;
+        let may_have_time = is_unknown_range || has_part(&predicate.expr, |part| self.may_be_a_time(part, table));
+        if may_have_time && !self.compares_like_times(predicate, table) {
+            return Err(format!(
+                "`{}` may depend on the time zone, which a request chooses. Compare instants only with instants, or \
+                 name their zone, as in `day <= (now() at time zone 'UTC' - interval '1 day')::date`",
+                predicate.expr
+            ));
+        }
+        Ok(())
     }
 
-    /// Whether any instant in it stands elsewhere than before an `at time zone`.
-    fn has_instant_without_zone(&self, expr: &Expr, table: &StoredTable) -> bool {
-        let sources_in = |expr: &Expr| {
-            let mut count = 0;
-            let _ = visit_expressions(expr, |part| {
-                count += usize::from(self.is_source_of_instant(part, table));
-                ControlFlow::<()>::Continue(())
-            });
-            count
+    fn may_be_a_time(&self, expr: &Expr, table: &StoredTable) -> bool {
+        let names_a_time = |name: &str| {
+            let name = name.to_lowercase();
+            name.contains("time") || name.contains("date") || name.starts_with("ts") || name == "age"
         };
-        let mut with_zone = 0;
-        let _ = visit_expressions(expr, |part| {
-            if let Expr::AtTimeZone { timestamp, .. } = part
-                && self.is_instant(timestamp, table)
-            {
-                with_zone += sources_in(timestamp);
+        let column = as_column(expr).and_then(|name| table.column(&column_name(name)));
+        match expr {
+            Expr::AtTimeZone { .. } => true,
+            Expr::Cast { data_type, .. } => names_a_time(&data_type.to_string()),
+            Expr::TypedString(typed) => names_a_time(&typed.data_type.to_string()),
+            _ => {
+                column.is_some_and(|column| names_a_time(&column.kind))
+                    || names_a_time(&function_name(expr))
+                    || self.time_kind(expr, table).is_some()
             }
-            ControlFlow::<()>::Continue(())
-        });
-        sources_in(expr) > with_zone
-    }
-
-    fn is_instant(&self, expr: &Expr, table: &StoredTable) -> bool {
-        match unbracketed(expr) {
-            Expr::BinaryOp { left, op: BinaryOperator::Plus | BinaryOperator::Minus, right } => {
-                self.is_instant(left, table) && !has_part(right, |part| self.is_source_of_instant(part, table))
-            }
-            Expr::AtTimeZone { timestamp, .. } => !has_part(timestamp, |part| self.is_source_of_instant(part, table)),
-            call if ["coalesce", "greatest", "least"].contains(&function_name(call).as_str()) => {
-                arguments(call).into_iter().all(|argument| self.is_instant(argument, table))
-            }
-            other => other.to_string().ends_with("infinity'") || self.is_source_of_instant(other, table),
         }
     }
 
-    fn is_source_of_instant(&self, expr: &Expr, table: &StoredTable) -> bool {
-        let column = as_column(expr).and_then(|name| table.column(&column_name(name)));
-        let claim = placeholder(expr).and_then(|(name, _)| self.definition.params.get(name));
-        column.is_some_and(|column| is_instant_type(&column.kind))
-            || claim.is_some_and(|claim| claim.kind == ParamType::Timestamp)
-            || CLOCKS.contains(&function_name(expr).as_str())
+    /// PostgreSQL uses the session's zone to compare an instant with a date, a local time or a string.
+    fn compares_like_times(&self, predicate: &Predicate, table: &StoredTable) -> bool {
+        if let Expr::IsNull(tested) | Expr::IsNotNull(tested) = &predicate.expr {
+            return as_column(unbracketed(tested)).is_some();
+        }
+        predicate.form != Form::Other && self.common_kind(predicate.operands(), table).is_some()
+    }
+
+    /// The kind as which these values are compared, if that takes no time zone.
+    fn common_kind(&self, values: Vec<&Expr>, table: &StoredTable) -> Option<TimeKind> {
+        let (strings, others): (Vec<_>, Vec<_>) = values.into_iter().partition(|value| as_string(value).is_some());
+        let kinds: Vec<_> = others.into_iter().map(|value| self.time_kind(value, table)).collect::<Option<_>>()?;
+        let mut strings = strings.into_iter().filter_map(as_string);
+        if kinds.contains(&TimeKind::Instant) {
+            let are_all_instants = kinds.iter().all(|kind| *kind == TimeKind::Instant);
+            return (are_all_instants && strings.all(|text| text.ends_with("infinity"))).then_some(TimeKind::Instant);
+        }
+        let is_relative = strings.any(|text| RELATIVE_DAYS.iter().any(|word| text.contains(word)));
+        // A date is the safer guess, since it may not stand before `at time zone`.
+        let kind = if kinds.contains(&TimeKind::Date) { TimeKind::Date } else { TimeKind::Local };
+        (!is_relative).then_some(kind)
+    }
+
+    /// Gives `None` unless the expression is a date or a time that has the same value in every session.
+    fn time_kind(&self, expr: &Expr, table: &StoredTable) -> Option<TimeKind> {
+        let expr = unbracketed(expr);
+        if let Some(name) = as_column(expr) {
+            return match table.column(&column_name(name))?.kind.as_str() {
+                "timestamp with time zone" => Some(TimeKind::Instant),
+                "timestamp without time zone" => Some(TimeKind::Local),
+                "date" => Some(TimeKind::Date),
+                _ => None,
+            };
+        }
+        if let Some((name, _)) = placeholder(expr) {
+            return match self.definition.params.get(name)?.kind {
+                ParamType::Timestamp => Some(TimeKind::Instant),
+                ParamType::Date => Some(TimeKind::Date),
+                _ => None,
+            };
+        }
+        match expr {
+            Expr::AtTimeZone { timestamp, .. } => match self.time_kind(timestamp, table)? {
+                TimeKind::Instant => Some(TimeKind::Local),
+                TimeKind::Local => Some(TimeKind::Instant),
+                // PostgreSQL first makes an instant of a date, in the session's zone.
+                TimeKind::Date => None,
+            },
+            Expr::Cast { expr: inner, data_type, .. } => {
+                self.common_kind(vec![inner], table).filter(|kind| *kind != TimeKind::Instant)?;
+                match data_type {
+                    DataType::Date => Some(TimeKind::Date),
+                    DataType::Timestamp(_, TimezoneInfo::None) => Some(TimeKind::Local),
+                    _ => None,
+                }
+            }
+            Expr::BinaryOp { left, op: BinaryOperator::Plus | BinaryOperator::Minus, right } => {
+                let kind = self.time_kind(left, table)?;
+                let is_a_length = !has_part(right, |part| self.may_be_a_time(part, table));
+                (is_a_length && (kind != TimeKind::Instant || is_fixed_interval(right))).then_some(kind)
+            }
+            _ => match function_name(expr).as_str() {
+                "coalesce" | "greatest" | "least" => self.common_kind(arguments(expr), table),
+                name => CLOCKS.contains(&name).then_some(TimeKind::Instant),
+            },
+        }
     }
 }
 
-fn is_instant_type(name: &str) -> bool {
-    ["timestamp with time zone", "timestamptz", "tstzrange"].contains(&name.to_lowercase().as_str())
+/// The text of a string, in lower case.
+fn as_string(expr: &Expr) -> Option<String> {
+    let Expr::Value(literal) = unbracketed(expr) else { return None };
+    Some(literal.value.clone().into_string()?.to_lowercase())
+}
+
+/// The length of a day or a month depends on the zone's summer time, and that of an hour does not.
+fn is_fixed_interval(expr: &Expr) -> bool {
+    let Expr::Interval(interval) = unbracketed(expr) else { return false };
+    let Some(text) = as_string(&interval.value).filter(|_| interval.leading_field.is_none()) else { return false };
+    let unit = text.trim_start_matches(|symbol: char| symbol.is_ascii_digit() || symbol == ' ');
+    ["hour", "minute", "second"].contains(&unit.trim_end_matches('s'))
 }

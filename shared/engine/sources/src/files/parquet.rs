@@ -54,6 +54,7 @@ pub(super) async fn open(opening: Opening<'_>, files: Vec<File>) -> Result<OpenT
     for column in &mut columns {
         if opening.table.columns.keys().any(|declared| name::key(declared) == name::key(&column.name)) {
             column.trouble = None;
+            column.is_sparse = false;
         }
     }
     files.iter().for_each(|footer| footer.mark_ambiguous(&mut columns, opening.run.timezone));
@@ -71,6 +72,7 @@ fn refuse_if_lacking(column: &mut Column, files: &[Footer]) {
     let has_rows = |footer: &&Footer| footer.metadata.metadata().file_metadata().num_rows() > 0;
     if let Some(lacking) = files.iter().filter(has_rows).find(|footer| !has_it(footer)) {
         column.trouble.get_or_insert_with(|| SourceError::lacking(&lacking.file.name, &column.name));
+        column.is_sparse = true;
         column.nulls_may_hide_values = true;
     }
 }
@@ -162,6 +164,7 @@ impl Footer {
                 Supply::Constant(None) => DataType::Null,
             };
             column.merges_spellings |= conform::may_merge(&own_type, &column.data_type);
+            column.depends_on_zone |= conform::depends_on_zone(&own_type, &column.data_type);
             column.is_named_twice |= repeated.contains(&key);
         }
     }
