@@ -68,6 +68,9 @@ create table uses (code text collate caseless references codes);
 create schema keyed_archive; create table keyed_archive.bills as table bills;
 create table leases as select 'acme' as tenant_id, now() as instant,
   localtimestamp as local, current_date as day;
+create type period as range (subtype = timestamptz);
+alter table leases add span period;
+create function all_leases() returns setof leases language sql as 'table keyed.leases';
 create schema keyed_logs; create table keyed_logs.events (bill_id int);
 """
 
@@ -489,6 +492,8 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
         ("date_trunc('day', instant) at time zone 'UTC' <= local", False),
         ("instant >= day at time zone 'UTC'", False),
         ("local at time zone 'UTC' >= day", False),
+        ("lower(span) < '2026-01-01'", False),
+        ("extract(year from instant) = 2026", False),
         ("to_timestamp(0) <= day", False),
         ("local >= timestamptz '2026-01-02 00:00Z'", False),
         ("instant > now() - interval '90 days'", False),
@@ -500,11 +505,13 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
         ("day - 1 <= (now() at time zone 'UTC')::date", True),
     ],
 )
+@pytest.mark.parametrize("read", ["leases", "all_leases()"])
 def test_a_rule_on_postgres_may_not_depend_on_the_requests_zone(
-    reportq: Reportq, postgres_url: str, limit: str, is_allowed: bool
+    reportq: Reportq, postgres_url: str, read: str, limit: str, is_allowed: bool
 ) -> None:
-    rule = f'leases.where = "tenant_id = $tenant_id and {limit}"'
-    on_postgres(reportq, postgres_url, rule, "select tenant_id from leases")
+    rule = f'{read.removesuffix("()")}.where = "tenant_id = $tenant_id and {limit}"'
+    on_postgres(reportq, postgres_url, "", f"select tenant_id from {read}")
+    reportq.write("access.toml", f'trusted = ["all_leases"]\n{TEXT_CLAIM}{rule}')
 
     if is_allowed:
         assert rows(reportq.run("r", ACME)) == [["acme"]]

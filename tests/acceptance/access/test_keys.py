@@ -170,7 +170,7 @@ def test_a_float_cannot_tell_the_tenant(reportq: Reportq) -> None:
     files = {"a": {"tenant_id": [BIG, BIG + 1]}, "b": {"tenant_id": [7.0, None]}}
     for name, columns in files.items():
         write_table(pa.table(columns), reportq.catalog / f"{name}.parquet")
-    table = 'sql = "from notes"\ntables.notes.path = "*.parquet"'
+    table = 'sql = "select tenant_id as id from notes"\ntables.notes.path = "*.parquet"'
 
     reportq.define("r", table)
     assert "two large numbers may be one value" in reportq.refusal("r", f"--claim=tenant_id={BIG}")
@@ -283,3 +283,23 @@ def test_a_column_of_another_tenants_file_is_not_in_an_empty_result(reportq: Rep
     reportq.define("r", 'sql = "select * from notes limit 0"\ntables.notes.path = "notes/"')
 
     assert "(bad_data)" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    ("keys", "references"),
+    [
+        (pa.array([0], pa.timestamp("s", "UTC")), pa.array([0], pa.timestamp("s"))),
+        (pa.array(["1970-01-01 10:00"]), pa.array([0], pa.date32())),
+        (pa.array([[7]]), pa.array([["007"]])),
+    ],
+)
+def test_a_files_keys_are_not_converted_to_match(
+    reportq: Reportq, keys: pa.Array, references: pa.Array
+) -> None:
+    reportq.write("access.toml", BY_PARENT)
+    write_table(pa.table({"code": keys, "tenant_id": ["acme"]}), reportq.write("p.parquet", b""))
+    write_table(pa.table({"code": references}), reportq.write("c.parquet", b""))
+    tables = 'tables = { parents.path = "p.parquet", children.path = "c.parquet" }'
+    reportq.define("r", f'sql = "select count(*) from children"\n{tables}')
+
+    assert "one value equal several keys" in reportq.refusal("r", ACME)

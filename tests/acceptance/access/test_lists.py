@@ -234,3 +234,13 @@ def test_a_tenant_is_not_matched_by_another_spelling(
 
     reportq.define("r", f'{definition}tables.c.columns.org = "text"')
     assert rows(reportq.run("r")) == [[contact, "a@example.com"]]
+
+
+def test_a_resellers_list_is_checked_too(reportq: Reportq) -> None:
+    rule = 'tables.t.where = "$tenant_id in (id, reseller)"'
+    reportq.write("access.toml", f'claims.tenant_id.type = "text"\n{rule}')
+    reportq.write("t.csv", "id,reseller\n7,acme\n007,acme\n")
+    sql = "select a.id as tenant_id, b.id as filename from t a join t b on a.id::int = b.id::int"
+    reportq.define("r", f'sql = "{sql}"\ntables.t.path = "t.csv"')
+
+    assert "reads text as integer" in reportq.refusal("r", "--claim=tenant_id=acme")

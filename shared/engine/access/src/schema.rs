@@ -65,6 +65,8 @@ pub struct StoredColumn {
     pub nulls_may_hide_values: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
+    /// On PostgreSQL, its type is a date, a time, a range or a composite, or an array of one.
+    pub may_hold_time: bool,
     /// Some of its times may have no offset, and those are read in the request's time zone.
     pub depends_on_zone: bool,
     /// A file has a second column of this name, in any letter case.

@@ -57,10 +57,10 @@ impl Rules<'_> {
     pub(super) fn key_collation(&self, column: &StoredColumn, key: &StoredColumn) -> Result<Option<String>, String> {
         column.check_is_exact()?;
         key.check_is_exact()?;
-        if self.dialect().is_some() && !self.keeps_keys_apart(column, key) {
+        if !self.keeps_keys_apart(column, key) {
             return Err(format!(
                 "`{}` is {} and `{}` is {}, and a conversion could make one value equal several keys. Give both columns \
-                 one type, or read a trusted view that casts one",
+                 one type, in a file's `columns` or by a trusted view that casts one",
                 column.name, column.kind, key.name, key.kind
             ));
         }
@@ -75,10 +75,15 @@ impl Rules<'_> {
         }
     }
 
-    /// Whether a database can compare the two without converting `key` to a type in which two of its values are equal.
+    /// Whether the source can compare the two without converting `key` to a type in which two of its values are equal.
     fn keeps_keys_apart(&self, column: &StoredColumn, key: &StoredColumn) -> bool {
         match (column.family(), key.family()) {
-            _ if column.kind == key.kind => true,
+            _ if column.depends_on_zone || key.depends_on_zone => false,
+            _ if column.kind == key.kind || column.kind == "empty" || key.kind == "empty" => true,
+            // Our own SQL writes the number as text.
+            (Family::Text, Family::Integer | Family::Decimal) | (Family::Integer | Family::Decimal, Family::Text) => {
+                self.dialect().is_none()
+            }
             (Family::Integer | Family::Decimal, Family::Integer | Family::Decimal) => true,
             // PostgreSQL and Athena compare a `varchar` with a `char(n)` as if it had no spaces at its end.
             (Family::Text, Family::Text) if self.dialect() == Some(Dialect::Athena) => {

@@ -64,8 +64,14 @@ impl Rules<'_> {
             }
         }
         let mut protection = Protection::default();
-        for rule in &rules {
-            self.apply(rule, &[], &StoredTable::named(name.to_vec()), place, &mut protection)?;
+        // Only the database knows which overload it will call, so the rules must suit each, and all are applied.
+        let mut results: Vec<_> = called.iter().map(|function| function.result.columns.clone()).collect();
+        if results.is_empty() {
+            results.push(Vec::new());
+        }
+        for columns in results {
+            let rows = StoredTable { columns, ..StoredTable::named(name.to_vec()) };
+            rules.iter().try_for_each(|rule| self.apply(rule, &[], &rows, place, &mut protection))?;
         }
         if rules.is_empty() {
             protection

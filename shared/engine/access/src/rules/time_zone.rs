@@ -40,9 +40,10 @@ impl Rules<'_> {
         if self.dialect() != Some(Dialect::Postgres) || self.schema.is_assumed {
             return Ok(());
         }
-        // The columns of a function's result are not described, so any that is tested for a range may be a time.
-        let is_unknown_range = table.columns.is_empty() && predicate.form == Form::Range;
-        let may_have_time = is_unknown_range || has_part(&predicate.expr, |part| self.may_be_a_time(part, table));
+        // A function that returns single values has no columns to describe, and those values may be times.
+        let has_unknown_column =
+            table.columns.is_empty() && !predicate.columns.is_empty() && predicate.plain_column.is_none();
+        let may_have_time = has_unknown_column || has_part(&predicate.expr, |part| self.may_be_a_time(part, table));
         if may_have_time && !self.compares_like_times(predicate, table) {
             return Err(format!(
                 "`{}` may depend on the time zone, which a request chooses. Compare instants only with instants, or \
@@ -64,7 +65,7 @@ impl Rules<'_> {
             Expr::Cast { data_type, .. } => names_a_time(&data_type.to_string()),
             Expr::TypedString(typed) => names_a_time(&typed.data_type.to_string()),
             _ => {
-                column.is_some_and(|column| names_a_time(&column.kind))
+                column.is_some_and(|column| column.may_hold_time || names_a_time(&column.kind))
                     || names_a_time(&function_name(expr))
                     || self.time_kind(expr, table).is_some()
             }

@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use super::{bind::array_text, session::Session};
 use crate::database::access::Describe;
 
-/// `$1` has each name's schema, which is empty if it has none, and `$2` the names. A view is given as an empty object.
+/// `$1` has each name's database and `$2` its schema, which are empty where it has none, and `$3` has the names. A view is
+/// given as an empty object.
 const TABLES: &str = "
 select (select json_build_object(
     'path', array[n.nspname, c.relname],
@@ -25,6 +26,9 @@ select (select json_build_object(
                     select oid, typbasetype from pg_type where oid = atttypid
                     union all select t.oid, t.typbasetype from pg_type t, bases where t.oid = bases.typbasetype)
                 select oid::regtype from bases where typbasetype = 0),
+            'may_hold_time', exists(
+                select from pg_type own join pg_type t on t.oid in (own.oid, own.typelem)
+                where own.oid = atttypid and t.typcategory in ('C', 'D', 'R') and t.typname !~ '^(int|num).*range$'),
             'collation', (select collname from pg_collation where oid = attcollation and not collisdeterministic))
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
     'primary_key', (
@@ -101,23 +105,28 @@ where nspname = $1::name and v.relname = $2::name";
 
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
-/// The result's type is the one inside any arrays and domains.
+/// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays and domains.
 const FUNCTIONS: &str = "
 select json_build_object(
     'path', (pg_identify_object_as_address('pg_proc'::regclass, p.oid, 0)).object_names,
     'origin', case when p.oid < 16384 or ('regclass'::regtype <> all(p.proargtypes) and exists(
-        select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype = 'e'))
+        select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid and deptype in ('e', 'i')))
         then 'built_in' else 'user' end,
     'result', json_build_object(
         'path', coalesce((
             select (pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names
             from pg_type where oid = result.oid and typrelid <> 0), '{}'),
         'columns', array(
-            select json_build_object('name', attname) from pg_type join pg_attribute on attrelid = typrelid
-            where pg_type.oid = result.oid and attnum > 0 and not attisdropped
-            union all
-            select json_build_object('name', name) from unnest(p.proargnames, p.proargmodes) as argument(name, mode)
-            where mode in ('o', 'b', 't'))),
+            select json_build_object('name', name, 'kind', kind::regtype, 'may_hold_time', exists(
+                select from pg_type own join pg_type t on t.oid in (own.oid, own.typelem)
+                where own.oid = kind and t.typcategory in ('C', 'D', 'R') and t.typname !~ '^(int|num).*range$'))
+            from (
+                select attname::text, atttypid from pg_type join pg_attribute on attrelid = typrelid
+                where pg_type.oid = result.oid and attnum > 0 and not attisdropped
+                union all
+                select name, kind from unnest(p.proargnames, p.proallargtypes, p.proargmodes) as a(name, kind, mode)
+                where mode in ('o', 'b', 't')
+            ) as described(name, kind))),
     'called_by', coalesce(found.called_by, json_build_object('name', json_build_object(
         'is_visible', exists(
             select from pg_namespace where oid = p.pronamespace and nspname = any(current_schemas(true))),

@@ -21,10 +21,9 @@ impl Binder<'_> {
             let Some(tenant) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
             };
-            let mut checked = self.check_tenant_column(tenant, result, *claim_type);
-            if !self.is_for_one_tenant(parameter) {
-                checked = checked.and_then(|()| self.check_no_keys_merge(statement));
-            }
+            let checked = self
+                .check_tenant_column(tenant, result, *claim_type)
+                .and_then(|()| self.check_no_keys_merge(statement));
             if let Err(why) = checked {
                 let why = format!(
                     "{why}. This report could be the list of a `for_each`, which would then send one tenant's report to \
@@ -88,14 +87,5 @@ impl Binder<'_> {
         // Any column of dates or booleans counts as merging spellings, and nearly every list reads one.
         let may_be_a_key = column.data_type.is_string() || (column.data_type.is_numeric() && !is_a_quantity);
         column.merges_spellings && may_be_a_key
-    }
-
-    /// In a report for one tenant, the rules have removed the other tenants before the SQL converts anything.
-    fn is_for_one_tenant(&self, parameter: &str) -> bool {
-        let definition = &self.run.definition;
-        definition.params.iter().any(|(name, param)| {
-            let is_tenants = name::key(name) == parameter || param.claim.as_deref() == definition.tenant_claim();
-            param.claim.is_some() && !param.list && is_tenants
-        })
     }
 }
