@@ -132,18 +132,12 @@ impl Catalog {
         report.params.keys().chain(claims).map(String::as_str).chain(LIST_FIELDS)
     }
 
-    /// The folded names and the types of the parameters that take the tenant's claim. Where the catalog names no tenant,
-    /// any claim that limits rows may be the tenant's.
+    /// The folded names and the types of the parameters that take a claim. Any of them may decide whose rows a report has.
     fn tenant_parameters(&self) -> BTreeSet<(String, ParamType)> {
-        let tenant = self.access_file().and_then(|file| file.claim(file.tenant_name()?));
         let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
         let declared = self.definitions().flat_map(|definition| &definition.params);
         let all = declared.chain(in_file.iter().map(|(name, param)| (*name, param)));
-        let of_tenant = all.filter(|(_, param)| match tenant {
-            Some(_) => param.claim.as_deref() == tenant,
-            None => param.claim.is_some() && param.filters,
-        });
-        of_tenant.map(|(name, param)| (name_key(name), param.kind)).collect()
+        all.filter(|(_, param)| param.claim.is_some()).map(|(name, param)| (name_key(name), param.kind)).collect()
     }
 
     /// Removes from each report the claims of `access.toml` that `needed` does not name. Finding those takes a SQL

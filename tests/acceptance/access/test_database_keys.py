@@ -532,3 +532,36 @@ def test_a_shared_name_does_not_share_a_query_that_reads_tenants(
 
     refusal = reportq.refusal("r", "--claim=org=acme", env={"REPORTQ_SECRET_DB": postgres_url})
     assert "`codes` has no access rule" in refusal
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("policy = true", "`app.team` is set to `$tenant_id`"),
+        ("where = \"$tenant_id = current_setting('app.team')\"", "write the claim itself"),
+        ('where = "tenant_id = current_user"', "does not read the tenant's claim"),
+    ],
+)
+def test_a_definitions_settings_cannot_choose_the_tenant(
+    reportq: Reportq, postgres_url: str, rule: str, cause: str
+) -> None:
+    claims = f'tenant = "tenant_id"\nclaims.team.type = "text"\n{TEXT_CLAIM}'
+    reportq.write("access.toml", f'{claims}"keyed.codes".{rule}')
+    definition = """
+    [tables.t]
+    query = "table keyed.codes"
+    postgres.secret = "db"
+    postgres.settings = { "app.team" = "$tenant_id", "app.tenant_id" = "$team" }
+    """
+    reportq.define("r", definition)
+    reportq.env["REPORTQ_SECRET_DB"] = postgres_url
+
+    assert cause in reportq.refusal("r", ACME, "--claim=team=globex")
+
+
+def test_a_function_cannot_be_called_as_a_field_of_an_unnamed_row(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    on_postgres(reportq, postgres_url, "", "select btrim.ts_stat from trim('select 1')")
+
+    assert "ts_stat" in (refusal := reportq.refusal("r", ACME)) and "(bad_definition)" in refusal

@@ -319,8 +319,8 @@ def test_a_table_cannot_show_the_rows_of_its_heir(reportq: Reportq, pg: Source, 
     assert "has the rows of `billing.contracts`" in reportq.refusal("r", *AS_CALLER)
 
 
-def test_a_request_cannot_choose_a_setting_that_a_rule_reads(reportq: Reportq, pg: Source) -> None:
-    define(reportq, pg, "table events", "events.where = \"tenant_id = current_setting('app.t')\"")
+def test_a_request_cannot_choose_a_setting_beside_rules(reportq: Reportq, pg: Source) -> None:
+    define(reportq, pg, "table events", 'events.where = "tenant_id = $tenant_id"')
     keys = 'secret = "db", schema = "billing", settings = { "app.t" = "$t" }'
     table = f'tables.t = {{ postgres = {{ {keys} }}, query = "table events" }}'
     reportq.define("r", f'params.t = {{ type = "text", default = "globex" }}\n{table}')

@@ -303,3 +303,13 @@ def test_a_files_keys_are_not_converted_to_match(
     reportq.define("r", f'sql = "select count(*) from children"\n{tables}')
 
     assert "one value equal several keys" in reportq.refusal("r", ACME)
+
+
+def test_a_stored_null_does_not_make_a_folders_rows_everyones(reportq: Reportq) -> None:
+    table = pa.table({"tenant_id": pa.array([None], pa.string())})
+    write_table(table, reportq.write("notes/tenant_id=globex/a.parquet", b""))
+    rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
+    reportq.write("access.toml", TEXT_CLAIM + rule)
+    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "notes/"')
+
+    assert "the source lacks `tenant_id`" in reportq.refusal("r", ACME)

@@ -244,3 +244,14 @@ def test_a_resellers_list_is_checked_too(reportq: Reportq) -> None:
     reportq.define("r", f'sql = "{sql}"\ntables.t.path = "t.csv"')
 
     assert "reads text as integer" in reportq.refusal("r", "--claim=tenant_id=acme")
+
+
+@pytest.mark.parametrize("tenant", ["", 'tenant = "org"'])
+def test_a_list_is_checked_for_any_claim(reportq: Reportq, tenant: str) -> None:
+    claims = 'claims = { org.type = "text", member.type = "text" }'
+    reportq.write("access.toml", f"{tenant}\n{claims}")
+    reportq.write("t.csv", "id\n7\n007\n")
+    table = 'tables.t = { path = "t.csv", columns.id = "integer" }'
+    reportq.define("r", f'all_rows = true\nsql = "select id as member from t"\n{table}')
+
+    assert "cannot be told apart" in reportq.refusal("r")

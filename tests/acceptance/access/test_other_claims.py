@@ -95,3 +95,11 @@ def test_no_rule_is_offered_by_a_claim_that_may_not_be_the_tenants(
     reportq.define("r", f'sql = "select $region, $tenant from sales"\n{keys}')
 
     assert '"COLUMN = $TENANT_CLAIM"' in reportq.refusal("r", ACME, IN_EU)
+
+
+def test_a_remote_report_needs_to_know_the_tenants_claim(reportq: Reportq) -> None:
+    reportq.write("access.toml", 'claims = { org.type = "text", region.type = "text" }')
+    region = 'params.region = { type = "text", claim = "region" }'
+    reportq.define("r", f'{region}\nremote.url = "http://127.0.0.1:9/report"')
+
+    assert "it must name the `tenant`" in reportq.refusal("r", "--claim=region=north")

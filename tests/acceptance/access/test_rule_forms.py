@@ -182,4 +182,6 @@ def test_a_filter_on_another_column_is_not_the_tenants_rule(reportq: Reportq, co
     sql = "select * from notes where customer_id = $tenant_id"
     reportq.define("r", f'sql = "{sql}"\ntables.notes.path = "notes.csv"')
 
-    assert f"`{column}` seems to tell its tenant" in reportq.refusal("r", SEVEN)
+    refusal = reportq.refusal("r", SEVEN)
+    assert f"`{column}` seems to tell its tenant" in refusal
+    assert f'where = "{column} = $tenant_id"' in refusal

@@ -204,11 +204,12 @@ impl Definition {
             faults.push(Fault::at(&["all_rows"], why));
         }
         let tenant = self.tenant_claim();
-        let is_told_the_caller =
-            self.filtering_claims().any(|(_, param)| tenant.is_none() || param.claim.as_deref() == tenant);
+        let is_told_the_caller = !self.is_tenant_in_doubt()
+            && self.filtering_claims().any(|(_, param)| tenant.is_none() || param.claim.as_deref() == tenant);
         if self.remote.is_some() && self.is_restricted() && !is_told_the_caller {
             let why = "no access rule can filter a `[remote]` service's file. Give the report a parameter from the \
-                       tenant's claim, which the service is sent and must filter by, or set `all_rows = true`";
+                       tenant's claim, which the service is sent and must filter by, or set `all_rows = true`. If \
+                       access.toml has several claims, it must name the `tenant`";
             faults.push(Fault::at(&["remote"], why));
         }
         faults

@@ -11,7 +11,7 @@ use sqlparser::{
 };
 
 use crate::{
-    expression::{column_name, unbracketed},
+    expression::{column_name, function_name, has_part, unbracketed},
     predicate::{Predicate, predicates},
     quote::{quote_name, quote_text},
     schema::StoredTable,
@@ -76,6 +76,12 @@ impl Condition {
 
     pub fn columns(&self) -> impl Iterator<Item = &String> {
         self.parts.iter().filter_map(|part| if let Part::Column { name, .. } = part { Some(name) } else { None })
+    }
+
+    /// Whether it calls a function whose name, in lower case, `is_meant`.
+    pub fn calls(&self, is_meant: impl Fn(&str) -> bool) -> bool {
+        let is_a_call = |part: &Expr| matches!(part, Expr::Function(_)) && is_meant(&function_name(part));
+        self.predicates.iter().any(|predicate| has_part(&predicate.expr, is_a_call))
     }
 
     /// Spells each column as the table does, and each `$name` as the parameter that has its value.

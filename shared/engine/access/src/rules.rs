@@ -161,6 +161,9 @@ impl Rules<'_> {
                 self.definition.rule_parameter(rule, name).map(str::to_owned).ok_or_else(lacking)
             };
             let condition = Condition::parse(text, last(&rule.table_parts())).map_err(in_rule)?;
+            if condition.calls(|name| name == "current_setting") {
+                return Err(in_rule("a definition chooses its settings; write the claim itself, with `$`".into()));
+            }
             let filters = condition.bind(table, parameter).and_then(|bound| self.exact_filters(bound, table));
             protection.filters.extend(filters.map_err(in_rule)?);
         }

@@ -131,5 +131,8 @@ fn is_column(table: &str, name: &str, restriction: &Restriction, rules: &Rules) 
             && read.alias.as_ref().is_none_or(|alias| alias.columns.is_empty())
             && rules.schema.found(&read.name).is_some_and(has_it)
     });
-    namings.count() == with_the_column.count()
+    // PostgreSQL makes up a name for a function that has no alias, and no token shows it.
+    let has_unnamed = restriction.reads.iter().any(|read| read.kind == ReadKind::Function && read.alias.is_none());
+    let namings = namings.count();
+    !has_unnamed && namings > 0 && namings == with_the_column.count()
 }

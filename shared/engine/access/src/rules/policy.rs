@@ -10,6 +10,7 @@ use reportq_catalog::{
 use super::Rules;
 use crate::{
     calls::refused_call_in,
+    claims::without_prefix,
     reads::mistake,
     schema::{StoredTable, TablePath, View},
 };
@@ -99,6 +100,27 @@ impl Rules<'_> {
         Err(mistake(place, why))
     }
 
+    /// A policy that reads `app.tenant_id` expects the claim `tenant_id` there, and not the caller's team or user.
+    fn check_settings_are_not_swapped(&self, place: &Mistake) -> Result<(), Mistake> {
+        let claims = self.definition.params.iter().filter_map(|(name, param)| Some((name, param.claim.as_deref()?)));
+        for (setting, parameter) in self.postgres().into_iter().flat_map(PostgresSource::bound_settings) {
+            let own_name = name_key(without_prefix(setting));
+            let own_name = own_name.trim_start_matches("current_");
+            let is_named_so = |(name, claim): &(&String, &str)| {
+                [name, without_prefix(claim)].iter().any(|known| name_key(known) == own_name)
+            };
+            let expected: Vec<_> = claims.clone().filter(is_named_so).collect();
+            let bound = self.definition.params[parameter].claim.as_deref();
+            if let Some((name, _)) = expected.first()
+                && bound.is_some_and(|bound| expected.iter().all(|(_, claim)| *claim != bound))
+            {
+                let why = format!("is left to policies, but `{setting}` is set to `${parameter}`. Set it to `${name}`");
+                return Err(mistake(place, why));
+            }
+        }
+        Ok(())
+    }
+
     /// Only a setting with a dot can be null, since the others are PostgreSQL's own.
     fn settings_of_other_tables(&self) -> Vec<String> {
         let Some(own) = self.postgres() else { return Vec::new() };
@@ -125,6 +147,7 @@ impl Rules<'_> {
         place: &Mistake,
     ) -> Result<PolicyQuestion, Mistake> {
         self.check_chosen_settings(place)?;
+        self.check_settings_are_not_swapped(place)?;
         let why = format!(
             "is left to the database, but no row-level security policy limits it by `{}`, so callers would get rows \
              that are not theirs.",

@@ -40,12 +40,12 @@ impl Rules<'_> {
     pub(super) fn rules_keep_tenants_apart(&self, table: &StoredTable, rules: &[&Rule]) -> bool {
         let has_the_last_word = |rule: &Rule| !rule.is_in_definition || self.definition.access_file().is_none();
         let reads_a_claim = |rule: &Rule| rule.parent.is_some() || rule.claims().next().is_some();
-        // `tenant_id is null` picks the rows that belong to no tenant.
+        // `tenant_id is null` picks the rows that belong to no tenant. A function could pick any, by a setting.
         let reads_tenants_column = |rule: &Rule| {
             let condition = rule.condition.as_ref().and_then(|text| Condition::parse(text, table.name()).ok());
             let found = condition.zip(self.tenant_column_of(table));
             found.is_some_and(|(condition, found)| {
-                condition.columns().any(|name| name_key(name) == name_key(&found.column))
+                condition.columns().any(|name| name_key(name) == name_key(&found.column)) && !condition.calls(|_| true)
             })
         };
         let is_meant = |rule: &&Rule| {
@@ -100,7 +100,9 @@ impl Rules<'_> {
 
     /// A column of this table that has the name of another table's tenant column, or of the tenant's claim.
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
-        self.candidates_in(table, self.tenant_columns()).into_iter().next()
+        // A query's filter is the weakest evidence, since it may be the very error that is being reported.
+        let by_rules = self.candidates_in(table, self.tenant_columns_of_rules());
+        by_rules.into_iter().chain(self.candidates_in(table, self.tenant_columns())).next()
     }
 
     /// Those of the `known` columns, and of the names of the tenant's claim, that this table has and that are no keys.

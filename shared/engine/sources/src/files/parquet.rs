@@ -165,6 +165,9 @@ impl Footer {
             };
             column.merges_spellings |= conform::may_merge(&own_type, &column.data_type);
             column.depends_on_zone |= conform::depends_on_zone(&own_type, &column.data_type);
+            // A stored null would take the place of the folder's value.
+            let is_in_folder = self.folders.iter().any(|(name, value)| name::key(name) == key && value.is_some());
+            column.nulls_may_hide_values |= is_in_folder && matches!(self.supply(&key), Supply::Stored(_));
             column.is_named_twice |= repeated.contains(&key);
         }
     }
