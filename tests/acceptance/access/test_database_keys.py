@@ -537,8 +537,9 @@ def test_a_shared_name_does_not_share_a_query_that_reads_tenants(
 @pytest.mark.parametrize(
     ("rule", "cause"),
     [
-        ("policy = true", "`app.team` is set to `$tenant_id`"),
-        ("where = \"$tenant_id = current_setting('app.team')\"", "write the claim itself"),
+        ("policy = true", "`app.team` is named like the claim `team`"),
+        ("where = \"$tenant_id = current_setting('app.team')\"", "write a claim, with `$`"),
+        ('where = "tenant_id = own_tenant() and code = $team"', "write a claim, with `$`"),
         ('where = "tenant_id = current_user"', "does not read the tenant's claim"),
     ],
 )
@@ -557,6 +558,19 @@ def test_a_definitions_settings_cannot_choose_the_tenant(
     reportq.env["REPORTQ_SECRET_DB"] = postgres_url
 
     assert cause in reportq.refusal("r", ACME, "--claim=team=globex")
+
+
+@pytest.mark.parametrize("value", ["$tenant_id", "globex"])
+def test_a_setting_that_is_named_like_a_claim_has_no_other_value(
+    reportq: Reportq, postgres_url: str, value: str
+) -> None:
+    claims = f'tenant = "tenant_id"\nclaims.team.type = "text"\n{TEXT_CLAIM}'
+    reportq.write("access.toml", claims)
+    keys = f'secret = "db", settings = {{ "app.current_team" = "{value}" }}'
+    reportq.define("r", f'tables.t = {{ postgres = {{ {keys} }}, query = "select $tenant_id" }}')
+    reportq.env["REPORTQ_SECRET_DB"] = postgres_url
+
+    assert "is named like the claim `team`" in reportq.refusal("r", ACME)
 
 
 def test_a_function_cannot_be_called_as_a_field_of_an_unnamed_row(

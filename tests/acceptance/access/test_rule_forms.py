@@ -185,3 +185,13 @@ def test_a_filter_on_another_column_is_not_the_tenants_rule(reportq: Reportq, co
     refusal = reportq.refusal("r", SEVEN)
     assert f"`{column}` seems to tell its tenant" in refusal
     assert f'where = "{column} = $tenant_id"' in refusal
+
+
+def test_a_missing_key_does_not_make_rows_everyones_beside_a_prefix(reportq: Reportq) -> None:
+    rule = "starts_with(k, $tenant_id || '#') or k is null"
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    reportq.write("notes.jsonl", '{"key": "8#1"}')
+    table = 'tables.notes = { path = "notes.jsonl", columns.k = "text" }'
+    reportq.define("r", f'sql = "from notes"\n{table}')
+
+    assert "the source lacks `k`" in reportq.refusal("r", SEVEN)

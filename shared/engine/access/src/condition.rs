@@ -11,7 +11,7 @@ use sqlparser::{
 };
 
 use crate::{
-    expression::{column_name, function_name, has_part, unbracketed},
+    expression::{as_column, column_name, function_name, has_part, unbracketed},
     predicate::{Predicate, predicates},
     quote::{quote_name, quote_text},
     schema::StoredTable,
@@ -78,10 +78,26 @@ impl Condition {
         self.parts.iter().filter_map(|part| if let Part::Column { name, .. } = part { Some(name) } else { None })
     }
 
-    /// Whether it calls a function whose name, in lower case, `is_meant`.
-    pub fn calls(&self, is_meant: impl Fn(&str) -> bool) -> bool {
-        let is_a_call = |part: &Expr| matches!(part, Expr::Function(_)) && is_meant(&function_name(part));
-        self.predicates.iter().any(|predicate| has_part(&predicate.expr, is_a_call))
+    pub fn calls_a_function(&self) -> bool {
+        self.predicates.iter().any(|predicate| has_part(&predicate.expr, |part| matches!(part, Expr::Function(_))))
+    }
+
+    /// A call that takes no column and no claim, and does not read the clock. Its value can come only from the session.
+    pub fn call_of_the_session(&self) -> Option<String> {
+        self.predicates.iter().find_map(|predicate| {
+            let search = visit_expressions(&predicate.expr, |part| {
+                let name = function_name(part);
+                let is_about_time =
+                    name == "now" || ["date", "interval", "time"].iter().any(|word| name.contains(word));
+                let has_input = has_part(part, |inner| as_column(inner).is_some() || placeholder(inner).is_some());
+                if name.is_empty() || is_about_time || has_input {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(part.to_string())
+                }
+            });
+            search.break_value()
+        })
     }
 
     /// Spells each column as the table does, and each `$name` as the parameter that has its value.

@@ -188,7 +188,7 @@ impl<'a> Restriction<'a> {
         // A rule, or a trusted view or function, may read a setting just as a policy may.
         let has_rules = self.definition.access_file().is_some() || self.definition.rules().next().is_some();
         if mistakes.is_empty() && (has_rules || self.definition.trusted().next().is_some()) {
-            mistakes.extend(rules.check_chosen_settings(&at_line(1, "the query")).err());
+            mistakes.extend(rules.check_settings(&at_line(1, "the query")).err());
         }
         if !mistakes.is_empty() {
             return Err(mistakes);

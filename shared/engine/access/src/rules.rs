@@ -9,6 +9,7 @@ mod other_tables;
 mod parent;
 mod policy;
 mod reading;
+mod settings;
 mod shared;
 mod tenancy;
 mod time_zone;
@@ -161,8 +162,9 @@ impl Rules<'_> {
                 self.definition.rule_parameter(rule, name).map(str::to_owned).ok_or_else(lacking)
             };
             let condition = Condition::parse(text, last(&rule.table_parts())).map_err(in_rule)?;
-            if condition.calls(|name| name == "current_setting") {
-                return Err(in_rule("a definition chooses its settings; write the claim itself, with `$`".into()));
+            if let Some(call) = condition.call_of_the_session().filter(|_| self.database_table.is_some()) {
+                let why = format!("`{call}` may depend on the definition's settings or role; write a claim, with `$`");
+                return Err(in_rule(why));
             }
             let filters = condition.bind(table, parameter).and_then(|bound| self.exact_filters(bound, table));
             protection.filters.extend(filters.map_err(in_rule)?);

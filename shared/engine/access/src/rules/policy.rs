@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use reportq_catalog::{
-    Mistake, name_key,
+    Mistake,
     table::{PostgresSource, Source},
 };
 
 use super::Rules;
 use crate::{
     calls::refused_call_in,
-    claims::without_prefix,
     reads::mistake,
     schema::{StoredTable, TablePath, View},
 };
@@ -83,44 +82,6 @@ impl Rules<'_> {
         questions.collect::<Result<_, _>>().map(Some)
     }
 
-    /// A policy can read a setting in more ways than its plan shows. So the catalog must vouch for each setting whose
-    /// value a caller chooses.
-    pub fn check_chosen_settings(&self, place: &Mistake) -> Result<(), Mistake> {
-        let is_trusted = |setting: &str| self.definition.trusted().any(|name| name_key(name) == name_key(setting));
-        let mut bound = self.postgres().into_iter().flat_map(PostgresSource::bound_settings);
-        let chosen = bound
-            .find(|(setting, parameter)| self.definition.params[*parameter].claim.is_none() && !is_trusted(setting));
-        let Some((setting, parameter)) = chosen else { return Ok(()) };
-        let why = format!(
-            "may rely on a policy, rule or function that reads a setting, but the request's parameter `{parameter}` \
-             sets `{setting}`, by which a caller might choose the tenant. Set it from a claim. Or, if no value of it \
-             lets another tenant's rows through, add \"{setting}\" to `trusted` {}",
-            self.where_to_trust()
-        );
-        Err(mistake(place, why))
-    }
-
-    /// A policy that reads `app.tenant_id` expects the claim `tenant_id` there, and not the caller's team or user.
-    fn check_settings_are_not_swapped(&self, place: &Mistake) -> Result<(), Mistake> {
-        let claims = self.definition.params.iter().filter_map(|(name, param)| Some((name, param.claim.as_deref()?)));
-        for (setting, parameter) in self.postgres().into_iter().flat_map(PostgresSource::bound_settings) {
-            let own_name = name_key(without_prefix(setting));
-            let own_name = own_name.trim_start_matches("current_");
-            let is_named_so = |(name, claim): &(&String, &str)| {
-                [name, without_prefix(claim)].iter().any(|known| name_key(known) == own_name)
-            };
-            let expected: Vec<_> = claims.clone().filter(is_named_so).collect();
-            let bound = self.definition.params[parameter].claim.as_deref();
-            if let Some((name, _)) = expected.first()
-                && bound.is_some_and(|bound| expected.iter().all(|(_, claim)| *claim != bound))
-            {
-                let why = format!("is left to policies, but `{setting}` is set to `${parameter}`. Set it to `${name}`");
-                return Err(mistake(place, why));
-            }
-        }
-        Ok(())
-    }
-
     /// Only a setting with a dot can be null, since the others are PostgreSQL's own.
     fn settings_of_other_tables(&self) -> Vec<String> {
         let Some(own) = self.postgres() else { return Vec::new() };
@@ -146,8 +107,7 @@ impl Rules<'_> {
         settings: Vec<String>,
         place: &Mistake,
     ) -> Result<PolicyQuestion, Mistake> {
-        self.check_chosen_settings(place)?;
-        self.check_settings_are_not_swapped(place)?;
+        self.check_settings(place)?;
         let why = format!(
             "is left to the database, but no row-level security policy limits it by `{}`, so callers would get rows \
              that are not theirs.",

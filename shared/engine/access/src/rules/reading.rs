@@ -11,7 +11,7 @@ use reportq_catalog::{
 use super::Rules;
 use crate::{
     condition::Condition,
-    predicate::Predicate,
+    predicate::{Form, Predicate},
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -23,7 +23,8 @@ impl Rules<'_> {
         let tenant = self.definition.tenant_claim();
         for column in condition.columns_used_otherwise().filter_map(|name| table.column(name)) {
             let is_by_it = |predicate: &&Predicate| {
-                predicate.is_by_key() && predicate.columns.iter().any(|name| name_key(name) == name_key(&column.name))
+                (predicate.is_by_key() || predicate.form == Form::Prefix)
+                    && predicate.columns.iter().any(|name| name_key(name) == name_key(&column.name))
             };
             let parameter = condition.predicates.iter().find(is_by_it).and_then(|found| found.parameters.first());
             let claim = parameter.map(|name| &self.definition.params[name]);

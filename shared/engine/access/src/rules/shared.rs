@@ -45,7 +45,8 @@ impl Rules<'_> {
             let condition = rule.condition.as_ref().and_then(|text| Condition::parse(text, table.name()).ok());
             let found = condition.zip(self.tenant_column_of(table));
             found.is_some_and(|(condition, found)| {
-                condition.columns().any(|name| name_key(name) == name_key(&found.column)) && !condition.calls(|_| true)
+                condition.columns().any(|name| name_key(name) == name_key(&found.column))
+                    && !condition.calls_a_function()
             })
         };
         let is_meant = |rule: &&Rule| {
