@@ -78,6 +78,6 @@ pub(crate) fn has_folders_in_braces(path: &str) -> bool {
     let mut depth = 0;
     path.chars().any(|symbol| {
         depth += i32::from(symbol == '{') - i32::from(symbol == '}');
-        depth > 0 && symbol == '/'
+        depth > 0 && matches!(symbol, '/' | '\\')
     })
 }

@@ -98,15 +98,19 @@ impl NamedSource<'_> {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
-        let is_only_here = |rule: &&Rule| {
-            (rule.shared || !rule.is_in_definition) && !other.rules.iter().any(|own| own.is_same_as(rule))
-        };
-        if (self.rules.iter().any(is_only_here) || (self.rules.is_empty() && self.may_be_read_whole()))
-            && other.is_left_to_its_definition()
+        // Where `other` may be read whole past this table's rule, the error is reported for `other` alone.
+        let is_others_error = other.may_be_read_whole() && other.escapes(self).is_some();
+        // Nothing here can tell whether two queries' filters agree, so a table that is left to one has one name.
+        if other.is_left_to_its_definition()
+            && self.tenant_segment.is_none()
+            && !is_others_error
             && self.key != other.key
+            && !self.has_rules_of(other)
             && self.may_overlap(other)
         {
-            return Some("which has no such rule. Fix the path, or give both names the same rule".to_owned());
+            let why =
+                "which has no such rule. Fix the path, use one table name for it, or give both names the same rule";
+            return Some(why.to_owned());
         }
         let rule = self.escapes(other)?;
         let mut why =
@@ -168,8 +172,15 @@ impl NamedSource<'_> {
     fn is_left_to_its_definition(&self) -> bool {
         self.is_under_access_file()
             && self.tenant_segment.is_none()
-            && self.rules.iter().all(|rule| rule.is_in_definition && !rule.shared)
-            && !self.may_be_read_whole()
+            && self.rules.iter().all(|rule| rule.is_in_definition)
+    }
+
+    /// Whether both tables have rules, and the same ones.
+    fn has_rules_of(&self, other: &NamedSource) -> bool {
+        let is_among = |rule: &Rule, rules: &[&Rule]| rules.iter().any(|own| own.is_same_as(rule));
+        !self.rules.is_empty()
+            && self.rules.iter().all(|rule| is_among(rule, &other.rules))
+            && other.rules.iter().all(|rule| is_among(rule, &self.rules))
     }
 
     fn may_be_read_whole(&self) -> bool {

@@ -253,3 +253,18 @@ def test_a_backend_that_has_lost_its_trust_loses_its_users_files(
     callers.change("trusted = true", "trusted = false")
 
     problem(callers.backend.call("GET", f"/reports/{earlier}"), 403, "forbidden")
+
+
+def test_a_list_of_all_tenants_does_not_borrow_its_authors_tenant(
+    reportq: Reportq, serve: Serve
+) -> None:
+    names = "select distinct tenant_id as filename from invoices"
+    reportq.write("reports/names.toml", FILES.definition(names, "all_rows = true"))
+    callers = Callers(reportq, serve)
+    callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
+
+    run = run_now(
+        callers.backend, save(callers.backend, report="invoices", for_each={"report": "names"})
+    )
+
+    assert "the list has no such column" in str(run)

@@ -366,7 +366,11 @@ def test_two_tables_cannot_differ_only_in_letter_case(reportq: Reportq) -> None:
 
 @pytest.mark.parametrize(
     ("path", "cause"),
-    [("d/**/*.csv", "may read the same rows"), ("d/{2026.01,old/q1}/a.csv", "cannot hold a `/`")],
+    [
+        ("d/**/*.csv", "may read the same rows"),
+        ("d/{2026.01,old/q1}/a.csv", "cannot hold a `/`"),
+        ("d/{2026.01,old\\\\q1}/a.csv", "cannot hold a `/`"),
+    ],
 )
 def test_no_spelling_of_a_path_hides_its_files(reportq: Reportq, path: str, cause: str) -> None:
     reportq.write("access.toml", CLAIMS + 'a.where = "t = $tenant_id"\nb.shared = true')
@@ -424,3 +428,25 @@ def test_a_claim_in_a_comment_does_not_make_a_rule(reportq: Reportq, comment: st
     reportq.define("r", f'sql = "{COUNT}"\ntables.invoices.path = "billing/invoices.csv"')
 
     assert "it has a SQL comment" in reportq.refusal("r", *AS_CALLER)
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        'sql = "from products"\ntables.products.path = "o.csv"',
+        'sql = "from b"\ntables.b.path = "o.csv"\naccess.tables.b.where = "id is not null"',
+        'sql = "select * from b where id = $tenant_id"\ntables.b.path = "o.csv"',
+    ],
+)
+def test_a_file_that_a_query_filters_has_one_name(reportq: Reportq, second: str) -> None:
+    reportq.write("access.toml", f"{CLAIMS}products.shared = true")
+    reportq.write("o.csv", "id,org\nacme,globex\n")
+    first = """
+    tables.o.path = "o.csv"
+    sections.own.sql = "select * from o where org = $tenant_id"
+    sections.note = { sql = "select 1 as n", unfiltered = true }
+    """
+    reportq.define("first", first)
+    reportq.define("r", second)
+
+    assert "may read the same rows as `o`" in reportq.refusal("r", "--claim=tenant_id=acme")

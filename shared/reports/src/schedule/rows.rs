@@ -53,9 +53,12 @@ pub fn check_columns(
     faults.extend(
         unset.map(|(name, _)| format!("the parameter `{name}` is neither a column of the list nor among `params`")),
     );
-    let claims = schedule.claims.as_ref().unwrap_or(own_claims);
+    // A list of every tenant that lacks the tenant's column must not send each of them the author's own report.
+    let list = schedule.for_each.as_ref().and_then(|list| self::definition(catalog, &list.report));
+    let own_claims = Some(own_claims).filter(|_| !list.is_some_and(Definition::has_all_rows));
+    let claims = schedule.claims.as_ref().or(own_claims);
     let is_given = |claim: &String| {
-        claims.contains_key(claim)
+        claims.is_some_and(|claims| claims.contains_key(claim))
             || named_claims.iter().any(|(name, named)| named == claim && has(name))
             || definition.params.iter().any(|(name, param)| param.claim.as_ref() == Some(claim) && has(name))
     };
