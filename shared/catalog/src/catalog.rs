@@ -88,13 +88,13 @@ impl Catalog {
         let tables = || self.definitions().flat_map(|definition| definition.tables.values());
         let has_databases =
             tables().any(|table| table.tenancy.is_some() && table.source.query().is_some()) || !patterns.is_empty();
-        let tenant_parameters = self.tenant_parameters();
-        if !has_databases && tenant_parameters.is_empty() && tables().all(|table| table.tenancy.is_none()) {
+        let claim_columns = self.claim_columns();
+        if !has_databases && claim_columns.is_empty() && tables().all(|table| table.tenancy.is_none()) {
             return;
         }
         let mut taken = TakenNames::new(&self.root);
         taken.has_per_tenant_databases = has_databases;
-        taken.tenant_parameters = tenant_parameters;
+        taken.claim_columns = claim_columns;
         taken.list_columns = self.list_columns();
         self.secret_names().for_each(|name| taken.add("secret", name));
         let tenant_claims = self.definitions().flat_map(|definition| definition.claims_of_tenancies()).collect();
@@ -133,7 +133,7 @@ impl Catalog {
     }
 
     /// The folded names and the types of the parameters that take a claim. Any of them may decide whose rows a report has.
-    fn tenant_parameters(&self) -> BTreeSet<(String, ParamType)> {
+    fn claim_columns(&self) -> BTreeSet<(String, ParamType)> {
         let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
         let declared = self.definitions().flat_map(|definition| &definition.params);
         let all = declared.chain(in_file.iter().map(|(name, param)| (*name, param)));

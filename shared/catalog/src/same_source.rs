@@ -98,18 +98,18 @@ impl NamedSource<'_> {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
-        // Where `other` may be read whole past this table's rule, the error is reported for `other` alone.
-        let is_others_error = other.may_be_read_whole() && other.escapes(self).is_some();
+        // If `other` can read these rows without this table's rule, only `other` gets the error.
+        let is_reported_for_other = other.may_be_read_whole() && other.escapes(self).is_some();
         // Nothing here can tell whether two queries' filters agree, so a table that is left to one has one name.
         if other.is_left_to_its_definition()
             && self.tenant_segment.is_none()
-            && !is_others_error
+            && !is_reported_for_other
             && self.key != other.key
             && !self.has_rules_of(other)
             && self.may_overlap(other)
         {
-            let why =
-                "which has no such rule. Fix the path, use one table name for it, or give both names the same rule";
+            let why = "which has no rule in access.toml, and so may have only one name. Fix the path, rename one table, or \
+                       give both names the same rule";
             return Some(why.to_owned());
         }
         let rule = self.escapes(other)?;
@@ -122,9 +122,14 @@ impl NamedSource<'_> {
     }
 
     /// Whether its rules would let other tenants' files through, where this segment of a path is the tenant. A table
-    /// that is shared may have a fixed name there, which no tenant can then take, unless its rule is also `other`'s.
+    /// that is shared may have a fixed name there, which no tenant can then take, unless its rule or its file's name is
+    /// also `other`'s.
     fn ignores_tenants(&self, segment: usize, other: &NamedSource) -> bool {
-        let is_fixed = self.path.len() > segment && !self.path[..=segment].iter().any(|name| is_glob(name));
+        let is_a_tenants_file = other.path.len() > segment + 1
+            && self.path.last() == other.path.last()
+            && self.path.last().is_some_and(|name| !is_glob(name));
+        let is_fixed =
+            !is_a_tenants_file && self.path.len() > segment && !self.path[..=segment].iter().any(|name| is_glob(name));
         if self.rules.is_empty() {
             return !is_fixed && self.may_be_read_whole();
         }

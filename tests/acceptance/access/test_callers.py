@@ -255,11 +255,17 @@ def test_a_backend_that_has_lost_its_trust_loses_its_users_files(
     problem(callers.backend.call("GET", f"/reports/{earlier}"), 403, "forbidden")
 
 
-def test_a_list_of_all_tenants_does_not_borrow_its_authors_tenant(
-    reportq: Reportq, serve: Serve
+@pytest.mark.parametrize(
+    ("query", "top"),
+    [
+        ("select distinct tenant_id as filename from invoices", "all_rows = true"),
+        ("select name || '@example.com' as \"to\" from products", ""),
+    ],
+)
+def test_a_list_that_spans_tenants_does_not_borrow_its_authors_tenant(
+    reportq: Reportq, serve: Serve, query: str, top: str
 ) -> None:
-    names = "select distinct tenant_id as filename from invoices"
-    reportq.write("reports/names.toml", FILES.definition(names, "all_rows = true"))
+    reportq.write("reports/names.toml", FILES.definition(query, top))
     callers = Callers(reportq, serve)
     callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
 

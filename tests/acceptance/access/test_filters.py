@@ -136,4 +136,4 @@ def test_a_filtered_file_cannot_take_another_names_rule(
     reportq.define("own", own)
     reportq.define("r", f'sql = "from {name}"\ntables.{name}.path = "refunds.csv"')
 
-    assert "which has no such rule" in reportq.refusal("r", SHOP)
+    assert "may have only one name" in reportq.refusal("r", SHOP)

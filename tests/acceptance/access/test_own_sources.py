@@ -626,3 +626,12 @@ def test_a_broken_definition_guards_its_folders_without_an_access_file(
     reportq.define("r", f'sql = "from p"\n{claim}\ntables.p.path = "data/*/*.csv"')
 
     assert "where each tenant has its own files" in refusal(reportq, "acme")
+
+
+def test_a_shared_name_cannot_be_one_tenants_file(reportq: Reportq) -> None:
+    reportq.write("access.toml", f"{ACCESS}products.shared = true")
+    reportq.write("data/globex/notes.csv", "note\nglobex\n")
+    reportq.define("own", 'sql = "from notes"\ntables.notes.path = "data/{tenant_id}/notes.csv"')
+    reportq.define("r", 'sql = "from products"\ntables.products.path = "data/globex/notes.csv"')
+
+    assert "where each tenant has its own files" in refusal(reportq, "acme")

@@ -95,6 +95,7 @@ def test_a_form_that_may_convert_a_claim_is_refused(
         ("regexp_like(k, $tenant_id)", "part of a pattern"),
         ("starts_with(k, $tenant_id)", "7 would match 70"),
         ("pg_catalog.starts_with(k, $tenant_id) = true", "7 would match 70"),
+        ("starts_with(k, trim($tenant_id))", "7 would match 70"),
         ("k ^@ ('T#' || $tenant_id)", "7 would match 70"),
         ("starts_with(k, concat('T#', $tenant_id))", "7 would match 70"),
     ],
@@ -103,6 +104,13 @@ def test_a_claim_cannot_match_more_than_itself(reportq: Reportq, rule: str, caus
     define(reportq, TEXT_CLAIM, rule)
 
     assert cause in reportq.refusal("r", SEVEN)
+
+
+def test_a_range_over_text_is_refused_where_no_tenant_is_named(reportq: Reportq) -> None:
+    claims = f'claims.team.type = "text"\n{INTEGER_CLAIM}'
+    define(reportq, claims, "id::int between $tenant_id and $tenant_id")
+
+    assert "be converted" in reportq.refusal("r", SEVEN)
 
 
 def test_another_claim_may_be_a_prefix(reportq: Reportq) -> None:

@@ -44,7 +44,7 @@ pub struct TakenNames {
     /// Some report of the catalog reads a database or schema that each tenant has to itself.
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set a claim, with that claim's type.
-    pub tenant_parameters: BTreeSet<(String, ParamType)>,
+    pub claim_columns: BTreeSet<(String, ParamType)>,
     /// Each set has the folded names that the columns of one report's list may have.
     pub list_columns: BTreeSet<BTreeSet<String>>,
 }

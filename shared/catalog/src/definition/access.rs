@@ -73,7 +73,7 @@ impl Definition {
         self.reads_claim(rule, |claim| self.may_be_tenant_claim(claim))
     }
 
-    fn may_be_tenant_claim(&self, claim: &str) -> bool {
+    pub fn may_be_tenant_claim(&self, claim: &str) -> bool {
         self.tenant_claim().is_none_or(|tenant| tenant == claim)
     }
 

@@ -11,7 +11,7 @@ use sqlparser::{
 };
 
 use crate::{
-    expression::{as_column, column_name, function_name, has_part, unbracketed},
+    expression::{arguments, column_name, function_name, has_part, unbracketed},
     predicate::{Predicate, predicates},
     quote::{quote_name, quote_text},
     schema::StoredTable,
@@ -82,19 +82,16 @@ impl Condition {
         self.predicates.iter().any(|predicate| has_part(&predicate.expr, |part| matches!(part, Expr::Function(_))))
     }
 
-    /// A call that takes no column and no claim, and does not read the clock. Its value can come only from the session.
-    pub fn call_of_the_session(&self) -> Option<String> {
+    /// A call of `current_setting`, or one without arguments that does not read the clock, such as `current_user`.
+    pub fn session_dependent_call(&self) -> Option<String> {
+        let reads_session = |part: &Expr| {
+            let name = function_name(part);
+            let is_clock = name == "now" || ["date", "time", "timestamp"].iter().any(|end| name.ends_with(end));
+            name == "current_setting" || (!name.is_empty() && !is_clock && arguments(part).is_empty())
+        };
         self.predicates.iter().find_map(|predicate| {
             let search = visit_expressions(&predicate.expr, |part| {
-                let name = function_name(part);
-                let is_about_time =
-                    name == "now" || ["date", "interval", "time"].iter().any(|word| name.contains(word));
-                let has_input = has_part(part, |inner| as_column(inner).is_some() || placeholder(inner).is_some());
-                if name.is_empty() || is_about_time || has_input {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(part.to_string())
-                }
+                if reads_session(part) { ControlFlow::Break(part.to_string()) } else { ControlFlow::Continue(()) }
             });
             search.break_value()
         })

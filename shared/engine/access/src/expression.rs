@@ -22,6 +22,16 @@ pub(crate) fn as_column(expr: &Expr) -> Option<&Ident> {
     }
 }
 
+/// The text of a string, or of a constant such as `date '2026-01-31'`, in lower case.
+pub(crate) fn as_string(expr: &Expr) -> Option<String> {
+    let literal = match unbracketed(expr) {
+        Expr::Value(literal) => literal,
+        Expr::TypedString(typed) => &typed.value,
+        _ => return None,
+    };
+    Some(literal.value.clone().into_string()?.to_lowercase())
+}
+
 /// The called function's name, in lower case and without its schema. It is empty if the expression is not a call.
 pub(crate) fn function_name(expr: &Expr) -> String {
     let Expr::Function(call) = expr else { return String::new() };

@@ -162,7 +162,7 @@ impl Rules<'_> {
                 self.definition.rule_parameter(rule, name).map(str::to_owned).ok_or_else(lacking)
             };
             let condition = Condition::parse(text, last(&rule.table_parts())).map_err(in_rule)?;
-            if let Some(call) = condition.call_of_the_session().filter(|_| self.database_table.is_some()) {
+            if let Some(call) = condition.session_dependent_call().filter(|_| self.database_table.is_some()) {
                 let why = format!("`{call}` may depend on the definition's settings or role; write a claim, with `$`");
                 return Err(in_rule(why));
             }

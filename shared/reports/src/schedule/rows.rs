@@ -53,20 +53,28 @@ pub fn check_columns(
     faults.extend(
         unset.map(|(name, _)| format!("the parameter `{name}` is neither a column of the list nor among `params`")),
     );
-    // A list of every tenant that lacks the tenant's column must not send each of them the author's own report.
+    // A list that may span tenants, but lacks the tenant's column, must not send each of them the author's own report.
     let list = schedule.for_each.as_ref().and_then(|list| self::definition(catalog, &list.report));
-    let own_claims = Some(own_claims).filter(|_| !list.is_some_and(Definition::has_all_rows));
-    let claims = schedule.claims.as_ref().or(own_claims);
+    let may_span = |claim: &String| {
+        list.is_some_and(|list| list.has_all_rows() || (has("to") && list.parameters_from(claim).next().is_none()))
+    };
+    let is_inherited = |claim: &String| match &schedule.claims {
+        Some(claims) => claims.contains_key(claim),
+        None => own_claims.contains_key(claim) && !may_span(claim),
+    };
     let is_given = |claim: &String| {
-        claims.is_some_and(|claims| claims.contains_key(claim))
+        is_inherited(claim)
             || named_claims.iter().any(|(name, named)| named == claim && has(name))
             || definition.params.iter().any(|(name, param)| param.claim.as_ref() == Some(claim) && has(name))
     };
     let unclaimed =
         definition.params.iter().filter(|(_, param)| param.claim.as_ref().is_some_and(|claim| !is_given(claim)));
-    faults.extend(
-        unclaimed.map(|(name, _)| format!("the parameter `{name}` is from a claim, and the list has no such column")),
-    );
+    faults.extend(unclaimed.map(|(name, _)| {
+        format!(
+            "the parameter `{name}` is from a claim, and the list has no such column. Add one, or set \
+                 the schedule's `claims`"
+        )
+    }));
     let claim_columns =
         definition.params.iter().filter(|(_, param)| param.claim.is_some()).map(|(name, _)| name.as_str());
     let mut claim_columns = claim_columns.chain(named_claims.iter().map(|(name, _)| *name));

@@ -9,7 +9,7 @@ use sqlparser::ast::{BinaryOperator, DataType, Expr};
 
 use super::Rules;
 use crate::{
-    expression::{arguments, as_column, column_name, function_name, has_parameter, has_part, unbracketed},
+    expression::{arguments, as_column, as_string, column_name, function_name, has_parameter, has_part, unbracketed},
     predicate::{Form, Predicate},
     schema::{Family, StoredColumn, StoredTable},
 };
@@ -53,13 +53,15 @@ impl Comparison<'_> {
             return Err("a claim is part of a pattern, where `%` would match every value, and `7%` would match 70. \
                         Use `=`, with `lower`, `split_part` or `substring_index` if need be, or use `starts_with`");
         }
-        if has_part(&self.predicate.expr, |part| prefix_of(part).is_some_and(|prefix| self.ends_with_tenant(prefix))) {
+        let is_open = |prefix: &Expr| self.has_tenant(prefix) && !ends_with_text(prefix);
+        if has_part(&self.predicate.expr, |part| prefix_of(part).is_some_and(is_open)) {
             return Err(
-                "the prefix ends with the claim, so 7 would match 70. Add the character that follows the claim \
-                        in a key, as in `$claim || '#'`. If the claim is not the tenant's, set `tenant` in access.toml",
+                "a prefix with the tenant's claim must end in fixed text, or 7 would match 70. Add the character \
+                        that follows the claim in a key, as in `$claim || '#'`. Any claim counts as the tenant's unless \
+                        access.toml names another",
             );
         }
-        if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_a_limit() {
+        if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_range_on_other_claim() {
             Ok(())
         } else if self.predicate.plain_column.is_some() {
             self.check_plain()
@@ -70,10 +72,14 @@ impl Comparison<'_> {
         }
     }
 
-    /// A limit such as `total <= $most` need not tell two close values apart.
-    fn is_a_limit(&self) -> bool {
-        let tenant = self.rules.definition.tenant_claim();
-        self.predicate.form == Form::Range && self.claims.iter().all(|claim| claim.claim.as_deref() != tenant)
+    /// A range such as `total <= $most` need not tell two close values apart. Where the catalog names no tenant, any
+    /// claim may be the tenant's, so a range over text does not count.
+    fn is_range_on_other_claim(&self) -> bool {
+        let is_other_claim = match self.rules.definition.tenant_claim() {
+            Some(tenant) => self.claims.iter().all(|claim| claim.claim.as_deref() != Some(tenant)),
+            None => self.columns.iter().all(|column| column.is_scalar_without_text()),
+        };
+        self.predicate.form == Form::Range && is_other_claim
     }
 
     /// MySQL compares a number with text as floats, and too many of its functions give text to list them. So there
@@ -163,7 +169,7 @@ impl Comparison<'_> {
         let keeps_its_claims =
             |part: &Expr| !has_parameter(part) || self.as_claim(part).is_some() || self.gives_text(part);
         match expr {
-            Expr::Value(literal) => literal.value.clone().into_string().is_some(),
+            Expr::Value(_) => as_string(expr).is_some(),
             Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
                 keeps_its_claims(left) && keeps_its_claims(right)
             }
@@ -180,20 +186,13 @@ impl Comparison<'_> {
         }
     }
 
-    /// Where the catalog names no tenant, any claim may be the tenant's. A UUID is never the start of another.
-    fn ends_with_tenant(&self, prefix: &Expr) -> bool {
-        match prefix {
-            Expr::Nested(last)
-            | Expr::Cast { expr: last, .. }
-            | Expr::BinaryOp { op: BinaryOperator::StringConcat, right: last, .. } => self.ends_with_tenant(last),
-            _ if ["concat", "concat_ws", "lower", "upper"].contains(&function_name(prefix).as_str()) => {
-                arguments(prefix).pop().is_some_and(|last| self.ends_with_tenant(last))
-            }
-            _ => self.as_claim(prefix).is_some_and(|claim| {
-                let tenant = self.rules.definition.tenant_claim();
-                claim.kind != ParamType::Uuid && (tenant.is_none() || claim.claim.as_deref() == tenant)
-            }),
-        }
+    /// Whether it reads a claim that may be the tenant's. A UUID does not count, since it is never the start of another.
+    fn has_tenant(&self, expr: &Expr) -> bool {
+        let is_tenants = |param: &Param| {
+            let may_be = param.claim.as_deref().is_some_and(|claim| self.rules.definition.may_be_tenant_claim(claim));
+            may_be && param.kind != ParamType::Uuid
+        };
+        has_part(expr, |part| self.as_claim(part).is_some_and(is_tenants))
     }
 
     fn as_claim(&self, expr: &Expr) -> Option<&Param> {
@@ -203,7 +202,7 @@ impl Comparison<'_> {
     /// A file's reader may have merged two spellings before any comparison sees them.
     fn check_columns_are_read_exactly(&self) -> Result<(), String> {
         for column in &self.columns {
-            if self.is_a_limit() {
+            if self.is_range_on_other_claim() {
                 column.check_is_named_once()?;
             } else if self.predicate.plain_column.is_none() && column.family() == Family::Text {
                 column.check_is_exact()?;
@@ -229,6 +228,18 @@ fn prefix_of(expr: &Expr) -> Option<&Expr> {
         Expr::BinaryOp { op: BinaryOperator::PGStartsWith, right, .. } => Some(right),
         _ if function_name(expr) == "starts_with" => arguments(expr).pop(),
         _ => None,
+    }
+}
+
+fn ends_with_text(expr: &Expr) -> bool {
+    match expr {
+        Expr::Nested(last) | Expr::BinaryOp { op: BinaryOperator::StringConcat, right: last, .. } => {
+            ends_with_text(last)
+        }
+        _ if ["concat", "lower", "upper"].contains(&function_name(expr).as_str()) => {
+            arguments(expr).pop().is_some_and(ends_with_text)
+        }
+        _ => as_string(expr).is_some_and(|text| !text.is_empty()),
     }
 }
 

@@ -11,7 +11,7 @@ impl Rules<'_> {
         let Some(source) = self.postgres() else { return Ok(()) };
         let is_trusted = |setting: &str| self.definition.trusted().any(|name| name_key(name) == name_key(setting));
         for setting in source.settings.keys().filter(|setting| !is_trusted(setting)) {
-            let Some(cause) = self.fault_of_setting(source, setting) else { continue };
+            let Some(cause) = self.setting_error(source, setting) else { continue };
             let why = format!(
                 "may rely on a policy, rule or function that reads a setting, but {cause}. Or, if no value of it lets \
                  another tenant's rows through, add \"{setting}\" to `trusted` {}",
@@ -22,7 +22,7 @@ impl Rules<'_> {
         Ok(())
     }
 
-    fn fault_of_setting(&self, source: &PostgresSource, setting: &String) -> Option<String> {
+    fn setting_error(&self, source: &PostgresSource, setting: &String) -> Option<String> {
         let parameter = source.bound_settings().find(|(name, _)| *name == setting).map(|(_, parameter)| parameter);
         let claim = parameter.and_then(|name| self.definition.params[name].claim.as_deref());
         if let Some(parameter) = parameter.filter(|_| claim.is_none()) {

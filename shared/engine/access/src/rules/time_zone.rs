@@ -8,7 +8,7 @@ use sqlparser::ast::{BinaryOperator, DataType, Expr, TimezoneInfo};
 
 use super::Rules;
 use crate::{
-    expression::{arguments, as_column, column_name, function_name, has_part, unbracketed},
+    expression::{arguments, as_column, as_string, column_name, function_name, has_part, unbracketed},
     predicate::{Form, Predicate},
     schema::StoredTable,
 };
@@ -16,6 +16,20 @@ use crate::{
 /// These functions give the present instant.
 const CLOCKS: [&str; 5] =
     ["clock_timestamp", "current_timestamp", "now", "statement_timestamp", "transaction_timestamp"];
+/// These functions read the session's zone, or give an instant.
+const ZONE_FUNCTIONS: [&str; 11] = [
+    "age",
+    "current_date",
+    "current_time",
+    "localtime",
+    "localtimestamp",
+    "make_timestamptz",
+    "timeofday",
+    "timestamptz",
+    "timezone",
+    "to_timestamp",
+    "tstzrange",
+];
 /// PostgreSQL reads these strings as a day or a time in the session's zone.
 const RELATIVE_DAYS: [&str; 4] = ["now", "today", "tomorrow", "yesterday"];
 
@@ -24,6 +38,7 @@ enum TimeKind {
     Instant,
     /// A timestamp without a time zone.
     Local,
+    /// A date, or a time of day.
     Date,
 }
 
@@ -43,37 +58,34 @@ impl Rules<'_> {
         // A function that returns single values has no columns to describe, and those values may be times.
         let has_unknown_column =
             table.columns.is_empty() && !predicate.columns.is_empty() && predicate.plain_column.is_none();
-        let may_have_time = has_unknown_column || has_part(&predicate.expr, |part| self.may_be_a_time(part, table));
-        if may_have_time && !self.compares_like_times(predicate, table) {
+        let may_use_zone = has_unknown_column || has_part(&predicate.expr, |part| self.may_involve_zone(part, table));
+        if may_use_zone && !self.is_zone_independent(predicate, table) {
             return Err(format!(
-                "`{}` may depend on the time zone, which a request chooses. Compare instants only with instants, or \
-                 name their zone, as in `day <= (now() at time zone 'UTC' - interval '1 day')::date`",
+                "`{}` may depend on the time zone, which a request chooses. Compare an instant only with instants, and \
+                 write intervals in hours. Or name its zone, as in `day <= (now() at time zone 'UTC')::date`",
                 predicate.expr
             ));
         }
         Ok(())
     }
 
-    fn may_be_a_time(&self, expr: &Expr, table: &StoredTable) -> bool {
-        let names_a_time = |name: &str| {
-            let name = name.to_lowercase();
-            name.contains("time") || name.contains("date") || name.starts_with("ts") || name == "age"
-        };
+    /// Dates and local times alone never depend on the zone.
+    fn may_involve_zone(&self, expr: &Expr, table: &StoredTable) -> bool {
         let column = as_column(expr).and_then(|name| table.column(&column_name(name)));
-        match expr {
-            Expr::AtTimeZone { .. } => true,
-            Expr::Cast { data_type, .. } => names_a_time(&data_type.to_string()),
-            Expr::TypedString(typed) => names_a_time(&typed.data_type.to_string()),
-            _ => {
-                column.is_some_and(|column| column.may_hold_time || names_a_time(&column.kind))
-                    || names_a_time(&function_name(expr))
-                    || self.time_kind(expr, table).is_some()
+        match (expr, self.time_kind(expr, table)) {
+            (Expr::AtTimeZone { .. }, _) | (_, Some(TimeKind::Instant)) => true,
+            (Expr::Cast { data_type, .. }, _) => has_time_zone(data_type),
+            (Expr::TypedString(typed), _) => has_time_zone(&typed.data_type) || is_relative_day(expr),
+            (Expr::Value(_), _) => is_relative_day(expr),
+            (_, kind) => {
+                ZONE_FUNCTIONS.contains(&function_name(expr).as_str())
+                    || (kind.is_none() && column.is_some_and(|column| column.may_hold_time))
             }
         }
     }
 
     /// PostgreSQL uses the session's zone to compare an instant with a date, a local time or a string.
-    fn compares_like_times(&self, predicate: &Predicate, table: &StoredTable) -> bool {
+    fn is_zone_independent(&self, predicate: &Predicate, table: &StoredTable) -> bool {
         if let Expr::IsNull(tested) | Expr::IsNotNull(tested) = &predicate.expr {
             return as_column(unbracketed(tested)).is_some();
         }
@@ -82,17 +94,18 @@ impl Rules<'_> {
 
     /// The kind as which these values are compared, if that takes no time zone.
     fn common_kind(&self, values: Vec<&Expr>, table: &StoredTable) -> Option<TimeKind> {
-        let (strings, others): (Vec<_>, Vec<_>) = values.into_iter().partition(|value| as_string(value).is_some());
+        let (strings, others): (Vec<_>, Vec<_>) = values
+            .into_iter()
+            .partition(|value| matches!(unbracketed(value), Expr::Value(_)) && as_string(value).is_some());
         let kinds: Vec<_> = others.into_iter().map(|value| self.time_kind(value, table)).collect::<Option<_>>()?;
-        let mut strings = strings.into_iter().filter_map(as_string);
         if kinds.contains(&TimeKind::Instant) {
             let are_all_instants = kinds.iter().all(|kind| *kind == TimeKind::Instant);
-            return (are_all_instants && strings.all(|text| text.ends_with("infinity"))).then_some(TimeKind::Instant);
+            let have_offsets = strings.into_iter().filter_map(as_string).all(|text| has_offset(&text));
+            return (are_all_instants && have_offsets).then_some(TimeKind::Instant);
         }
-        let is_relative = strings.any(|text| RELATIVE_DAYS.iter().any(|word| text.contains(word)));
         // A date is the safer guess, since it may not stand before `at time zone`.
         let kind = if kinds.contains(&TimeKind::Date) { TimeKind::Date } else { TimeKind::Local };
-        (!is_relative).then_some(kind)
+        (!strings.iter().any(|string| is_relative_day(string))).then_some(kind)
     }
 
     /// Gives `None` unless the expression is a date or a time that has the same value in every session.
@@ -100,9 +113,9 @@ impl Rules<'_> {
         let expr = unbracketed(expr);
         if let Some(name) = as_column(expr) {
             return match table.column(&column_name(name))?.kind.as_str() {
-                "timestamp with time zone" => Some(TimeKind::Instant),
-                "timestamp without time zone" => Some(TimeKind::Local),
-                "date" => Some(TimeKind::Date),
+                "timestamp with time zone" | "tstzrange" => Some(TimeKind::Instant),
+                "timestamp without time zone" | "tsrange" => Some(TimeKind::Local),
+                "date" | "daterange" | "time without time zone" => Some(TimeKind::Date),
                 _ => None,
             };
         }
@@ -128,29 +141,49 @@ impl Rules<'_> {
                     _ => None,
                 }
             }
+            Expr::TypedString(typed) => match typed.data_type {
+                _ if is_relative_day(expr) => None,
+                DataType::Date => Some(TimeKind::Date),
+                DataType::Timestamp(_, TimezoneInfo::None) => Some(TimeKind::Local),
+                _ => (has_time_zone(&typed.data_type) && has_offset(&as_string(expr)?)).then_some(TimeKind::Instant),
+            },
             Expr::BinaryOp { left, op: BinaryOperator::Plus | BinaryOperator::Minus, right } => {
                 let kind = self.time_kind(left, table)?;
-                let is_a_length = !has_part(right, |part| self.may_be_a_time(part, table));
+                let is_a_length = self.time_kind(right, table).is_none()
+                    && !has_part(right, |part| self.may_involve_zone(part, table));
                 (is_a_length && (kind != TimeKind::Instant || is_fixed_interval(right))).then_some(kind)
             }
             _ => match function_name(expr).as_str() {
                 "coalesce" | "greatest" | "least" => self.common_kind(arguments(expr), table),
+                // These give the ends of a range.
+                "lower" | "upper" => self.time_kind(arguments(expr).first()?, table),
+                "date_trunc" => self.time_kind(arguments(expr).last()?, table).filter(|kind| *kind == TimeKind::Local),
                 name => CLOCKS.contains(&name).then_some(TimeKind::Instant),
             },
         }
     }
 }
 
-/// The text of a string, in lower case.
-fn as_string(expr: &Expr) -> Option<String> {
-    let Expr::Value(literal) = unbracketed(expr) else { return None };
-    Some(literal.value.clone().into_string()?.to_lowercase())
+/// Whether the text of a time ends in its offset, so that it is the same instant in every session.
+fn has_offset(text: &str) -> bool {
+    let after_hours = text.split_once(':').map_or("", |(_, rest)| rest);
+    text.ends_with("infinity") || after_hours.ends_with('z') || after_hours.contains(['+', '-'])
+}
+
+fn is_relative_day(expr: &Expr) -> bool {
+    as_string(expr).is_some_and(|text| text.split(' ').any(|word| RELATIVE_DAYS.contains(&word)))
+}
+
+fn has_time_zone(data_type: &DataType) -> bool {
+    let name = data_type.to_string().to_lowercase();
+    ["timestamptz", "timetz", "tstz", "with time zone"].iter().any(|word| name.contains(word))
 }
 
 /// The length of a day or a month depends on the zone's summer time, and that of an hour does not.
 fn is_fixed_interval(expr: &Expr) -> bool {
     let Expr::Interval(interval) = unbracketed(expr) else { return false };
-    let Some(text) = as_string(&interval.value).filter(|_| interval.leading_field.is_none()) else { return false };
-    let unit = text.trim_start_matches(|symbol: char| symbol.is_ascii_digit() || symbol == ' ');
-    ["hour", "minute", "second"].contains(&unit.trim_end_matches('s'))
+    let Some(mut text) = as_string(&interval.value) else { return false };
+    text.extend(interval.leading_field.as_ref().map(ToString::to_string));
+    let mut units = text.split(|symbol: char| symbol.is_ascii_digit() || symbol == ' ').filter(|unit| !unit.is_empty());
+    units.all(|unit| ["hour", "minute", "second"].contains(&unit.to_lowercase().trim_end_matches('s')))
 }

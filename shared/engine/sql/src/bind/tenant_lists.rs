@@ -17,7 +17,7 @@ impl Binder<'_> {
         if !self.has_only_a_lists_columns(result, &statement.section) {
             return Ok(());
         }
-        for (parameter, claim_type) in &self.run.definition.catalog_names.tenant_parameters {
+        for (parameter, claim_type) in &self.run.definition.catalog_names.claim_columns {
             let Some(tenant) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
             };
