@@ -132,7 +132,8 @@ impl Catalog {
         report.params.keys().chain(claims).map(String::as_str).chain(LIST_FIELDS)
     }
 
-    /// The folded names and the types of the parameters that take a claim. Any of them may decide whose rows a report has.
+    /// The folded names and the types of the parameters that take a claim. Any of them may decide whose rows a report
+    /// has.
     fn claim_columns(&self) -> BTreeSet<(String, ParamType)> {
         let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
         let declared = self.definitions().flat_map(|definition| &definition.params);

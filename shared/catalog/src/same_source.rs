@@ -108,8 +108,8 @@ impl NamedSource<'_> {
             && !self.has_rules_of(other)
             && self.may_overlap(other)
         {
-            let why = "which has no rule in access.toml, and so may have only one name. Fix the path, rename one table, or \
-                       give both names the same rule";
+            let why = "which has no rule in access.toml, and so may have only one name. Fix the path, rename one \
+                       table, or give both names the same rule";
             return Some(why.to_owned());
         }
         let rule = self.escapes(other)?;

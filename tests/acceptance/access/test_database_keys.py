@@ -352,6 +352,7 @@ def test_a_definitions_schema_does_not_hand_a_rule_to_a_third(
         (TEXT_CLAIM, "$tenant_id = 1"),
         (INTEGER_CLAIM, "k in ($tenant_id, 0)"),
         (TEXT_CLAIM, "find_in_set($tenant_id, teams)"),
+        (INTEGER_CLAIM, "k = lower($tenant_id)"),
         (INTEGER_CLAIM, "bits = $tenant_id"),
         (INTEGER_CLAIM, "n = concat($tenant_id)"),
         (INTEGER_CLAIM, "n = $tenant_id * 1e0"),
@@ -383,6 +384,7 @@ def test_a_form_that_may_convert_a_claim_is_refused_on_mysql(
         ("text", "find_in_set($tenant_id, owners)"),
         ("integer", "json_value(meta, '$.n') = concat($tenant_id)"),
         ("integer", "$tenant_id in (n, 0)"),
+        ("integer", "concat(left(k, 5), '7') = concat('acme#', $tenant_id)"),
         ("text", "find_in_set($tenant_id, concat(teams)) and note = 'own'"),
     ],
 )

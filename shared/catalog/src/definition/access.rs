@@ -67,8 +67,8 @@ impl Definition {
         self.limits_by(rule, |claim| self.may_be_tenant_claim(claim))
     }
 
-    /// Whether a rule keeps apart the rows of several tenants' schemas or folders. Keys may start again in each, so `in`
-    /// does not.
+    /// Whether a rule keeps apart the rows of several tenants' schemas or folders. Keys may start again in each, so
+    /// `in` does not.
     pub fn holds_across_tenants_places(&self, rule: &Rule) -> bool {
         self.reads_claim(rule, |claim| self.may_be_tenant_claim(claim))
     }

@@ -27,6 +27,8 @@ pub enum Place {
     NullTest,
     /// `column = $name`, or the other way round.
     Equality,
+    /// `concat(…, $name)`
+    Concat,
     /// `limit $name` or `round(x, $name)`, where Athena takes no `bigint`.
     Count,
     Other,
@@ -89,11 +91,13 @@ pub fn pieces(dialect: Dialect, query: &str) -> Result<Vec<Piece<'_>>, SyntaxErr
         };
         let is_listing = |bracket: &&Bracket| word(bracket.at, -1) == "in" && word(bracket.at, 1) != "select";
         let list = brackets.last().filter(is_listing).map(|bracket| bracket.at);
+        let is_in_concat = brackets.last().is_some_and(|bracket| word(bracket.at, -1) == "concat");
         let place = match (around(at, -1), around(at, 1)) {
             (Some(Token::LParen), Some(Token::RParen)) if list.is_some() => Place::InList,
             (Some(Token::LParen | Token::Comma), Some(Token::RParen | Token::Comma)) if list.is_some() => {
                 Place::ListItem
             }
+            (Some(Token::LParen | Token::Comma), Some(Token::RParen | Token::Comma)) if is_in_concat => Place::Concat,
             (Some(Token::Eq), other) | (other, Some(Token::Eq)) if !other.is_some_and(is_arithmetic) => Place::Equality,
             _ if word(at, 1) == "is" => Place::NullTest,
             _ if ["first", "limit", "next", "offset"].contains(&word(at, -1).as_str()) => Place::Count,

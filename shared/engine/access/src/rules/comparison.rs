@@ -57,8 +57,8 @@ impl Comparison<'_> {
         if has_part(&self.predicate.expr, |part| prefix_of(part).is_some_and(is_open)) {
             return Err(
                 "a prefix with the tenant's claim must end in fixed text, or 7 would match 70. Add the character \
-                        that follows the claim in a key, as in `$claim || '#'`. Any claim counts as the tenant's unless \
-                        access.toml names another",
+                        that follows the claim in a key, as in `$claim || '#'`. Any claim counts as the tenant's \
+                        unless access.toml names another",
             );
         }
         if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_range_on_other_claim() {
@@ -166,8 +166,11 @@ impl Comparison<'_> {
         if let Some(claim) = self.as_claim(expr) {
             return is_text_claim(claim);
         }
-        let keeps_its_claims =
-            |part: &Expr| !has_parameter(part) || self.as_claim(part).is_some() || self.gives_text(part);
+        // On MySQL, a claim that is not text gets the exact collation only in `concat`.
+        let takes_any_claim = !self.is_mysql() || function_name(expr) == "concat";
+        let keeps_its_claims = |part: &Expr| {
+            !has_parameter(part) || (takes_any_claim && self.as_claim(part).is_some()) || self.gives_text(part)
+        };
         match expr {
             Expr::Value(_) => as_string(expr).is_some(),
             Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
@@ -186,7 +189,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether it reads a claim that may be the tenant's. A UUID does not count, since it is never the start of another.
+    /// Whether it reads a claim that may be the tenant's. A UUID does not count, since it is never the start of
+    /// another.
     fn has_tenant(&self, expr: &Expr) -> bool {
         let is_tenants = |param: &Param| {
             let may_be = param.claim.as_deref().is_some_and(|claim| self.rules.definition.may_be_tenant_claim(claim));

@@ -25,8 +25,8 @@ impl Rules<'_> {
         if other_schemas.any(|schema| self.may_be_another_tenants(schema))
             && !rules.iter().any(|rule| self.definition.holds_across_tenants_places(rule))
         {
-            let why = "has a partition or a child table in another tenant's schema, so it needs a `where` that reads the \
-                       tenant's claim";
+            let why = "has a partition or a child table in another tenant's schema, so it needs a `where` that reads \
+                       the tenant's claim";
             return Err(mistake(place, why));
         }
         let is_lacking = |rule: &&Rule| !rule.shared && !rules.iter().any(|own| own.is_same_as(rule));

@@ -1,5 +1,5 @@
-//! A policy or a function can read a PostgreSQL setting in more ways than a plan shows. So neither a request nor an error
-//! in a definition may give a setting a value that could stand for another tenant.
+//! A policy or a function can read a PostgreSQL setting in more ways than a plan shows. So neither a request nor an
+//! error in a definition may give a setting a value that could stand for another tenant.
 
 use reportq_catalog::{Mistake, name_key, table::PostgresSource};
 
@@ -27,8 +27,8 @@ impl Rules<'_> {
         let claim = parameter.and_then(|name| self.definition.params[name].claim.as_deref());
         if let Some(parameter) = parameter.filter(|_| claim.is_none()) {
             return Some(format!(
-                "the request's parameter `{parameter}` sets `{setting}`, by which a caller might choose the tenant. Set \
-                 it from a claim"
+                "the request's parameter `{parameter}` sets `{setting}`, by which a caller might choose the tenant. \
+                 Set it from a claim"
             ));
         }
         let expected = self.claim_named_like(setting).filter(|expected| claim != Some(expected))?;

@@ -1,6 +1,6 @@
-//! If a rule depended on the request's time zone, a caller could move the rule's limits by half a day, and see rows from
-//! before or after it owned them. PostgreSQL runs a query in that zone, so there a rule may use dates and times only in
-//! the forms that are known to ignore it. Every other source applies rules in UTC.
+//! If a rule depended on the request's time zone, a caller could move the rule's limits by half a day, and see rows
+//! from before or after it owned them. PostgreSQL runs a query in that zone, so there a rule may use dates and times
+//! only in the forms that are known to ignore it. Every other source applies rules in UTC.
 
 use reportq_catalog::ParamType;
 use reportq_syntax::{Dialect, placeholder};
@@ -47,8 +47,8 @@ impl Rules<'_> {
         let mut columns = predicate.columns.iter().filter_map(|name| table.column(name));
         if let Some(column) = columns.find(|column| column.depends_on_zone) {
             return Err(format!(
-                "`{}` may have times without an offset, which are read in the time zone that a request chooses. Declare \
-                 it as \"text\" in `columns`, and cast it to `timestamptz` in the rule, which reads those in UTC",
+                "`{}` may have times without an offset, which are read in the time zone that a request chooses. \
+                 Declare it as \"text\" in `columns`, and cast it to `timestamptz` in the rule, which reads those in UTC",
                 column.name
             ));
         }

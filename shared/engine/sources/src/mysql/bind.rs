@@ -123,7 +123,7 @@ impl Bound {
         let is_claim = param.claim.is_some();
         let collation = self.collations.get(self.values.len()).copied().flatten().filter(|_| is_claim);
         // Beside a text column, the number 7 would also equal '07' and '7.0'. Beside a number, '7' is that number.
-        let is_key = is_claim && matches!(place, Place::Equality | Place::InList | Place::ListItem);
+        let is_key = is_claim && matches!(place, Place::Equality | Place::InList | Place::ListItem | Place::Concat);
         self.values.push(match value {
             Value::Null => Argument::NULL,
             Value::Integer(number) if !is_key => Argument::Int(*number),

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use super::{bind::array_text, session::Session};
 use crate::database::access::Describe;
 
-/// `$1` has each name's database and `$2` its schema, which are empty where it has none, and `$3` has the names. A view is
-/// given as an empty object.
+/// `$1` has each name's database and `$2` its schema, which are empty where it has none, and `$3` has the names. A view
+/// is given as an empty object.
 const TABLES: &str = "
 select (select json_build_object(
     'path', array[n.nspname, c.relname],
@@ -105,7 +105,8 @@ where nspname = $1::name and v.relname = $2::name";
 
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
-/// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays and domains.
+/// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays
+/// and domains.
 const FUNCTIONS: &str = "
 select json_build_object(
     'path', (pg_identify_object_as_address('pg_proc'::regclass, p.oid, 0)).object_names,
