@@ -25,6 +25,8 @@ struct NamedSource<'a> {
     rules: Vec<&'a Rule>,
     /// The rule of another table of the definition refers to this one by `in`.
     is_parent: bool,
+    /// The segments of the path of the file that its own rule refers to by `in`.
+    parent_path: Option<Vec<String>>,
 }
 
 /// The mistakes of the tables that may read the rows of another table without its rule, each with its report's name.
@@ -60,9 +62,26 @@ fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<
         let placeholder = table.tenancy.as_ref().map(|tenancy| name_key(&tenancy.placeholder));
         let tenant_segment = path.iter().position(|segment| Some(segment) == placeholder.as_ref());
         let key = name_key(name);
-        let rules = definition.rules().filter(|rule| name_key(&rule.table) == key).collect();
+        let rules: Vec<_> = definition.rules().filter(|rule| name_key(&rule.table) == key).collect();
+        let parent = rules.iter().find_map(|rule| rule.parent_key()).and_then(|(mut table, _)| table.pop());
+        let parent_path = definition.tables.iter().find_map(|(name, table)| match (&table.source, &parent) {
+            (Source::Files(files), Some(parent)) if name_key(name) == name_key(parent) => {
+                Some(paths::full_segments(&files.path, root))
+            }
+            _ => None,
+        });
         let is_parent = parents.contains(&key);
-        NamedSource { definition, name, key, source: &table.source, path, tenant_segment, rules, is_parent }
+        NamedSource {
+            definition,
+            name,
+            key,
+            source: &table.source,
+            path,
+            tenant_segment,
+            rules,
+            is_parent,
+            parent_path,
+        }
     };
     let tables = definition.tables.iter().filter(|(_, table)| is_relevant && table.source.is_filtered_at_scan());
     tables.map(named).collect()
@@ -72,7 +91,10 @@ impl NamedSource<'_> {
     /// Text that is equal for two tables if every other table has the same conflicts with both.
     fn identity(&self) -> String {
         let owner = self.rules.iter().any(|rule| rule.is_in_definition).then_some(&self.definition.name);
-        format!("{:?}", (&self.key, self.source, self.tenant_segment, owner, self.is_left_to_its_definition()))
+        format!(
+            "{:?}",
+            (&self.key, self.source, self.tenant_segment, owner, self.is_left_to_its_definition(), &self.parent_path)
+        )
     }
 
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
@@ -96,6 +118,18 @@ impl NamedSource<'_> {
             other.is_under_access_file() || other.rules.iter().any(|rule| self.is_bound_by(rule, other));
         if self.is_parent && is_ruled_here && self.key != other.key && self.may_overlap(other) {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
+            return Some(why.to_owned());
+        }
+        if let Some((own, others)) = self.parent_path.as_ref().zip(other.parent_path.as_ref())
+            && self.key == other.key
+            && self.may_overlap(other)
+            && !paths::may_overlap(own, others)
+        {
+            let why = "where `in` takes their keys from another file. Keys may differ between the two, so fix a path";
+            return Some(why.to_owned());
+        }
+        if self.takes_a_folder_of(other) {
+            let why = "which may have several tenants' rows in one folder. Give this table a rule by tenant";
             return Some(why.to_owned());
         }
         // If `other` can read these rows without this table's rule, only `other` gets the error.
@@ -146,6 +180,17 @@ impl NamedSource<'_> {
                 && paths::may_overlap(&self.path, &other.path[..=at])
                 && (self.key == other.key || self.path[..=at].iter().any(|name| is_glob(name)))
         })
+    }
+
+    /// Whether a tenant could have, as its own, a folder that `other` reads under a query's filter. A folder that
+    /// `other` names, or picks by a glob other than `*`, is already taken.
+    fn takes_a_folder_of(&self, other: &NamedSource) -> bool {
+        let is_any_folder = |at: usize| other.path.get(at).is_none_or(|name| name.trim_matches('*').is_empty());
+        self.rules.is_empty()
+            && other.rules.is_empty()
+            && other.is_left_to_its_definition()
+            && self.tenant_segment.is_some_and(is_any_folder)
+            && self.may_overlap(other)
     }
 
     /// Whether it reads a glob of folders under a rule that may be meant only for the tenant's own files of `other`.

@@ -260,6 +260,7 @@ def test_a_backend_that_has_lost_its_trust_loses_its_users_files(
     [
         ("select distinct tenant_id as filename from invoices", "all_rows = true"),
         ("select name || '@example.com' as \"to\" from products", ""),
+        ("select name as filename from products where name <> $tenant_id", ""),
     ],
 )
 def test_a_list_that_spans_tenants_does_not_borrow_its_authors_tenant(
@@ -274,3 +275,10 @@ def test_a_list_that_spans_tenants_does_not_borrow_its_authors_tenant(
     )
 
     assert "the list has no such column" in str(run)
+
+
+def test_all_rows_are_not_delivered_to_one_tenant(reportq: Reportq, serve: Serve) -> None:
+    callers = Callers(reportq, serve)
+    callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
+
+    assert "`tenant_id`" in refusal(callers.backend, "all", deliver=[{"destination": "acme-drop"}])

@@ -601,7 +601,10 @@ def test_no_tenant_takes_the_database_of_a_shared_secret(
     [
         ("destinations.toml", b'drop.path = "lake/exports/"\nmail.emial = 1'),
         ("reports/all.toml", b'title = "\xdcbersicht"\ntables.t.path = "lake/exports/a.csv"'),
-        ("reports/all.toml", b'all_rows = true\ntables.t.path = "lake/**/exports/a.csv"'),
+        (
+            "reports/all.toml",
+            b'all_rows = true\nsql = "from t"\ntables.t.path = "lake/**/exports/a.csv"',
+        ),
     ],
 )
 def test_a_folder_stays_taken_however_it_is_named(
@@ -635,3 +638,20 @@ def test_a_shared_name_cannot_be_one_tenants_file(reportq: Reportq) -> None:
     reportq.define("r", 'sql = "from products"\ntables.products.path = "data/globex/notes.csv"')
 
     assert "where each tenant has its own files" in refusal(reportq, "acme")
+
+
+def test_a_file_takes_its_keys_from_one_parent(reportq: Reportq) -> None:
+    reportq.write("access.toml", ACCESS + BY_INVOICE)
+    for name, year in {"right": 2026, "r": 2025}.items():
+        tables = f'invoices.path = "{year}/i.csv", lines.path = "2026/l.csv"'
+        reportq.define(name, f'sql = "from lines"\ntables = {{ {tables} }}')
+
+    assert "takes their keys from another file" in refusal(reportq, "acme")
+
+
+def test_no_tenant_takes_a_folder_that_a_query_filters(reportq: Reportq) -> None:
+    sql = "select * from orders where tenant_id = $tenant_id"
+    reportq.define("filtered", f'sql = "{sql}"\ntables.orders.path = "data/"')
+    reportq.define("r", 'sql = "from x"\ntables.x.path = "data/{tenant_id}/"')
+
+    assert "several tenants' rows in one folder" in refusal(reportq, "2026")

@@ -55,12 +55,10 @@ pub fn check_columns(
     );
     // A list that may span tenants, but lacks the tenant's column, must not send each of them the author's own report.
     let list = schedule.for_each.as_ref().and_then(|list| self::definition(catalog, &list.report));
-    let may_span = |claim: &String| {
-        list.is_some_and(|list| list.has_all_rows() || (has("to") && list.parameters_from(claim).next().is_none()))
-    };
+    let may_span = has("to") || has("filename") || list.is_some_and(Definition::has_all_rows);
     let is_inherited = |claim: &String| match &schedule.claims {
         Some(claims) => claims.contains_key(claim),
-        None => own_claims.contains_key(claim) && !may_span(claim),
+        None => own_claims.contains_key(claim) && !may_span,
     };
     let is_given = |claim: &String| {
         is_inherited(claim)

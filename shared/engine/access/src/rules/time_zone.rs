@@ -48,7 +48,7 @@ impl Rules<'_> {
         if let Some(column) = columns.find(|column| column.depends_on_zone) {
             return Err(format!(
                 "`{}` may have times without an offset, which are read in the time zone that a request chooses. \
-                 Declare it as \"text\" in `columns`, and cast it to `timestamptz` in the rule, which reads those in UTC",
+                 Declare it as \"text\" in `columns`, and cast it to `timestamptz` in the rule, which uses UTC",
                 column.name
             ));
         }
