@@ -133,4 +133,4 @@ def test_the_tenants_column_counts_though_the_sql_does_not_name_it(
 
     refusal = reportq.refusal("r", "--claim=tenant_id=2", env={"AWS_ENDPOINT_URL": service.url})
     assert "`tenant_id`" in refusal
-    assert ("shared" if rule else "its key `id`") in refusal
+    assert ("shared" if rule else "filtered by `id`") in refusal
