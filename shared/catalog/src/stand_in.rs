@@ -58,7 +58,8 @@ fn placeholder_in(text: &str) -> Option<&str> {
     })
 }
 
-/// In a catalog without `access.toml`, braces can name a tenant only in a definition that has a claim.
+/// Whether a broken definition may have a parameter from a claim. Without one, and without `access.toml`, its braces
+/// cannot stand for a tenant.
 pub(crate) fn may_have_a_claim(toml: &str) -> bool {
     toml.contains("claim")
 }

@@ -133,8 +133,14 @@ fn has_folder(path: &str, parent: &str, name: &str) -> bool {
 /// Whether a segment picks this folder, as its name or `archive-*` does. A bare `*` stands for the tenants' own folders.
 fn names_folder(segment: &str, name: &str) -> bool {
     let is_placeholder = segment.starts_with('{') && !segment.contains(',');
-    let matches = Glob::new(segment).map_or(segment == name, |glob| glob.compile_matcher().is_match(name));
-    matches && !is_placeholder && !segment.trim_matches('*').is_empty()
+    if is_placeholder || segment.trim_matches('*').is_empty() {
+        return false;
+    }
+    // This runs for each request, and compiling a glob is slow.
+    if !is_glob(segment) {
+        return segment == name;
+    }
+    Glob::new(segment).is_ok_and(|glob| glob.compile_matcher().is_match(name))
 }
 
 fn around_placeholder(name: &str) -> Option<(&str, &str)> {

@@ -17,7 +17,8 @@ pub(crate) struct Predicate {
     pub form: Form,
     pub columns: BTreeSet<String>,
     pub parameters: BTreeSet<String>,
-    /// For `column = $name`, `column = any($name)` and `column in ($name)`, where the column's own name starts.
+    /// This is where the column's name starts, if the predicate is a plain `column = $name`, `column = any($name)` or
+    /// `column in ($name)`.
     pub plain_column: Option<Location>,
 }
 

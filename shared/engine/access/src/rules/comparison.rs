@@ -57,8 +57,8 @@ impl Comparison<'_> {
         if has_part(&self.predicate.expr, |part| prefix_of(part).is_some_and(is_open)) {
             return Err(
                 "a prefix with the tenant's claim must end in fixed text, or 7 would match 70. Add the character \
-                        that follows the claim in a key, as in `$claim || '#'`. Any claim counts as the tenant's \
-                        unless access.toml names another",
+                 that follows the claim in a key, as in `$claim || '#'`. Any claim counts as the tenant's \
+                 unless access.toml names another",
             );
         }
         if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_range_on_other_claim() {
@@ -105,7 +105,7 @@ impl Comparison<'_> {
         if !is_a_flag && self.columns.iter().any(|column| column.kind == "bit") {
             return Err(
                 "a column of bits would be converted to a float, in which two large numbers are equal. Give the \
-                        rule to a view that casts it to an integer",
+                 rule to a view that casts it to an integer",
             );
         }
         let has_text = self.columns.iter().any(|column| column.family() == Family::Text);

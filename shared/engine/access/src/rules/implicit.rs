@@ -158,8 +158,8 @@ impl Rules<'_> {
         Ok(common)
     }
 
-    /// In a table that has the tenant's column, `id = $tenant_id` or `user_id = $tenant_id` picks anyone's rows.
-    /// `filtered` are the columns that are compared with the claim.
+    /// Refuses a filter such as `user_id = $tenant_id` on a table that has the tenant's column, since it picks any
+    /// tenant's rows. `filtered` has the columns that the query compares with the claim.
     fn check_filters_tenant_column(
         &self,
         claim: &str,

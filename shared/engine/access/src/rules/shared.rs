@@ -102,11 +102,12 @@ impl Rules<'_> {
     /// A column of this table that has the name of another table's tenant column, or of the tenant's claim.
     pub(super) fn tenant_column_of(&self, table: &StoredTable) -> Option<TenantColumn> {
         // A query's filter is the weakest evidence, since it may be the very error that is being reported.
-        let by_rules = self.candidates_in(table, self.tenant_columns_of_rules());
-        by_rules.into_iter().chain(self.candidates_in(table, self.tenant_columns())).next()
+        let first_of = |known| self.candidates_in(table, known).into_iter().next();
+        first_of(self.tenant_columns_of_rules()).or_else(|| first_of(self.tenant_columns_of_filters()))
     }
 
-    /// Those of the `known` columns, and of the names of the tenant's claim, that this table has and that are no keys.
+    /// Finds the columns of this table that may tell its tenant. Each is named like a `known` column or like the
+    /// tenant's claim, and is not a primary key.
     pub(super) fn candidates_in(&self, table: &StoredTable, known: Vec<TenantColumn>) -> Vec<TenantColumn> {
         let is_key = |found: &TenantColumn| is_primary_key(self.schema.found(&found.table), &found.column);
         let names = names_of_tenant(self.definition);
@@ -154,8 +155,12 @@ impl Rules<'_> {
 
     /// The columns that a rule or a query's filter compares with the tenant's claim.
     pub(super) fn tenant_columns(&self) -> Vec<TenantColumn> {
+        self.tenant_columns_of_rules().into_iter().chain(self.tenant_columns_of_filters()).collect()
+    }
+
+    fn tenant_columns_of_filters(&self) -> Vec<TenantColumn> {
         let tenant = self.definition.tenant_claim();
-        let mut found = self.tenant_columns_of_rules();
+        let mut found = Vec::new();
         for read in self.reads.iter().chain(self.related).filter(|read| read.kind == ReadKind::Table) {
             let Some(table) = self.schema.found(&read.name) else { continue };
             let is_listed = |claim: &str| {

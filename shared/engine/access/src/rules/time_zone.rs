@@ -155,7 +155,7 @@ impl Rules<'_> {
             }
             _ => match function_name(expr).as_str() {
                 "coalesce" | "greatest" | "least" => self.common_kind(arguments(expr), table),
-                // These give the ends of a range.
+                // On a range, `lower` and `upper` give its two ends.
                 "lower" | "upper" => self.time_kind(arguments(expr).first()?, table),
                 "date_trunc" => self.time_kind(arguments(expr).last()?, table).filter(|kind| *kind == TimeKind::Local),
                 name => CLOCKS.contains(&name).then_some(TimeKind::Instant),

@@ -8,9 +8,21 @@ use serde::de::DeserializeOwned;
 use super::{bind::array_text, session::Session};
 use crate::database::access::Describe;
 
+/// Gives SQL that tests whether the type with this oid, or its element, is a time, a range or a composite.
+macro_rules! may_hold_time {
+    ($oid:literal) => {
+        concat!(
+            "exists(select from pg_type own join pg_type t on t.oid in (own.oid, own.typelem) where own.oid = ",
+            $oid,
+            " and t.typcategory in ('C', 'D', 'R') and t.typname !~ '^(int|num).*range$')"
+        )
+    };
+}
+
 /// `$1` has each name's database and `$2` its schema, which are empty where it has none, and `$3` has the names. A view
 /// is given as an empty object.
-const TABLES: &str = "
+const TABLES: &str = concat!(
+    "
 select (select json_build_object(
     'path', array[n.nspname, c.relname],
     'view', case when c.relkind in ('v', 'm') then '{}'::json end,
@@ -26,9 +38,9 @@ select (select json_build_object(
                     select oid, typbasetype from pg_type where oid = atttypid
                     union all select t.oid, t.typbasetype from pg_type t, bases where t.oid = bases.typbasetype)
                 select oid::regtype from bases where typbasetype = 0),
-            'may_hold_time', exists(
-                select from pg_type own join pg_type t on t.oid in (own.oid, own.typelem)
-                where own.oid = atttypid and t.typcategory in ('C', 'D', 'R') and t.typname !~ '^(int|num).*range$'),
+            'may_hold_time', ",
+    may_hold_time!("atttypid"),
+    ",
             'collation', (select collname from pg_collation where oid = attcollation and not collisdeterministic))
         from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped order by attnum),
     'primary_key', (
@@ -58,7 +70,8 @@ select (select json_build_object(
         and asked.database in ('', current_database())
         and case asked.schema when '' then pg_table_is_visible(c.oid) else n.nspname = asked.schema::name end)
 from unnest($1::text[], $2::text[], $3::text[]) with ordinality as asked(database, schema, name, position)
-order by position";
+order by position"
+);
 
 /// A view reads its tables as its owner, unless it is `security_invoker`. We can plan a table only as the current role,
 /// so an owner's policies count only if they are that role's too, and read no other table with the owner's rights.
@@ -107,7 +120,8 @@ where nspname = $1::name and v.relname = $2::name";
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
 /// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays
 /// and domains.
-const FUNCTIONS: &str = "
+const FUNCTIONS: &str = concat!(
+    "
 select json_build_object(
     'path', (pg_identify_object_as_address('pg_proc'::regclass, p.oid, 0)).object_names,
     'origin', case when p.oid < 16384 or ('regclass'::regtype <> all(p.proargtypes) and exists(
@@ -118,9 +132,9 @@ select json_build_object(
             select (pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names
             from pg_type where oid = result.oid and typrelid <> 0), '{}'),
         'columns', array(
-            select json_build_object('name', name, 'kind', kind::regtype, 'may_hold_time', exists(
-                select from pg_type own join pg_type t on t.oid in (own.oid, own.typelem)
-                where own.oid = kind and t.typcategory in ('C', 'D', 'R') and t.typname !~ '^(int|num).*range$'))
+            select json_build_object('name', name, 'kind', kind::regtype, 'may_hold_time', ",
+    may_hold_time!("kind"),
+    ")
             from (
                 select attname::text, atttypid from pg_type join pg_attribute on attrelid = typrelid
                 where pg_type.oid = result.oid and attnum > 0 and not attisdropped
@@ -152,7 +166,8 @@ cross join lateral (
         select greatest(typbasetype, typelem), depth + 1 from inside join pg_type using (oid)
         where typbasetype <> 0 or typelem <> 0)
     select oid from inside order by depth desc limit 1
-) as result";
+) as result"
+);
 
 const LIST: &str = "
 select case when pg_table_is_visible(c.oid) and $2 in ('', nspname)
