@@ -4,6 +4,7 @@
 
 mod file;
 mod rule;
+mod summary;
 mod taken;
 mod tenancy;
 
@@ -11,13 +12,13 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use self::rule::faults as rule_faults;
 pub use self::{
     file::AccessFile,
     rule::{Rule, may_be_same_name, name_parts},
-    taken::TakenNames,
+    summary::CatalogSummary,
     tenancy::Tenancy,
 };
+pub(crate) use self::{rule::faults as rule_faults, taken::TakenNames};
 use crate::Requirements;
 
 /// Access rules for this report alone. They read its parameters that come from claims.

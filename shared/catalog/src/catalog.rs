@@ -4,11 +4,11 @@ use std::{
 };
 
 use crate::{
-    Brand, Definition, Destination, Destinations, Manifest, Mistake, ParamType, Webhook, Words,
-    access::{AccessFile, TakenNames},
+    Brand, Definition, Destination, Destinations, Manifest, Mistake, Webhook, Words,
+    access::{AccessFile, CatalogSummary},
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
-    name_key, same_source,
+    same_source,
     schedule::{LIST_FIELDS, ScheduleFile},
     stand_in, webhook,
 };
@@ -70,75 +70,17 @@ impl Catalog {
             destinations,
             schedules: schedules.collect(),
         };
-        catalog.keep_tenants_apart(manifest);
+        let summary = Arc::new(CatalogSummary::new(&catalog, manifest));
+        for definition in catalog.reports.values_mut().flatten().map(Arc::make_mut) {
+            definition.catalog = summary.clone();
+        }
         catalog
-    }
-
-    /// Tells each definition what it must know of the others, to keep the tenants apart.
-    fn keep_tenants_apart(&mut self, manifest: &Manifest) {
-        let is_broken = |path: &String| {
-            self.reports.iter().any(|(name, parsed)| {
-                parsed.is_err() && path.rsplit_once('.').is_some_and(|(stem, _)| stem == format!("reports/{name}"))
-            })
-        };
-        let broken: Vec<_> =
-            manifest.documents.iter().filter(|(path, _)| is_broken(path)).map(|(_, text)| text).collect();
-        let with_claims = broken.iter().filter(|text| self.access_file().is_some() || stand_in::may_have_a_claim(text));
-        let patterns: Vec<_> = with_claims.flat_map(|text| stand_in::database_patterns(text)).collect();
-        let tables = || self.definitions().flat_map(|definition| definition.tables.values());
-        let has_databases =
-            tables().any(|table| table.tenancy.is_some() && table.source.query().is_some()) || !patterns.is_empty();
-        let claim_columns = self.claim_columns();
-        if !has_databases && claim_columns.is_empty() && tables().all(|table| table.tenancy.is_none()) {
-            return;
-        }
-        let mut taken = TakenNames::new(&self.root);
-        taken.has_per_tenant_databases = has_databases;
-        taken.claim_columns = claim_columns;
-        taken.list_columns = self.list_columns();
-        self.secret_names().for_each(|name| taken.add("secret", name));
-        let tenant_claims = self.definitions().flat_map(|definition| definition.claims_of_tenancies()).collect();
-        for destination in self.destinations().into_iter().flat_map(|all| all.by_name.values()) {
-            if let Destination::Path(destination) = destination {
-                taken.add("path", &destination.path_without_its_tenant(&tenant_claims));
-            }
-        }
-        self.definitions().for_each(|definition| definition.add_names_to(&mut taken));
-        for text in broken {
-            taken.add_words(text);
-            stand_in::paths(text).iter().for_each(|path| taken.add("path", path));
-        }
-        for broken in self.destinations().err().into_iter().chain(self.webhooks().err()) {
-            manifest.documents.get(&broken.file).into_iter().for_each(|text| taken.add_words(text));
-        }
-        for pattern in &patterns {
-            taken.add("secret", pattern);
-            taken.add("schema", pattern);
-        }
-        let taken = Arc::new(taken);
-        for definition in self.reports.values_mut().flatten().map(Arc::make_mut) {
-            definition.catalog_names = taken.clone();
-        }
-    }
-
-    fn list_columns(&self) -> BTreeSet<BTreeSet<String>> {
-        let of_report = |definition| self.list_column_names(definition).map(name_key).collect();
-        self.definitions().map(|definition| of_report(definition)).collect()
     }
 
     /// The names that the columns of a `for_each`'s list may have, where it runs this report.
     pub fn list_column_names<'a>(&'a self, report: &'a Definition) -> impl Iterator<Item = &'a str> {
         let claims = self.access_file().into_iter().flat_map(AccessFile::claim_names);
         report.params.keys().chain(claims).map(String::as_str).chain(LIST_FIELDS)
-    }
-
-    /// The folded names and the types of the parameters that take a claim. Any of them may decide whose rows a report
-    /// has.
-    fn claim_columns(&self) -> BTreeSet<(String, ParamType)> {
-        let in_file: Vec<_> = self.access_file().into_iter().flat_map(AccessFile::claim_parameters).collect();
-        let declared = self.definitions().flat_map(|definition| &definition.params);
-        let all = declared.chain(in_file.iter().map(|(name, param)| (*name, param)));
-        all.filter(|(_, param)| param.claim.is_some()).map(|(name, param)| (name_key(name), param.kind)).collect()
     }
 
     /// Removes from each report the claims of `access.toml` that `needed` does not name. Finding those takes a SQL
@@ -184,7 +126,7 @@ impl Catalog {
     }
 
     /// The secrets that are not a table's.
-    fn secret_names(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn secret_names(&self) -> impl Iterator<Item = &String> {
         let of_reports = self.definitions().flat_map(|definition| definition.header_secrets());
         let of_webhooks = self.webhooks().into_iter().flatten().map(|webhook| &webhook.secret);
         let destinations = self.destinations().into_iter().flat_map(|all| all.by_name.values());

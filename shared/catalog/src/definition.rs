@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::{
     Fault, Format, HeaderValue, Locale, Mistake, Param, Remote, Requirements, Section, Translated,
-    access::{AccessFile, AllRows, OwnAccess, TakenNames},
+    access::{AccessFile, AllRows, CatalogSummary, OwnAccess},
     did_you_mean,
     mistake::TomlFile,
     name::is_parameter_name,
@@ -68,9 +68,9 @@ pub struct Definition {
     pub(crate) access_file: Option<Arc<AccessFile>>,
     #[serde(skip)]
     pub(crate) claim_parameters: IndexMap<String, String>,
-    /// The secrets, databases, schemas, paths and tenants' parameters that the whole catalog names.
+    /// What the rest of the catalog means for its tenants.
     #[serde(skip)]
-    pub catalog_names: Arc<TakenNames>,
+    pub catalog: Arc<CatalogSummary>,
     /// Labels, formats and totals for the result's columns.
     #[serde(default)]
     columns: IndexMap<String, Column>,

@@ -12,6 +12,11 @@ use crate::{
 /// PostgreSQL cuts a longer name short, which would let two tenants reach one database or schema.
 const MAX_NAME_BYTES: usize = 63;
 
+/// Whether a tenant's name may have this character, where it fills in a placeholder.
+pub(crate) fn is_in_tenant_name(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '-' || character == '_'
+}
+
 /// The texts of a source that may have the placeholder, each with its key.
 fn templates(source: &mut Source) -> Vec<(&'static str, &mut String)> {
     let (connection, schema) = match source {
@@ -122,11 +127,11 @@ impl Definition {
             let Some(tenant) = params.get(&tenancy.parameter).map(ToString::to_string) else { continue };
             let claim = self.params[&tenancy.parameter].claim.as_deref().unwrap_or_default();
             let unfit = |why: &str| format!("the claim `{claim}` does not suit this report: {why}");
-            if tenant.is_empty() || !tenant.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_') {
+            if tenant.is_empty() || !tenant.chars().all(is_in_tenant_name) {
                 return Err(unfit("it must be letters, digits, - and _"));
             }
             let mut own = templates(&mut table.source).into_iter();
-            if own.any(|(key, template)| self.catalog_names.has(key, template, &tenancy.placeholder, &tenant)) {
+            if own.any(|(key, template)| self.catalog.taken.has(key, template, &tenancy.placeholder, &tenant)) {
                 return Err(unfit("it would name a secret, database, schema or folder that is not the tenant's own"));
             }
             if matches!(table.source, Source::Athena(_)) && tenant.contains(char::is_uppercase) {
@@ -153,7 +158,7 @@ impl Definition {
 
     /// Whether any of the catalog's templates would give a tenant a schema or a database of this name.
     pub fn may_be_a_tenants_schema(&self, name: &str) -> bool {
-        self.catalog_names.fits_a_template("schema", name)
+        self.catalog.taken.fits_a_template("schema", name)
     }
 
     /// Whether a table's secret, database or schema has a fixed name that could be one tenant's.
@@ -164,7 +169,7 @@ impl Definition {
         let mut source = table.source.clone();
         templates(&mut source)
             .into_iter()
-            .any(|(key, name)| is_fixed(key, name) && self.catalog_names.fits_a_template(key, name))
+            .any(|(key, name)| is_fixed(key, name) && self.catalog.taken.fits_a_template(key, name))
     }
 
     /// Adds the secrets, databases, schemas and paths that the definition names.

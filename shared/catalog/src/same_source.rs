@@ -8,6 +8,7 @@ use crate::{
     access::Rule,
     name_key,
     paths::{self, is_glob},
+    per_tenant::is_in_tenant_name,
     table::{FileFormat, FileSource, Source, Table},
 };
 
@@ -34,12 +35,9 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
     let all: Vec<_> = definitions.flat_map(|definition| named_sources(definition, root)).collect();
     // Most tables are written alike in many definitions, and need be compared with only once.
     let mut seen = BTreeSet::new();
-    let is_protected = |other: &&NamedSource| {
-        other.tenant_segment.is_some() || !other.rules.is_empty() || other.is_under_access_file()
-    };
-    let protected: Vec<_> = all.iter().filter(is_protected).filter(|other| seen.insert(other.identity())).collect();
+    let distinct: Vec<_> = all.iter().filter(|other| seen.insert(other.identity())).collect();
     let conflict = |table: &NamedSource| {
-        let (other, rest) = protected.iter().find_map(|other| Some((other, table.conflict_with(other)?)))?;
+        let (other, rest) = distinct.iter().find_map(|other| Some((other, table.conflict_with(other)?)))?;
         let why = format!(
             "`{}` may read the same rows as `{}` in reports/{}.toml, {rest}",
             table.name, other.name, other.definition.name
@@ -52,7 +50,7 @@ pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>, r
 
 fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<'a>> {
     let has_tenancy = definition.tables.values().any(|table| table.tenancy.is_some());
-    let is_relevant = has_tenancy || definition.is_restricted() || definition.rules().next().is_some();
+    let is_relevant = has_tenancy || definition.is_restricted() || definition.access_file().is_some();
     let is_in_use = |rule: &&Rule| definition.tables.keys().any(|name| name_key(name) == name_key(&rule.table));
     let parent_keys = definition.rules().filter(is_in_use).filter_map(Rule::parent_key);
     let parents: BTreeSet<_> = parent_keys.filter_map(|(table, _)| Some(name_key(table.last()?))).collect();
@@ -91,23 +89,24 @@ impl NamedSource<'_> {
     /// Text that is equal for two tables if every other table has the same conflicts with both.
     fn identity(&self) -> String {
         let owner = self.rules.iter().any(|rule| rule.is_in_definition).then_some(&self.definition.name);
-        format!(
-            "{:?}",
-            (&self.key, self.source, self.tenant_segment, owner, self.is_left_to_its_definition(), &self.parent_path)
-        )
+        let is_restricted = self.definition.is_restricted();
+        format!("{:?}", (&self.key, self.source, self.tenant_segment, owner, is_restricted, &self.parent_path))
     }
 
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
     fn conflict_with(&self, other: &NamedSource) -> Option<String> {
-        let is_anyones =
-            other.tenant_segment.is_some_and(|at| self.tenant_segment.is_none() && self.ignores_tenants(at, other));
-        if is_anyones && (self.may_overlap(other) || self.enters_folders_of(other)) {
-            let why = "where each tenant has its own files. Put the tenant in this path too, or in the table's rule";
+        if self.enters_folders_of(other) {
+            let why = "where each tenant has its own files. Put the tenant in this path too. If these files are no \
+                       tenant's, move them, or narrow that table's path";
             return Some(why.to_owned());
         }
-        if is_anyones && self.borrows_rule_of(other) {
+        if self.borrows_rule_of(other) {
             let why = "or take a rule that is meant for that table, where each tenant has its own files. Put the tenant \
                        in this path too, or in the table's rule. If no file here is one tenant's, give this table another name";
+            return Some(why.to_owned());
+        }
+        if self.opens_all_rows_of(other) {
+            let why = "which has `all_rows`, and no rule under that name. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
         let has_other_segment = self.has_tenant_elsewhere_than(other) || other.has_tenant_elsewhere_than(self);
@@ -129,7 +128,7 @@ impl NamedSource<'_> {
             return Some(why.to_owned());
         }
         if self.takes_a_folder_of(other) {
-            let why = "which may have several tenants' rows in one folder. Give this table a rule by tenant";
+            let why = "which may have several tenants' rows in one folder. Put the tenant in both paths, or in neither";
             return Some(why.to_owned());
         }
         // If `other` can read these rows without this table's rule, only `other` gets the error.
@@ -155,40 +154,26 @@ impl NamedSource<'_> {
         Some(why)
     }
 
-    /// Whether its rules would let other tenants' files through, where this segment of a path is the tenant. A table
-    /// that is shared may have a fixed name there, which no tenant can then take, unless its rule or its file's name is
-    /// also `other`'s.
-    fn ignores_tenants(&self, segment: usize, other: &NamedSource) -> bool {
-        let is_a_tenants_file = other.path.len() > segment + 1
-            && self.path.last() == other.path.last()
-            && self.path.last().is_some_and(|name| !is_glob(name));
-        let is_fixed =
-            !is_a_tenants_file && self.path.len() > segment && !self.path[..=segment].iter().any(|name| is_glob(name));
-        if self.rules.is_empty() {
-            return !is_fixed && self.may_be_read_whole();
-        }
-        let is_limited = self.rules.iter().any(|rule| self.definition.holds_across_tenants_places(rule));
-        let is_also_the_others = |rule: &Rule| !rule.is_in_definition && self.key == other.key;
-        !is_limited && self.rules.iter().any(|rule| !is_fixed || !rule.shared || is_also_the_others(rule))
-    }
-
-    /// Whether it reads any file in the folders that `other` gives to tenants: in all of them by a glob, or in one of
-    /// them under the name, and so the rules, of `other`.
+    /// Whether it may read files in the folders that `other` gives to tenants, without naming the tenant itself. No rule
+    /// makes that safe, since keys may start again in each folder, and a rule may be meant for one folder at a time.
     fn enters_folders_of(&self, other: &NamedSource) -> bool {
-        other.tenant_segment.is_some_and(|at| {
-            self.path.len() > at + 1
-                && paths::may_overlap(&self.path, &other.path[..=at])
-                && (self.key == other.key || self.path[..=at].iter().any(|name| is_glob(name)))
-        })
+        let Some(at) = other.tenant_segment.filter(|_| self.tenant_segment.is_none()) else { return false };
+        let has_fixed_depth = !self.path.iter().take(at).any(|name| name == "**");
+        if has_fixed_depth && self.path.get(at).is_some_and(|name| !may_be_a_tenant(name)) {
+            return false;
+        }
+        let is_below_a_folder = self.path.len() > at + 1 && paths::may_overlap(&self.path, &other.path[..=at]);
+        // Under another name, a fixed folder may hold other files. No tenant can then take that folder.
+        let is_meant_for_tenants = || self.key == other.key || self.path[..=at].iter().any(|name| is_glob(name));
+        self.may_overlap(other) || (is_below_a_folder && is_meant_for_tenants())
     }
 
-    /// Whether a tenant could have, as its own, a folder that `other` reads under a query's filter. A folder that
+    /// Whether a tenant could have, as its own, a folder in which `other` reads several tenants' rows. A folder that
     /// `other` names, or picks by a glob other than `*`, is already taken.
     fn takes_a_folder_of(&self, other: &NamedSource) -> bool {
         let is_any_folder = |at: usize| other.path.get(at).is_none_or(|name| name.trim_matches('*').is_empty());
-        self.rules.is_empty()
-            && other.rules.is_empty()
-            && other.is_left_to_its_definition()
+        other.definition.is_restricted()
+            && other.tenant_segment.is_none()
             && self.tenant_segment.is_some_and(is_any_folder)
             && self.may_overlap(other)
     }
@@ -196,9 +181,27 @@ impl NamedSource<'_> {
     /// Whether it reads a glob of folders under a rule that may be meant only for the tenant's own files of `other`.
     fn borrows_rule_of(&self, other: &NamedSource) -> bool {
         let folders = self.path.split_last().map_or(&[][..], |(_, folders)| folders);
-        self.key == other.key
+        other.tenant_segment.is_some()
+            && self.tenant_segment.is_none()
+            && self.key == other.key
             && self.rules.iter().any(|rule| !rule.is_in_definition)
+            && !self.has_rule_by_tenant()
             && folders.iter().any(|name| is_glob(name))
+    }
+
+    /// Whether it opens to every tenant the very file that `other` reads with `all_rows`, and without a rule.
+    fn opens_all_rows_of(&self, other: &NamedSource) -> bool {
+        let is_open = if self.rules.is_empty() { self.may_be_read_whole() } else { !self.has_rule_by_tenant() };
+        other.definition.has_all_rows()
+            && other.rules.is_empty()
+            && is_open
+            && self.key != other.key
+            && self.path == other.path
+            && self.may_overlap(other)
+    }
+
+    fn has_rule_by_tenant(&self) -> bool {
+        self.rules.iter().any(|rule| self.definition.holds_across_tenants_places(rule))
     }
 
     /// A rule of `other` that this table lacks, though the two may have the same rows.
@@ -266,6 +269,11 @@ impl NamedSource<'_> {
             _ => false,
         }
     }
+}
+
+/// Whether a segment of a path, which may be a glob, could stand for the folder of a tenant.
+fn may_be_a_tenant(segment: &str) -> bool {
+    segment.contains(['[', '{']) || segment.chars().all(|c| is_in_tenant_name(c) || c == '*' || c == '?')
 }
 
 /// Files of other formats are read whole, whatever `sheet` says.

@@ -15,7 +15,7 @@ use chrono::{DateTime, Utc};
 use reportq_access::{StoredTable, TablePath};
 use reportq_catalog::{
     Brand, Claims, Definition, Mistake, Words,
-    access::{AccessFile, TakenNames},
+    access::{AccessFile, CatalogSummary},
 };
 use reportq_failure::Failure;
 use reportq_reports::{Generated, InlineData, Options};
@@ -39,7 +39,7 @@ pub(crate) struct Task {
     pub access_file: Option<String>,
     /// The names under `[claims]` that the report needs.
     pub claims: BTreeSet<String>,
-    pub catalog_names: Arc<TakenNames>,
+    pub catalog: Arc<CatalogSummary>,
     pub root: String,
     pub secrets: BTreeMap<String, String>,
     pub aws_keys: Option<AwsKeys>,
@@ -76,7 +76,7 @@ impl Task {
             definition: definition.toml().to_owned(),
             access_file: definition.access_file().map(|file| file.toml().to_owned()),
             claims: definition.claim_parameters().keys().cloned().collect(),
-            catalog_names: definition.catalog_names.clone(),
+            catalog: definition.catalog.clone(),
             root: root.to_owned(),
             secrets,
             aws_keys: AwsKeys::from_env(),
@@ -89,7 +89,7 @@ impl Task {
         let access_file = self.access_file.as_deref().map(AccessFile::parse).transpose()?;
         let mut definition = Definition::parse_under(&self.report, &self.definition, access_file.map(Into::into))?;
         definition.keep_claims(&self.claims);
-        definition.catalog_names = self.catalog_names.clone();
+        definition.catalog = self.catalog.clone();
         Ok(definition)
     }
 }

@@ -282,3 +282,28 @@ def test_all_rows_are_not_delivered_to_one_tenant(reportq: Reportq, serve: Serve
     callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
 
     assert "`tenant_id`" in refusal(callers.backend, "all", deliver=[{"destination": "acme-drop"}])
+
+
+def test_a_list_of_all_tenants_recipients_must_name_each_ones_tenant(reportq: Reportq) -> None:
+    query = "select distinct tenant_id as filename from invoices"
+    reportq.write("reports/names.toml", FILES.definition(query, "all_rows = true"))
+    keys = 'for_each.report = "names"\nclaims.tenant_id = "acme"'
+    define_schedule(reportq, "each", f'report = "invoices"\n{keys}')
+
+    checked = reportq("check", "--catalog", reportq.catalog, check=False)
+
+    assert "may be of any tenant" in checked.stderr
+
+
+def test_a_schedule_stays_with_the_tenant_that_it_was_saved_for(
+    reportq: Reportq, serve: Serve
+) -> None:
+    callers = Callers(reportq, serve)
+    path = f"/schedules/{save(callers.acme, 'invoices')}"
+    paused = callers.acme.json("GET", path) | {"paused": True}
+    assert callers.acme.call("PUT", path, json=paused).ok
+
+    callers.change('tenant_id = "acme"', 'tenant_id = "globex"')
+
+    refused = problem(callers.acme.call("PUT", path, json=paused), 403, "forbidden")
+    assert "another value of the claim `tenant_id`" in refused

@@ -579,6 +579,15 @@ def test_a_setting_that_is_named_like_a_claim_has_no_other_value(
     assert "is named like the claim `team`" in reportq.refusal("r", ACME)
 
 
+def test_a_setting_cannot_change_how_a_rule_is_read(reportq: Reportq, postgres_url: str) -> None:
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.where = \"day > '01/02/2026'\"")
+    keys = 'secret = "db", settings.DateStyle = "ISO, DMY"'
+    reportq.define("r", f'tables.t = {{ postgres = {{ {keys} }}, query = "select $tenant_id" }}')
+    reportq.env["REPORTQ_SECRET_DB"] = postgres_url
+
+    assert "changes how the text of a rule is read" in reportq.refusal("r", ACME)
+
+
 def test_a_function_cannot_be_called_as_a_field_of_an_unnamed_row(
     reportq: Reportq, postgres_url: str
 ) -> None:

@@ -631,13 +631,34 @@ def test_a_broken_definition_guards_its_folders_without_an_access_file(
     assert "where each tenant has its own files" in refusal(reportq, "acme")
 
 
-def test_a_shared_name_cannot_be_one_tenants_file(reportq: Reportq) -> None:
-    reportq.write("access.toml", f"{ACCESS}products.shared = true")
-    reportq.write("data/globex/notes.csv", "note\nglobex\n")
-    reportq.define("own", 'sql = "from notes"\ntables.notes.path = "data/{tenant_id}/notes.csv"')
-    reportq.define("r", 'sql = "from products"\ntables.products.path = "data/globex/notes.csv"')
+@pytest.mark.parametrize("own", ["notes.csv", "*.csv", ""])
+@pytest.mark.parametrize("folder", ["globex", "*"])
+@pytest.mark.parametrize("rule", ["shared = true", 'where = "id = $tenant_id"'])
+def test_a_tenants_file_is_read_only_by_a_path_that_names_the_tenant(
+    reportq: Reportq, own: str, folder: str, rule: str
+) -> None:
+    reportq.write("access.toml", f"{ACCESS}products.{rule}")
+    reportq.write("data/globex/notes.csv", "id,note\nacme,globex\n")
+    reportq.define("own", f'sql = "from notes"\ntables.notes.path = "data/{{tenant_id}}/{own}"')
+    reportq.define("r", f'sql = "from products"\ntables.products.path = "data/{folder}/notes.csv"')
 
     assert "where each tenant has its own files" in refusal(reportq, "acme")
+
+
+@pytest.mark.parametrize(
+    ("own", "shared"),
+    [("", "plans.csv"), ("*.csv", "*.csv"), ("", "v=1/plans.csv"), ("a.csv", "common/plans.csv")],
+)
+def test_shared_files_may_lie_beside_the_tenants_folders(
+    reportq: Reportq, own: str, shared: str
+) -> None:
+    reportq.write("access.toml", f"{ACCESS}plans.shared = true")
+    reportq.write("data/" + shared.replace("*", "plans"), "plan\nbasic\n")
+    reportq.write("data/acme/a.csv", "note\nacme\n")
+    tables = f'notes.path = "data/{{tenant_id}}/{own}", plans.path = "data/{shared}"'
+    reportq.define("r", f'sql = "from notes, plans"\ntables = {{ {tables} }}')
+
+    assert run(reportq, "acme") == [["acme", "basic"]]
 
 
 def test_a_file_takes_its_keys_from_one_parent(reportq: Reportq) -> None:
@@ -649,9 +670,15 @@ def test_a_file_takes_its_keys_from_one_parent(reportq: Reportq) -> None:
     assert "takes their keys from another file" in refusal(reportq, "acme")
 
 
-def test_no_tenant_takes_a_folder_that_a_query_filters(reportq: Reportq) -> None:
-    sql = "select * from orders where tenant_id = $tenant_id"
-    reportq.define("filtered", f'sql = "{sql}"\ntables.orders.path = "data/"')
-    reportq.define("r", 'sql = "from x"\ntables.x.path = "data/{tenant_id}/"')
+@pytest.mark.parametrize("has_access_file", [True, False])
+def test_no_tenant_takes_a_folder_that_a_query_filters(
+    reportq: Reportq, has_access_file: bool
+) -> None:
+    if not has_access_file:
+        (reportq.catalog / "access.toml").unlink()
+    claim = 'params.t = { type = "text", claim = "tenant_id" }'
+    sql = "select * from orders where tenant_id = $t"
+    reportq.define("filtered", f'sql = "{sql}"\n{claim}\ntables.orders.path = "data/"')
+    reportq.define("r", f'sql = "from x"\n{claim}\ntables.x.path = "data/{{t}}/"')
 
     assert "several tenants' rows in one folder" in refusal(reportq, "2026")

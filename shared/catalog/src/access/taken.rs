@@ -6,10 +6,7 @@ use std::collections::BTreeSet;
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    ParamType,
-    paths::{full_segments, is_glob, plain_segments},
-};
+use crate::paths::{full_segments, is_glob, plain_segments};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Namespace {
@@ -37,16 +34,10 @@ impl Namespace {
 
 /// The names that a catalog uses, some of them with a tenant's placeholder.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct TakenNames {
+pub(crate) struct TakenNames {
     names: BTreeSet<(Namespace, String)>,
     /// Where the catalog's relative paths start.
     root: String,
-    /// Some report of the catalog reads a database or schema that each tenant has to itself.
-    pub has_per_tenant_databases: bool,
-    /// The folded names by which a column in the list of a `for_each` could set a claim, with that claim's type.
-    pub claim_columns: BTreeSet<(String, ParamType)>,
-    /// Each set has the folded names that the columns of one report's list may have.
-    pub list_columns: BTreeSet<BTreeSet<String>>,
 }
 
 impl TakenNames {

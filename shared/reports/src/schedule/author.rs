@@ -164,6 +164,22 @@ pub(super) fn check(
     Mandate::for_caller(schedule, caller.clone()).admit(catalog, scheduled).map(drop)
 }
 
+/// A user of two tenants may pause or edit one's schedule while signed in to the other. Its recipients must not then get
+/// the other's rows.
+pub(super) fn check_same_tenant(catalog: &Catalog, earlier: &Saved, later: &Saved) -> Result<(), Refusal> {
+    let Some(claim) = catalog.access_file().and_then(|file| file.claim(file.tenant_name()?)) else { return Ok(()) };
+    let tenant_of = |saved: &Saved| {
+        let own_claims = saved.author.as_ref().map(|author| &author.claims);
+        saved.schedule.claims.as_ref().or(own_claims)?.get(claim).cloned()
+    };
+    if tenant_of(earlier).is_some_and(|tenant| Some(tenant) != tenant_of(later)) {
+        return Err(Refusal::Forbidden(format!(
+            "the schedule was saved with another value of the claim `{claim}`. For another tenant, create a new schedule"
+        )));
+    }
+    Ok(())
+}
+
 /// What would refuse a run of one of the catalog's own schedules.
 pub fn check_schedule(catalog: &Catalog, schedule: &Schedule, now: DateTime<Utc>) -> Vec<InvalidField> {
     check(catalog, &catalogs_caller(""), schedule, now).err().map(invalid_fields).unwrap_or_default()

@@ -13,7 +13,7 @@ use reportq_world::World;
 
 use super::{
     Author, Directory, Run,
-    author::{Mandate, check},
+    author::{Mandate, check, check_same_tenant},
     run,
     runner::Runner,
     saved::{self, Saved},
@@ -168,8 +168,9 @@ impl ScheduleBook {
         id: &str,
         schedule: Schedule,
     ) -> Result<Listed> {
-        self.own(caller, id).await?;
+        let earlier = self.own(caller, id).await?.value;
         let (saved, catalog) = self.checked(caller, id.to_owned(), schedule).await?;
+        check_same_tenant(&catalog, &earlier, &saved)?;
         for _ in 0..WRITE_TRIES {
             if runner(requester, caller).replace(Some(self.own(caller, id).await?), saved.clone(), &catalog).await?
                 == Written::Applied

@@ -53,26 +53,29 @@ pub fn check_columns(
     faults.extend(
         unset.map(|(name, _)| format!("the parameter `{name}` is neither a column of the list nor among `params`")),
     );
-    // A list that may span tenants, but lacks the tenant's column, must not send each of them the author's own report.
+    // A list that may span tenants, but lacks the tenant's column, must not send each of them one tenant's report.
     let list = schedule.for_each.as_ref().and_then(|list| self::definition(catalog, &list.report));
-    let may_span = has("to") || has("filename") || list.is_some_and(Definition::has_all_rows);
+    let has_all_rows = list.is_some_and(Definition::has_all_rows);
+    let has_recipients = has("to") || has("filename");
+    let needs_a_column = |claim: &String| has_all_rows && has_recipients && definition.may_be_tenant_claim(claim);
     let is_inherited = |claim: &String| match &schedule.claims {
-        Some(claims) => claims.contains_key(claim),
-        None => own_claims.contains_key(claim) && !may_span,
+        Some(claims) => claims.contains_key(claim) && !needs_a_column(claim),
+        None => own_claims.contains_key(claim) && !has_all_rows && !has_recipients,
     };
     let is_given = |claim: &String| {
         is_inherited(claim)
             || named_claims.iter().any(|(name, named)| named == claim && has(name))
             || definition.params.iter().any(|(name, param)| param.claim.as_ref() == Some(claim) && has(name))
     };
-    let unclaimed =
-        definition.params.iter().filter(|(_, param)| param.claim.as_ref().is_some_and(|claim| !is_given(claim)));
-    faults.extend(unclaimed.map(|(name, _)| {
-        format!(
-            "the parameter `{name}` is from a claim, and the list has no such column. Add one, or set \
-                 the schedule's `claims`"
-        )
-    }));
+    for (name, param) in &definition.params {
+        let Some(claim) = param.claim.as_ref().filter(|claim| !is_given(claim)) else { continue };
+        let advice = if needs_a_column(claim) {
+            "Add one, since the recipients of a list with `all_rows` may be of any tenant"
+        } else {
+            "Add one, or set the schedule's `claims`"
+        };
+        faults.push(format!("the parameter `{name}` is from a claim, and the list has no such column. {advice}"));
+    }
     let claim_columns =
         definition.params.iter().filter(|(_, param)| param.claim.is_some()).map(|(name, _)| name.as_str());
     let mut claim_columns = claim_columns.chain(named_claims.iter().map(|(name, _)| *name));

@@ -6,6 +6,10 @@ use reportq_catalog::{Mistake, name_key, table::PostgresSource};
 use super::Rules;
 use crate::{claims::without_prefix, reads::mistake};
 
+/// PostgreSQL reads dates, intervals, money, arrays and `= null` by these settings.
+const PARSING_SETTINGS: [&str; 6] =
+    ["array_nulls", "datestyle", "intervalstyle", "lc_monetary", "timezone_abbreviations", "transform_null_equals"];
+
 impl Rules<'_> {
     pub fn check_settings(&self, place: &Mistake) -> Result<(), Mistake> {
         let Some(source) = self.postgres() else { return Ok(()) };
@@ -30,6 +34,10 @@ impl Rules<'_> {
                 "the request's parameter `{parameter}` sets `{setting}`, by which a caller might choose the tenant. \
                  Set it from a claim"
             ));
+        }
+        let has_rules = self.definition.rules().any(|rule| rule.condition.is_some());
+        if has_rules && PARSING_SETTINGS.contains(&name_key(setting).as_str()) {
+            return Some(format!("`{setting}` changes how the text of a rule is read. Remove it"));
         }
         let expected = self.claim_named_like(setting).filter(|expected| claim != Some(expected))?;
         Some(format!("`{setting}` is named like the claim `{expected}`, and has another value. Set it from that claim"))

@@ -75,7 +75,7 @@ impl Rules<'_> {
             !is_for_this_table
         };
         let ignores_tenant = !rules.iter().any(|rule| self.definition.tells_the_tenant(rule));
-        if self.definition.catalog_names.has_per_tenant_databases
+        if self.definition.catalog.has_per_tenant_databases
             && is_elsewhere
             && ignores_tenant
             && rules.iter().any(may_be_for_others)

@@ -35,7 +35,7 @@ pub async fn restrict(opening: Opening<'_>, database: &mut dyn Describe) -> Resu
         return Ok(Restricted { sql, policies: Vec::new(), explanations: Vec::new() });
     };
     let mut schema = describe(&restriction, database).await.map_err(Unopened::of(&opening))?;
-    if opening.run.definition.catalog_names.has_per_tenant_databases {
+    if opening.run.definition.catalog.has_per_tenant_databases {
         schema.session_places = database.session_places().await.map_err(Unopened::of(&opening))?;
     }
     restriction.apply(&schema).map_err(refused)

@@ -45,7 +45,7 @@ impl Rules {
                 .collect(),
             mark: table.spelling.decimal_mark,
             zone: run.timezone,
-            has_tenants: run.definition.is_restricted() || !run.definition.catalog_names.claim_columns.is_empty(),
+            has_tenants: run.definition.is_restricted() || !run.definition.catalog.claim_columns.is_empty(),
             hides_values: !is_check && run.definition.hides_source_details(),
         }
     }

@@ -17,7 +17,7 @@ impl Binder<'_> {
         if !self.has_only_a_lists_columns(result, &statement.section) {
             return Ok(());
         }
-        for (parameter, claim_type) in &self.run.definition.catalog_names.claim_columns {
+        for (parameter, claim_type) in &self.run.definition.catalog.claim_columns {
             let Some(tenant) = result.columns.iter().find(|output| name::key(&output.header) == *parameter) else {
                 continue;
             };
@@ -44,7 +44,7 @@ impl Binder<'_> {
         };
         let hidden = section.hidden_keys();
         shown.retain(|key| !hidden.contains(key));
-        self.run.definition.catalog_names.list_columns.iter().any(|allowed| shown.is_subset(allowed))
+        self.run.definition.catalog.list_columns.iter().any(|allowed| shown.is_subset(allowed))
     }
 
     fn check_tenant_column(&self, tenant: &Output, result: &Relation, claim_type: ParamType) -> Result<(), String> {
