@@ -36,6 +36,8 @@ alter table by_number enable row level security;
 create view as_owner as table orders; alter view as_owner owner to keeper;
 create view as_reader with (security_invoker) as table orders;
 create view filtering as select * from unguarded where tenant = current_setting('app.tenant_id');
+create view sizes with (security_invoker) as select id, reltuples from orders
+  join pg_class on relname in ('notes', current_setting('app.tenant_id'));
 grant select on all tables in schema rls to public;
 """
 TENANT = 'params.tenant = { type = "text", claim = "tenant_id" }'

@@ -1,9 +1,12 @@
 """`role` and `settings`, and the refusal of a claim that no policy puts to use."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness import Postgres, Reportq, Serve
 from harness.pgbouncer import running_pgbouncer
+from harness.processes import eventually
 from sources.policies import (
     OWN_IDS,
     TENANT,
@@ -51,6 +54,7 @@ def test_a_claim_in_settings_limits_the_rows(shop: Reportq, query: str) -> None:
         ("select * from filtering", "clerk", "`filtering` reads `unguarded`"),
         ("select * from as_owner", "clerk", "security_invoker"),
         ("select * from open_to_all", "clerk", "using (true)"),
+        ("select * from sizes", "clerk", "pg_class"),
         ("select * from orders union all select * from unguarded", "clerk", "is off"),
         ("select *, current_setting('app.tenant_id') from unguarded", "clerk", "is off"),
     ],
@@ -66,6 +70,22 @@ def test_a_claim_that_no_policy_uses_is_refused(
     for message in (checked.stdout + checked.stderr, shop.refusal("db", *ACME)):
         assert "no row-level security policy" in message
         assert cause in message
+
+
+def test_a_policy_that_is_turned_off_during_a_run_is_refused(
+    shop: Reportq, postgres: Postgres
+) -> None:
+    slow = table("slow", "select 1 as id from pg_sleep(5)")
+    shop.define("db", f'sql = "from t, slow"\n{TENANT}\n{slow}{table("t", "table notes")}')
+    sleeping = "select 1 from pg_stat_activity where wait_event = 'PgSleep'"
+
+    with ThreadPoolExecutor() as pool:
+        refusal = pool.submit(shop.refusal, "db", *ACME)
+        eventually(lambda: postgres.psql(sleeping), "the first table's query")
+        postgres.psql("alter table rls.notes disable row level security")
+    postgres.psql("alter table rls.notes enable row level security")
+
+    assert "no row-level security policy" in refusal.result()
 
 
 def test_a_join_to_a_protected_table_is_no_filter(shop: Reportq) -> None:

@@ -121,6 +121,8 @@ pub struct StoredFunction {
     pub called_by: CalledBy,
     /// The columns of the rows that it gives. If those rows have a table's type, the path is that table's.
     pub result: StoredTable,
+    /// The tables whose row types are in its result, at any depth.
+    pub nested_tables: Vec<TablePath>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -15,7 +15,7 @@ mod tls;
 
 use std::sync::Arc;
 
-use reportq_access::{Restricted, StoredTable, TablePath};
+use reportq_access::{PolicyQuestion, Restricted, StoredTable, TablePath};
 use reportq_catalog::table::{Connection, PostgresSource, Source};
 use reportq_table::{OpenTable, Opening, Result};
 use tokio_postgres::Statement;
@@ -30,6 +30,7 @@ use crate::{
 struct Prepared<'a> {
     opening: Opening<'a>,
     source: &'a PostgresSource,
+    policies: Vec<PolicyQuestion>,
     bound: Bound,
     statement: Statement,
 }
@@ -54,6 +55,8 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
         // The only table's role and settings are in place already.
         if openings.len() > 1 {
             session.enter(table.source, opening.run).await.map_err(Unopened::of(&opening))?;
+            // Entering releases the locks, so a migration may have turned a policy off while an earlier table was read.
+            check_policies(&session, &opening, &table.policies).await.inspect_err(|_| session.end_without_cancel())?;
         }
         opened
             .tables
@@ -69,16 +72,23 @@ async fn prepare<'a>(
 ) -> Result<(Prepared<'a>, Restricted), Unopened> {
     session.enter(source, opening.run).await.map_err(Unopened::of(&opening))?;
     let restricted = access::restrict(opening, &mut Catalog { session, schema: source.schema.as_deref() }).await?;
-    let mut mistakes = Vec::new();
-    for question in &restricted.policies {
-        mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(&opening))?);
-    }
-    if !mistakes.is_empty() {
-        return Err(Unopened::refused(&opening, mistakes));
-    }
+    check_policies(session, &opening, &restricted.policies).await?;
     let mut bound = Bound::new(&restricted.sql, opening.run).map_err(Unopened::of(&opening))?;
     let statement = session.prepare(&mut bound).await.map_err(Unopened::of(&opening))?;
-    Ok((Prepared { opening, source, bound, statement }, restricted))
+    let policies = restricted.policies.clone();
+    Ok((Prepared { opening, source, policies, bound, statement }, restricted))
+}
+
+async fn check_policies(
+    session: &Session,
+    opening: &Opening<'_>,
+    questions: &[PolicyQuestion],
+) -> Result<(), Unopened> {
+    let mut mistakes = Vec::new();
+    for question in questions {
+        mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(opening))?);
+    }
+    if mistakes.is_empty() { Ok(()) } else { Err(Unopened::refused(opening, mistakes)) }
 }
 
 pub(crate) async fn all_tables(opening: Opening<'_>, source: &PostgresSource) -> Result<Vec<(TablePath, StoredTable)>> {

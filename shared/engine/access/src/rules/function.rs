@@ -8,7 +8,7 @@ use reportq_catalog::{
 use super::{Protection, Rules};
 use crate::{
     reads::{Read, mistake},
-    schema::{Origin, StoredColumn, StoredFunction, StoredTable},
+    schema::{Origin, StoredColumn, StoredFunction, StoredTable, TablePath},
 };
 
 impl Rules<'_> {
@@ -18,10 +18,8 @@ impl Rules<'_> {
 
     /// Whether the function's rows look like those that a rule filters, by their type or by a tenant's column.
     fn gives_tenants_rows(&self, function: &StoredFunction) -> bool {
-        let result = &function.result;
-        let is_filtered = |rule: &&Rule| !rule.shared;
-        let is_of_a_table = !result.path.is_empty() && self.rules_of_function(&result.path).iter().any(is_filtered);
-        is_of_a_table || self.tenant_column_of(result).is_some()
+        let is_filtered = |table: &TablePath| self.rules_of_function(table).iter().any(|rule| !rule.shared);
+        function.nested_tables.iter().any(is_filtered) || self.tenant_column_of(&function.result).is_some()
     }
 
     /// Whether the function may be called only in `from`, where a rule can reach its rows.

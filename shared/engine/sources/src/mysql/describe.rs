@@ -139,8 +139,13 @@ impl Describe for Session {
         for name in names {
             let path = vec![database.clone(), name.clone()];
             if self.may_have_function(&path).await? {
-                let result = StoredTable::default();
-                functions.push(StoredFunction { path, origin: Origin::User, called_by: CalledBy::Anything, result });
+                functions.push(StoredFunction {
+                    path,
+                    origin: Origin::User,
+                    called_by: CalledBy::Anything,
+                    result: StoredTable::default(),
+                    nested_tables: Vec::new(),
+                });
             }
         }
         Ok(functions)

@@ -142,6 +142,15 @@ select json_build_object(
                 select name, kind from unnest(p.proargnames, p.proallargtypes, p.proargmodes) as a(name, kind, mode)
                 where mode in ('o', 'b', 't')
             ) as described(name, kind))),
+    'nested_tables', array(
+        with recursive nested(oid) as (
+            select kind from unnest(p.proallargtypes || p.prorettype, p.proargmodes) as a(kind, mode)
+            where p.oid >= 16384 and mode is distinct from 'i'
+            union
+            select unnest(array[typbasetype, typelem] || array(select atttypid from pg_attribute where attrelid = typrelid))
+            from nested join pg_type using (oid))
+        select to_json((pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names)
+        from nested join pg_type using (oid) where typrelid <> 0),
     'called_by', coalesce(found.called_by, json_build_object('name', json_build_object(
         'is_visible', exists(
             select from pg_namespace where oid = p.pronamespace and nspname = any(current_schemas(true))),
