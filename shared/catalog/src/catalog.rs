@@ -8,7 +8,7 @@ use crate::{
     access::{AccessFile, CatalogSummary},
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
-    same_source,
+    per_tenant, same_source,
     schedule::{LIST_FIELDS, ScheduleFile},
     stand_in, webhook,
 };
@@ -97,6 +97,17 @@ impl Catalog {
         self.access_file.as_ref().ok()?.as_deref()
     }
 
+    /// The claim that names a caller's tenant. Where the catalog does not say which that is, any of its claims may be.
+    pub fn possible_tenant_claims(&self) -> BTreeSet<&str> {
+        let file = self.access_file();
+        if let Some(tenant) = file.and_then(|file| file.claim(file.tenant_name()?)) {
+            return [tenant].into();
+        }
+        let in_file = file.into_iter().flat_map(|file| file.claim_names().filter_map(|name| file.claim(name)));
+        let declared = self.definitions().flat_map(|definition| definition.filtering_claims());
+        in_file.chain(declared.filter_map(|(_, param)| param.claim.as_deref())).collect()
+    }
+
     pub fn lookup(&self, name: &str) -> Lookup<'_> {
         match self.reports.get(name) {
             Some(Ok(definition)) => Lookup::Found(definition),
@@ -176,7 +187,9 @@ fn parse_reports(
         reports.insert(name.to_owned(), parsed);
     }
     let definitions = reports.values().flatten().map(AsRef::as_ref).chain(&stand_ins);
-    for (name, mistake) in same_source::conflicts(definitions, root) {
+    let mut conflicts = same_source::conflicts(definitions, root);
+    conflicts.extend(per_tenant::conflicts(reports.values().flatten().map(AsRef::as_ref)));
+    for (name, mistake) in conflicts {
         if stand_ins.iter().all(|stand_in| stand_in.name != name) {
             reports.insert(name, Err(vec![mistake]));
         }

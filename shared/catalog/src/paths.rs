@@ -32,6 +32,18 @@ pub(crate) fn full_segments(path: &str, root: &str) -> Vec<String> {
     plain_segments(&real.unwrap_or(full).to_string_lossy()).into_iter().map(name_key).collect()
 }
 
+/// As `full_segments`, but only the links in `root` are followed.
+pub(crate) fn written_segments(path: &str, root: &str) -> Vec<String> {
+    let is_relative = !path.starts_with("s3://") && Path::new(path).is_relative();
+    let start = if is_relative { full_segments("", root).join("/") } else { String::new() };
+    plain_segments(&format!("{start}/{path}")).into_iter().map(name_key).collect()
+}
+
+/// Whether a file is one that the catalog's templates can read.
+pub fn is_among_templates(path: &str, root: &str) -> bool {
+    full_segments(path, root).starts_with(&full_segments("templates", root))
+}
+
 /// A folder may be named like the files in it, as Spark's `orders.parquet` is, but not like files of another format.
 fn may_hold(folder: &str, file: &str) -> bool {
     let [(own, _), (other, _)] = [folder, file].map(FileFormat::of_name);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    Definition, Fault, Params,
+    Definition, Fault, Mistake, Params,
     access::{TakenNames, Tenancy, name_parts},
     placeholders::{Segment, segments},
     table::{Setting, SignIn, Source},
@@ -63,6 +63,28 @@ fn possible_tables(query: &str) -> Vec<&str> {
             || pair[1].rsplit_once('.').is_some_and(|(schema, _)| schema.contains('_'))
     };
     words.windows(2).filter(is_table).map(|pair| pair[1]).collect()
+}
+
+/// The errors of the definitions whose placeholders stand for different claims, each with its report's name. A team that
+/// is named like a tenant could otherwise reach that tenant's folder or database.
+pub(crate) fn conflicts<'a>(definitions: impl Iterator<Item = &'a Definition>) -> Vec<(String, Mistake)> {
+    let mut uses = Vec::new();
+    for definition in definitions {
+        for (name, table) in &definition.tables {
+            let claim = table.tenancy.as_ref().and_then(|own| definition.params[&own.parameter].claim.as_ref());
+            uses.extend(claim.map(|claim| (definition, name, claim)));
+        }
+    }
+    let conflict = |(definition, table, claim): &(&Definition, &String, &String)| {
+        let (other, _, others_claim) = uses.iter().find(|(_, _, other)| other != claim)?;
+        let why = format!(
+            "`{table}` takes its tenant from the claim `{claim}`, and reports/{}.toml from `{others_claim}`. Only one \
+             claim can name the tenant",
+            other.name
+        );
+        Some((definition.name.clone(), definition.locate(Fault::at(&["tables", table], why))))
+    };
+    uses.iter().filter_map(conflict).collect()
 }
 
 impl Definition {

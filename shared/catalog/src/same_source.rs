@@ -9,8 +9,11 @@ use crate::{
     name_key,
     paths::{self, is_glob},
     per_tenant::is_in_tenant_name,
-    table::{FileFormat, FileSource, Source, Table},
+    table::{DynamoDbSource, FileFormat, FileSource, Source, Table},
 };
+
+/// Stands for the tenant in a path, since definitions may name its placeholder differently.
+const ANY_TENANT: &str = "{}";
 
 /// A file or a DynamoDB table, under the name that one definition gives it.
 struct NamedSource<'a> {
@@ -26,8 +29,8 @@ struct NamedSource<'a> {
     rules: Vec<&'a Rule>,
     /// The rule of another table of the definition refers to this one by `in`.
     is_parent: bool,
-    /// The segments of the path of the file that its own rule refers to by `in`.
-    parent_path: Option<Vec<String>>,
+    /// Where the rows are that its own rule refers to by `in`.
+    parent: Option<String>,
 }
 
 /// The mistakes of the tables that may read the rows of another table without its rule, each with its report's name.
@@ -54,35 +57,47 @@ fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<
     let is_in_use = |rule: &&Rule| definition.tables.keys().any(|name| name_key(name) == name_key(&rule.table));
     let parent_keys = definition.rules().filter(is_in_use).filter_map(Rule::parent_key);
     let parents: BTreeSet<_> = parent_keys.filter_map(|(table, _)| Some(name_key(table.last()?))).collect();
-    let named = |(name, table): (&'a String, &'a Table)| {
-        let path =
-            if let Source::Files(files) = &table.source { paths::full_segments(&files.path, root) } else { Vec::new() };
-        let placeholder = table.tenancy.as_ref().map(|tenancy| name_key(&tenancy.placeholder));
-        let tenant_segment = path.iter().position(|segment| Some(segment) == placeholder.as_ref());
+    let mut found = Vec::new();
+    for (name, table) in definition.tables.iter().filter(|(_, table)| is_relevant && table.source.is_filtered_at_scan())
+    {
         let key = name_key(name);
         let rules: Vec<_> = definition.rules().filter(|rule| name_key(&rule.table) == key).collect();
-        let parent = rules.iter().find_map(|rule| rule.parent_key()).and_then(|(mut table, _)| table.pop());
-        let parent_path = definition.tables.iter().find_map(|(name, table)| match (&table.source, &parent) {
-            (Source::Files(files), Some(parent)) if name_key(name) == name_key(parent) => {
-                Some(paths::full_segments(&files.path, root))
-            }
-            _ => None,
-        });
-        let is_parent = parents.contains(&key);
-        NamedSource {
-            definition,
-            name,
-            key,
-            source: &table.source,
-            path,
-            tenant_segment,
-            rules,
-            is_parent,
-            parent_path,
+        let parent_name = rules.iter().find_map(|rule| rule.parent_key()?.0.pop()).map(|name| name_key(&name));
+        let parent = definition.tables.iter().find(|(name, _)| Some(name_key(name)) == parent_name);
+        for path in paths_of(table, root) {
+            found.push(NamedSource {
+                definition,
+                name,
+                key: key.clone(),
+                source: &table.source,
+                tenant_segment: path.iter().position(|segment| segment == ANY_TENANT),
+                path,
+                rules: rules.clone(),
+                is_parent: parents.contains(&key),
+                parent: parent.and_then(|(_, parent)| place_of(parent, root)),
+            });
         }
-    };
-    let tables = definition.tables.iter().filter(|(_, table)| is_relevant && table.source.is_filtered_at_scan());
-    tables.map(named).collect()
+    }
+    found
+}
+
+/// The segments of a table's path where its symbolic links lead, and as it is written if that differs. A DynamoDB table
+/// has one empty path.
+fn paths_of(table: &Table, root: &str) -> Vec<Vec<String>> {
+    let Source::Files(files) = &table.source else { return vec![Vec::new()] };
+    let path = table.tenancy.as_ref().map_or(files.path.clone(), |tenancy| tenancy.fill(&files.path, ANY_TENANT));
+    let mut paths = vec![paths::full_segments(&path, root), paths::written_segments(&path, root)];
+    paths.dedup();
+    paths
+}
+
+/// Text that is equal for two tables if they read the same files, sheet or DynamoDB table.
+fn place_of(table: &Table, root: &str) -> Option<String> {
+    match &table.source {
+        Source::Files(files) => Some(format!("{:?}", (&paths_of(table, root)[0], sheet_of(files)))),
+        Source::DynamoDb(source) => Some(format!("{:?}", (own_name(source), &source.region))),
+        _ => None,
+    }
 }
 
 impl NamedSource<'_> {
@@ -90,7 +105,7 @@ impl NamedSource<'_> {
     fn identity(&self) -> String {
         let owner = self.rules.iter().any(|rule| rule.is_in_definition).then_some(&self.definition.name);
         let is_restricted = self.definition.is_restricted();
-        format!("{:?}", (&self.key, self.source, self.tenant_segment, owner, is_restricted, &self.parent_path))
+        format!("{:?}", (&self.key, self.source, &self.path, owner, is_restricted, &self.parent))
     }
 
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
@@ -119,11 +134,8 @@ impl NamedSource<'_> {
             let why = "and a rule's `in` takes its keys from this table. Fix the path, or use one table name for it";
             return Some(why.to_owned());
         }
-        if let Some((own, others)) = self.parent_path.as_ref().zip(other.parent_path.as_ref())
-            && self.key == other.key
-            && self.may_overlap(other)
-            && !paths::may_overlap(own, others)
-        {
+        let has_other_parent = self.parent.is_some() && other.parent.is_some() && self.parent != other.parent;
+        if has_other_parent && self.key == other.key && self.may_overlap(other) {
             let why = "where `in` takes their keys from another file. Keys may differ between the two, so fix a path";
             return Some(why.to_owned());
         }
@@ -178,25 +190,24 @@ impl NamedSource<'_> {
             && self.may_overlap(other)
     }
 
-    /// Whether it reads a glob of folders under a rule that may be meant only for the tenant's own files of `other`.
+    /// Whether it has a rule that may be meant only for the tenant's own files of `other`.
     fn borrows_rule_of(&self, other: &NamedSource) -> bool {
-        let folders = self.path.split_last().map_or(&[][..], |(_, folders)| folders);
         other.tenant_segment.is_some()
             && self.tenant_segment.is_none()
             && self.key == other.key
             && self.rules.iter().any(|rule| !rule.is_in_definition)
             && !self.has_rule_by_tenant()
-            && folders.iter().any(|name| is_glob(name))
     }
 
-    /// Whether it opens to every tenant the very file that `other` reads with `all_rows`, and without a rule.
+    /// Whether it opens to every tenant a file that `other` reads with `all_rows`, and without a rule.
     fn opens_all_rows_of(&self, other: &NamedSource) -> bool {
         let is_open = if self.rules.is_empty() { self.may_be_read_whole() } else { !self.has_rule_by_tenant() };
         other.definition.has_all_rows()
             && other.rules.is_empty()
             && is_open
             && self.key != other.key
-            && self.path == other.path
+            // A wider glob of `other` says nothing of any one file.
+            && (self.path == other.path || !other.path.iter().any(|name| is_glob(name)))
             && self.may_overlap(other)
     }
 
@@ -257,14 +268,10 @@ impl NamedSource<'_> {
 
     fn may_overlap(&self, other: &NamedSource) -> bool {
         match (self.source, other.source) {
-            (Source::DynamoDb(left), Source::DynamoDb(right)) => {
-                // A table may also be named by its ARN.
-                left.table.rsplit('/').next() == right.table.rsplit('/').next()
-            }
+            (Source::DynamoDb(left), Source::DynamoDb(right)) => own_name(left) == own_name(right),
             (Source::Files(left), Source::Files(right)) => {
                 let sheets = sheet_of(left).zip(sheet_of(right));
-                sheets.is_none_or(|(left, right)| name_key(left.trim()) == name_key(right.trim()))
-                    && paths::may_overlap(&self.path, &other.path)
+                sheets.is_none_or(|(left, right)| left == right) && paths::may_overlap(&self.path, &other.path)
             }
             _ => false,
         }
@@ -276,8 +283,13 @@ fn may_be_a_tenant(segment: &str) -> bool {
     segment.contains(['[', '{']) || segment.chars().all(|c| is_in_tenant_name(c) || c == '*' || c == '?')
 }
 
+/// A DynamoDB table may also be named by its ARN.
+fn own_name(source: &DynamoDbSource) -> &str {
+    source.table.rsplit('/').next().unwrap_or_default()
+}
+
 /// Files of other formats are read whole, whatever `sheet` says.
-fn sheet_of(files: &FileSource) -> Option<&str> {
+fn sheet_of(files: &FileSource) -> Option<String> {
     let format = files.format.or(FileFormat::of_name(&files.path).0);
-    files.sheet.as_deref().filter(|_| format == Some(FileFormat::Xlsx))
+    files.sheet.as_deref().filter(|_| format == Some(FileFormat::Xlsx)).map(|sheet| name_key(sheet.trim()))
 }

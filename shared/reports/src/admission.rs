@@ -111,7 +111,7 @@ pub(crate) fn admit(
     };
     let options = settle(&request.options, &definition, &params, clock, &mut invalid);
     let data_digest = inline::check(&definition, &request.data).map_err(|fields| invalid.extend(fields)).ok();
-    let delivery_claims = delivery_claims(&definition, claims);
+    let delivery_claims = delivery_claims(catalog, &definition, claims);
     let sender = sender(&caller.id, caller.trusted, &delivery_claims);
     let deliveries = deliveries::plan(catalog, &definition, &options.deliver, sender, Recipients::Given, &mut invalid)?;
     if !invalid.is_empty() {
@@ -150,17 +150,18 @@ pub(crate) fn check_without_values(
     let mut invalid = definition.check_given(&request.params, clock);
     settle(&request.options, &definition, &Params::new(), clock, &mut invalid);
     invalid.extend(inline::check(&definition, &request.data).err().into_iter().flatten());
-    let delivery_claims = delivery_claims(&definition, request.claims_of(caller));
+    let delivery_claims = delivery_claims(catalog, &definition, request.claims_of(caller));
     let sender = sender(&caller.id, caller.trusted, &delivery_claims);
     deliveries::plan(catalog, &definition, &request.options.deliver, sender, Recipients::MayFollow, &mut invalid)?;
     if invalid.is_empty() { Ok(definition) } else { Err(Refusal::Invalid(invalid)) }
 }
 
 /// A report of every tenant's rows belongs to no one tenant, so the caller's tenant must not open a destination for it.
-fn delivery_claims(definition: &Definition, claims: &Claims) -> Claims {
+fn delivery_claims(catalog: &Catalog, definition: &Definition, claims: &Claims) -> Claims {
     let mut claims = claims.clone();
-    if let Some(tenant) = definition.tenant_claim().filter(|_| definition.has_all_rows()) {
-        claims.remove(tenant);
+    if definition.has_all_rows() {
+        let tenant_claims = catalog.possible_tenant_claims();
+        claims.retain(|claim, _| !tenant_claims.contains(claim.as_str()));
     }
     claims
 }

@@ -30,6 +30,16 @@ def _catalog(reportq: Reportq) -> Iterator[None]:
         yield
 
 
+@pytest.fixture(params=["with access.toml", "without access.toml"])
+def any_catalog(request: pytest.FixtureRequest, reportq: Reportq) -> None:
+    if request.param == "without access.toml":
+        (reportq.catalog / "access.toml").unlink()
+        claim = 'params.t = { type = "text", claim = "tenant_id" }'
+        reportq.write(
+            "reports/invoices.toml", FILES.definition(f"{COUNT} where tenant_id = $t", claim)
+        )
+
+
 def count(api: Api, report: str, **body: object) -> str:
     return lines(api.download(api.request(report, **body)))[0]
 
@@ -277,6 +287,7 @@ def test_a_list_that_spans_tenants_does_not_borrow_its_authors_tenant(
     assert "the list has no such column" in str(run)
 
 
+@pytest.mark.usefixtures("any_catalog")
 def test_all_rows_are_not_delivered_to_one_tenant(reportq: Reportq, serve: Serve) -> None:
     callers = Callers(reportq, serve)
     callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
@@ -284,9 +295,13 @@ def test_all_rows_are_not_delivered_to_one_tenant(reportq: Reportq, serve: Serve
     assert "`tenant_id`" in refusal(callers.backend, "all", deliver=[{"destination": "acme-drop"}])
 
 
-def test_a_list_of_all_tenants_recipients_must_name_each_ones_tenant(reportq: Reportq) -> None:
-    query = "select distinct tenant_id as filename from invoices"
-    reportq.write("reports/names.toml", FILES.definition(query, "all_rows = true"))
+@pytest.mark.usefixtures("any_catalog")
+@pytest.mark.parametrize("top", ["all_rows = true", ""])
+def test_a_list_of_all_tenants_recipients_must_name_each_ones_tenant(
+    reportq: Reportq, top: str
+) -> None:
+    query = "select name as filename from products"
+    reportq.write("reports/names.toml", FILES.definition(query, top))
     keys = 'for_each.report = "names"\nclaims.tenant_id = "acme"'
     define_schedule(reportq, "each", f'report = "invoices"\n{keys}')
 
@@ -295,11 +310,13 @@ def test_a_list_of_all_tenants_recipients_must_name_each_ones_tenant(reportq: Re
     assert "may be of any tenant" in checked.stderr
 
 
+@pytest.mark.usefixtures("any_catalog")
 def test_a_schedule_stays_with_the_tenant_that_it_was_saved_for(
     reportq: Reportq, serve: Serve
 ) -> None:
     callers = Callers(reportq, serve)
-    path = f"/schedules/{save(callers.acme, 'invoices')}"
+    deliver = [{"destination": "mail", "to": ["jo@acme.example"]}]
+    path = "/schedules/" + save(callers.acme, "invoices", deliver=deliver)
     paused = callers.acme.json("GET", path) | {"paused": True}
     assert callers.acme.call("PUT", path, json=paused).ok
 

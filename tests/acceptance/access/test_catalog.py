@@ -452,15 +452,18 @@ def test_a_file_that_a_query_filters_has_one_name(reportq: Reportq, second: str)
     assert "may read the same rows as `o`" in reportq.refusal("r", "--claim=tenant_id=acme")
 
 
-def test_a_shared_name_cannot_be_the_file_of_a_mailing_list(reportq: Reportq) -> None:
+@pytest.mark.parametrize("path", ["contacts.csv", "*.csv"])
+def test_a_shared_name_cannot_be_the_file_of_a_mailing_list(reportq: Reportq, path: str) -> None:
     reportq.write("contacts.csv", "id,email\nglobex,jo@globex.example\n")
     reportq.define("list", 'all_rows = true\nsql = "from c"\ntables.c.path = "contacts.csv"')
-    reportq.define("r", 'sql = "from products"\ntables.products.path = "contacts.csv"')
+    reportq.define("r", f'sql = "from products"\ntables.products.path = "{path}"')
 
     assert "which has `all_rows`" in reportq.refusal("r")
 
 
-def test_a_table_cannot_lie_where_templates_read(reportq: Reportq) -> None:
-    reportq.define("r", f'sql = "{COUNT}"\ntables.invoices.path = "./templates/invoices.csv"')
+@pytest.mark.parametrize("path", ["./templates/old.csv", "*/old.csv", "../catalog/templates"])
+def test_a_table_cannot_lie_where_templates_read(reportq: Reportq, path: str) -> None:
+    reportq.write("templates/old.csv", "tenant_id\nacme\n")
+    reportq.define("r", f'sql = "{COUNT}"\ntables.invoices.path = "{path}"')
 
-    assert "a template can read any file" in mistakes(reportq)
+    assert "a template can read it whole" in reportq.refusal("r", *AS_CALLER)

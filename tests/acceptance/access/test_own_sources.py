@@ -252,7 +252,8 @@ def test_every_tenants_folder_cannot_be_shared(reportq: Reportq, path: str) -> N
 
 
 @pytest.mark.parametrize(
-    "path", ["d/*/notes.csv", "d/globex/notes.csv", "d/*/old/notes.csv", "d/globex/old/notes.csv"]
+    "path",
+    ["d/*/notes.csv", "d/globex/notes.csv", "d/*/old/notes.csv", "d/globex/old/notes.csv", "old"],
 )
 @pytest.mark.parametrize("rule", ['where = "n = 1"', "shared = true"])
 def test_a_rule_for_a_tenants_own_files_does_not_cover_everyones(
@@ -522,16 +523,11 @@ lines = { column = "invoice_id", in = "invoices.id" }
 
 
 @pytest.mark.parametrize(
-    ("invoices", "lines", "cause"),
-    [
-        ("{tenant_id}", "*", "where each tenant has its own files"),
-        ("{tenant_id}", "globex", "where each tenant has its own files"),
-        ("*", "*", "where each tenant has its own files"),
-        ("{tenant_id}", "../elsewhere", "in which keys may start again"),
-    ],
+    ("invoices", "lines"),
+    [("{tenant_id}", "*"), ("{tenant_id}", "globex"), ("*", "*"), ("{tenant_id}", "../elsewhere")],
 )
 def test_keys_of_one_tenants_folder_pick_no_rows_outside_it(
-    reportq: Reportq, invoices: str, lines: str, cause: str
+    reportq: Reportq, invoices: str, lines: str
 ) -> None:
     reportq.write("access.toml", ACCESS + BY_INVOICE)
     for tenant in TENANTS:
@@ -545,7 +541,7 @@ def test_keys_of_one_tenants_folder_pick_no_rows_outside_it(
         """
         reportq.define(name, f'sql = "select note from lines"\n{tables}')
 
-    assert cause in refusal(reportq, "acme")
+    assert "where each tenant has its own files" in refusal(reportq, "acme")
 
 
 def test_keys_of_one_tenants_database_pick_no_rows_of_a_shared_file(reportq: Reportq) -> None:
@@ -661,10 +657,19 @@ def test_shared_files_may_lie_beside_the_tenants_folders(
     assert run(reportq, "acme") == [["acme", "basic"]]
 
 
-def test_a_file_takes_its_keys_from_one_parent(reportq: Reportq) -> None:
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ('path = "2026/i.csv"', 'path = "2025/i.csv"'),
+        ('path = "2026/i.csv"', 'path = "*/i.csv"'),
+        ('path = "i.xlsx", sheet = "2026"', 'path = "i.xlsx", sheet = "2025"'),
+        ('dynamodb.table = "invoices"', 'dynamodb.table = "old-invoices"'),
+    ],
+)
+def test_a_file_takes_its_keys_from_one_parent(reportq: Reportq, right: str, wrong: str) -> None:
     reportq.write("access.toml", ACCESS + BY_INVOICE)
-    for name, year in {"right": 2026, "r": 2025}.items():
-        tables = f'invoices.path = "{year}/i.csv", lines.path = "2026/l.csv"'
+    for name, keys in {"right": right, "r": wrong}.items():
+        tables = f'invoices = {{ {keys} }}, lines.path = "2026/l.csv"'
         reportq.define(name, f'sql = "from lines"\ntables = {{ {tables} }}')
 
     assert "takes their keys from another file" in refusal(reportq, "acme")
@@ -682,3 +687,28 @@ def test_no_tenant_takes_a_folder_that_a_query_filters(
     reportq.define("r", f'sql = "from x"\n{claim}\ntables.x.path = "data/{{t}}/"')
 
     assert "several tenants' rows in one folder" in refusal(reportq, "2026")
+
+
+@pytest.mark.parametrize("link", ["", "/notes.csv"])
+def test_a_tenants_folder_has_no_links(reportq: Reportq, link: str) -> None:
+    reportq.write("access.toml", f"{ACCESS}plans.shared = true")
+    reportq.write("disk/notes.csv", "note\nacme\n")
+    linked = reportq.catalog / f"d/acme{link}"
+    linked.parent.mkdir(parents=True)
+    linked.symlink_to(reportq.catalog / f"disk{link}")
+    own = 'sql = "from notes"\ntables.notes.path = "d/{tenant_id}/notes.csv"'
+    reportq.define("r", own)
+    assert "reached through a symbolic link" in refusal(reportq, "acme")
+
+    reportq.define("own", own)
+    reportq.define("r", 'sql = "from plans"\ntables.plans.path = "d/acme/notes.csv"')
+    assert "where each tenant has its own files" in refusal(reportq, "globex")
+
+
+def test_one_claim_names_the_tenant_in_every_definition(reportq: Reportq) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    for name, claim in {"own": "tenant_id", "r": "team"}.items():
+        parameter = f'params.t = {{ type = "text", claim = "{claim}" }}'
+        reportq.define(name, f'sql = "from x"\n{parameter}\ntables.x.path = "d/{{t}}/x.csv"')
+
+    assert "Only one claim can name the tenant" in refusal(reportq, "acme")

@@ -8,7 +8,7 @@ use super::Definition;
 use crate::{
     Claims, Fault, Mistake, Param, ParamType, Requirements,
     access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
-    paths::{has_folders_in_braces, plain_segments},
+    paths::has_folders_in_braces,
     table::Source,
 };
 
@@ -179,13 +179,7 @@ impl Definition {
             faults.extend(found.into_iter().map(|fault| fault.under(&["access"])));
         }
         for (name, table) in self.tables.iter().filter(|_| self.is_restricted() || self.access_file.is_some()) {
-            let Source::Files(files) = &table.source else { continue };
-            let is_among_templates = plain_segments(&files.path).first() == Some(&"templates");
-            if is_among_templates && (self.access_file.is_some() || self.template.is_some()) {
-                let why = "a template can read any file under templates/ whole, past its access rule. Move this file";
-                faults.push(Fault::at(&["tables", name, "path"], why));
-            }
-            if has_folders_in_braces(&files.path) {
+            if matches!(&table.source, Source::Files(files) if has_folders_in_braces(&files.path)) {
                 let why =
                     "under access rules, the braces of a `path` cannot hold a `/`. Use `*` or `**`, or several tables";
                 faults.push(Fault::at(&["tables", name, "path"], why));

@@ -19,6 +19,7 @@ use futures::{
 };
 use reportq_catalog::{
     access::Tenancy,
+    is_among_templates,
     table::{FileFormat, FileSource},
 };
 use reportq_table::{OpenTable, Opening, Result, SourceError};
@@ -58,6 +59,14 @@ pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<Op
              the place that it leads to, in `path` before any glob, or use copies or hard links",
             linked.name
         )));
+    }
+    let definition = &opening.run.definition;
+    if definition.is_restricted()
+        && (definition.access_file().is_some() || definition.has_template())
+        && let Some(file) = files.iter().find(|file| is_among_templates(&file.name, &opening.run.root))
+    {
+        let why = "is under templates/, where a template can read it whole, past its access rule. Move it";
+        return Err(SourceError::data(format!("{} {why}", file.name)));
     }
     if files.iter().all(|file| file.meta.size == 0) {
         return Err(SourceError::data(format!(

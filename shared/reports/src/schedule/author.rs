@@ -167,15 +167,22 @@ pub(super) fn check(
 /// A user of two tenants may pause or edit one's schedule while signed in to the other. Its recipients must not then get
 /// the other's rows.
 pub(super) fn check_same_tenant(catalog: &Catalog, earlier: &Saved, later: &Saved) -> Result<(), Refusal> {
-    let Some(claim) = catalog.access_file().and_then(|file| file.claim(file.tenant_name()?)) else { return Ok(()) };
-    let tenant_of = |saved: &Saved| {
-        let own_claims = saved.author.as_ref().map(|author| &author.claims);
-        saved.schedule.claims.as_ref().or(own_claims)?.get(claim).cloned()
-    };
-    if tenant_of(earlier).is_some_and(|tenant| Some(tenant) != tenant_of(later)) {
-        return Err(Refusal::Forbidden(format!(
-            "the schedule was saved with another value of the claim `{claim}`. For another tenant, create a new schedule"
-        )));
+    let Lookup::Found(definition) = catalog.lookup(&later.schedule.report) else { return Ok(()) };
+    if later.schedule.deliver.is_empty() {
+        return Ok(());
+    }
+    for claim in catalog.possible_tenant_claims() {
+        let value_in = |saved: &Saved| {
+            let own_claims = saved.author.as_ref().map(|author| &author.claims);
+            saved.schedule.claims.as_ref().or(own_claims)?.get(claim).cloned()
+        };
+        let is_used = definition.parameters_from(claim).next().is_some() || later.schedule.for_each.is_some();
+        if is_used && value_in(earlier).is_some_and(|value| Some(value) != value_in(later)) {
+            return Err(Refusal::Forbidden(format!(
+                "the schedule was saved with another value of the claim `{claim}`, so its recipients may be another \
+                 tenant's. Create a new schedule"
+            )));
+        }
     }
     Ok(())
 }

@@ -18,6 +18,13 @@ pub(super) async fn files_of_one(root: &str, source: &FileSource, tenancy: &Tena
         let segments: Vec<_> = file.name.split('/').collect();
         let is_own = segments.get(position) == Some(&tenant)
             && (!file.is_local || has_entry(&Path::new(root).join(segments[..position].join("/")), tenant));
+        let is_link = |end: usize| Path::new(root).join(segments[..=end].join("/")).is_symlink();
+        if is_own && file.is_local && (position..segments.len()).any(is_link) {
+            return Err(SourceError::data(format!(
+                "{} is reached through a symbolic link, so it may not be this tenant's own. Use copies or hard links",
+                file.name
+            )));
+        }
         own.extend(is_own.then_some(file));
     }
     if own.is_empty() { Err(SourceError::missing(format!("`{path}` matches no file"))) } else { Ok(own) }
