@@ -1,3 +1,5 @@
+mod summarize;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -5,7 +7,7 @@ use std::{
 
 use crate::{
     Brand, Definition, Destination, Destinations, Manifest, Mistake, Webhook, Words,
-    access::{AccessFile, CatalogSummary},
+    access::AccessFile,
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
     per_tenant, same_source,
@@ -70,7 +72,7 @@ impl Catalog {
             destinations,
             schedules: schedules.collect(),
         };
-        let summary = Arc::new(CatalogSummary::new(&catalog, manifest));
+        let summary = Arc::new(summarize::summarize(&catalog, manifest));
         for definition in catalog.reports.values_mut().flatten().map(Arc::make_mut) {
             definition.catalog = summary.clone();
         }
@@ -137,7 +139,7 @@ impl Catalog {
     }
 
     /// The secrets that are not a table's.
-    pub(crate) fn secret_names(&self) -> impl Iterator<Item = &String> {
+    fn secret_names(&self) -> impl Iterator<Item = &String> {
         let of_reports = self.definitions().flat_map(|definition| definition.header_secrets());
         let of_webhooks = self.webhooks().into_iter().flatten().map(|webhook| &webhook.secret);
         let destinations = self.destinations().into_iter().flat_map(|all| all.by_name.values());

@@ -74,7 +74,7 @@ fn named_sources<'a>(definition: &'a Definition, root: &str) -> Vec<NamedSource<
                 path,
                 rules: rules.clone(),
                 is_parent: parents.contains(&key),
-                parent: parent.and_then(|(_, parent)| place_of(parent, root)),
+                parent: parent.map(|(_, parent)| place_of(parent, root)),
             });
         }
     }
@@ -91,12 +91,16 @@ fn paths_of(table: &Table, root: &str) -> Vec<Vec<String>> {
     paths
 }
 
-/// Text that is equal for two tables if they read the same files, sheet or DynamoDB table.
-fn place_of(table: &Table, root: &str) -> Option<String> {
+/// Text that is equal for two tables if they read the same files, sheet, DynamoDB table or database.
+fn place_of(table: &Table, root: &str) -> String {
     match &table.source {
-        Source::Files(files) => Some(format!("{:?}", (&paths_of(table, root)[0], sheet_of(files)))),
-        Source::DynamoDb(source) => Some(format!("{:?}", (own_name(source), &source.region))),
-        _ => None,
+        Source::Files(files) => format!("{:?}", (&paths_of(table, root)[0], sheet_of(files))),
+        Source::DynamoDb(source) => format!("{:?}", (own_name(source), &source.region)),
+        Source::Athena(source) => format!("{:?}", (&source.place.catalog, &source.place.region)),
+        other => {
+            let server = other.connection().map(|connection| (&connection.host, connection.port, &connection.database));
+            format!("{:?}", (other.secret(), server))
+        }
     }
 }
 
@@ -135,8 +139,10 @@ impl NamedSource<'_> {
             return Some(why.to_owned());
         }
         let has_other_parent = self.parent.is_some() && other.parent.is_some() && self.parent != other.parent;
-        if has_other_parent && self.key == other.key && self.may_overlap(other) {
-            let why = "where `in` takes their keys from another file. Keys may differ between the two, so fix a path";
+        let has_common_rule = self.rules.iter().any(|own| other.rules.iter().any(|rule| own.is_same_as(rule)));
+        if has_other_parent && (self.key == other.key || has_common_rule) && self.may_overlap(other) {
+            let why = "where `in` takes their keys from another source. Keys may differ between the two, so give the \
+                       table after `in` the same source in both";
             return Some(why.to_owned());
         }
         if self.takes_a_folder_of(other) {

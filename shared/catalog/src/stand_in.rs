@@ -1,7 +1,7 @@
 //! A definition that does not parse must still keep the other reports away from its rows. So as much as can be read of
 //! its tables is used in the checks across definitions.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use toml::{
     Value,
@@ -14,6 +14,15 @@ use crate::{
     manifest::UNREADABLE,
     placeholders::{Segment, segments},
 };
+
+/// For each kind of source, the key that names it, and the others that say where its rows are.
+const SOURCE_KEYS: [(&str, &[&str]); 5] = [
+    ("path", &["sheet"]),
+    ("dynamodb.table", &["region"]),
+    ("postgres.secret", &["postgres.host", "postgres.database"]),
+    ("mysql.secret", &["mysql.host", "mysql.database"]),
+    ("athena.database", &["athena.catalog", "region"]),
+];
 
 /// One text that says where a table's rows are.
 struct Place {
@@ -76,29 +85,45 @@ pub(crate) fn paths(toml: &str) -> Vec<String> {
     places(toml).into_iter().filter(|place| place.key == "path").map(|place| place.text).collect()
 }
 
-/// A small definition for each file and DynamoDB table that the broken one names.
+/// Small definitions for the tables that the broken one names. Each place has one of its own, so that an error in one
+/// hides no other. A last one has them all, since a rule's `in` refers from one table to another.
 pub(crate) fn definitions(name: &str, toml: &str, access_file: Option<&Arc<AccessFile>>) -> Vec<Definition> {
     let places = places(toml);
-    let of_place = |Place { table, key, text }: &Place| {
-        let mut stand_in = "sql = 'select 1'\n".to_owned();
-        let mut text = text.clone();
-        match (placeholder_in(&text).map(str::to_owned), access_file.and_then(|file| file.tenant_name())) {
-            (Some(written), Some(tenant)) => text = text.replace(&format!("{{{written}}}"), &format!("{{{tenant}}}")),
-            (Some(written), None) if may_have_a_claim(toml) => {
-                stand_in += &format!("params.{0} = {{ type = 'text', claim = {0} }}\n", Value::from(written));
-            }
-            _ => {}
-        }
-        stand_in += &format!("[tables.{}]\n{key} = {}", Value::from(table.as_str()), Value::from(text));
-        if let Some(sheet) = places.iter().find(|other| key == "path" && other.table == *table && other.key == "sheet")
-        {
-            stand_in += &format!("\nsheet = {}", Value::from(sheet.text.as_str()));
-        }
-        Definition::parse_under(name, &stand_in, access_file.cloned()).ok()
+    let tenant = access_file.and_then(|file| file.tenant_name());
+    let parse = |lines: &BTreeSet<String>| {
+        let stand_in: String = lines.iter().map(|line| format!("\n{line}")).collect();
+        Definition::parse_under(name, &format!("sql = 'select 1'{stand_in}"), access_file.cloned()).ok()
     };
-    places
-        .iter()
-        .filter(|place| ["path", "dynamodb.table"].contains(&place.key.as_str()))
-        .filter_map(of_place)
-        .collect()
+    let mut definitions = Vec::new();
+    let mut all_lines = BTreeSet::new();
+    for (main_key, other_keys) in SOURCE_KEYS {
+        for main in places.iter().filter(|place| place.key == main_key) {
+            let others = places.iter().filter(|other| other.table == main.table && other_keys.contains(&&*other.key));
+            let mut lines: BTreeSet<_> = others.chain([main]).flat_map(|place| lines_of(place, tenant, toml)).collect();
+            if !["path", "dynamodb.table"].contains(&main_key) {
+                lines.insert(format!("tables.{}.query = 'select 1'", Value::from(main.table.as_str())));
+            }
+            if let Some(definition) = parse(&lines) {
+                definitions.push(definition);
+                all_lines.extend(lines);
+            }
+        }
+    }
+    definitions.extend(parse(&all_lines));
+    definitions
+}
+
+/// The lines of TOML that give a stand-in this place, with a parameter for its placeholder if it needs one.
+fn lines_of(Place { table, key, text }: &Place, tenant: Option<&String>, toml: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut text = text.clone();
+    match (placeholder_in(&text).map(str::to_owned), tenant) {
+        (Some(written), Some(tenant)) => text = text.replace(&format!("{{{written}}}"), &format!("{{{tenant}}}")),
+        (Some(written), None) if may_have_a_claim(toml) => {
+            lines.push(format!("params.{0} = {{ type = 'text', claim = {0} }}", Value::from(written)));
+        }
+        _ => {}
+    }
+    lines.push(format!("tables.{}.{key} = {}", Value::from(table.as_str()), Value::from(text)));
+    lines
 }

@@ -517,6 +517,7 @@ def test_no_tenant_reaches_a_folder_that_a_glob_picks(
     assert cause in refusal(reportq, "archive-2025")
 
 
+INVOICES_OF = 'postgres.secret = "{}", query = "select id from invoices"'
 BY_INVOICE = """invoices.where = "tenant_id = $tenant_id"
 lines = { column = "invoice_id", in = "invoices.id" }
 """
@@ -664,15 +665,21 @@ def test_shared_files_may_lie_beside_the_tenants_folders(
         ('path = "2026/i.csv"', 'path = "*/i.csv"'),
         ('path = "i.xlsx", sheet = "2026"', 'path = "i.xlsx", sheet = "2025"'),
         ('dynamodb.table = "invoices"', 'dynamodb.table = "old-invoices"'),
+        (INVOICES_OF.format("main"), INVOICES_OF.format("old")),
+        ('path = "2026/i.csv"', INVOICES_OF.format("old")),
     ],
 )
-def test_a_file_takes_its_keys_from_one_parent(reportq: Reportq, right: str, wrong: str) -> None:
-    reportq.write("access.toml", ACCESS + BY_INVOICE)
-    for name, keys in {"right": right, "r": wrong}.items():
-        tables = f'invoices = {{ {keys} }}, lines.path = "2026/l.csv"'
-        reportq.define(name, f'sql = "from lines"\ntables = {{ {tables} }}')
+@pytest.mark.parametrize(("table", "error"), [("lines", ""), ("items", ""), ("lines", "bogus = 1")])
+def test_a_file_takes_its_keys_from_one_parent(
+    reportq: Reportq, right: str, wrong: str, table: str, error: str
+) -> None:
+    items = 'items = { column = "invoice_id", in = "invoices.id" }'
+    reportq.write("access.toml", ACCESS + BY_INVOICE + items)
+    for report, name, keys, top in [("right", "lines", right, error), ("r", table, wrong, "")]:
+        tables = f'invoices = {{ {keys} }}, {name}.path = "2026/l.csv"'
+        reportq.define(report, f'{top}\nsql = "from {name}"\ntables = {{ {tables} }}')
 
-    assert "takes their keys from another file" in refusal(reportq, "acme")
+    assert "takes their keys from another source" in refusal(reportq, "acme")
 
 
 @pytest.mark.parametrize("has_access_file", [True, False])
