@@ -272,6 +272,8 @@ def test_a_childs_collation_cannot_widen_a_key_on_postgres(
     [
         "(seats t join users u on u.id = t.user_id) on t.id = s.id",
         "seats t on t.id = s.id and t.user_id in (select user_id from members)",
+        "seats t on t.id = s.id and exists (select /*+ semijoin(materialization) */ 1 "
+        "from seats g join members m on g.id = m.user_id where m.user_id = t.user_id)",
     ],
 )
 @pytest.mark.parametrize("hint", ["", "/*+ SET_VAR(Optimizer_Switch=default) */"])

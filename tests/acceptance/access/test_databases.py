@@ -45,6 +45,8 @@ create function totals() returns table(tenant_id text, total int) language sql
     as 'select tenant_id, total from invoices';
 create function wrapped() returns table(n int, bills invoices[]) language sql
     as 'select 1, array_agg(invoices) from invoices';
+create function latest() returns table(n int, event recent) language sql
+    as 'select 1, r from recent r';
 create function records() returns setof record language sql as 'select * from totals()';
 create table documents (title text); create table contracts (tenant_id text) inherits (documents);
 """
@@ -285,6 +287,7 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
         ("select to_json(bills())", "", "only in `from`"),
         ("select totals()::text from totals()", f"totals.{OWN}", "only in `from`"),
         ("select * from wrapped()", "", "gives tenants' rows"),
+        ("select * from latest()", f"events.{OWN}", "gives tenants' rows"),
         ("select * from totals() with ordinality", f"totals.{OWN}", "would number every tenant's"),
         ("select * from totals()", "totals.policy = true", "a function has no policies"),
         ("select * from records() r (t text, n int)", "", "returns `record`"),
@@ -296,7 +299,7 @@ def test_built_in_trusted_and_extensions_functions_run(reportq: Reportq, pg: Sou
 def test_trust_does_not_open_the_rows_of_a_function(
     reportq: Reportq, pg: Source, query: str, rule: str, cause: str
 ) -> None:
-    trusted = ("all_invoices", "bills", "totals", "wrapped", "records", "plain")
+    trusted = ("all_invoices", "bills", "totals", "wrapped", "latest", "records", "plain")
     define(reportq, pg, query, rule, trusted)
 
     assert cause in reportq.refusal("r", *AS_CALLER)

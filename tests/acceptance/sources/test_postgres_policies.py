@@ -1,5 +1,6 @@
 """`role` and `settings`, and the refusal of a claim that no policy puts to use."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -72,20 +73,36 @@ def test_a_claim_that_no_policy_uses_is_refused(
         assert cause in message
 
 
-def test_a_policy_that_is_turned_off_during_a_run_is_refused(
-    shop: Reportq, postgres: Postgres
+@pytest.mark.parametrize(
+    ("name", "migration"),
+    [
+        ("changing", "alter table changing disable row level security"),
+        ("changing", "create policy everyone on changing using (true)"),
+        ("changing", "alter table changing rename to new; create view changing as table new"),
+        ("over", "create or replace view over with (security_invoker) as table rls.unguarded"),
+    ],
+)
+def test_a_migration_during_a_run_does_not_lift_a_policy(
+    shop: Reportq, postgres: Postgres, name: str, migration: str
 ) -> None:
-    slow = table("slow", "select 1 as id from pg_sleep(5)")
-    shop.define("db", f'sql = "from t, slow"\n{TENANT}\n{slow}{table("t", "table notes")}')
+    postgres.psql(
+        "drop schema if exists live cascade; create schema live; set search_path = live;"
+        "create table changing as table rls.orders; alter table changing enable row level security;"
+        "create policy own on changing using (tenant = current_setting('app.tenant_id'));"
+        "create view over with (security_invoker) as table changing;"
+        "grant usage on schema live to public; grant select on changing, over to public;"
+        "alter default privileges in schema live grant select on tables to public"
+    )
+    tables = table("slow", "select 1 as n from pg_sleep(3)") + table("t", f"table live.{name}")
+    shop.define("db", f'sql = "from t, slow"\n{TENANT}\n{tables}')
     sleeping = "select 1 from pg_stat_activity where wait_event = 'PgSleep'"
 
     with ThreadPoolExecutor() as pool:
         refusal = pool.submit(shop.refusal, "db", *ACME)
         eventually(lambda: postgres.psql(sleeping), "the first table's query")
-        postgres.psql("alter table rls.notes disable row level security")
-    postgres.psql("alter table rls.notes enable row level security")
+        postgres.psql(f"set search_path = live; {migration}")
 
-    assert "no row-level security policy" in refusal.result()
+    assert re.search("a migration has just changed|no row-level security policy", refusal.result())
 
 
 def test_a_join_to_a_protected_table_is_no_filter(shop: Reportq) -> None:

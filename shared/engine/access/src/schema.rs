@@ -121,7 +121,7 @@ pub struct StoredFunction {
     pub called_by: CalledBy,
     /// The columns of the rows that it gives. If those rows have a table's type, the path is that table's.
     pub result: StoredTable,
-    /// The tables whose row types are in its result, at any depth.
+    /// The tables whose row types are in its result, at any depth, and those that they inherit from.
     pub nested_tables: Vec<TablePath>,
 }
 

@@ -6,6 +6,7 @@ mod decode;
 mod describe;
 mod failure;
 mod kind;
+mod migration;
 mod numeric;
 mod policy;
 mod reader;
@@ -30,6 +31,8 @@ use crate::{
 struct Prepared<'a> {
     opening: Opening<'a>,
     source: &'a PostgresSource,
+    /// The tables and views from which the access rules were chosen.
+    described: Vec<TablePath>,
     policies: Vec<PolicyQuestion>,
     bound: Bound,
     statement: Statement,
@@ -55,8 +58,9 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
         // The only table's role and settings are in place already.
         if openings.len() > 1 {
             session.enter(table.source, opening.run).await.map_err(Unopened::of(&opening))?;
-            // Entering releases the locks, so a migration may have turned a policy off while an earlier table was read.
-            check_policies(&session, &opening, &table.policies).await.inspect_err(|_| session.end_without_cancel())?;
+        }
+        if opening.run.definition.is_restricted() {
+            check_protection(&session, &table).await.inspect_err(|_| session.end_without_cancel())?;
         }
         opened
             .tables
@@ -71,21 +75,21 @@ async fn prepare<'a>(
     source: &'a PostgresSource,
 ) -> Result<(Prepared<'a>, Restricted), Unopened> {
     session.enter(source, opening.run).await.map_err(Unopened::of(&opening))?;
-    let restricted = access::restrict(opening, &mut Catalog { session, schema: source.schema.as_deref() }).await?;
-    check_policies(session, &opening, &restricted.policies).await?;
+    let mut catalog = Catalog::new(session, source.schema.as_deref());
+    let restricted = access::restrict(opening, &mut catalog).await?;
     let mut bound = Bound::new(&restricted.sql, opening.run).map_err(Unopened::of(&opening))?;
     let statement = session.prepare(&mut bound).await.map_err(Unopened::of(&opening))?;
     let policies = restricted.policies.clone();
-    Ok((Prepared { opening, source, policies, bound, statement }, restricted))
+    Ok((Prepared { opening, source, described: catalog.described, policies, bound, statement }, restricted))
 }
 
-async fn check_policies(
-    session: &Session,
-    opening: &Opening<'_>,
-    questions: &[PolicyQuestion],
-) -> Result<(), Unopened> {
+/// Checks that the rules were chosen for the tables as they are now, and that their policies limit them. This holds until
+/// the session enters another table, which releases the locks.
+async fn check_protection(session: &Session, table: &Prepared<'_>) -> Result<(), Unopened> {
+    let opening = &table.opening;
+    migration::lock_unchanged(session, &table.bound, &table.described).await.map_err(Unopened::of(opening))?;
     let mut mistakes = Vec::new();
-    for question in questions {
+    for question in &table.policies {
         mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(opening))?);
     }
     if mistakes.is_empty() { Ok(()) } else { Err(Unopened::refused(opening, mistakes)) }
@@ -94,8 +98,7 @@ async fn check_policies(
 pub(crate) async fn all_tables(opening: Opening<'_>, source: &PostgresSource) -> Result<Vec<(TablePath, StoredTable)>> {
     let session = Session::open(&source.connection, opening.run).await?;
     session.enter(source, opening.run).await?;
-    let tables =
-        access::all_tables(opening, &mut Catalog { session: &session, schema: source.schema.as_deref() }).await?;
+    let tables = access::all_tables(opening, &mut Catalog::new(&session, source.schema.as_deref())).await?;
     session.finish_after(Turn::Last).await?;
     Ok(tables)
 }

@@ -39,9 +39,11 @@ fn may_precede_a_query(token: &Token) -> bool {
     matches!(token, Token::LParen | Token::RParen) || set_operations.iter().any(|keyword| is_keyword(token, *keyword))
 }
 
-/// A hint may not undo the session's `optimizer_switch` or `sql_mode`, on which the access rules rely.
+/// The access rules rely on the session's `optimizer_switch` and `sql_mode`. A hint may not set those, nor choose a
+/// semijoin's strategy, which overrides the switch.
 fn is_optimizer_hint(comment: &str) -> bool {
-    let changes_session = ["optimizer_switch", "sql_mode"].iter().any(|name| comment.to_lowercase().contains(name));
+    let changes_session =
+        ["optimizer_switch", "sql_mode", "semijoin"].iter().any(|name| comment.to_lowercase().contains(name));
     comment.starts_with('+') && !changes_session && !comment.contains(['/', '\'', '"', '`'])
 }
 

@@ -147,7 +147,9 @@ select json_build_object(
             select kind from unnest(p.proallargtypes || p.prorettype, p.proargmodes) as a(kind, mode)
             where p.oid >= 16384 and mode is distinct from 'i'
             union
-            select unnest(array[typbasetype, typelem] || array(select atttypid from pg_attribute where attrelid = typrelid))
+            select unnest(array[typbasetype, typelem]
+                || array(select atttypid from pg_attribute where attrelid = typrelid)
+                || array(select reltype from pg_inherits join pg_class on pg_class.oid = inhparent where inhrelid = typrelid))
             from nested join pg_type using (oid))
         select to_json((pg_identify_object_as_address('pg_class'::regclass, typrelid, 0)).object_names)
         from nested join pg_type using (oid) where typrelid <> 0),
@@ -187,12 +189,18 @@ where relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition and has_any_co
     and nspname not in ('pg_catalog', 'information_schema')";
 
 pub(super) struct Catalog<'a> {
-    pub session: &'a Session,
+    session: &'a Session,
     /// The table's `schema`, which is then the only one in which a name without a schema is looked for.
-    pub schema: Option<&'a str>,
+    schema: Option<&'a str>,
+    /// The tables and views that it has described so far.
+    pub described: Vec<TablePath>,
 }
 
-impl Catalog<'_> {
+impl<'a> Catalog<'a> {
+    pub fn new(session: &'a Session, schema: Option<&'a str>) -> Self {
+        Self { session, schema, described: Vec::new() }
+    }
+
     /// Each row of these queries is one JSON value, or null.
     async fn ask<T: DeserializeOwned>(&self, query: &str, values: &[&str]) -> Result<Vec<T>> {
         let rows = self.session.rows(query, values).await?;
@@ -224,6 +232,7 @@ impl Describe for Catalog<'_> {
             table.view =
                 Some(found.into_iter().next().ok_or_else(|| SourceError::unavailable("a view has just been dropped"))?);
         }
+        self.described.extend(tables.iter().flatten().map(|table| table.path.clone()));
         Ok(tables)
     }
 

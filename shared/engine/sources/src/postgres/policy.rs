@@ -38,12 +38,8 @@ const WITH_PARTITIONS: &str = "with recursive tree(oid) as (\
     union select inhrelid from pg_inherits, tree where inhparent = oid) \
     select nspname::text, relname::text from tree join pg_class c using (oid) join pg_namespace n on n.oid = c.relnamespace";
 
-/// Gives the mistake, with its causes, if the answer to the question is no. The answer holds until the session enters
-/// another table.
+/// Gives the mistake, with its causes, if the answer to the question is no.
 pub(super) async fn refusal(session: &Session, question: &PolicyQuestion, is_check: bool) -> Result<Option<Mistake>> {
-    // Parsing a query locks its tables against a change of their policies. `lock table` would need more privileges.
-    let query = format!("select from {}", quote_path(Dialect::Postgres, &question.table));
-    session.client.prepare(&query).await.map_err(|error| session.failure(&error))?;
     let mut pending = vec![question];
     while let Some(question) = pending.pop() {
         if let Some(mistake) = refusal_by_plan(session, question, is_check).await? {
