@@ -94,8 +94,8 @@ fn paths_of(table: &Table, root: &str) -> Vec<Vec<String>> {
 /// Text that is equal for two tables if they read the same files, sheet, DynamoDB table or database.
 fn place_of(table: &Table, root: &str) -> String {
     match &table.source {
-        Source::Files(files) => format!("{:?}", (&paths_of(table, root)[0], sheet_of(files))),
-        Source::DynamoDb(source) => format!("{:?}", (own_name(source), &source.region)),
+        Source::Files(files) => format!("{:?}", (&paths_of(table, root)[0], files.sheet.as_deref().map(name_key))),
+        Source::DynamoDb(source) => format!("{:?}", (&source.table, &source.region)),
         Source::Athena(source) => format!("{:?}", (&source.place.catalog, &source.place.region)),
         other => {
             let server = other.connection().map(|connection| (&connection.host, connection.port, &connection.database));

@@ -1,5 +1,8 @@
 """In a database, a claim or a key matches only itself, whatever the types and collations."""
 
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
 import pytest
 
 from access.billing import Source
@@ -7,6 +10,7 @@ from access.conftest import LARGE
 from access.keys import ACME, BIG, BY_PARENT, INTEGER_CLAIM, OWN, TEXT_CLAIM
 from harness import Postgres, Reportq
 from harness.mysql import MySql
+from harness.processes import eventually
 from harness.trino import Trino
 from sources.tables import rows
 
@@ -596,3 +600,42 @@ def test_a_function_cannot_be_called_as_a_field_of_an_unnamed_row(
     on_postgres(reportq, postgres_url, "", "select btrim.ts_stat from trim('select 1')")
 
     assert "ts_stat" in (refusal := reportq.refusal("r", ACME)) and "(bad_definition)" in refusal
+
+
+def test_a_waiting_migration_does_not_put_a_view_under_a_tables_rule(
+    reportq: Reportq, request: pytest.FixtureRequest, mysql_url: str
+) -> None:
+    server: MySql = request.getfixturevalue(request.node.callspec.params["mysql_url"] + "_server")
+    server.sql(
+        "create table swapped as select * from listed;"
+        "create view running_sums as select tenant_id, sum(total) over () as total from listed"
+    )
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}swapped.{OWN}", "select total from swapped")
+
+    def wait_for(state: str) -> None:
+        found = f"select 1 from information_schema.processlist where state like '{state}'"
+        eventually(lambda: server.sql(found), state)
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(server.sql, "begin; select * from swapped; select sleep(3); commit")
+        wait_for("User sleep")
+        pool.submit(server.sql, "rename table swapped to former, running_sums to swapped")
+        wait_for("%metadata lock")
+        refusal = reportq.refusal("r", ACME)
+
+    assert "a migration has just changed" in refusal or "is a view" in refusal
+
+
+def test_a_cast_that_to_json_applies_needs_trust(reportq: Reportq, postgres: Postgres) -> None:
+    postgres.psql("create database with_cast")
+    own = replace(postgres, database="with_cast")
+    own.psql(
+        "create type mood as enum ('calm'); create table moods as select 'calm'::mood as mood;"
+        "create function shown(mood) returns json return '1'::json;"
+        "create cast (mood as json) with function shown"
+    )
+    on_postgres(
+        reportq, own.url, "moods.shared = true", "select to_json(mood) from moods", "public"
+    )
+
+    assert "`public.shown()` is a function of your database" in reportq.refusal("r", ACME)

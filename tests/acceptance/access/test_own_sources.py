@@ -663,8 +663,8 @@ def test_shared_files_may_lie_beside_the_tenants_folders(
     [
         ('path = "2026/i.csv"', 'path = "2025/i.csv"'),
         ('path = "2026/i.csv"', 'path = "*/i.csv"'),
-        ('path = "i.xlsx", sheet = "2026"', 'path = "i.xlsx", sheet = "2025"'),
-        ('dynamodb.table = "invoices"', 'dynamodb.table = "old-invoices"'),
+        ('path = "books", sheet = "2026"', 'path = "books", sheet = "2025"'),
+        ('dynamodb.table = "bills"', 'dynamodb.table = "arn:aws:dynamodb:x:2:table/bills"'),
         (INVOICES_OF.format("main"), INVOICES_OF.format("old")),
         ('path = "2026/i.csv"', INVOICES_OF.format("old")),
     ],

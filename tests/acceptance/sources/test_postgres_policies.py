@@ -79,6 +79,7 @@ def test_a_claim_that_no_policy_uses_is_refused(
         ("changing", "alter table changing disable row level security"),
         ("changing", "create policy everyone on changing using (true)"),
         ("changing", "alter table changing rename to new; create view changing as table new"),
+        ("changing", "alter table adopted inherit changing"),
         ("over", "create or replace view over with (security_invoker) as table rls.unguarded"),
     ],
 )
@@ -89,6 +90,7 @@ def test_a_migration_during_a_run_does_not_lift_a_policy(
         "drop schema if exists live cascade; create schema live; set search_path = live;"
         "create table changing as table rls.orders; alter table changing enable row level security;"
         "create policy own on changing using (tenant = current_setting('app.tenant_id'));"
+        "create table child () inherits (changing); create table adopted as table changing;"
         "create view over with (security_invoker) as table changing;"
         "grant usage on schema live to public; grant select on changing, over to public;"
         "alter default privileges in schema live grant select on tables to public"
@@ -96,13 +98,15 @@ def test_a_migration_during_a_run_does_not_lift_a_policy(
     tables = table("slow", "select 1 as n from pg_sleep(3)") + table("t", f"table live.{name}")
     shop.define("db", f'sql = "from t, slow"\n{TENANT}\n{tables}')
     sleeping = "select 1 from pg_stat_activity where wait_event = 'PgSleep'"
+    output = shop.folder / "db.csv"
 
     with ThreadPoolExecutor() as pool:
-        refusal = pool.submit(shop.refusal, "db", *ACME)
+        run = pool.submit(shop, "run", "db", *shop.local, *ACME, "-o", output, check=False)
         eventually(lambda: postgres.psql(sleeping), "the first table's query")
         postgres.psql(f"set search_path = live; {migration}")
 
-    assert re.search("a migration has just changed|no row-level security policy", refusal.result())
+    assert re.search("a migration has just changed|no row-level security", run.result().stderr)
+    assert not output.exists() or "globex" not in output.read_text()
 
 
 def test_a_join_to_a_protected_table_is_no_filter(shop: Reportq) -> None:

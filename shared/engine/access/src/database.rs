@@ -41,13 +41,15 @@ pub struct Restriction<'a> {
 }
 
 /// The query that the database may be given.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Restricted {
     /// The text has the lines and the `$name` parameters of the query as it was written.
     pub sql: String,
     /// The query must not run unless PostgreSQL answers yes to each of these.
     pub policies: Vec<PolicyQuestion>,
     pub explanations: Vec<Explanation>,
+    /// The tables and views for which the rules were chosen. The query must not run if a migration has changed them.
+    pub described: Vec<StoredTable>,
 }
 
 /// Which kinds of section get the table's rows.
@@ -166,7 +168,9 @@ impl<'a> Restriction<'a> {
         let rules = self.rules(schema);
         let mut mistakes = functions::mistakes(self, &rules);
         let mut rewrite = Rewrite::new(self.dialect, &self.query);
-        let mut restricted = Restricted { sql: String::new(), policies: Vec::new(), explanations: Vec::new() };
+        let by_path =
+            schema.tables.iter().filter_map(|(name, table)| table.as_ref().filter(|table| table.path == *name));
+        let mut restricted = Restricted { described: by_path.cloned().collect(), ..Restricted::default() };
         for read in &self.reads {
             match self.restrict(read, &rules, &mut rewrite, &mut restricted) {
                 Err(mistake) if !mistakes.contains(&mistake) => mistakes.push(mistake),

@@ -5,6 +5,7 @@ mod connect;
 mod describe;
 mod failure;
 mod flavor;
+mod migration;
 mod reader;
 mod session;
 mod stream;
@@ -44,6 +45,8 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
         let size = if openings.len() > 1 { session.expected_rows(&bound.text, &bound.values).await } else { 0.0 };
         sized.push((size, (*opening, statement, bound, names)));
     }
+    let described: Vec<_> = opened.queries.iter().flat_map(|(_, restricted)| &restricted.described).collect();
+    migration::lock_unchanged(&mut session, &described).await.map_err(Unopened::of(&openings[0]))?;
     let session = Arc::new(Mutex::new(session));
     for (turn, (opening, statement, bound, names)) in database::largest_last(sized) {
         let table = read(&session, opening, statement, bound, &names, turn).await.map_err(Unopened::of(&opening))?;

@@ -16,7 +16,7 @@ mod tls;
 
 use std::sync::Arc;
 
-use reportq_access::{PolicyQuestion, Restricted, StoredTable, TablePath};
+use reportq_access::{Restricted, StoredTable, TablePath};
 use reportq_catalog::table::{Connection, PostgresSource, Source};
 use reportq_table::{OpenTable, Opening, Result};
 use tokio_postgres::Statement;
@@ -31,9 +31,7 @@ use crate::{
 struct Prepared<'a> {
     opening: Opening<'a>,
     source: &'a PostgresSource,
-    /// The tables and views from which the access rules were chosen.
-    described: Vec<TablePath>,
-    policies: Vec<PolicyQuestion>,
+    restricted: Restricted,
     bound: Bound,
     statement: Statement,
 }
@@ -48,8 +46,8 @@ pub(crate) async fn open(connection: &Connection, openings: Vec<Opening<'_>>) ->
     for opening in &openings {
         let Source::Postgres(source) = &opening.table.source else { continue };
         let prepared = prepare(&session, *opening, source).await;
-        let (table, restricted) = prepared.inspect_err(|_| session.end_without_cancel())?;
-        opened.queries.push((opening.name.to_owned(), restricted));
+        let table = prepared.inspect_err(|_| session.end_without_cancel())?;
+        opened.queries.push((opening.name.to_owned(), table.restricted.clone()));
         let size = if openings.len() > 1 { session.expected_bytes(&table.bound).await } else { Ok(0.0) };
         sized.push((size.map_err(Unopened::of(opening))?, table));
     }
@@ -73,23 +71,23 @@ async fn prepare<'a>(
     session: &Session,
     opening: Opening<'a>,
     source: &'a PostgresSource,
-) -> Result<(Prepared<'a>, Restricted), Unopened> {
+) -> Result<Prepared<'a>, Unopened> {
     session.enter(source, opening.run).await.map_err(Unopened::of(&opening))?;
-    let mut catalog = Catalog::new(session, source.schema.as_deref());
-    let restricted = access::restrict(opening, &mut catalog).await?;
+    let restricted = access::restrict(opening, &mut Catalog { session, schema: source.schema.as_deref() }).await?;
     let mut bound = Bound::new(&restricted.sql, opening.run).map_err(Unopened::of(&opening))?;
     let statement = session.prepare(&mut bound).await.map_err(Unopened::of(&opening))?;
-    let policies = restricted.policies.clone();
-    Ok((Prepared { opening, source, described: catalog.described, policies, bound, statement }, restricted))
+    Ok(Prepared { opening, source, restricted, bound, statement })
 }
 
 /// Checks that the rules were chosen for the tables as they are now, and that their policies limit them. This holds until
 /// the session enters another table, which releases the locks.
 async fn check_protection(session: &Session, table: &Prepared<'_>) -> Result<(), Unopened> {
     let opening = &table.opening;
-    migration::lock_unchanged(session, &table.bound, &table.described).await.map_err(Unopened::of(opening))?;
+    migration::lock_unchanged(session, &table.bound, &table.restricted.described)
+        .await
+        .map_err(Unopened::of(opening))?;
     let mut mistakes = Vec::new();
-    for question in &table.policies {
+    for question in &table.restricted.policies {
         mistakes.extend(policy::refusal(session, question, opening.is_check).await.map_err(Unopened::of(opening))?);
     }
     if mistakes.is_empty() { Ok(()) } else { Err(Unopened::refused(opening, mistakes)) }
@@ -98,7 +96,8 @@ async fn check_protection(session: &Session, table: &Prepared<'_>) -> Result<(),
 pub(crate) async fn all_tables(opening: Opening<'_>, source: &PostgresSource) -> Result<Vec<(TablePath, StoredTable)>> {
     let session = Session::open(&source.connection, opening.run).await?;
     session.enter(source, opening.run).await?;
-    let tables = access::all_tables(opening, &mut Catalog::new(&session, source.schema.as_deref())).await?;
+    let tables =
+        access::all_tables(opening, &mut Catalog { session: &session, schema: source.schema.as_deref() }).await?;
     session.finish_after(Turn::Last).await?;
     Ok(tables)
 }

@@ -168,16 +168,17 @@ pub(super) fn check(
 /// the other's rows.
 pub(super) fn check_same_tenant(catalog: &Catalog, earlier: &Saved, later: &Saved) -> Result<(), Refusal> {
     let Lookup::Found(definition) = catalog.lookup(&later.schedule.report) else { return Ok(()) };
-    if later.schedule.deliver.is_empty() {
-        return Ok(());
-    }
+    // A claim that only may be the tenant's can change, as a role does, as long as nobody is sent rows by it.
+    let has_tenant = definition.tenant_claim().is_some();
+    let is_delivered = !later.schedule.deliver.is_empty();
     for claim in catalog.possible_tenant_claims() {
         let value_in = |saved: &Saved| {
             let own_claims = saved.author.as_ref().map(|author| &author.claims);
             saved.schedule.claims.as_ref().or(own_claims)?.get(claim).cloned()
         };
         let is_used = definition.parameters_from(claim).next().is_some() || later.schedule.for_each.is_some();
-        if is_used && value_in(earlier).is_some_and(|value| Some(value) != value_in(later)) {
+        let must_stay = has_tenant || (is_used && is_delivered);
+        if must_stay && value_in(earlier).is_some_and(|value| Some(value) != value_in(later)) {
             return Err(Refusal::Forbidden(format!(
                 "the schedule was saved with another value of the claim `{claim}`, so its recipients may be another \
                  tenant's. Create a new schedule"

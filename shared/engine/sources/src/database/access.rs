@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use reportq_access::{Restricted, Restriction, Schema, StoredFunction, StoredTable, TablePath};
 use reportq_syntax::{DatabaseQuery, Dialect, tables_named};
-use reportq_table::{Opening, Result};
+use reportq_table::{Opening, Result, SourceError};
 
 use crate::Unopened;
 
@@ -32,7 +32,7 @@ pub async fn restrict(opening: Opening<'_>, database: &mut dyn Describe) -> Resu
     let refused = |mistakes| Unopened::refused(&opening, mistakes);
     let Some(restriction) = Restriction::new(&opening.run.definition, opening.name).map_err(refused)? else {
         let sql = opening.table.source.query().unwrap_or_default().to_owned();
-        return Ok(Restricted { sql, policies: Vec::new(), explanations: Vec::new() });
+        return Ok(Restricted { sql, ..Restricted::default() });
     };
     let mut schema = describe(&restriction, database).await.map_err(Unopened::of(&opening))?;
     if opening.run.definition.catalog.has_per_tenant_databases {
@@ -74,4 +74,9 @@ pub fn schemas_named(dialect: Dialect, query: &str) -> Vec<String> {
     schemas.sort();
     schemas.dedup();
     schemas
+}
+
+/// The report is tried again after this error, and then gets the rules for the table as it is now.
+pub fn changed_by_a_migration(table: &str) -> SourceError {
+    SourceError::unavailable(format!("a migration has just changed `{table}`"))
 }

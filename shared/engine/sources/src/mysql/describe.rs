@@ -44,7 +44,8 @@ impl Session {
         Ok(all)
     }
 
-    async fn table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
+    /// The table's path and kind, without its columns and keys.
+    pub async fn find_table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
         let mut found: Vec<(String, String, String, Option<String>)> =
             self.ask("table_schema, table_name, table_type, upper(engine)", "tables", name, "").await?;
         // The list may compare names without regard to letter case, where the server's tables differ by it.
@@ -55,7 +56,11 @@ impl Session {
         let mut table = StoredTable::named(vec![schema, table]);
         table.view = kind.contains("VIEW").then(View::default);
         table.is_foreign = engine.is_some_and(|engine| FOREIGN_ENGINES.contains(&engine.to_uppercase().as_str()));
+        Ok(Some(table))
+    }
 
+    async fn table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
+        let Some(mut table) = self.find_table(name).await? else { return Ok(None) };
         let facts = "column_name, data_type, collation_name, is_nullable = 'NO', upper(extra) like '%INVISIBLE%'";
         let columns = self.ask(facts, "columns", &table.path, "order by ordinal_position").await?.into_iter();
         table.columns = columns

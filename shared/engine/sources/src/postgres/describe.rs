@@ -119,7 +119,7 @@ where nspname = $1::name and v.relname = $2::name";
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
 /// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays
-/// and domains.
+/// and domains. Functions such as `to_json` apply a cast to `json` unasked.
 const FUNCTIONS: &str = concat!(
     "
 select json_build_object(
@@ -166,7 +166,8 @@ from (
         'operator', json_build_object('symbol', oprname, 'is_visible', pg_operator_is_visible(oid)))
     from pg_operator where oid >= 16384
     union all
-    select castfunc, case castcontext when 'e' then '\"cast\"'::json else '\"anything\"' end
+    select castfunc, case when castcontext = 'e' and casttarget <> 'json'::regtype
+        then '\"cast\"'::json else '\"anything\"' end
     from pg_cast where oid >= 16384
 ) as found(oid, called_by)
 join pg_proc p on p.oid = found.oid
@@ -189,18 +190,12 @@ where relkind in ('r', 'p', 'v', 'm', 'f') and not relispartition and has_any_co
     and nspname not in ('pg_catalog', 'information_schema')";
 
 pub(super) struct Catalog<'a> {
-    session: &'a Session,
+    pub session: &'a Session,
     /// The table's `schema`, which is then the only one in which a name without a schema is looked for.
-    schema: Option<&'a str>,
-    /// The tables and views that it has described so far.
-    pub described: Vec<TablePath>,
+    pub schema: Option<&'a str>,
 }
 
-impl<'a> Catalog<'a> {
-    pub fn new(session: &'a Session, schema: Option<&'a str>) -> Self {
-        Self { session, schema, described: Vec::new() }
-    }
-
+impl Catalog<'_> {
     /// Each row of these queries is one JSON value, or null.
     async fn ask<T: DeserializeOwned>(&self, query: &str, values: &[&str]) -> Result<Vec<T>> {
         let rows = self.session.rows(query, values).await?;
@@ -232,7 +227,6 @@ impl Describe for Catalog<'_> {
             table.view =
                 Some(found.into_iter().next().ok_or_else(|| SourceError::unavailable("a view has just been dropped"))?);
         }
-        self.described.extend(tables.iter().flatten().map(|table| table.path.clone()));
         Ok(tables)
     }
 
