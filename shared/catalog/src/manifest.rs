@@ -106,6 +106,13 @@ impl Manifest {
         self.documents.contains_key(ACCESS)
     }
 
+    /// The same catalog with this `access.toml`.
+    pub fn with_access_file(&self, text: String) -> Self {
+        let mut manifest = Self { format: FORMAT_WITH_ACCESS, ..self.clone() };
+        manifest.documents.insert(ACCESS.to_owned(), text);
+        manifest
+    }
+
     pub fn to_json(&self) -> Result<Vec<u8>, ManifestError> {
         Ok(serde_json::to_vec(self)?)
     }

@@ -95,7 +95,7 @@ fn paths_of(table: &Table, root: &str) -> Vec<Vec<String>> {
 fn place_of(table: &Table, root: &str) -> String {
     match &table.source {
         Source::Files(files) => format!("{:?}", (&paths_of(table, root)[0], files.sheet.as_deref().map(name_key))),
-        Source::DynamoDb(source) => format!("{:?}", (&source.table, &source.region)),
+        Source::DynamoDb(source) => format!("{:?}", (&source.table, &source.region, fixed_keys(source))),
         Source::Athena(source) => format!("{:?}", (&source.place.catalog, &source.place.region)),
         other => {
             let server = other.connection().map(|connection| (&connection.host, connection.port, &connection.database));
@@ -287,6 +287,18 @@ impl NamedSource<'_> {
 /// Whether a segment of a path, which may be a glob, could stand for the folder of a tenant.
 fn may_be_a_tenant(segment: &str) -> bool {
     segment.contains(['[', '{']) || segment.chars().all(|c| is_in_tenant_name(c) || c == '*' || c == '?')
+}
+
+/// The tests of a `key_condition` that pick one kind of item, as `kind = 'invoice'` does. Each kind has keys of its own.
+fn fixed_keys(source: &DynamoDbSource) -> BTreeSet<String> {
+    let condition = source.key_condition.as_deref().unwrap_or_default().to_lowercase();
+    let words: Vec<_> = condition.split_whitespace().collect();
+    let tests = words.split(|word| *word == "and").map(<[&str]>::concat);
+    let picks_a_kind = |test: &String| {
+        let is_match = test.starts_with("begins_with") || (test.contains('=') && !test.contains(['<', '>']));
+        is_match && (test.contains('\'') || !test.contains('$'))
+    };
+    tests.filter(picks_a_kind).collect()
 }
 
 /// A DynamoDB table may also be named by its ARN.

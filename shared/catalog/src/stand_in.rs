@@ -18,7 +18,7 @@ use crate::{
 /// For each kind of source, the key that names it, and the others that say where its rows are.
 const SOURCE_KEYS: [(&str, &[&str]); 5] = [
     ("path", &["sheet"]),
-    ("dynamodb.table", &["region"]),
+    ("dynamodb.table", &["dynamodb.key_condition", "region"]),
     ("postgres.secret", &["postgres.host", "postgres.database"]),
     ("mysql.secret", &["mysql.host", "mysql.database"]),
     ("athena.database", &["athena.catalog", "region"]),

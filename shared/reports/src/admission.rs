@@ -156,13 +156,15 @@ pub(crate) fn check_without_values(
     if invalid.is_empty() { Ok(definition) } else { Err(Refusal::Invalid(invalid)) }
 }
 
-/// A report of every tenant's rows belongs to no one tenant, so the caller's tenant must not open a destination for it.
+/// A report of several tenants' rows belongs to no one tenant, so the caller's tenant must not open a destination for it.
 fn delivery_claims(catalog: &Catalog, definition: &Definition, claims: &Claims) -> Claims {
     let mut claims = claims.clone();
-    if definition.has_all_rows() {
-        let tenant_claims = catalog.possible_tenant_claims();
-        claims.retain(|claim, _| !tenant_claims.contains(claim.as_str()));
-    }
+    let spans_tenants = |claim: &str, values: &[String]| {
+        let takes_them_all = || definition.parameters_from(claim).any(|name| definition.params[name].list);
+        let has_several = definition.has_all_rows() || (values.len() > 1 && takes_them_all());
+        has_several && catalog.possible_tenant_claims().contains(claim)
+    };
+    claims.retain(|claim, values| !spans_tenants(claim, values));
     claims
 }
 

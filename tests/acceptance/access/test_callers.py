@@ -14,6 +14,9 @@ from schedules.support import DESTINATIONS, QUICK, Callers, define_schedule, lin
 FILES = Source("files")
 COUNT = "select count(*) as n from invoices"
 TENANTS = "select distinct tenant_id, 'north' as regions from invoices"
+SHARING_PRODUCTS = (
+    'params.tenant = { type = "text", claim = "tenant_id", shared_tables = ["products"] }'
+)
 STRICTER = ACCESS.replace('"tenant_id = $tenant_id" }', '"tenant_id = $tenant_id and id < 5" }')
 
 
@@ -296,11 +299,17 @@ def test_all_rows_are_not_delivered_to_one_tenant(reportq: Reportq, serve: Serve
 
 
 @pytest.mark.usefixtures("any_catalog")
-@pytest.mark.parametrize("top", ["all_rows = true", ""])
+@pytest.mark.parametrize(
+    ("query", "top"),
+    [
+        ("select 'en' as locale from products", "all_rows = true"),
+        ("select name as filename from products", ""),
+        ("select name as filename from products where name <> $tenant", SHARING_PRODUCTS),
+    ],
+)
 def test_a_list_of_all_tenants_recipients_must_name_each_ones_tenant(
-    reportq: Reportq, top: str
+    reportq: Reportq, query: str, top: str
 ) -> None:
-    query = "select name as filename from products"
     reportq.write("reports/names.toml", FILES.definition(query, top))
     keys = 'for_each.report = "names"\nclaims.tenant_id = "acme"'
     define_schedule(reportq, "each", f'report = "invoices"\n{keys}')
@@ -324,3 +333,15 @@ def test_a_schedule_stays_with_the_tenant_that_it_was_saved_for(
 
     refused = problem(callers.acme.call("PUT", path, json=paused), 403, "forbidden")
     assert "another value of the claim `tenant_id`" in refused
+
+
+def test_two_tenants_rows_are_not_delivered_to_one(reportq: Reportq, serve: Serve) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    claim = 'params.t = { type = "text", list = true, claim = "tenant_id" }'
+    reportq.write("reports/r.toml", FILES.definition(f"{COUNT} where tenant_id in ($t)", claim))
+    backend = Callers(reportq, serve).backend
+    deliver = [{"destination": "acme-drop"}]
+
+    assert count(backend, "r", claims={"tenant_id": ["acme"]}, deliver=deliver) == "7"
+    both = {"tenant_id": ["acme", "globex"]}
+    assert "`tenant_id`" in refusal(backend, "r", claims=both, deliver=deliver)

@@ -81,6 +81,19 @@ def test_the_claim_comes_from_the_filters_that_reports_have(reportq: Reportq) ->
     assert tomllib.loads(suggest(reportq))["tables"]["invoices"] == {"where": "tenant_id = $org"}
 
 
+def test_a_draft_reads_the_reports_that_already_use_its_claim(reportq: Reportq) -> None:
+    reportq.write("orders.csv", "tenant_id\n7\n")
+    tables = 'orders.path = "orders.csv", events.path = "events/{tenant_id}/*.csv"'
+    reportq.define("r", f'sql = "from orders, events"\ntables = {{ {tables} }}')
+    command = ["access", "suggest", "--catalog", str(reportq.catalog)]
+    assert "--tenant tenant_id" in reportq(*command).stderr
+
+    drafted = reportq(*command, "--tenant", "tenant_id")
+
+    assert drafted.stderr == ""
+    assert tomllib.loads(drafted.stdout)["tables"] == {"orders": OWN}
+
+
 def test_explain_shows_each_rule_and_the_sql(reportq: Reportq, source: Source) -> None:
     reportq.write("access.toml", ACCESS)
     reportq.write("reports/r.toml", source.definition(LINES))

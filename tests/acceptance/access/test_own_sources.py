@@ -665,6 +665,10 @@ def test_shared_files_may_lie_beside_the_tenants_folders(
         ('path = "2026/i.csv"', 'path = "*/i.csv"'),
         ('path = "books", sheet = "2026"', 'path = "books", sheet = "2025"'),
         ('dynamodb.table = "bills"', 'dynamodb.table = "arn:aws:dynamodb:x:2:table/bills"'),
+        (
+            "dynamodb = { table = 'app', key_condition = \"kind = 'bill'\" }",
+            "dynamodb.table = 'app'",
+        ),
         (INVOICES_OF.format("main"), INVOICES_OF.format("old")),
         ('path = "2026/i.csv"', INVOICES_OF.format("old")),
     ],

@@ -225,6 +225,23 @@ def test_fifty_reports_share_two_pooled_connections(
         assert_tenants_are_kept_apart(server, "db", 50)
 
 
+def test_a_cached_plan_does_not_keep_the_last_tenant(shop: Reportq, postgres: Postgres) -> None:
+    postgres.psql(
+        "set search_path = rls; create table cached as table orders;"
+        "grant select on cached to public;"
+        "create function folded() returns text immutable return current_setting('app.tenant_id');"
+        "create function through() returns text stable language plpgsql"
+        "  as 'begin return folded(); end';"
+        "create policy own on cached using (tenant = through());"
+        "alter table cached enable row level security"
+    )
+    shop.define("db", f"{TENANT}\n{table('t', 'select id from cached order by 1')}")
+    with running_pgbouncer(postgres, pool_size=1) as pooled:
+        shop.env["REPORTQ_SECRET_SHOP_DB"] = pooled.url
+        for tenant, ids in OWN_IDS.items():
+            assert rows(shop.run("db", f"--claim=tenant_id={tenant}")) == [[each] for each in ids]
+
+
 def test_nothing_is_left_on_a_pooled_connection(shop: Reportq, postgres: Postgres) -> None:
     postgres.psql("create type rls.size as enum ('large')")
     lasting = "select id, 'large'::size, set_config('app.sticky', 'x', false) from orders"

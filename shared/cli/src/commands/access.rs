@@ -15,7 +15,7 @@ use super::check::Inspection;
 use crate::output;
 
 pub async fn suggest(folder: &Path, options: SuggestOptions, json: bool) -> Result<()> {
-    let Inspection { catalog, engine, time_limit } = Inspection::of(folder, &Manifest::read_folder(folder)?)?;
+    let Inspection { catalog, engine, time_limit } = inspection_for_draft(folder, &options)?;
     let mut left_out: Vec<_> = catalog.mistakes().map(ToString::to_string).collect();
     let mut tables = BTreeMap::new();
     let mut seen = BTreeSet::new();
@@ -30,6 +30,11 @@ pub async fn suggest(folder: &Path, options: SuggestOptions, json: bool) -> Resu
         }
     }
     left_out.iter().for_each(|why| output::tell(format!("left out: {why}")));
+    if !left_out.is_empty() && catalog.access_file().is_none() && options.claim.is_none() {
+        output::tell(
+            "If a report uses a claim that access.toml is to declare, pass its name, as in `--tenant tenant_id`",
+        );
+    }
     ensure!(
         !tables.is_empty(),
         "no table could be read. A draft needs a report that reads a file or a database which tenants share"
@@ -40,6 +45,17 @@ pub async fn suggest(folder: &Path, options: SuggestOptions, json: bool) -> Resu
     } else {
         output::print(draft.trim_end())
     }
+}
+
+/// Reports may already use the tenant's claim, which only the finished draft will declare. Others may declare it
+/// themselves, with a type that the provisional file would contradict.
+fn inspection_for_draft(folder: &Path, options: &SuggestOptions) -> Result<Inspection> {
+    let manifest = Manifest::read_folder(folder)?;
+    let as_written = Inspection::of(folder, &manifest)?;
+    let Some(file) = options.provisional_file().filter(|_| !manifest.has_access_file()) else { return Ok(as_written) };
+    let with_claim = Inspection::of(folder, &manifest.with_access_file(file))?;
+    let has_more_errors = with_claim.catalog.mistakes().count() > as_written.catalog.mistakes().count();
+    Ok(if has_more_errors { as_written } else { with_claim })
 }
 
 pub async fn explain(folder: &Path, report: &str, claims: &Claims, json: bool) -> Result<()> {

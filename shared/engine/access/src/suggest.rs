@@ -34,6 +34,18 @@ pub struct SuggestOptions {
     pub claim: Option<String>,
 }
 
+impl SuggestOptions {
+    /// An `access.toml` that only declares the claim, so that the reports which already use it can be read.
+    pub fn provisional_file(&self) -> Option<String> {
+        let claim = self.claim.as_ref()?;
+        Some(format!("claims.{} = {{ type = \"text\", claim = {claim:?} }}", name_in_sql(claim)))
+    }
+}
+
+fn name_in_sql(claim: &str) -> String {
+    claim.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
 /// `tables` are by the name that a rule would call each.
 pub fn suggest(
     catalog: &Catalog,
@@ -49,7 +61,7 @@ pub fn suggest(
     let example = example.ok_or("found no column that tells a row's tenant; name it with --column")?;
     let in_catalog = catalog.access_file().and_then(|file| file.claim(file.tenant_name()?)).map(str::to_owned);
     let claim = options.claim.or(in_catalog).or(claim_of_filter).unwrap_or_else(|| example.name.clone());
-    let name = claim.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    let name = name_in_sql(&claim);
 
     let mut draft =
         Draft { tables, columns: &columns, claim: &name, kind: claim_type(&example.kind), decided: BTreeMap::new() };
@@ -221,7 +233,9 @@ impl<'a> Draft<'a> {
         });
         let references: Vec<_> = references.collect();
         if !references.is_empty() {
-            return (format!("may belong to tenants through {references:?}."), Vec::new());
+            let why =
+                format!("may belong to tenants through {references:?}. Decide first on the tables that those lead to.");
+            return (why, Vec::new());
         }
         let why = "has no column that leads to a tenant. Its rows may still be private, as addresses are. Share it \
                    only if every caller may see every row.";

@@ -56,7 +56,7 @@ pub struct Parcel {
 impl Parcel {
     pub fn name_is_taken(&self, by: &str) -> SendError {
         SendError::Final(format!(
-            "`{}` is there already, {by}; put a date in `filename`, or set `overwrite = true`",
+            "`{}` is there already, {by}; put a date in `filename`, or in the column of that name if a list has one, or set `overwrite = true`",
             self.file.name
         ))
     }

@@ -57,10 +57,15 @@ pub fn check_columns(
     let list = schedule.for_each.as_ref().and_then(|list| self::definition(catalog, &list.report));
     let has_all_rows = list.is_some_and(Definition::has_all_rows);
     let has_recipients = has("to") || has("filename");
-    let is_list_limited_by =
-        |claim: &str| list.is_none_or(|list| list.is_restricted() && list.parameters_from(claim).next().is_some());
+    // Under `access.toml`, a list may name a claim and yet read only shared tables.
+    let is_list_limited_by = |claim: &str| {
+        let mut filters = list.into_iter().flat_map(Definition::filtering_claims).map(|(_, param)| param);
+        catalog.access_file().is_none()
+            && filters.any(|param| param.claim.as_deref() == Some(claim) && param.shared_tables.is_empty())
+    };
     let tenant_claims = catalog.possible_tenant_claims();
-    let needs_a_column = |claim: &str| has_recipients && tenant_claims.contains(claim) && !is_list_limited_by(claim);
+    let needs_a_column =
+        |claim: &str| tenant_claims.contains(claim) && (has_all_rows || (has_recipients && !is_list_limited_by(claim)));
     let is_inherited = |claim: &String| match &schedule.claims {
         Some(claims) => claims.contains_key(claim) && !needs_a_column(claim),
         None => own_claims.contains_key(claim) && !has_all_rows && !has_recipients,
@@ -73,7 +78,7 @@ pub fn check_columns(
     for (name, param) in &definition.params {
         let Some(claim) = param.claim.as_ref().filter(|claim| !is_given(claim)) else { continue };
         let advice = if needs_a_column(claim) {
-            "Add one. That claim does not filter the list, so its recipients may be of any tenant"
+            "Add one, since the list's rows may be of any tenant"
         } else {
             "Add one, or set the schedule's `claims`"
         };

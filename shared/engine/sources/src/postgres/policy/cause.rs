@@ -34,7 +34,8 @@ pub(super) async fn of(session: &Session, scans: &[Scan], asked: &[String]) -> R
         let (name, cause) = of_scan(session, scan, asked).await?;
         causes.insert(if name == asked { cause } else { format!("`{asked}` reads `{name}`. {cause}") });
     }
-    let ways_out = "You can also give the table a `where` rule, or list a view in `trusted` beside its rule".to_owned();
+    let ways_out =
+        "You can also give the table a `where` or `in` rule, or list a view in `trusted` beside its rule".to_owned();
     Ok(causes.into_iter().chain([ways_out]).collect::<Vec<_>>().join(". "))
 }
 
