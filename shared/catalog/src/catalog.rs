@@ -8,6 +8,7 @@ use std::{
 use crate::{
     Brand, Definition, Destination, Destinations, Manifest, Mistake, Webhook, Words,
     access::AccessFile,
+    fields,
     manifest::{ACCESS, BRAND, DESTINATIONS, UNREADABLE, WEBHOOKS, WORDS},
     mistake::TomlFile,
     per_tenant, same_source,
@@ -57,8 +58,8 @@ impl Catalog {
             .map_or(Ok(Destinations::default()), |text| Destinations::parse(document(DESTINATIONS, text)?));
         let schedules = manifest.documents.iter().filter_map(|(path, text)| {
             let (name, _extension) = path.strip_prefix("schedules/")?.rsplit_once('.')?;
-            let file =
-                document(path, text).map_or_else(ScheduleFile::unreadable, |file| ScheduleFile::parse(name, file));
+            let file = document(path, &fields::with_claims_as_written(text))
+                .map_or_else(ScheduleFile::unreadable, |file| ScheduleFile::parse(name, file));
             Some((name.to_owned(), file))
         });
         let mut catalog = Self {
@@ -97,17 +98,6 @@ impl Catalog {
 
     pub fn access_file(&self) -> Option<&AccessFile> {
         self.access_file.as_ref().ok()?.as_deref()
-    }
-
-    /// The claim that names a caller's tenant. Where the catalog does not say which that is, any of its claims may be.
-    pub fn possible_tenant_claims(&self) -> BTreeSet<&str> {
-        let file = self.access_file();
-        if let Some(tenant) = file.and_then(|file| file.claim(file.tenant_name()?)) {
-            return [tenant].into();
-        }
-        let in_file = file.into_iter().flat_map(|file| file.claim_names().filter_map(|name| file.claim(name)));
-        let declared = self.definitions().flat_map(|definition| definition.filtering_claims());
-        in_file.chain(declared.filter_map(|(_, param)| param.claim.as_deref())).collect()
     }
 
     pub fn lookup(&self, name: &str) -> Lookup<'_> {

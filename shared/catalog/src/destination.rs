@@ -36,7 +36,7 @@ pub struct PathDestination {
     pub role: Option<Role>,
     pub region: Option<String>,
     pub overwrite: bool,
-    require: Option<Requirements>,
+    pub require: Option<Requirements>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]

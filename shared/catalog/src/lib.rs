@@ -57,7 +57,7 @@ pub use manifest::{FileEntry, Manifest, ManifestError};
 pub use mistake::{Fault, Mistake};
 pub use name::{distinct_names, name_key, parameters_in};
 pub use param::{MAX_LIST_ITEMS, MAX_TEXT_CHARS, Param};
-pub use paths::is_among_templates;
+pub use paths::first_among_templates;
 pub use recipient::Recipient;
 pub use relative::{Clock, RELATIVE_DATE_PATTERN};
 pub use remote::{HeaderValue, Method, Remote};

@@ -39,9 +39,10 @@ pub(crate) fn written_segments(path: &str, root: &str) -> Vec<String> {
     plain_segments(&format!("{start}/{path}")).into_iter().map(name_key).collect()
 }
 
-/// Whether a file is one that the catalog's templates can read.
-pub fn is_among_templates(path: &str, root: &str) -> bool {
-    full_segments(path, root).starts_with(&full_segments("templates", root))
+/// The first of these files that the catalog's templates can read.
+pub fn first_among_templates<'a>(mut paths: impl Iterator<Item = &'a str>, root: &str) -> Option<&'a str> {
+    let templates = full_segments("templates", root);
+    paths.find(|path| full_segments(path, root).starts_with(&templates))
 }
 
 /// A folder may be named like the files in it, as Spark's `orders.parquet` is, but not like files of another format.

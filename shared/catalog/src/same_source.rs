@@ -1,6 +1,8 @@
 //! A rule goes by the name that a definition gives a file or a DynamoDB table. So under a second name, the same rows
 //! could escape their rule.
 
+mod tenant_folders;
+
 use std::collections::BTreeSet;
 
 use crate::{
@@ -8,7 +10,6 @@ use crate::{
     access::Rule,
     name_key,
     paths::{self, is_glob},
-    per_tenant::is_in_tenant_name,
     table::{DynamoDbSource, FileFormat, FileSource, Source, Table},
 };
 
@@ -95,7 +96,7 @@ fn paths_of(table: &Table, root: &str) -> Vec<Vec<String>> {
 fn place_of(table: &Table, root: &str) -> String {
     match &table.source {
         Source::Files(files) => format!("{:?}", (&paths_of(table, root)[0], files.sheet.as_deref().map(name_key))),
-        Source::DynamoDb(source) => format!("{:?}", (&source.table, &source.region, fixed_keys(source))),
+        Source::DynamoDb(source) => format!("{:?}", (&source.table, &source.region, &source.index, fixed_keys(source))),
         Source::Athena(source) => format!("{:?}", (&source.place.catalog, &source.place.region)),
         other => {
             let server = other.connection().map(|connection| (&connection.host, connection.port, &connection.database));
@@ -114,23 +115,12 @@ impl NamedSource<'_> {
 
     /// Says what protects the rows of `other` and not of this table, and what to do about it.
     fn conflict_with(&self, other: &NamedSource) -> Option<String> {
-        if self.enters_folders_of(other) {
-            let why = "where each tenant has its own files. Put the tenant in this path too. If these files are no \
-                       tenant's, move them, or narrow that table's path";
-            return Some(why.to_owned());
-        }
-        if self.borrows_rule_of(other) {
-            let why = "or take a rule that is meant for that table, where each tenant has its own files. Put the tenant \
-                       in this path too, or in the table's rule. If no file here is one tenant's, give this table another name";
+        if let Some(why) = self.conflict_over_tenants_folders(other) {
             return Some(why.to_owned());
         }
         if self.opens_all_rows_of(other) {
             let why = "which has `all_rows`, and no rule under that name. Fix the path, or use one table name for it";
             return Some(why.to_owned());
-        }
-        let has_other_segment = self.has_tenant_elsewhere_than(other) || other.has_tenant_elsewhere_than(self);
-        if has_other_segment && self.may_overlap(other) {
-            return Some("which has the tenant in another segment of its path. Put it in the same one".to_owned());
         }
         let is_ruled_here =
             other.is_under_access_file() || other.rules.iter().any(|rule| self.is_bound_by(rule, other));
@@ -143,10 +133,6 @@ impl NamedSource<'_> {
         if has_other_parent && (self.key == other.key || has_common_rule) && self.may_overlap(other) {
             let why = "where `in` takes their keys from another source. Keys may differ between the two, so give the \
                        table after `in` the same source in both";
-            return Some(why.to_owned());
-        }
-        if self.takes_a_folder_of(other) {
-            let why = "which may have several tenants' rows in one folder. Put the tenant in both paths, or in neither";
             return Some(why.to_owned());
         }
         // If `other` can read these rows without this table's rule, only `other` gets the error.
@@ -170,39 +156,6 @@ impl NamedSource<'_> {
             why += ". If they are different files, narrow the `**`: a path that ends in a plain name may be a folder";
         }
         Some(why)
-    }
-
-    /// Whether it may read files in the folders that `other` gives to tenants, without naming the tenant itself. No rule
-    /// makes that safe, since keys may start again in each folder, and a rule may be meant for one folder at a time.
-    fn enters_folders_of(&self, other: &NamedSource) -> bool {
-        let Some(at) = other.tenant_segment.filter(|_| self.tenant_segment.is_none()) else { return false };
-        let has_fixed_depth = !self.path.iter().take(at).any(|name| name == "**");
-        if has_fixed_depth && self.path.get(at).is_some_and(|name| !may_be_a_tenant(name)) {
-            return false;
-        }
-        let is_below_a_folder = self.path.len() > at + 1 && paths::may_overlap(&self.path, &other.path[..=at]);
-        // Under another name, a fixed folder may hold other files. No tenant can then take that folder.
-        let is_meant_for_tenants = || self.key == other.key || self.path[..=at].iter().any(|name| is_glob(name));
-        self.may_overlap(other) || (is_below_a_folder && is_meant_for_tenants())
-    }
-
-    /// Whether a tenant could have, as its own, a folder in which `other` reads several tenants' rows. A folder that
-    /// `other` names, or picks by a glob other than `*`, is already taken.
-    fn takes_a_folder_of(&self, other: &NamedSource) -> bool {
-        let is_any_folder = |at: usize| other.path.get(at).is_none_or(|name| name.trim_matches('*').is_empty());
-        other.definition.is_restricted()
-            && other.tenant_segment.is_none()
-            && self.tenant_segment.is_some_and(is_any_folder)
-            && self.may_overlap(other)
-    }
-
-    /// Whether it has a rule that may be meant only for the tenant's own files of `other`.
-    fn borrows_rule_of(&self, other: &NamedSource) -> bool {
-        other.tenant_segment.is_some()
-            && self.tenant_segment.is_none()
-            && self.key == other.key
-            && self.rules.iter().any(|rule| !rule.is_in_definition)
-            && !self.has_rule_by_tenant()
     }
 
     /// Whether it opens to every tenant a file that `other` reads with `all_rows`, and without a rule.
@@ -266,12 +219,6 @@ impl NamedSource<'_> {
         self.definition.is_restricted() && self.definition.access_file().is_some()
     }
 
-    /// Whether both paths name the tenant, but this one has a glob where the other has the tenant.
-    fn has_tenant_elsewhere_than(&self, other: &NamedSource) -> bool {
-        let segments = self.tenant_segment.zip(other.tenant_segment);
-        segments.is_some_and(|(own, at)| own != at && self.path.get(at).is_some_and(|name| is_glob(name)))
-    }
-
     fn may_overlap(&self, other: &NamedSource) -> bool {
         match (self.source, other.source) {
             (Source::DynamoDb(left), Source::DynamoDb(right)) => own_name(left) == own_name(right),
@@ -284,21 +231,13 @@ impl NamedSource<'_> {
     }
 }
 
-/// Whether a segment of a path, which may be a glob, could stand for the folder of a tenant.
-fn may_be_a_tenant(segment: &str) -> bool {
-    segment.contains(['[', '{']) || segment.chars().all(|c| is_in_tenant_name(c) || c == '*' || c == '?')
-}
-
-/// The tests of a `key_condition` that pick one kind of item, as `kind = 'invoice'` does. Each kind has keys of its own.
+/// The parts of a `key_condition` that have a fixed value. They may pick one kind of item, as `kind = 'invoice'` does, and
+/// each kind has keys of its own.
 fn fixed_keys(source: &DynamoDbSource) -> BTreeSet<String> {
     let condition = source.key_condition.as_deref().unwrap_or_default().to_lowercase();
     let words: Vec<_> = condition.split_whitespace().collect();
     let tests = words.split(|word| *word == "and").map(<[&str]>::concat);
-    let picks_a_kind = |test: &String| {
-        let is_match = test.starts_with("begins_with") || (test.contains('=') && !test.contains(['<', '>']));
-        is_match && (test.contains('\'') || !test.contains('$'))
-    };
-    tests.filter(picks_a_kind).collect()
+    tests.filter(|test| test.contains('\'') || !test.contains('$')).collect()
 }
 
 /// A DynamoDB table may also be named by its ARN.

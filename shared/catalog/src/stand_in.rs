@@ -18,7 +18,7 @@ use crate::{
 /// For each kind of source, the key that names it, and the others that say where its rows are.
 const SOURCE_KEYS: [(&str, &[&str]); 5] = [
     ("path", &["sheet"]),
-    ("dynamodb.table", &["dynamodb.key_condition", "region"]),
+    ("dynamodb.table", &["dynamodb.index", "dynamodb.key_condition", "region"]),
     ("postgres.secret", &["postgres.host", "postgres.database"]),
     ("mysql.secret", &["mysql.host", "mysql.database"]),
     ("athena.database", &["athena.catalog", "region"]),
@@ -33,9 +33,13 @@ struct Place {
 }
 
 fn places(toml: &str) -> Vec<Place> {
+    texts_under("tables", toml)
+}
+
+fn texts_under(section: &str, toml: &str) -> Vec<Place> {
     let after_cause = toml.strip_prefix(UNREADABLE).and_then(|rest| rest.split_once('\n'));
     let (root, _mistakes) = DeTable::parse_recoverable(after_cause.map_or(toml, |(_, text)| text));
-    let tables = root.get_ref().get("tables").and_then(|tables| tables.get_ref().as_table());
+    let tables = root.get_ref().get(section).and_then(|tables| tables.get_ref().as_table());
     let mut found = Vec::new();
     for (table, keys) in tables.into_iter().flatten() {
         let mut pending = vec![(Vec::new(), keys.get_ref())];
@@ -78,6 +82,11 @@ pub(crate) fn may_have_a_claim(toml: &str) -> bool {
 pub(crate) fn database_patterns(toml: &str) -> Vec<String> {
     let is_pattern = |place: &Place| place.key != "path" && placeholder_in(&place.text).is_some();
     places(toml).into_iter().filter(is_pattern).map(|place| place.text).collect()
+}
+
+/// The claims that its parameters take.
+pub(crate) fn claims(toml: &str) -> Vec<String> {
+    texts_under("params", toml).into_iter().filter(|place| place.key == "claim").map(|place| place.text).collect()
 }
 
 /// Each table's path, with any globs and placeholders.

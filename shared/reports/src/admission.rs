@@ -111,8 +111,7 @@ pub(crate) fn admit(
     };
     let options = settle(&request.options, &definition, &params, clock, &mut invalid);
     let data_digest = inline::check(&definition, &request.data).map_err(|fields| invalid.extend(fields)).ok();
-    let delivery_claims = delivery_claims(catalog, &definition, claims);
-    let sender = sender(&caller.id, caller.trusted, &delivery_claims);
+    let sender = sender(&caller.id, caller.trusted, claims);
     let deliveries = deliveries::plan(catalog, &definition, &options.deliver, sender, Recipients::Given, &mut invalid)?;
     if !invalid.is_empty() {
         return Err(Refusal::Invalid(invalid));
@@ -150,22 +149,9 @@ pub(crate) fn check_without_values(
     let mut invalid = definition.check_given(&request.params, clock);
     settle(&request.options, &definition, &Params::new(), clock, &mut invalid);
     invalid.extend(inline::check(&definition, &request.data).err().into_iter().flatten());
-    let delivery_claims = delivery_claims(catalog, &definition, request.claims_of(caller));
-    let sender = sender(&caller.id, caller.trusted, &delivery_claims);
+    let sender = sender(&caller.id, caller.trusted, request.claims_of(caller));
     deliveries::plan(catalog, &definition, &request.options.deliver, sender, Recipients::MayFollow, &mut invalid)?;
     if invalid.is_empty() { Ok(definition) } else { Err(Refusal::Invalid(invalid)) }
-}
-
-/// A report of several tenants' rows belongs to no one tenant, so the caller's tenant must not open a destination for it.
-fn delivery_claims(catalog: &Catalog, definition: &Definition, claims: &Claims) -> Claims {
-    let mut claims = claims.clone();
-    let spans_tenants = |claim: &str, values: &[String]| {
-        let takes_them_all = || definition.parameters_from(claim).any(|name| definition.params[name].list);
-        let has_several = definition.has_all_rows() || (values.len() > 1 && takes_them_all());
-        has_several && catalog.possible_tenant_claims().contains(claim)
-    };
-    claims.retain(|claim, values| !spans_tenants(claim, values));
-    claims
 }
 
 /// The options as the `Spec` holds them. Those that are wrong go to `invalid`.

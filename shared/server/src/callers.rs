@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path, sync::Arc};
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::extract::{Request, State};
 use http::header::AUTHORIZATION;
+use reportq_catalog::fields;
 use reportq_reports::{Author, Caller, Directory};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -37,7 +38,7 @@ impl Callers {
     /// A server that other machines can reach takes no token that could be guessed.
     pub fn read(path: &Path, is_exposed: bool) -> Result<Self> {
         let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let text = fields::with_claims_as_written(&encoding_rs::UTF_8.decode(&bytes).0);
         // The parser's own message would quote the line or the value, which may be a token.
         let file: File = toml::from_str(&text).map_err(|error| {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;

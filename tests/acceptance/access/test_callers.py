@@ -295,7 +295,8 @@ def test_all_rows_are_not_delivered_to_one_tenant(reportq: Reportq, serve: Serve
     callers = Callers(reportq, serve)
     callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
 
-    assert "`tenant_id`" in refusal(callers.backend, "all", deliver=[{"destination": "acme-drop"}])
+    deliver = [{"destination": "acme-drop"}]
+    assert "rows of several" in refusal(callers.backend, "all", deliver=deliver)
 
 
 @pytest.mark.usefixtures("any_catalog")
@@ -344,4 +345,36 @@ def test_two_tenants_rows_are_not_delivered_to_one(reportq: Reportq, serve: Serv
 
     assert count(backend, "r", claims={"tenant_id": ["acme"]}, deliver=deliver) == "7"
     both = {"tenant_id": ["acme", "globex"]}
-    assert "`tenant_id`" in refusal(backend, "r", claims=both, deliver=deliver)
+    assert "rows of several" in refusal(backend, "r", claims=both, deliver=deliver)
+
+
+@pytest.mark.parametrize("key", ["t", "tenantid"])
+def test_a_schedules_claim_under_a_wrong_name_is_an_error(reportq: Reportq, key: str) -> None:
+    claim = 'params.t = { type = "text", claim = "tenant_id" }'
+    reportq.write("reports/r.toml", FILES.definition(f"{COUNT} where tenant_id = $t", claim))
+    reportq.write("reports/tenants.toml", FILES.definition(TENANTS, "all_rows = true"))
+    keys = f'for_each.report = "tenants"\nclaims.{key} = "acme"'
+    define_schedule(reportq, "each", f'report = "r"\n{keys}')
+
+    assert "write `tenant_id`" in reportq("check", "--catalog", reportq.catalog, check=False).stderr
+
+
+def test_an_unquoted_fraction_is_the_tenant_as_written(reportq: Reportq, serve: Serve) -> None:
+    reportq.define("own", 'sql = "select $tenant_id as tenant"')
+    define_schedule(reportq, "daily", 'report = "own"\nclaims.tenant_id = 1.10')
+    callers = Callers(reportq, serve)
+    callers.change('tenant_id = "acme"', "tenant_id = 1.10")
+
+    assert count(callers.acme, "own") == "1.10"
+    hashcode = run_now(callers.operator, "daily")["hashcode"]
+    assert callers.operator.get(hashcode)["params"] == {"tenant_id": "1.10"}
+
+
+def test_a_broken_definition_still_tells_the_tenants_claim(reportq: Reportq, serve: Serve) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    reportq.define("r", 'bogus = 1\nparams.t = { type = "text", claim = "tenant_id" }')
+    callers = Callers(reportq, serve)
+    callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
+
+    deliver = [{"destination": "acme-drop"}]
+    assert "rows of several" in refusal(callers.backend, "all", deliver=deliver)

@@ -83,6 +83,7 @@ def test_the_claim_comes_from_the_filters_that_reports_have(reportq: Reportq) ->
 
 def test_a_draft_reads_the_reports_that_already_use_its_claim(reportq: Reportq) -> None:
     reportq.write("orders.csv", "tenant_id\n7\n")
+    reportq.write("events/7/a.csv", "kind\nlogin\n")
     tables = 'orders.path = "orders.csv", events.path = "events/{tenant_id}/*.csv"'
     reportq.define("r", f'sql = "from orders, events"\ntables = {{ {tables} }}')
     command = ["access", "suggest", "--catalog", str(reportq.catalog)]

@@ -585,13 +585,19 @@ def test_a_setting_that_is_named_like_a_claim_has_no_other_value(
     assert "is named like the claim `team`" in reportq.refusal("r", ACME)
 
 
-def test_a_setting_cannot_change_how_a_rule_is_read(reportq: Reportq, postgres_url: str) -> None:
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [('DateStyle = "ISO, DMY"', "how the text of a rule is read"), ('seed = "0.5"', "could count")],
+)
+def test_a_setting_cannot_get_round_a_rule(
+    reportq: Reportq, postgres_url: str, setting: str, cause: str
+) -> None:
     reportq.write("access.toml", f"{TEXT_CLAIM}notes.where = \"day > '01/02/2026'\"")
-    keys = 'secret = "db", settings.DateStyle = "ISO, DMY"'
+    keys = f'secret = "db", settings.{setting}'
     reportq.define("r", f'tables.t = {{ postgres = {{ {keys} }}, query = "select $tenant_id" }}')
     reportq.env["REPORTQ_SECRET_DB"] = postgres_url
 
-    assert "changes how the text of a rule is read" in reportq.refusal("r", ACME)
+    assert cause in reportq.refusal("r", ACME)
 
 
 def test_a_function_cannot_be_called_as_a_field_of_an_unnamed_row(
@@ -602,28 +608,60 @@ def test_a_function_cannot_be_called_as_a_field_of_an_unnamed_row(
     assert "ts_stat" in (refusal := reportq.refusal("r", ACME)) and "(bad_definition)" in refusal
 
 
+def server_of(request: pytest.FixtureRequest) -> tuple[MySql, str]:
+    """The server behind `mysql_url`, and its collation that compares letter for letter."""
+    kind = request.node.callspec.params["mysql_url"]
+    exact = "utf8mb4_0900_bin" if kind == "mysql" else "utf8mb4_nopad_bin"
+    return request.getfixturevalue(f"{kind}_server"), exact
+
+
+def test_an_index_in_the_claims_collation_does_not_answer_for_a_rule(
+    reportq: Reportq, request: pytest.FixtureRequest, mysql_url: str
+) -> None:
+    server, exact = server_of(request)
+    tag = "json_unquote(json_extract(meta, '$.t'))"
+    server.sql(
+        f"create table ranked (tenant_id enum('10', '20') collate {exact}, n int,"
+        "  key (tenant_id, n));"
+        "insert into ranked values ('10', 901), ('20', 902);"
+        f"create table tagged (id int, meta json, tag char(9) collate {exact} as ({tag}),"
+        "  key (tag));"
+        "insert into tagged (id, meta)"
+        "  values (1, json_object('t', 'acme')), (2, json_object('t', 'acme '))"
+    )
+    query = "select max(n) is null from ranked"
+    on_mysql(reportq, mysql_url, f"{INTEGER_CLAIM}ranked.{OWN}", query)
+    assert rows(reportq.run("r", "--claim=tenant_id=2")) == [["1"]]
+
+    rules = f'tagged.where = "{tag} = $tenant_id"\nusers = {{ column = "id", in = "tagged.id" }}'
+    on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "select id from users")
+    assert rows(reportq.run("r", ACME)) == [["1"]]
+
+
 def test_a_waiting_migration_does_not_put_a_view_under_a_tables_rule(
     reportq: Reportq, request: pytest.FixtureRequest, mysql_url: str
 ) -> None:
-    server: MySql = request.getfixturevalue(request.node.callspec.params["mysql_url"] + "_server")
+    server, _ = server_of(request)
     server.sql(
         "create table swapped as select * from listed;"
         "create view running_sums as select tenant_id, sum(total) over () as total from listed"
     )
     on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}swapped.{OWN}", "select total from swapped")
 
-    def wait_for(state: str) -> None:
-        found = f"select 1 from information_schema.processlist where state like '{state}'"
-        eventually(lambda: server.sql(found), state)
+    def wait_for(state: str, count: int) -> list[str]:
+        query = f"select id from information_schema.processlist where state like '{state}'"
+        return eventually(lambda: (ids := server.sql(query).split())[count - 1 :] and ids, state)
 
     with ThreadPoolExecutor() as pool:
-        pool.submit(server.sql, "begin; select * from swapped; select sleep(3); commit")
-        wait_for("User sleep")
+        pool.submit(server.sql, "begin; select * from swapped; select sleep(60); commit")
+        (reader,) = wait_for("User sleep", 1)
         pool.submit(server.sql, "rename table swapped to former, running_sums to swapped")
-        wait_for("%metadata lock")
-        refusal = reportq.refusal("r", ACME)
+        wait_for("%metadata lock", 1)
+        refusal = pool.submit(reportq.refusal, "r", ACME)
+        wait_for("%metadata lock", 2)
+        server.sql(f"kill {reader}")
 
-    assert "a migration has just changed" in refusal or "is a view" in refusal
+    assert "a migration has just changed" in refusal.result()
 
 
 def test_a_cast_that_to_json_applies_needs_trust(reportq: Reportq, postgres: Postgres) -> None:

@@ -73,19 +73,8 @@ def test_a_claim_that_no_policy_uses_is_refused(
         assert cause in message
 
 
-@pytest.mark.parametrize(
-    ("name", "migration"),
-    [
-        ("changing", "alter table changing disable row level security"),
-        ("changing", "create policy everyone on changing using (true)"),
-        ("changing", "alter table changing rename to new; create view changing as table new"),
-        ("changing", "alter table adopted inherit changing"),
-        ("over", "create or replace view over with (security_invoker) as table rls.unguarded"),
-    ],
-)
-def test_a_migration_during_a_run_does_not_lift_a_policy(
-    shop: Reportq, postgres: Postgres, name: str, migration: str
-) -> None:
+def run_during(shop: Reportq, postgres: Postgres, name: str, migration: str) -> tuple[str, str]:
+    """Gives the messages and the file of a report that reads a table just after a migration."""
     postgres.psql(
         "drop schema if exists live cascade; create schema live; set search_path = live;"
         "create table changing as table rls.orders; alter table changing enable row level security;"
@@ -105,8 +94,34 @@ def test_a_migration_during_a_run_does_not_lift_a_policy(
         eventually(lambda: postgres.psql(sleeping), "the first table's query")
         postgres.psql(f"set search_path = live; {migration}")
 
-    assert re.search("a migration has just changed|no row-level security", run.result().stderr)
-    assert not output.exists() or "globex" not in output.read_text()
+    return run.result().stderr, output.read_text() if output.exists() else ""
+
+
+@pytest.mark.parametrize(
+    ("name", "migration"),
+    [
+        ("changing", "alter table changing disable row level security"),
+        ("changing", "create policy everyone on changing using (true)"),
+        ("changing", "alter table changing rename to new; create view changing as table new"),
+        ("changing", "alter table adopted inherit changing"),
+        ("over", "create or replace view over with (security_invoker) as table rls.unguarded"),
+    ],
+)
+def test_a_migration_during_a_run_does_not_lift_a_policy(
+    shop: Reportq, postgres: Postgres, name: str, migration: str
+) -> None:
+    messages, text = run_during(shop, postgres, name, migration)
+
+    assert re.search("a migration has just changed|no row-level security", messages)
+    assert "globex" not in text
+
+
+def test_an_unrelated_migration_causes_no_retry(shop: Reportq, postgres: Postgres) -> None:
+    migration = "alter table adopted rename id to n; grant create on schema live to clerk"
+
+    messages, text = run_during(shop, postgres, "changing", migration)
+
+    assert "migration" not in messages and "acme" in text
 
 
 def test_a_join_to_a_protected_table_is_no_filter(shop: Reportq) -> None:

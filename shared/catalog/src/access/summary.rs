@@ -11,6 +11,8 @@ use crate::ParamType;
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct CatalogSummary {
     pub(crate) taken: TakenNames,
+    /// The claim that names a caller's tenant. Where the catalog does not say which that is, these are all that limit rows.
+    pub tenant_claims: BTreeSet<String>,
     /// Some report of the catalog reads a database or schema that each tenant has to itself.
     pub has_per_tenant_databases: bool,
     /// The folded names by which a column in the list of a `for_each` could set a claim, with that claim's type.

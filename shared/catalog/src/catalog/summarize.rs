@@ -18,8 +18,9 @@ pub(super) fn summarize(catalog: &Catalog, manifest: &Manifest) -> CatalogSummar
     let has_per_tenant_databases =
         tables().any(|table| table.tenancy.is_some() && table.source.query().is_some()) || !patterns.is_empty();
     let claim_columns = claim_columns(catalog);
+    let tenant_claims = possible_tenant_claims(catalog, &broken);
     if !has_per_tenant_databases && claim_columns.is_empty() {
-        return CatalogSummary::default();
+        return CatalogSummary { tenant_claims, ..CatalogSummary::default() };
     }
     let mut taken = taken_names(catalog, manifest);
     for text in broken {
@@ -32,7 +33,18 @@ pub(super) fn summarize(catalog: &Catalog, manifest: &Manifest) -> CatalogSummar
     }
     let list_columns =
         catalog.definitions().map(|report| catalog.list_column_names(report).map(name_key).collect()).collect();
-    CatalogSummary { taken, has_per_tenant_databases, claim_columns, list_columns }
+    CatalogSummary { taken, tenant_claims, has_per_tenant_databases, claim_columns, list_columns }
+}
+
+fn possible_tenant_claims(catalog: &Catalog, broken: &[&str]) -> BTreeSet<String> {
+    let file = catalog.access_file();
+    if let Some(tenant) = file.and_then(|file| file.claim(file.tenant_name()?)) {
+        return [tenant.to_owned()].into();
+    }
+    let in_file = file.into_iter().flat_map(|file| file.claim_parameters()).filter_map(|(_, param)| param.claim);
+    let declared = catalog.definitions().flat_map(|definition| definition.filtering_claims());
+    let in_broken = broken.iter().flat_map(|text| stand_in::claims(text));
+    in_file.chain(declared.filter_map(|(_, param)| param.claim.clone())).chain(in_broken).collect()
 }
 
 /// The text of each definition that has an error.

@@ -30,7 +30,8 @@ pub async fn suggest(folder: &Path, options: SuggestOptions, json: bool) -> Resu
         }
     }
     left_out.iter().for_each(|why| output::tell(format!("left out: {why}")));
-    if !left_out.is_empty() && catalog.access_file().is_none() && options.claim.is_none() {
+    let may_lack_a_claim = left_out.iter().any(|why| why.contains(['$', '{']));
+    if may_lack_a_claim && catalog.access_file().is_none() && options.claim.is_none() {
         output::tell(
             "If a report uses a claim that access.toml is to declare, pass its name, as in `--tenant tenant_id`",
         );

@@ -189,6 +189,7 @@ impl<'a> Restriction<'a> {
         {
             mistakes.push(at_line(line, stateful::ADVICE_BESIDE_IN));
         }
+        mistakes.extend(rules.check_no_seed(&at_line(1, "the query")).err());
         // A rule, or a trusted view or function, may read a setting just as a policy may.
         let has_rules = self.definition.access_file().is_some() || self.definition.rules().next().is_some();
         if mistakes.is_empty() && (has_rules || self.definition.trusted().next().is_some()) {

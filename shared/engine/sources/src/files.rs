@@ -19,10 +19,10 @@ use futures::{
 };
 use reportq_catalog::{
     access::Tenancy,
-    is_among_templates,
+    first_among_templates,
     table::{FileFormat, FileSource},
 };
-use reportq_table::{OpenTable, Opening, Result, SourceError};
+use reportq_table::{OpenTable, Opening, Result, Run, SourceError};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use self::find::File;
@@ -46,27 +46,32 @@ pub async fn files_to_publish(root: &str, source: &FileSource, tenancy: Option<&
     files.iter().map(|file| store::inside_catalog(&file.name)).collect()
 }
 
-pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<OpenTable> {
-    let files = match &opening.table.tenancy {
-        Some(tenancy) => tenants::files_of_one(&opening.run.root, source, tenancy).await?,
-        None => find::files(&opening.run.root, source).await?,
-    };
-    if opening.run.definition.is_restricted()
-        && let Some(linked) = files.iter().find(|file| file.is_behind_a_link())
-    {
+/// Refuses a file that could also be read in another way, past its table's access rule.
+fn check_only_rules_reach(run: &Run, files: &[File]) -> Result<()> {
+    if let Some(linked) = files.iter().find(|file| file.is_behind_a_link()) {
         return Err(SourceError::data(format!(
             "{} is reached through a symbolic link, so it may be a file that has another access rule. Put the link, or \
              the place that it leads to, in `path` before any glob, or use copies or hard links",
             linked.name
         )));
     }
-    let definition = &opening.run.definition;
-    if definition.is_restricted()
-        && (definition.access_file().is_some() || definition.has_template())
-        && let Some(file) = files.iter().find(|file| is_among_templates(&file.name, &opening.run.root))
+    if (run.definition.access_file().is_some() || run.definition.has_template())
+        && let Some(name) = first_among_templates(files.iter().map(|file| file.name.as_str()), &run.root)
     {
-        let why = "is under templates/, where a template can read it whole, past its access rule. Move it";
-        return Err(SourceError::data(format!("{} {why}", file.name)));
+        return Err(SourceError::data(format!(
+            "{name} is under templates/, where a template can read it whole, past any access rule. Move it"
+        )));
+    }
+    Ok(())
+}
+
+pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<OpenTable> {
+    let files = match &opening.table.tenancy {
+        Some(tenancy) => tenants::files_of_one(&opening.run.root, source, tenancy).await?,
+        None => find::files(&opening.run.root, source).await?,
+    };
+    if opening.run.definition.is_restricted() {
+        check_only_rules_reach(opening.run, &files)?;
     }
     if files.iter().all(|file| file.meta.size == 0) {
         return Err(SourceError::data(format!(

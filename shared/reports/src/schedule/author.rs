@@ -1,10 +1,10 @@
 //! Whom a schedule runs for, and what that caller must still have.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use chrono::{DateTime, Utc};
 use reportq_catalog::{
-    Catalog, Claims, Format, InvalidField, Lookup, name_key,
+    Catalog, Claims, Definition, Format, InvalidField, Lookup, did_you_mean, name_key,
     schedule::{IfEmpty, LIST_FIELDS, Schedule},
 };
 
@@ -123,6 +123,7 @@ impl<'a> Mandate<'a> {
 fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -> Result<(), Refusal> {
     let definition =
         check_without_values(catalog, &mandate.caller, &mandate.request(scheduled.clone()), scheduled.tick)?;
+    mandate.schedule.claims.iter().try_for_each(|given| check_claim_names(&definition, given))?;
     match definition.params.keys().find(|name| LIST_FIELDS.contains(&name_key(name).as_str())) {
         Some(name) => {
             let why = format!(
@@ -133,6 +134,21 @@ fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -
         }
         None => Ok(()),
     }
+}
+
+/// A schedule's `claims` limit the rows of its list. One under a wrong name would limit nothing.
+fn check_claim_names(definition: &Definition, given: &Claims) -> Result<(), Refusal> {
+    let is_unused = |key: &&String| definition.parameters_from(key).next().is_none();
+    for (name, param) in &definition.params {
+        let Some(claim) = param.claim.as_ref().filter(|claim| !given.contains_key(*claim)) else { continue };
+        let is_meant = |key: &&String| *key == name || !did_you_mean(key, [claim]).is_empty();
+        if let Some(key) = given.keys().filter(is_unused).find(is_meant) {
+            let why =
+                format!("`{}` takes no claim `{key}`; write `{claim}`, as a caller's identity does", definition.name);
+            return Err(Refusal::Invalid(vec![InvalidField::new("claims", why)]));
+        }
+    }
+    Ok(())
 }
 
 fn catalogs_caller(name: &str) -> Caller {
@@ -168,17 +184,15 @@ pub(super) fn check(
 /// the other's rows.
 pub(super) fn check_same_tenant(catalog: &Catalog, earlier: &Saved, later: &Saved) -> Result<(), Refusal> {
     let Lookup::Found(definition) = catalog.lookup(&later.schedule.report) else { return Ok(()) };
-    // A claim that only may be the tenant's can change, as a role does, as long as nobody is sent rows by it.
-    let has_tenant = definition.tenant_claim().is_some();
-    let is_delivered = !later.schedule.deliver.is_empty();
-    for claim in catalog.possible_tenant_claims() {
-        let value_in = |saved: &Saved| {
+    for claim in &definition.catalog.tenant_claims {
+        let values_in = |saved: &Saved| -> Option<BTreeSet<String>> {
             let own_claims = saved.author.as_ref().map(|author| &author.claims);
-            saved.schedule.claims.as_ref().or(own_claims)?.get(claim).cloned()
+            Some(saved.schedule.claims.as_ref().or(own_claims)?.get(claim)?.iter().cloned().collect())
         };
-        let is_used = definition.parameters_from(claim).next().is_some() || later.schedule.for_each.is_some();
-        let must_stay = has_tenant || (is_used && is_delivered);
-        if must_stay && value_in(earlier).is_some_and(|value| Some(value) != value_in(later)) {
+        // A claim that only may be the tenant's can change, as a role does, as long as nobody is sent rows by it.
+        let sends_rows = definition.parameters_from(claim).next().is_some() && !later.schedule.deliver.is_empty();
+        let must_stay = definition.tenant_claim().is_some() || sends_rows;
+        if must_stay && values_in(earlier).is_some_and(|values| Some(values) != values_in(later)) {
             return Err(Refusal::Forbidden(format!(
                 "the schedule was saved with another value of the claim `{claim}`, so its recipients may be another \
                  tenant's. Create a new schedule"

@@ -168,13 +168,12 @@ impl ScheduleBook {
         id: &str,
         schedule: Schedule,
     ) -> Result<Listed> {
-        let earlier = self.own(caller, id).await?.value;
+        self.own(caller, id).await?;
         let (saved, catalog) = self.checked(caller, id.to_owned(), schedule).await?;
-        check_same_tenant(&catalog, &earlier, &saved)?;
         for _ in 0..WRITE_TRIES {
-            if runner(requester, caller).replace(Some(self.own(caller, id).await?), saved.clone(), &catalog).await?
-                == Written::Applied
-            {
+            let earlier = self.own(caller, id).await?;
+            check_same_tenant(&catalog, &earlier.value, &saved)?;
+            if runner(requester, caller).replace(Some(earlier), saved.clone(), &catalog).await? == Written::Applied {
                 return Ok(Listed::new(saved, self.world.now()));
             }
         }

@@ -55,20 +55,11 @@ pub fn check_columns(
     );
     // A list that may span tenants, but lacks the tenant's column, must not send each of them one tenant's report.
     let list = schedule.for_each.as_ref().and_then(|list| self::definition(catalog, &list.report));
-    let has_all_rows = list.is_some_and(Definition::has_all_rows);
-    let has_recipients = has("to") || has("filename");
-    // Under `access.toml`, a list may name a claim and yet read only shared tables.
-    let is_list_limited_by = |claim: &str| {
-        let mut filters = list.into_iter().flat_map(Definition::filtering_claims).map(|(_, param)| param);
-        catalog.access_file().is_none()
-            && filters.any(|param| param.claim.as_deref() == Some(claim) && param.shared_tables.is_empty())
-    };
-    let tenant_claims = catalog.possible_tenant_claims();
-    let needs_a_column =
-        |claim: &str| tenant_claims.contains(claim) && (has_all_rows || (has_recipients && !is_list_limited_by(claim)));
+    let may_span = has("to") || has("filename") || list.is_some_and(Definition::has_all_rows);
+    let needs_a_column = |claim: &String| may_span && definition.catalog.tenant_claims.contains(claim);
     let is_inherited = |claim: &String| match &schedule.claims {
         Some(claims) => claims.contains_key(claim) && !needs_a_column(claim),
-        None => own_claims.contains_key(claim) && !has_all_rows && !has_recipients,
+        None => own_claims.contains_key(claim) && !may_span,
     };
     let is_given = |claim: &String| {
         is_inherited(claim)

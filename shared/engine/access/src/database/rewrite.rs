@@ -128,9 +128,7 @@ impl<'a> Rewrite<'a> {
         } else {
             let condition = self.condition(filters, &ours).map_err(unwritable)?;
             let (all, clauses) = match self.dialect {
-                Dialect::MySql => {
-                    (format!("{ours}.*"), self.for_every_row(read, filters, &ours, &condition).map_err(unwritable)?)
-                }
+                Dialect::MySql => (format!("{ours}.*"), self.for_every_row(read, &condition)),
                 _ => ("*".to_owned(), format!("where {condition}")),
             };
             let columns =
@@ -148,34 +146,29 @@ impl<'a> Rewrite<'a> {
 
     /// The clauses that make MySQL test each row. By itself it may answer from an index alone, whose collation takes
     /// `ACME` for `acme`.
-    fn for_every_row(
-        &mut self,
-        read: &Read,
-        filters: &[RowFilter],
-        alias: &str,
-        condition: &str,
-    ) -> Result<String, String> {
+    fn for_every_row(&mut self, read: &Read, condition: &str) -> String {
         let mut clauses = format!("where {condition}");
-        // MySQL takes `min` and `max` from the ends of an index range, unless there is a test that no index can do.
-        for filter in filters {
-            if let RowFilter::Where(test) = filter {
-                clauses += &format!(" and if({}, 1, 0)", test.write(self.dialect, alias)?);
-            }
-        }
-        // A loose index scan tests one row of each group. MySQL uses it only in a select that has a single table.
+        // A loose index scan tests one row of each group, and MariaDB may take `min` and `max` from an index and test no
+        // row. Both happen only in a select that has a single table.
         let is_grouping = |token: &Token| {
-            [Keyword::GROUP, Keyword::DISTINCT, Keyword::DISTINCTROW].into_iter().any(|word| is_keyword(token, word))
+            [Keyword::GROUP, Keyword::DISTINCT, Keyword::DISTINCTROW, Keyword::MIN, Keyword::MAX]
+                .into_iter()
+                .any(|word| is_keyword(token, word))
         };
         if read.is_alone && self.query.tokens.iter().any(|token| is_grouping(&token.token)) {
             clauses = format!("join (select 1) as {} {clauses}", self.new_alias());
         }
-        Ok(clauses)
+        clauses
     }
 
     fn condition(&mut self, filters: &[RowFilter], alias: &str) -> Result<String, String> {
         let mut terms = Vec::new();
         for test in filters {
             terms.push(match test {
+                // MySQL may answer a test from an index whose entries are inexact. No index can answer the `if`.
+                RowFilter::Where(condition) if self.dialect == Dialect::MySql => {
+                    format!("({0}) and if({0}, 1, 0)", condition.write(self.dialect, alias)?)
+                }
                 RowFilter::Where(condition) => format!("({})", condition.write(self.dialect, alias)?),
                 RowFilter::In { column, parent, key, collation, filters } => {
                     self.has_subqueries = true;

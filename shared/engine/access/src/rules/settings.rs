@@ -26,6 +26,14 @@ impl Rules<'_> {
         Ok(())
     }
 
+    /// With a fixed seed, the value of `random()` would count the other tenants' rows that were tried before.
+    pub fn check_no_seed(&self, place: &Mistake) -> Result<(), Mistake> {
+        if self.postgres().is_some_and(|source| source.settings.keys().any(|setting| name_key(setting) == "seed")) {
+            return Err(mistake(place, "has the setting `seed`, by which `random()` could count other tenants' rows"));
+        }
+        Ok(())
+    }
+
     fn setting_error(&self, source: &PostgresSource, setting: &String) -> Option<String> {
         let parameter = source.bound_settings().find(|(name, _)| *name == setting).map(|(_, parameter)| parameter);
         let claim = parameter.and_then(|name| self.definition.params[name].claim.as_deref());
@@ -35,8 +43,9 @@ impl Rules<'_> {
                  Set it from a claim"
             ));
         }
-        let has_rules = self.definition.rules().any(|rule| rule.condition.is_some());
-        if has_rules && PARSING_SETTINGS.contains(&name_key(setting).as_str()) {
+        let mut conditions = self.definition.rules().filter_map(|rule| rule.condition.as_deref());
+        let has_constant = |condition: &str| condition.contains('\'') || name_key(condition).contains("= null");
+        if PARSING_SETTINGS.contains(&name_key(setting).as_str()) && conditions.any(has_constant) {
             return Some(format!("`{setting}` changes how the text of a rule is read. Remove it"));
         }
         let expected = self.claim_named_like(setting).filter(|expected| claim != Some(expected))?;

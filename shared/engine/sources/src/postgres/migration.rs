@@ -10,20 +10,34 @@ use super::{
 };
 use crate::database::access::changed_by_a_migration;
 
-/// The names of the tables whose rows in the catalog have been replaced since the snapshot. A row's `xmax` has the low
-/// 32 bits of the transaction that replaced it, which is widened by its distance from the snapshot. A table that has become
-/// a parent's child shows only in its own columns, which are named like the parent's.
+/// The names of the tables that have changed since the snapshot.
+///
+/// A cast to `regclass` or `regnamespace` gives the present name, so it shows a rename. Other changes show in `xmax`, the
+/// transaction that has replaced a row of the catalog. That has only 32 bits, and is widened by its distance from the
+/// snapshot. A materialized view's row is left out, since each refresh replaces it. `alter table … inherit` replaces no
+/// row of the parent, but those of the child's columns that are named like the parent's.
 const CHANGED: &str = "
 select relname::text
 from pg_class c join pg_namespace n on n.oid = c.relnamespace
-cross join unnest((array[c.xmax, n.xmax] || array(select xmax from pg_rewrite where ev_class = c.oid) || array(
-    select other.xmax from pg_attribute own join pg_attribute other using (attname)
-    where c.relkind = 'r' and c.relhassubclass and own.attrelid = c.oid and own.attnum > 0))::text[]::bigint[]) as low_bits
-cross join txid_current_snapshot() as snapshot
-cross join txid_snapshot_xmax(snapshot) as next
-cross join lateral (select next + (low_bits - next)::bit(32)::int) as replaced(id)
-where (nspname, relname) in (select * from unnest($1::name[], $2::name[]))
-    and case when low_bits <> 0 and id >= txid_snapshot_xmin(snapshot) then txid_status(id) = 'committed' end";
+where (nspname, relname) in (select * from unnest($1::name[], $2::name[])) and (
+    n.oid::regnamespace::text <> quote_ident(nspname)
+    or c.oid::regclass::text not in (quote_ident(relname), format('%I.%I', nspname, relname))
+    or exists(
+        select from (
+            select c.xmax::text where c.relkind <> 'm'
+            union all
+            select xmax::text from pg_rewrite where ev_class = c.oid
+            union all
+            select child.xmax::text
+            from pg_attribute own join pg_attribute child using (attname) join pg_class k on k.oid = child.attrelid
+            where c.relkind = 'r' and c.relhassubclass and own.attrelid = c.oid and own.attnum > 0 and k.relpersistence <> 't'
+            group by k.oid, 1
+            having count(*) = (select count(*) from pg_attribute where attrelid = c.oid and attnum > 0 and not attisdropped)
+        ) as replaced(low_bits)
+        cross join txid_current_snapshot() as snapshot
+        cross join txid_snapshot_xmax(snapshot) as next
+        cross join lateral (select next + (low_bits::bigint - next)::bit(32)::int) as widened(id)
+        where case when low_bits <> '0' and id >= txid_snapshot_xmin(snapshot) then txid_status(id) = 'committed' end))";
 
 /// Locks the tables of a query against migrations, and fails if one came first.
 pub(super) async fn lock_unchanged(session: &Session, query: &Bound, described: &[StoredTable]) -> Result<()> {
