@@ -56,24 +56,24 @@ pub fn claims(given: BTreeMap<String, Literal>) -> Result<Claims, InvalidField> 
     given.into_iter().map(read).collect()
 }
 
-/// The same TOML, with each fraction under `claims` in quotes. TOML would read the tenant 1.10 as the tenant 1.1.
+/// The same TOML, with each number under `claims` in quotes. TOML would read the tenant 1.10 as 1.1, and 1_23 as 123.
 pub fn with_claims_as_written(toml: &str) -> String {
     let root = DeTable::parse_recoverable(toml).0;
     let mut pending: Vec<_> = root.get_ref().iter().map(|(key, value)| (key.get_ref() == "claims", value)).collect();
-    let mut fractions = Vec::new();
+    let mut numbers = Vec::new();
     while let Some((is_claim, value)) = pending.pop() {
         match value.get_ref() {
             DeValue::Table(table) => {
                 pending.extend(table.iter().map(|(key, value)| (is_claim || key.get_ref() == "claims", value)));
             }
             DeValue::Array(items) => pending.extend(items.iter().map(|item| (is_claim, item))),
-            DeValue::Float(_) if is_claim => fractions.push(value.span()),
+            DeValue::Float(_) | DeValue::Integer(_) if is_claim => numbers.push(value.span()),
             _ => {}
         }
     }
-    fractions.sort_by_key(|span| span.start);
+    numbers.sort_by_key(|span| span.start);
     let mut quoted = toml.to_owned();
-    for span in fractions.into_iter().rev() {
+    for span in numbers.into_iter().rev() {
         quoted.insert(span.end, '"');
         quoted.insert(span.start, '"');
     }

@@ -88,6 +88,10 @@ impl Param {
             return Err(format!("the text is longer than the limit of {MAX_TEXT_CHARS} characters"));
         }
         if let Some(choices) = choices.filter(|choices| !choices.contains(&value)) {
+            // The choices of a claim may be the other tenants' names.
+            if self.claim.is_some() {
+                return Err(format!("{literal} is not one of its `choices`"));
+            }
             let names: Vec<_> = choices.iter().map(Value::to_string).collect();
             let hint = did_you_mean(&value.to_string(), &names);
             return Err(format!("{literal} is not one of {:.500}{hint}", names.join(", ")));

@@ -8,8 +8,7 @@ use std::collections::BTreeSet;
 use crate::{
     Definition, Fault, Mistake, Param,
     access::Rule,
-    name_key,
-    paths::{self, is_glob},
+    name_key, paths,
     table::{DynamoDbSource, FileFormat, FileSource, Source, Table},
 };
 
@@ -165,8 +164,8 @@ impl NamedSource<'_> {
             && other.rules.is_empty()
             && is_open
             && self.key != other.key
-            // A wider glob of `other` says nothing of any one file.
-            && (self.path == other.path || !other.path.iter().any(|name| is_glob(name)))
+            // A glob of `other` that takes any name says nothing of one file.
+            && (self.path == other.path || other.path.last().is_none_or(|name| !name.starts_with('*')))
             && self.may_overlap(other)
     }
 

@@ -359,15 +359,18 @@ def test_a_schedules_claim_under_a_wrong_name_is_an_error(reportq: Reportq, key:
     assert "write `tenant_id`" in reportq("check", "--catalog", reportq.catalog, check=False).stderr
 
 
-def test_an_unquoted_fraction_is_the_tenant_as_written(reportq: Reportq, serve: Serve) -> None:
+@pytest.mark.parametrize("tenant", ["1.10", "1_23"])
+def test_an_unquoted_number_is_the_tenant_as_written(
+    reportq: Reportq, serve: Serve, tenant: str
+) -> None:
     reportq.define("own", 'sql = "select $tenant_id as tenant"')
-    define_schedule(reportq, "daily", 'report = "own"\nclaims.tenant_id = 1.10')
+    define_schedule(reportq, "daily", f'report = "own"\nclaims.tenant_id = {tenant}')
     callers = Callers(reportq, serve)
-    callers.change('tenant_id = "acme"', "tenant_id = 1.10")
+    callers.change('tenant_id = "acme"', f"tenant_id = {tenant}")
 
-    assert count(callers.acme, "own") == "1.10"
+    assert count(callers.acme, "own") == tenant
     hashcode = run_now(callers.operator, "daily")["hashcode"]
-    assert callers.operator.get(hashcode)["params"] == {"tenant_id": "1.10"}
+    assert callers.operator.get(hashcode)["params"] == {"tenant_id": tenant}
 
 
 def test_a_broken_definition_still_tells_the_tenants_claim(reportq: Reportq, serve: Serve) -> None:
@@ -378,3 +381,22 @@ def test_a_broken_definition_still_tells_the_tenants_claim(reportq: Reportq, ser
 
     deliver = [{"destination": "acme-drop"}]
     assert "rows of several" in refusal(callers.backend, "all", deliver=deliver)
+
+
+def test_a_list_has_no_pivot(reportq: Reportq) -> None:
+    pivot = 'all_rows = true\npivot = { rows = ["filename"], columns = "k", values = ["v"] }'
+    reportq.define("keys", f"{pivot}\nsql = \"select 'a' as filename, 'tenant_id' as k, 7 as v\"")
+    define_schedule(reportq, "each", 'report = "invoices"\nfor_each.report = "keys"')
+
+    checked = reportq("check", "--catalog", reportq.catalog, check=False)
+
+    assert "a list cannot have a `pivot`" in checked.stderr
+
+
+def test_a_refusal_does_not_list_the_other_tenants(reportq: Reportq) -> None:
+    claim = 'params.t = { type = "text", claim = "tenant_id", choices = ["globex"] }'
+    reportq.write("reports/r.toml", FILES.definition(f"{COUNT} where tenant_id = $t", claim))
+
+    refused = reportq.refusal("r", "--claim=tenant_id=acme")
+
+    assert "`choices`" in refused and "globex" not in refused

@@ -51,6 +51,7 @@ insert into seats select id, id from indexed where id between 1 and 5;
 analyze table members, users, seats;
 create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id, total));
 insert into listed values ('globex', 900), ('acme', 10);
+create table flags (bits bit(2));
 create table large (tenant_id bigint); insert into large values ({BIG}), ({BIG - 1});
 create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
 """
@@ -629,9 +630,10 @@ def test_an_index_in_the_claims_collation_does_not_answer_for_a_rule(
         "insert into tagged (id, meta)"
         "  values (1, json_object('t', 'acme')), (2, json_object('t', 'acme '))"
     )
-    query = "select max(n) is null from ranked"
-    on_mysql(reportq, mysql_url, f"{INTEGER_CLAIM}ranked.{OWN}", query)
-    assert rows(reportq.run("r", "--claim=tenant_id=2")) == [["1"]]
+    for joined in ("", "left join goods on id = n"):
+        query = f"select max(n) is null from ranked {joined}"
+        on_mysql(reportq, mysql_url, f"{INTEGER_CLAIM}ranked.{OWN}\ngoods.shared = true", query)
+        assert rows(reportq.run("r", "--claim=tenant_id=2")) == [["1"]]
 
     rules = f'tagged.where = "{tag} = $tenant_id"\nusers = {{ column = "id", in = "tagged.id" }}'
     on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "select id from users")
@@ -677,3 +679,27 @@ def test_a_cast_that_to_json_applies_needs_trust(reportq: Reportq, postgres: Pos
     )
 
     assert "`public.shown()` is a function of your database" in reportq.refusal("r", ACME)
+
+
+def test_a_claim_is_not_lost_in_a_nested_with(
+    reportq: Reportq, request: pytest.FixtureRequest, mysql_url: str
+) -> None:
+    inner = "i as (select id from bills)"
+    body = "select id, (select max(id) from i) as top from i"
+    twice = "select * from a union all select * from a"
+    access = f"{TEXT_CLAIM}bills.{OWN}"
+    on_mysql(reportq, mysql_url, access, f"with {inner}, a as ({body}) {twice}")
+    assert rows(reportq.run("r", ACME)) == [["1", "1"]] * 2
+
+    on_mysql(reportq, mysql_url, access, f"with a as (with {inner} {body}) {twice}")
+    if request.node.callspec.params["mysql_url"] == "mysql":
+        assert "Move it to the outermost `with`" in reportq.refusal("r", ACME)
+    else:
+        assert rows(reportq.run("r", ACME)) == [["1", "1"]] * 2
+
+
+def test_a_key_of_bits_is_refused(reportq: Reportq, mysql_url: str) -> None:
+    rules = 'docs.where = "k = $tenant_id"\nflags = { column = "bits", in = "docs.bits" }'
+    on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "select 1 from flags")
+
+    assert "one value" in reportq.refusal("r", ACME)

@@ -203,3 +203,16 @@ def test_a_missing_key_does_not_make_rows_everyones_beside_a_prefix(reportq: Rep
     reportq.define("r", f'sql = "from notes"\n{table}')
 
     assert "the source lacks `k`" in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize(
+    "rule", ["readers @> $tenant_id", "readers @> concat('[', $tenant_id, ']')"]
+)
+def test_a_claim_is_not_parsed_as_json(reportq: Reportq, rule: str) -> None:
+    reportq.write("notes.jsonl", '{"readers": ["7"], "n": 1}\n{"readers": ["007", 7], "n": 2}')
+    reportq.define("r", 'sql = "select n from notes"\ntables.notes.path = "notes.jsonl"')
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+    assert "would be read as JSON" in reportq.refusal("r", SEVEN)
+
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "readers ? $tenant_id"')
+    assert rows(reportq.run("r", SEVEN)) == [["1"]]

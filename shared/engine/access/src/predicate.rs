@@ -106,7 +106,7 @@ impl Predicate {
 }
 
 fn form_and_operands(expr: &Expr) -> (Form, Vec<&Expr>) {
-    use BinaryOperator::{ArrowAt, AtArrow, Eq, Gt, GtEq, Lt, LtEq, NotEq, PGOverlap, Spaceship};
+    use BinaryOperator::{ArrowAt, AtArrow, Eq, Gt, GtEq, Lt, LtEq, NotEq, PGOverlap, Question, Spaceship};
     match expr {
         Expr::BinaryOp { left, op: Eq | Spaceship, right } | Expr::IsNotDistinctFrom(left, right) => {
             (Form::Equality, vec![left, right])
@@ -114,7 +114,7 @@ fn form_and_operands(expr: &Expr) -> (Form, Vec<&Expr>) {
         Expr::BinaryOp { left, op: NotEq, right } | Expr::IsDistinctFrom(left, right) => {
             (Form::Inequality, vec![left, right])
         }
-        Expr::BinaryOp { left, op: AtArrow | ArrowAt | PGOverlap, right }
+        Expr::BinaryOp { left, op: AtArrow | ArrowAt | PGOverlap | Question, right }
         | Expr::AnyOp { left, compare_op: Eq, right, .. }
         | Expr::AllOp { left, compare_op: NotEq, right } => {
             (Form::Membership, [left, right].into_iter().flat_map(|side| items(side)).collect())

@@ -6,6 +6,7 @@ mod describe;
 mod failure;
 mod flavor;
 mod migration;
+mod nested_with;
 mod reader;
 mod session;
 mod stream;
@@ -77,6 +78,9 @@ async fn prepare(
     query: &str,
     written: &[Column],
 ) -> Result<(Statement, Bound), Located> {
+    if matches!(session.flavor, flavor::Flavor::MySql) {
+        nested_with::check(query)?;
+    }
     let has_uuid = opening.run.definition.params.values().any(|param| param.kind == ParamType::Uuid);
     let columns = if has_uuid { session.column_storage(query).await? } else { Vec::new() };
     let draft = Bound::draft(query, opening.run, &columns)?;

@@ -80,6 +80,11 @@ impl<'a> Mandate<'a> {
         if admitted.definition.sections.len() > 1 {
             return refuse("a list is one table, and this report has several sections");
         }
+        if admitted.definition.sections.iter().any(|section| section.pivot.is_some()) {
+            return refuse(
+                "a list cannot have a `pivot`, whose columns are named by its rows; select each column in `sql`",
+            );
+        }
         admitted.keep_for = admitted.keep_for.max(LISTS_LAST);
         Ok((request, admitted))
     }

@@ -148,14 +148,13 @@ impl<'a> Rewrite<'a> {
     /// `ACME` for `acme`.
     fn for_every_row(&mut self, read: &Read, condition: &str) -> String {
         let mut clauses = format!("where {condition}");
-        // A loose index scan tests one row of each group, and MariaDB may take `min` and `max` from an index and test no
-        // row. Both happen only in a select that has a single table.
-        let is_grouping = |token: &Token| {
-            [Keyword::GROUP, Keyword::DISTINCT, Keyword::DISTINCTROW, Keyword::MIN, Keyword::MAX]
-                .into_iter()
-                .any(|word| is_keyword(token, word))
+        let has_any = |words: &[Keyword]| {
+            self.query.tokens.iter().any(|token| words.iter().any(|word| is_keyword(&token.token, *word)))
         };
-        if read.is_alone && self.query.tokens.iter().any(|token| is_grouping(&token.token)) {
+        // A loose index scan tests one row of each group. MySQL uses it only in a select that has a single table.
+        let may_scan_loosely = read.is_alone && has_any(&[Keyword::GROUP, Keyword::DISTINCT, Keyword::DISTINCTROW]);
+        // MariaDB may take `min` and `max` from an index and test no row, unless a derived table is joined too.
+        if may_scan_loosely || has_any(&[Keyword::MIN, Keyword::MAX]) {
             clauses = format!("join (select 1) as {} {clauses}", self.new_alias());
         }
         clauses

@@ -61,6 +61,10 @@ impl Comparison<'_> {
                  unless access.toml names another",
             );
         }
+        if has_part(&self.predicate.expr, |part| self.parses_a_claim(part)) {
+            return Err("a claim would be read as JSON or as an array, where `[]` would match every row. Write \
+                        `column ? $claim` for JSON, or `$claim = any(column)` for a list");
+        }
         if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_range_on_other_claim() {
             Ok(())
         } else if self.predicate.plain_column.is_some() {
@@ -69,6 +73,43 @@ impl Comparison<'_> {
             self.check_with_text()
         } else {
             self.check_without_text()
+        }
+    }
+
+    /// Whether a text claim becomes part of a document that the source then parses.
+    fn parses_a_claim(&self, expr: &Expr) -> bool {
+        let is_document = |kind: &str| kind.starts_with("json") || kind.ends_with("[]");
+        match expr {
+            Expr::Cast { expr: inner, data_type, .. } => {
+                is_document(&data_type.to_string().to_lowercase()) && self.is_text_with_a_claim(inner)
+            }
+            Expr::BinaryOp {
+                left,
+                op: BinaryOperator::AtArrow | BinaryOperator::ArrowAt | BinaryOperator::PGOverlap,
+                right,
+            } => {
+                // PostgreSQL has these operators for ranges and paths too. Our own SQL takes any text for JSON.
+                let has_document =
+                    self.rules.dialect().is_none() || self.columns.iter().any(|column| is_document(&column.kind));
+                has_document && (self.is_text_with_a_claim(left) || self.is_text_with_a_claim(right))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it is one text that has a claim of text in it, with nothing escaped.
+    fn is_text_with_a_claim(&self, expr: &Expr) -> bool {
+        match unbracketed(expr) {
+            Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
+                self.is_text_with_a_claim(left) || self.is_text_with_a_claim(right)
+            }
+            Expr::Cast { expr: inner, .. } | Expr::Trim { expr: inner, .. } => self.is_text_with_a_claim(inner),
+            call @ Expr::Function(_) => {
+                let name = function_name(call);
+                let gives_a_document = name.contains("json") || name.contains("array");
+                !gives_a_document && arguments(call).into_iter().any(|argument| self.is_text_with_a_claim(argument))
+            }
+            other => self.as_claim(other).is_some_and(|claim| claim.kind == ParamType::Text && !claim.list),
         }
     }
 

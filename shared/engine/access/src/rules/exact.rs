@@ -79,6 +79,8 @@ impl Rules<'_> {
     fn keeps_keys_apart(&self, column: &StoredColumn, key: &StoredColumn) -> bool {
         match (column.family(), key.family()) {
             _ if column.depends_on_zone || key.depends_on_zone => false,
+            // MariaDB cuts a key down to the width of a column of bits.
+            _ if column.kind == "bit" && self.dialect() == Some(Dialect::MySql) => false,
             _ if column.kind == key.kind || column.kind == "empty" || key.kind == "empty" => true,
             // Our own SQL writes the number as text.
             (Family::Text, Family::Integer | Family::Decimal) | (Family::Integer | Family::Decimal, Family::Text) => {
