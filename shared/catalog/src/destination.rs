@@ -36,7 +36,7 @@ pub struct PathDestination {
     pub role: Option<Role>,
     pub region: Option<String>,
     pub overwrite: bool,
-    pub require: Option<Requirements>,
+    pub(crate) require: Option<Requirements>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]

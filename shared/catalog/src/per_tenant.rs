@@ -124,6 +124,11 @@ impl Definition {
                 if param.list || is_other_claim || is_second {
                     return Err(fault(format!("`{key}` can name only the tenant's claim, and not `{placeholder}`")));
                 }
+                if !param.filters && !param.is_implied {
+                    return Err(fault(format!(
+                        "`{placeholder}` picks the tenant's rows, so remove its `filters = false`"
+                    )));
+                }
                 check_template(key, text, &placeholder).map_err(fault)?;
                 let tenancy = Tenancy {
                     parameter: parameter.clone(),

@@ -36,6 +36,7 @@ fn places(toml: &str) -> Vec<Place> {
     texts_under("tables", toml)
 }
 
+/// Every string in the entries of `[tables]` or of `[params]`, except queries.
 fn texts_under(section: &str, toml: &str) -> Vec<Place> {
     let after_cause = toml.strip_prefix(UNREADABLE).and_then(|rest| rest.split_once('\n'));
     let (root, _mistakes) = DeTable::parse_recoverable(after_cause.map_or(toml, |(_, text)| text));

@@ -1,6 +1,8 @@
 //! Queues a dead letter again, for our own redrive and for SQS's.
 
-use reportq_catalog::{Catalog, Literal, Lookup, Param};
+use std::collections::BTreeMap;
+
+use reportq_catalog::{Catalog, Claims, Definition, Literal, Lookup, Param};
 use reportq_failure::{ErrorCode, Failure, Unavailable};
 
 use crate::{
@@ -51,6 +53,12 @@ async fn admit_again(
     let (Report { spec, submission, .. }, catalog) =
         (report, catalog.ok_or_else(|| refused("there is no catalog".into()))?);
     let mut params = inputs::load_params(files, report).await?;
+    if spec.scheduled.as_ref().is_some_and(|scheduled| scheduled.row.is_some())
+        && let Lookup::Found(definition) = catalog.lookup(&spec.report)
+        && let Some(claim) = claim_not_set_by_row(definition, &params, &submission.claims)
+    {
+        return Err(refused(format!("it now needs the claim `{claim}`, which its row of the list did not set")));
+    }
     // "Yesterday" stays the day that it was when the caller asked.
     let has_relative_default = |name: &String| matches!(catalog.lookup(&spec.report), Lookup::Found(definition) if definition.params.get(name).is_some_and(Param::has_relative_default));
     params.retain(|name, value| {
@@ -76,4 +84,19 @@ async fn admit_again(
     let keep_for =
         if spec.scheduled.is_some() { admitted.keep_for.max(submission.keep_for) } else { admitted.keep_for };
     Ok((admitted.spec, Submission { keep_for, receivers, binding: admitted.binding, ..submission.clone() }))
+}
+
+/// The report for a row of a `for_each` keeps its author's claims. If it did not take a tenant's claim before, that claim
+/// is the author's, and the row's recipients may be of another tenant.
+fn claim_not_set_by_row<'a>(
+    definition: &'a Definition,
+    earlier_params: &BTreeMap<String, Literal>,
+    claims: &Claims,
+) -> Option<&'a String> {
+    definition.catalog.tenant_claims.iter().find(|claim| {
+        let had_its_value = |name: &String| {
+            earlier_params.get(name).cloned().and_then(Literal::into_texts).as_ref() == claims.get(*claim)
+        };
+        definition.parameters_from(claim).next().is_some() && !definition.parameters_from(claim).any(had_its_value)
+    })
 }

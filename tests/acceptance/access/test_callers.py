@@ -9,7 +9,17 @@ from access.billing import ACCESS, CLAIMS, Source
 from api.support import listed, problem
 from harness import Api, Postgres, Reportq, Serve, free_port
 from harness.mail import Inbox
-from schedules.support import DESTINATIONS, QUICK, Callers, define_schedule, lines, run_now, save
+from harness.processes import eventually
+from schedules.support import (
+    DESTINATIONS,
+    QUICK,
+    Callers,
+    define_schedule,
+    lines,
+    run_now,
+    runs,
+    save,
+)
 
 FILES = Source("files")
 COUNT = "select count(*) as n from invoices"
@@ -400,3 +410,33 @@ def test_a_refusal_does_not_list_the_other_tenants(reportq: Reportq) -> None:
     refused = reportq.refusal("r", "--claim=tenant_id=acme")
 
     assert "`choices`" in refused and "globex" not in refused
+
+
+@pytest.mark.parametrize("broken", ["list", "row"])
+def test_a_redriven_for_each_obeys_the_current_rules(
+    reportq: Reportq, serve: Serve, postgres: Postgres, billing_postgres: Source, broken: str
+) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    down = postgres.url.replace(str(postgres.port), str(free_port()))
+    reportq.env |= {"REPORTQ_SECRET_DOWN": down, "REPORTQ_SECRET_DB": postgres.url}
+    definitions = {
+        "list": billing_postgres.definition("select 'globex' as filename", "all_rows = true"),
+        "row": billing_postgres.definition(COUNT),
+    }
+    for name, text in definitions.items():
+        reportq.write(
+            f"reports/{name}.toml", text.replace('"db"', '"down"' if name == broken else '"db"')
+        )
+    callers = Callers(reportq, serve, env={"REPORTQ_MAX_ATTEMPTS": "1"})
+    callers.change("trusted = true", 'trusted = true\nclaims.tenant_id = "acme"')
+    schedule = save(callers.backend, "row", for_each={"report": "list"})
+    assert run_now(callers.backend, schedule)["status"] == "failed"
+
+    reportq.write("access.toml", ACCESS)
+    reportq.write(f"reports/{broken}.toml", definitions[broken])
+    redriven = callers.operator.json("POST", "/ops/redrive", json={})
+
+    if broken == "row":
+        assert "which its row of the list did not set" in str(redriven)
+    else:
+        eventually(lambda: "no such column" in str(runs(callers.backend, schedule)), "the refusal")

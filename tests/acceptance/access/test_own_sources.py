@@ -723,3 +723,10 @@ def test_one_claim_names_the_tenant_in_every_definition(reportq: Reportq) -> Non
         reportq.define(name, f'sql = "from x"\n{parameter}\ntables.x.path = "d/{{t}}/x.csv"')
 
     assert "Only one claim can name the tenant" in refusal(reportq, "acme")
+
+
+def test_a_claim_in_a_path_cannot_be_said_not_to_filter(reportq: Reportq) -> None:
+    claim = 'params.t = { type = "text", claim = "tenant_id", filters = false }'
+    reportq.define("r", f'sql = "from x"\n{claim}\ntables.x.path = "d/{{t}}/x.csv"')
+
+    assert "remove its `filters = false`" in refusal(reportq, "acme")

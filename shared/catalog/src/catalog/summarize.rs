@@ -42,7 +42,9 @@ fn possible_tenant_claims(catalog: &Catalog, broken: &[&str]) -> BTreeSet<String
         return [tenant.to_owned()].into();
     }
     let in_file = file.into_iter().flat_map(|file| file.claim_parameters()).filter_map(|(_, param)| param.claim);
-    let declared = catalog.definitions().flat_map(|definition| definition.filtering_claims());
+    let declared = catalog.definitions().flat_map(|definition| {
+        definition.params.iter().filter(|(name, param)| param.filters || definition.is_used_for_access(name))
+    });
     let in_broken = broken.iter().flat_map(|text| stand_in::claims(text));
     in_file.chain(declared.filter_map(|(_, param)| param.claim.clone())).chain(in_broken).collect()
 }

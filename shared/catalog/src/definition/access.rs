@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Definition;
 use crate::{
-    Claims, Fault, Mistake, Param, ParamType, Requirements,
+    Claims, Destination, Fault, Mistake, Param, ParamType, PathDestination, Requirements,
     access::{AccessFile, AllRows, Rule, may_be_same_name, rule_faults},
     paths::has_folders_in_braces,
     table::Source,
@@ -127,6 +127,22 @@ impl Definition {
     /// Whether `access.toml` has claims, but does not say which of them is the tenant's.
     pub fn is_tenant_in_doubt(&self) -> bool {
         self.access_file.as_ref().is_some_and(|file| file.has_claims() && file.tenant_name().is_none())
+    }
+
+    /// A destination that requires a tenant's claim is that tenant's, and must not get the rows of others. The error ends
+    /// a sentence about the destination.
+    pub fn check_delivery(&self, destination: &Destination, claims: &Claims) -> Result<(), String> {
+        let Destination::Path(PathDestination { require: Some(require), .. }) = destination else { return Ok(()) };
+        for claim in require.claims.keys().filter(|claim| self.catalog.tenant_claims.contains(*claim)) {
+            let has_several = claims.get(claim).is_some_and(|values| values.len() > 1);
+            let takes_several = self.parameters_from(claim).any(|name| self.params[name].list);
+            if self.has_all_rows() || (has_several && takes_several) {
+                return Err(format!(
+                    "is for one value of the claim `{claim}`, and this report has the rows of several"
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// The names of the parameters that take their value from this claim.

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use reportq_catalog::{
-    Catalog, Definition, Deliver, Destination, InvalidField, PathDestination, Recipient, Sender, did_you_mean,
-};
+use reportq_catalog::{Catalog, Definition, Deliver, Destination, InvalidField, Recipient, Sender, did_you_mean};
 
 use crate::{Delivery, DeliveryStatus, Refusal};
 
@@ -53,7 +51,7 @@ pub(crate) fn plan(
             if to.is_some() || recipients == Recipients::Given {
                 destination
                     .admits(sender, to.as_ref())
-                    .and_then(|()| check_one_tenant(definition, destination, sender))
+                    .and_then(|()| definition.check_delivery(destination, sender.claims))
                     .map_err(|why| Refusal::Forbidden(format!("the destination `{name}` {why}")))?;
             }
             if seen.insert((name, to.as_ref().map(Recipient::key), &deliver.subject, &deliver.message)) {
@@ -63,19 +61,6 @@ pub(crate) fn plan(
         }
     }
     Ok(deliveries)
-}
-
-/// A destination that requires a tenant's claim is that tenant's, and must not get the rows of others.
-fn check_one_tenant(definition: &Definition, destination: &Destination, sender: Sender) -> Result<(), String> {
-    let Destination::Path(PathDestination { require: Some(require), .. }) = destination else { return Ok(()) };
-    for claim in require.claims.keys().filter(|claim| definition.catalog.tenant_claims.contains(*claim)) {
-        let has_several = sender.claims.get(claim).is_some_and(|values| values.len() > 1);
-        let takes_several = definition.parameters_from(claim).any(|name| definition.params[name].list);
-        if definition.has_all_rows() || (has_several && takes_several) {
-            return Err(format!("is for one value of the claim `{claim}`, and this report has the rows of several"));
-        }
-    }
-    Ok(())
 }
 
 /// A mail's recipients, or one `None` for a path.

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use reportq_catalog::{Catalog, Destination, Locale, MailDestination, PathDestination, Recipient, Word};
+use reportq_catalog::{Catalog, Destination, Locale, Lookup, MailDestination, PathDestination, Recipient, Word};
 use reportq_outbox::{Event, Handler, SendError};
 use serde::Deserialize;
 use tokio::time::Instant;
@@ -130,6 +130,9 @@ impl Deliverer {
         let to = delivery.to.as_deref().map(str::parse::<Recipient>).transpose().map_err(SendError::Final)?;
         let refused = |why: String| SendError::Final(format!("the destination `{}` now {why}", delivery.destination));
         destination.admits(consignment.report.sender(), to.as_ref()).map_err(refused)?;
+        if let Lookup::Found(definition) = consignment.catalog.lookup(&consignment.report.spec.report) {
+            definition.check_delivery(&destination, consignment.report.sender().claims).map_err(refused)?;
+        }
         match (destination, to) {
             (Destination::Mail(mail), Some(to)) => self.mail(consignment, &mail, to).await,
             (Destination::Path(path), None) if path.overwrite => self.replace(consignment, &path).await,

@@ -59,14 +59,19 @@ impl Runner {
         if room == 0 {
             return Ok(None);
         }
-        let catalog = requester.catalogs.version(&listing.catalog).await?;
-        let (file, lines) = match self.next_lines(run, listing.offset).await? {
+        let list = if let Some(hashcode) = run.hashcode { self.writer().store.get(hashcode).await? } else { None };
+        let (file, lines) = match self.next_lines(list.as_ref(), listing.offset).await? {
             Ok(read) => read,
             Err(reason) => return Ok(Some(run.failing(reason).into())),
         };
+        let mut listing = listing.clone();
+        // A redrive moves the list to the current catalog, and its rows must then obey that one too.
+        if let Some(list) = list.filter(|_| listing.rows == 0) {
+            listing.catalog = list.spec.catalog;
+        }
+        let catalog = requester.catalogs.version(&listing.catalog).await?;
 
-        let (mut batch, mut listing) =
-            (Batch { step: run.clone().into(), names: BTreeSet::new(), actions: 0 }, listing.clone());
+        let mut batch = Batch { step: run.clone().into(), names: BTreeSet::new(), actions: 0 };
         for line in lines.split_inclusive(|byte| *byte == b'\n').take(room) {
             let row = match rows::read(line, &catalog, mandate.schedule, &mandate.caller, listing.rows == 0) {
                 Ok(row) => row,
@@ -84,10 +89,13 @@ impl Runner {
     }
 
     /// The list's file, and some whole lines of it.
-    async fn next_lines(&self, run: &Run, offset: u64) -> Result<Result<(ReportFile, Bytes), Reason>, Unavailable> {
+    async fn next_lines(
+        &self,
+        list: Option<&Report>,
+        offset: u64,
+    ) -> Result<Result<(ReportFile, Bytes), Reason>, Unavailable> {
         let gone = || failure(ErrorCode::DataLost, "the list's report was deleted before every row had its own");
-        let list = if let Some(hashcode) = run.hashcode { self.writer().store.get(hashcode).await? } else { None };
-        let Some(file) = list.as_ref().and_then(Report::file).cloned() else { return Ok(Err(gone())) };
+        let Some(file) = list.and_then(Report::file).cloned() else { return Ok(Err(gone())) };
         if file.rows > Some(MAX_ROWS) {
             return Ok(Err(failure(
                 ErrorCode::TooLarge,

@@ -5,22 +5,13 @@ use std::ops::ControlFlow;
 
 use reportq_syntax::{DatabaseQuery, Dialect, placeholder, tables_named};
 use reportq_table::{Located, SourceError};
-use sqlparser::ast::{Cte, Query, Visit, Visitor, visit_expressions};
+use sqlparser::ast::{Cte, ObjectName, Query, Visit, Visitor, visit_expressions};
 
-/// Refuses a query in which that could happen. It takes a parameter in a `with` that is inside another, and two `with`
-/// queries that are each read more than once.
+/// Refuses a query in which that could happen.
 pub(super) fn check(query: &str) -> Result<(), Located> {
     let Ok(DatabaseQuery { tree, .. }) = DatabaseQuery::parse(Dialect::MySql, query) else { return Ok(()) };
-    let read: Vec<_> = tables_named(&tree).iter().filter_map(|name| name.0.last()?.as_ident().cloned()).collect();
-    let is_read_again = |with: &&Cte| {
-        let name = with.alias.name.value.to_lowercase();
-        read.iter().filter(|other| other.value.to_lowercase() == name).count() > 1
-    };
-    let all = with_queries(&tree);
-    if all.iter().filter(is_read_again).count() < 2 {
-        return Ok(());
-    }
-    let mut nested = all.iter().flat_map(|outer| with_queries(&outer.query));
+    let outer = copied(&tree);
+    let mut nested = outer.iter().flat_map(|outer| copied(&outer.query));
     let Some(inner) = nested.find(|inner| has_parameter(&inner.query)) else { return Ok(()) };
     let error = SourceError::sql(format!(
         "MySQL can lose the value of a parameter or of an access rule's claim in `{}`, a `with` inside another. Move it \
@@ -28,6 +19,26 @@ pub(super) fn check(query: &str) -> Result<(), Located> {
         inner.alias.name.value
     ));
     Err(Located { error, line: Some(inner.alias.name.span.start.line as usize) })
+}
+
+/// The `with` queries that are read more than once, or by another that is.
+fn copied(query: &Query) -> Vec<Cte> {
+    let (mut copied, mut others): (Vec<_>, Vec<_>) =
+        with_queries(query).into_iter().partition(|with| count_reads(query, with) > 1);
+    while let Some(at) = others.iter().position(|with| copied.iter().any(|reader| count_reads(&reader.query, with) > 0))
+    {
+        copied.push(others.remove(at));
+    }
+    copied
+}
+
+fn count_reads(query: &Query, with: &Cte) -> usize {
+    let name = with.alias.name.value.to_lowercase();
+    let is_of_it = |table: &&ObjectName| match &table.0[..] {
+        [only] => only.as_ident().is_some_and(|ident| ident.value.to_lowercase() == name),
+        _ => false,
+    };
+    tables_named(query).iter().filter(is_of_it).count()
 }
 
 fn has_parameter(query: &Query) -> bool {
