@@ -622,7 +622,7 @@ def test_an_index_in_the_claims_collation_does_not_answer_for_a_rule(
     server, exact = server_of(request)
     tag = "json_unquote(json_extract(meta, '$.t'))"
     server.sql(
-        f"create table ranked (tenant_id enum('10', '20') collate {exact}, n int,"
+        f"create table ranked (tenant_id enum('10', '20') collate {exact}, n int not null,"
         "  key (tenant_id, n));"
         "insert into ranked values ('10', 901), ('20', 902);"
         f"create table tagged (id int, meta json, tag char(9) collate {exact} as ({tag}),"
@@ -630,8 +630,11 @@ def test_an_index_in_the_claims_collation_does_not_answer_for_a_rule(
         "insert into tagged (id, meta)"
         "  values (1, json_object('t', 'acme')), (2, json_object('t', 'acme '))"
     )
-    for joined in ("", "left join goods on id = n"):
-        query = f"select max(n) is null from ranked {joined}"
+    for query in (
+        "select max(n) is null from ranked",
+        "select max(n) is null from ranked left join goods on id = n",
+        "select count(*) = 0 from goods where id < any (select n from ranked)",
+    ):
         on_mysql(reportq, mysql_url, f"{INTEGER_CLAIM}ranked.{OWN}\ngoods.shared = true", query)
         assert rows(reportq.run("r", "--claim=tenant_id=2")) == [["1"]]
 
@@ -694,6 +697,9 @@ def test_a_claim_is_not_lost_in_a_nested_with(
     on_mysql(reportq, mysql_url, access, f"with a as (with {inner} {body}) {twice}")
     if request.node.callspec.params["mysql_url"] == "mysql":
         assert "Move it to the outermost `with`" in reportq.refusal("r", ACME)
+        unparsed = 'bills.where = "tenant_id = $tenant_id and interval(id, 0) = 1"'
+        reportq.write("access.toml", TEXT_CLAIM + unparsed)
+        assert "in one list" in reportq.refusal("r", ACME)
     else:
         assert rows(reportq.run("r", ACME)) == [["1", "1"]] * 2
 

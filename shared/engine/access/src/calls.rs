@@ -8,7 +8,7 @@ use sqlparser::{
 
 /// The starts of the names of the built-in and contributed functions that run SQL from text, read a table, a file or
 /// the server's statistics by name, sample a number of anyone's rows, or change the settings that policies read.
-const REFUSED_IN_POSTGRES: [&str; 30] = [
+const REFUSED_IN_POSTGRES: [&str; 31] = [
     "bt_",
     "connectby",
     "crosstab",
@@ -18,6 +18,7 @@ const REFUSED_IN_POSTGRES: [&str; 30] = [
     "database_to_xml",
     "dblink",
     "get_raw_page",
+    "lastval",
     "lo_",
     "loread",
     "pg_",

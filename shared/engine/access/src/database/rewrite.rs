@@ -153,8 +153,13 @@ impl<'a> Rewrite<'a> {
         };
         // A loose index scan tests one row of each group. MySQL uses it only in a select that has a single table.
         let may_scan_loosely = read.is_alone && has_any(&[Keyword::GROUP, Keyword::DISTINCT, Keyword::DISTINCTROW]);
-        // MariaDB may take `min` and `max` from an index and test no row, unless a derived table is joined too.
-        if may_scan_loosely || has_any(&[Keyword::MIN, Keyword::MAX]) {
+        // MariaDB may take `min` and `max` from an index and test no row, unless a derived table is joined too. It
+        // also turns `< any (…)` and `> all (…)` into those.
+        let compares_with_a_set = self.query.tokens.windows(2).any(|pair| {
+            matches!(pair[0].token, Token::Lt | Token::LtEq | Token::Gt | Token::GtEq)
+                && [Keyword::ANY, Keyword::SOME, Keyword::ALL].into_iter().any(|word| is_keyword(&pair[1].token, word))
+        });
+        if may_scan_loosely || compares_with_a_set || has_any(&[Keyword::MIN, Keyword::MAX]) {
             clauses = format!("join (select 1) as {} {clauses}", self.new_alias());
         }
         clauses

@@ -9,7 +9,14 @@ use sqlparser::ast::{Cte, ObjectName, Query, Visit, Visitor, visit_expressions};
 
 /// Refuses a query in which that could happen.
 pub(super) fn check(query: &str) -> Result<(), Located> {
-    let Ok(DatabaseQuery { tree, .. }) = DatabaseQuery::parse(Dialect::MySql, query) else { return Ok(()) };
+    if !may_be_nested(query) {
+        return Ok(());
+    }
+    let Ok(DatabaseQuery { tree, .. }) = DatabaseQuery::parse(Dialect::MySql, query) else {
+        let why = "MySQL can lose the value of a parameter in a `with` inside another, and reportq cannot parse this query \
+                   to rule that out. Put every `with` query in one list";
+        return Err(SourceError::sql(why).into());
+    };
     let outer = copied(&tree);
     let mut nested = outer.iter().flat_map(|outer| copied(&outer.query));
     let Some(inner) = nested.find(|inner| has_parameter(&inner.query)) else { return Ok(()) };
@@ -19,6 +26,15 @@ pub(super) fn check(query: &str) -> Result<(), Located> {
         inner.alias.name.value
     ));
     Err(Located { error, line: Some(inner.alias.name.span.start.line as usize) })
+}
+
+/// Whether the text has a parameter, and the word `with` twice other than in `with rollup`.
+fn may_be_nested(query: &str) -> bool {
+    let words: Vec<_> =
+        query.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
+    let starts_a_list =
+        |pair: &&[&str]| pair[0].eq_ignore_ascii_case("with") && !pair[1].eq_ignore_ascii_case("rollup");
+    query.contains('$') && words.windows(2).filter(starts_a_list).count() > 1
 }
 
 /// The `with` queries that are read more than once, or by another that is.
