@@ -20,7 +20,7 @@ use reportq_catalog::{ParamType, table::Connection};
 use reportq_table::{Located, OpenTable, Opening, Result, SourceError};
 use tokio::sync::Mutex;
 
-use self::{bind::Bound, reader::Reader, session::Session};
+use self::{bind::Bound, flavor::Flavor, reader::Reader, session::Session};
 use crate::{
     Opened, Unopened,
     database::{self, Turn, access, rows::Heading},
@@ -78,7 +78,7 @@ async fn prepare(
     query: &str,
     written: &[Column],
 ) -> Result<(Statement, Bound), Located> {
-    if matches!(session.flavor, flavor::Flavor::MySql) {
+    if matches!(session.flavor, Flavor::MySql) {
         nested_with::check(query)?;
     }
     let has_uuid = opening.run.definition.params.values().any(|param| param.kind == ParamType::Uuid);

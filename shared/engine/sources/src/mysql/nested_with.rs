@@ -20,11 +20,10 @@ pub(super) fn check(query: &str) -> Result<(), Located> {
     let outer = copied(&tree);
     let mut nested = outer.iter().flat_map(|outer| copied(&outer.query));
     let Some(inner) = nested.find(|inner| has_parameter(&inner.query)) else { return Ok(()) };
-    let error = SourceError::sql(format!(
-        "MySQL can lose the value of a parameter or of an access rule's claim in `{}`, a `with` inside another. Move it \
-         to the outermost `with`",
-        inner.alias.name.value
-    ));
+    let error = SourceError::sql(
+        "MySQL can lose the value of a parameter or of an access rule's claim in this `with` query, which is inside \
+         another. Move it to the outermost `with`",
+    );
     Err(Located { error, line: Some(inner.alias.name.span.start.line as usize) })
 }
 
