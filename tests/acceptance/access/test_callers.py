@@ -238,7 +238,7 @@ def test_a_caller_who_has_left_a_tenant_gets_none_of_its_figures(
     "keys",
     [
         'require.claims.tenant_id = "acme"\ntables.t.path = "d/acme/t.csv"',
-        'params.tenant_id = { type = "text", claim = "tenant_id", filters = false }\n'
+        'params.tenant_id = { type = "text", claim = "tenant_id" }\n'
         'tables.t.path = "d/{tenant_id}/t.csv"',
     ],
 )
