@@ -32,7 +32,7 @@ pub(crate) fn full_segments(path: &str, root: &str) -> Vec<String> {
     plain_segments(&real.unwrap_or(full).to_string_lossy()).into_iter().map(name_key).collect()
 }
 
-/// As `full_segments`, but only the links in `root` are followed.
+/// Gives the folded segments of a path as it is written. Only the symbolic links in `root` are followed.
 pub(crate) fn written_segments(path: &str, root: &str) -> Vec<String> {
     let is_relative = !path.starts_with("s3://") && Path::new(path).is_relative();
     let start = if is_relative { full_segments("", root).join("/") } else { String::new() };

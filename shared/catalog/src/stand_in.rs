@@ -15,7 +15,7 @@ use crate::{
     placeholders::{Segment, segments},
 };
 
-/// For each kind of source, the key that names it, and the others that say where its rows are.
+/// Each entry has the key that names a kind of source, and the other keys that say where its rows are.
 const SOURCE_KEYS: [(&str, &[&str]); 5] = [
     ("path", &["sheet"]),
     ("dynamodb.table", &["dynamodb.index", "dynamodb.key_condition", "region"]),
