@@ -700,6 +700,10 @@ def test_a_claim_is_not_lost_in_a_nested_with(
         unparsed = 'bills.where = "tenant_id = $tenant_id and interval(id, 0) = 1"'
         reportq.write("access.toml", TEXT_CLAIM + unparsed)
         assert "in one list" in reportq.refusal("r", ACME)
+        search = "i as (select n as id from docs where match (note) against ($tenant_id))"
+        shared = f"{TEXT_CLAIM}docs.shared = true"
+        on_mysql(reportq, mysql_url, shared, f"with a as (with {search} {body}) {twice}")
+        assert "Move it to the outermost `with`" in reportq.refusal("r", ACME)
     else:
         assert rows(reportq.run("r", ACME)) == [["1", "1"]] * 2
 

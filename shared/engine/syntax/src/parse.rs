@@ -134,7 +134,7 @@ pub(crate) fn parameter_of(expr: &Expr) -> Option<&str> {
 }
 
 /// Every parameter that stands anywhere in `node`.
-pub(crate) fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
+pub fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let _ = visit_expressions(node, |expr| {
         names.extend(parameter_of(expr).map(str::to_owned));

@@ -3,9 +3,9 @@
 
 use std::ops::ControlFlow;
 
-use reportq_syntax::{DatabaseQuery, Dialect, placeholder, tables_named};
+use reportq_syntax::{DatabaseQuery, Dialect, parameters_in, tables_named};
 use reportq_table::{Located, SourceError};
-use sqlparser::ast::{Cte, ObjectName, Query, Visit, Visitor, visit_expressions};
+use sqlparser::ast::{Cte, ObjectName, Query, Visit, Visitor};
 
 /// Refuses a query in which that could happen.
 pub(super) fn check(query: &str) -> Result<(), Located> {
@@ -19,7 +19,7 @@ pub(super) fn check(query: &str) -> Result<(), Located> {
     };
     let outer = copied(&tree);
     let mut nested = outer.iter().flat_map(|outer| copied(&outer.query));
-    let Some(inner) = nested.find(|inner| has_parameter(&inner.query)) else { return Ok(()) };
+    let Some(inner) = nested.find(|inner| !parameters_in(&inner.query).is_empty()) else { return Ok(()) };
     let error = SourceError::sql(
         "MySQL can lose the value of a parameter or of an access rule's claim in this `with` query, which is inside \
          another. Move it to the outermost `with`",
@@ -54,14 +54,6 @@ fn count_reads(query: &Query, with: &Cte) -> usize {
         _ => false,
     };
     tables_named(query).iter().filter(is_of_it).count()
-}
-
-fn has_parameter(query: &Query) -> bool {
-    let found = visit_expressions(query, |expr| match placeholder(expr) {
-        Some(_) => ControlFlow::Break(()),
-        None => ControlFlow::Continue(()),
-    });
-    found.is_break()
 }
 
 /// The `with` queries at every depth.
