@@ -81,6 +81,11 @@ impl AccessFile {
         self.claims.get_key_value(name).map(|(name, claim)| claim.claim.as_deref().unwrap_or(name))
     }
 
+    /// The claim that names a caller's tenant, as the caller's identity spells it.
+    pub fn tenant_claim(&self) -> Option<&str> {
+        self.claim(self.tenant_name()?)
+    }
+
     pub(crate) fn claim_parameters(&self) -> impl Iterator<Item = (&String, Param)> {
         self.claims.iter().map(|(name, Claim { kind, list, claim })| {
             (name, Param::implied(claim.as_ref().unwrap_or(name), *kind, *list))

@@ -38,7 +38,7 @@ pub(super) fn summarize(catalog: &Catalog, manifest: &Manifest) -> CatalogSummar
 
 fn possible_tenant_claims(catalog: &Catalog, broken: &[&str]) -> BTreeSet<String> {
     let file = catalog.access_file();
-    if let Some(tenant) = file.and_then(|file| file.claim(file.tenant_name()?)) {
+    if let Some(tenant) = file.and_then(AccessFile::tenant_claim) {
         return [tenant.to_owned()].into();
     }
     let in_file = file.into_iter().flat_map(|file| file.claim_parameters()).filter_map(|(_, param)| param.claim);

@@ -120,8 +120,7 @@ impl Definition {
 
     /// The claim that names a caller's tenant, as the caller's identity spells it.
     pub fn tenant_claim(&self) -> Option<&str> {
-        let file = self.access_file.as_ref()?;
-        file.claim(file.tenant_name()?)
+        self.access_file.as_ref()?.tenant_claim()
     }
 
     /// Whether `access.toml` has claims, but does not say which of them is the tenant's.

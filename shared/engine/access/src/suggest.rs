@@ -4,7 +4,11 @@
 
 use std::collections::BTreeMap;
 
-use reportq_catalog::{Catalog, access::Rule, name_key};
+use reportq_catalog::{
+    Catalog,
+    access::{AccessFile, Rule},
+    name_key,
+};
 
 use crate::{
     reads,
@@ -59,7 +63,7 @@ pub fn suggest(
     let columns: Vec<_> = if options.columns.is_empty() { guess.into_iter().collect() } else { options.columns };
     let example = columns.iter().find_map(|name| having(tables, name).next());
     let example = example.ok_or("found no column that tells a row's tenant; name it with --column")?;
-    let in_catalog = catalog.access_file().and_then(|file| file.claim(file.tenant_name()?)).map(str::to_owned);
+    let in_catalog = catalog.access_file().and_then(AccessFile::tenant_claim).map(str::to_owned);
     let claim = options.claim.or(in_catalog).or(claim_of_filter).unwrap_or_else(|| example.name.clone());
     let name = name_in_sql(&claim);
 

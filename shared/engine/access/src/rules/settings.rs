@@ -26,7 +26,8 @@ impl Rules<'_> {
         Ok(())
     }
 
-    /// With a fixed seed, the value of `random()` would count the other tenants' rows that were tried before.
+    /// Refuses the setting `seed`. It fixes the sequence that `random()` gives, so a row's value would show how many rows
+    /// PostgreSQL had tried before it, other tenants' included.
     pub fn check_no_seed(&self, place: &Mistake) -> Result<(), Mistake> {
         if self.postgres().is_some_and(|source| source.settings.keys().any(|setting| name_key(setting) == "seed")) {
             return Err(mistake(place, "has the setting `seed`, by which `random()` could count other tenants' rows"));
