@@ -91,6 +91,10 @@ impl MailDestination {
 }
 
 impl PathDestination {
+    pub fn has_requirements(&self) -> bool {
+        self.require.is_some()
+    }
+
     /// The path, with `*` for the segment that `require` has as the value of a tenant's claim. That folder is the
     /// tenant's own.
     pub(crate) fn path_without_its_tenant(&self, tenant_claims: &BTreeSet<&str>) -> String {

@@ -55,7 +55,7 @@ pub use literal::{JsonLiteral, Literal};
 pub use locale::{Locale, Translated};
 pub use manifest::{FileEntry, Manifest, ManifestError};
 pub use mistake::{Fault, Mistake};
-pub use name::{distinct_names, name_key, parameters_in};
+pub use name::{claim_without_prefix, distinct_names, name_key, parameters_in};
 pub use param::{MAX_LIST_ITEMS, MAX_TEXT_CHARS, Param};
 pub use paths::first_among_templates;
 pub use recipient::Recipient;

@@ -31,6 +31,11 @@ pub(crate) fn is_in_parameter_name(symbol: char) -> bool {
     symbol.is_ascii_alphanumeric() || symbol == '_'
 }
 
+/// An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
+pub fn claim_without_prefix(claim: &str) -> &str {
+    claim.rsplit([':', '/', '.']).next().unwrap_or(claim)
+}
+
 /// The name after each `$` of a text.
 pub fn parameters_in(text: &str) -> impl Iterator<Item = &str> {
     text.split('$').skip(1).filter_map(|rest| rest.split(|symbol| !is_in_parameter_name(symbol)).next())

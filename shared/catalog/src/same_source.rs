@@ -165,7 +165,7 @@ impl NamedSource<'_> {
             && is_open
             && self.key != other.key
             // A glob of `other` that takes any name says nothing of one file.
-            && (self.path == other.path || other.path.last().is_none_or(|name| !name.starts_with('*')))
+            && (self.path == other.path || !other.path.last().is_some_and(|name| takes_any_name(name)))
             && self.may_overlap(other)
     }
 
@@ -233,10 +233,22 @@ impl NamedSource<'_> {
 /// The parts of a `key_condition` that have a fixed value. They may pick one kind of item, as `kind = 'invoice'` does, and
 /// each kind has keys of its own.
 fn fixed_keys(source: &DynamoDbSource) -> BTreeSet<String> {
-    let condition = source.key_condition.as_deref().unwrap_or_default().to_lowercase();
-    let words: Vec<_> = condition.split_whitespace().collect();
-    let tests = words.split(|word| *word == "and").map(<[&str]>::concat);
+    let mut words = Vec::new();
+    for (at, part) in source.key_condition.as_deref().unwrap_or_default().split('\'').enumerate() {
+        let is_string = at % 2 == 1;
+        if is_string {
+            words.push(format!("'{part}'"));
+        } else {
+            words.extend(part.split_whitespace().map(str::to_lowercase));
+        }
+    }
+    let tests = words.split(|word| word == "and").map(<[String]>::concat);
     tests.filter(|test| test.contains('\'') || !test.contains('$')).collect()
+}
+
+/// Whether a path's segment is `*` or `**`, with or without an extension.
+fn takes_any_name(segment: &str) -> bool {
+    matches!(segment.split('.').next(), Some("*" | "**"))
 }
 
 /// A DynamoDB table may also be named by its ARN.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use reportq_catalog::{Catalog, Claims, Definition, Literal, Lookup, Param};
+use reportq_catalog::{Catalog, JsonLiteral, Literal, Lookup, Param};
 use reportq_failure::{ErrorCode, Failure, Unavailable};
 
 use crate::{
     Binding, Caller, Files, Report, Request, Spec, Writer,
-    admission::{admit, receivers},
+    admission::{Admitted, admit, receivers},
     inputs,
     report::Submission,
     transitions::Wakeup,
@@ -52,13 +52,8 @@ async fn admit_again(
         |why: String| Failure::new(ErrorCode::BadDefinition, format!("the current catalog refuses its request: {why}"));
     let (Report { spec, submission, .. }, catalog) =
         (report, catalog.ok_or_else(|| refused("there is no catalog".into()))?);
-    let mut params = inputs::load_params(files, report).await?;
-    if spec.scheduled.as_ref().is_some_and(|scheduled| scheduled.row.is_some())
-        && let Lookup::Found(definition) = catalog.lookup(&spec.report)
-        && let Some(claim) = claim_not_set_by_row(definition, &params, &submission.claims)
-    {
-        return Err(refused(format!("it now needs the claim `{claim}`, which its row of the list did not set")));
-    }
+    let earlier_params = inputs::load_params(files, report).await?;
+    let mut params = earlier_params.clone();
     // "Yesterday" stays the day that it was when the caller asked.
     let has_relative_default = |name: &String| matches!(catalog.lookup(&spec.report), Lookup::Found(definition) if definition.params.get(name).is_some_and(Param::has_relative_default));
     params.retain(|name, value| {
@@ -76,6 +71,11 @@ async fn admit_again(
         || report.is_the_catalogs();
     let caller = Caller { id: spec.owner.clone(), claims: submission.claims.clone(), operator: true, trusted };
     let admitted = admit(catalog, &caller, &request, report.asked_at()).map_err(|why| refused(why.to_string()))?;
+    if spec.scheduled.as_ref().is_some_and(|scheduled| scheduled.row.is_some())
+        && let Some(claim) = newly_needed_claim(&admitted, &earlier_params)
+    {
+        return Err(refused(format!("it now needs the claim `{claim}`, which its row of the list did not set")));
+    }
     if admitted.spec.params != spec.params {
         inputs::store_params(files, report.hashcode, &admitted.spec.params, &admitted.params_json).await?;
     }
@@ -86,17 +86,16 @@ async fn admit_again(
     Ok((admitted.spec, Submission { keep_for, receivers, binding: admitted.binding, ..submission.clone() }))
 }
 
-/// The report for a row of a `for_each` keeps its author's claims. If it did not take a tenant's claim before, that claim
-/// is the author's, and the row's recipients may be of another tenant.
-fn claim_not_set_by_row<'a>(
-    definition: &'a Definition,
-    earlier_params: &BTreeMap<String, Literal>,
-    claims: &Claims,
-) -> Option<&'a String> {
-    definition.catalog.tenant_claims.iter().find(|claim| {
-        let had_its_value = |name: &String| {
-            earlier_params.get(name).cloned().and_then(Literal::into_texts).as_ref() == claims.get(*claim)
-        };
-        definition.parameters_from(claim).next().is_some() && !definition.parameters_from(claim).any(had_its_value)
-    })
+/// The report for a row of a `for_each` keeps its author's claims. A claim that it did not take before may be one of
+/// those, though the row's recipients are of another tenant.
+fn newly_needed_claim<'a>(admitted: &'a Admitted, earlier_params: &BTreeMap<String, Literal>) -> Option<&'a String> {
+    let params: BTreeMap<String, JsonLiteral> = serde_json::from_str(&admitted.params_json).unwrap_or_default();
+    let is_as_before = |name: &String| {
+        let texts = |value: Option<&Literal>| value.cloned().and_then(Literal::into_texts);
+        let earlier = texts(earlier_params.get(name));
+        earlier.is_some() && earlier == texts(params.get(name).map(|value| &value.0))
+    };
+    let definition = &admitted.definition;
+    let mut claims = definition.params.values().filter_map(|param| param.claim.as_ref());
+    claims.find(|claim| !definition.parameters_from(claim).any(is_as_before))
 }

@@ -9,6 +9,8 @@ from harness import Reportq
 Row = tuple[int | str | None, ...]
 
 TENANT = "acme"
+# A claim that a database has lost reads as 0 or as empty text.
+OTHER_TENANTS = ["ACME", "globex", "0", "", *(f"t{n}" for n in range(6))]
 REGIONS = ["north", "east"]
 CLAIMS = {"tenant_id": TENANT, "regions": REGIONS}
 AS_CALLER = [f"--claim=tenant_id={TENANT}", *(f"--claim=regions={name}" for name in REGIONS)]
@@ -33,6 +35,7 @@ COLUMNS = {
     "line_notes": {"id": "int", "line_id": "int", "note": "text"},
     "payments": {"id": "int", "tenant_id": "text", "invoice_id": "int", "reference": "text"},
 }
+EXACT_COLLATIONS = {"mysql": "utf8mb4_0900_bin", "mariadb": "utf8mb4_nopad_bin"}
 FOREIGN_KEYS = {
     "invoice_lines": {"invoice_id": "invoices", "product_id": "products"},
     "line_notes": {"line_id": "invoice_lines"},
@@ -82,7 +85,7 @@ def _all_rows() -> dict[str, list[Row]]:
 def _more_rows() -> dict[str, list[Row]]:
     """Other tenants' rows, beside which a database prefers its indexes and semijoins."""
     pick = random.Random(27).choice
-    tenants = ["ACME", "globex", *(f"t{n}" for n in range(8))]
+    tenants = OTHER_TENANTS
     ids = range(100, 400)
     keys = [*range(1, 13), *ids]
     return {
@@ -109,18 +112,24 @@ def _own_rows(rows: dict[str, list[Row]]) -> dict[str, list[Row]]:
 PLACES = {"billing": _all_rows(), "billing_copy": _own_rows(_all_rows())}
 
 
-def _sql_type(column: str, kind: str) -> str:
+def _sql_type(table: str, column: str, kind: str) -> str:
     # A database plans an `in` differently where the two keys have different types.
     if column == "line_id":
         return "bigint"
-    return kind.replace("text", "varchar(20)")
+    # MySQL and MariaDB take more short cuts for an enum, and for a column in the claim's collation.
+    collation = EXACT_COLLATIONS.get(kind)
+    if collation and (table, column) == ("payments", "tenant_id"):
+        return f"varchar(20) collate {collation}"
+    if collation and (table, column) == ("customers", "region"):
+        return "enum('south', 'north', 'east')"
+    return COLUMNS[table][column].replace("text", "varchar(20)")
 
 
 def statements(place: str, kind: str) -> list[str]:
     """The SQL that makes, fills and analyzes the tables. `kind` is that of a `Source`."""
     script = []
     for table, columns in COLUMNS.items():
-        parts = [f"{name} {_sql_type(name, own)}" for name, own in columns.items()]
+        parts = [f"{name} {_sql_type(table, name, kind)}" for name in columns]
         if kind != "trino":
             parts[1] += " not null" if table == "invoice_lines" else ""
             parts.append("primary key (id)")

@@ -369,6 +369,19 @@ def test_a_schedules_claim_under_a_wrong_name_is_an_error(reportq: Reportq, key:
     assert "write `tenant_id`" in reportq("check", "--catalog", reportq.catalog, check=False).stderr
 
 
+def test_a_schedule_may_pass_another_claim_with_the_same_prefix(reportq: Reportq) -> None:
+    (reportq.catalog / "access.toml").unlink()
+    claim = 'params.t = { type = "text", claim = "custom:tenant_id" }'
+    reportq.write("reports/r.toml", FILES.definition(f"{COUNT} where tenant_id = $t", claim))
+    reportq.write("reports/tenants.toml", FILES.definition("select 'acme' as t from products"))
+    keys = 'for_each.report = "tenants"\nclaims."custom:role" = "admin"'
+    define_schedule(reportq, "each", f'report = "r"\n{keys}')
+
+    checked = reportq("check", "--catalog", reportq.catalog, check=False)
+
+    assert "schedules/each.toml" not in checked.stderr
+
+
 @pytest.mark.parametrize("tenant", ["1.10", "1_23"])
 def test_an_unquoted_number_is_the_tenant_as_written(
     reportq: Reportq, serve: Serve, tenant: str

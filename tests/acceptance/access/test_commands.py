@@ -3,6 +3,7 @@
 import json
 import tomllib
 
+import pytest
 from jsonschema_rs import Draft202012Validator
 
 from access.billing import ACCESS, AS_CALLER, PARAMETER, Source
@@ -81,8 +82,12 @@ def test_the_claim_comes_from_the_filters_that_reports_have(reportq: Reportq) ->
     assert tomllib.loads(suggest(reportq))["tables"]["invoices"] == {"where": "tenant_id = $org"}
 
 
-def test_a_draft_reads_the_reports_that_already_use_its_claim(reportq: Reportq) -> None:
+@pytest.mark.parametrize("kind", ["text", "integer"])
+def test_a_draft_reads_the_reports_that_already_use_its_claim(reportq: Reportq, kind: str) -> None:
     reportq.write("orders.csv", "tenant_id\n7\n")
+    claim = f'params.t = {{ type = "{kind}", claim = "tenant_id" }}'
+    query = 'sql = "from orders where tenant_id = $t"\ntables.orders.path = "orders.csv"'
+    reportq.define("declares", f"{query}\n{claim}")
     reportq.write("events/7/a.csv", "kind\nlogin\n")
     tables = 'orders.path = "orders.csv", events.path = "events/{tenant_id}/*.csv"'
     reportq.define("r", f'sql = "from orders, events"\ntables = {{ {tables} }}')

@@ -643,13 +643,20 @@ def test_an_index_in_the_claims_collation_does_not_answer_for_a_rule(
     assert rows(reportq.run("r", ACME)) == [["1"]]
 
 
-def test_a_waiting_migration_does_not_put_a_view_under_a_tables_rule(
-    reportq: Reportq, request: pytest.FixtureRequest, mysql_url: str
+@pytest.mark.parametrize(
+    "migration",
+    [
+        "rename table swapped to former, running_sums to swapped",
+        "alter table swapped modify tenant_id varchar(9)",
+    ],
+)
+def test_a_waiting_migration_does_not_change_a_table_under_its_rule(
+    reportq: Reportq, request: pytest.FixtureRequest, mysql_url: str, migration: str
 ) -> None:
     server, _ = server_of(request)
     server.sql(
-        "create table swapped as select * from listed;"
-        "create view running_sums as select tenant_id, sum(total) over () as total from listed"
+        "create table swapped as select * from listed; create or replace view running_sums as "
+        "select tenant_id, sum(total) over () as total from listed"
     )
     on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}swapped.{OWN}", "select total from swapped")
 
@@ -660,13 +667,14 @@ def test_a_waiting_migration_does_not_put_a_view_under_a_tables_rule(
     with ThreadPoolExecutor() as pool:
         pool.submit(server.sql, "begin; select * from swapped; select sleep(60); commit")
         (reader,) = wait_for("User sleep", 1)
-        pool.submit(server.sql, "rename table swapped to former, running_sums to swapped")
+        pool.submit(server.sql, migration)
         wait_for("%metadata lock", 1)
-        refusal = pool.submit(reportq.refusal, "r", ACME)
+        run = pool.submit(reportq, "run", "r", *reportq.local, ACME, "-o", "r.csv", check=False)
         wait_for("%metadata lock", 2)
         server.sql(f"kill {reader}")
 
-    assert "a migration has just changed" in refusal.result()
+    server.sql("drop view if exists swapped" if "rename" in migration else "drop table swapped")
+    assert "a migration has just changed" in run.result().stderr
 
 
 def test_a_cast_that_to_json_applies_needs_trust(reportq: Reportq, postgres: Postgres) -> None:
@@ -712,4 +720,20 @@ def test_a_key_of_bits_is_refused(reportq: Reportq, mysql_url: str) -> None:
     rules = 'docs.where = "k = $tenant_id"\nflags = { column = "bits", in = "docs.bits" }'
     on_mysql(reportq, mysql_url, TEXT_CLAIM + rules, "select 1 from flags")
 
-    assert "one value" in reportq.refusal("r", ACME)
+    assert "a column of bits" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    "document",
+    ["jsonb($tenant_id)", "substring($tenant_id from 1)::jsonb", "to_jsonb($tenant_id::text)"],
+)
+def test_a_claim_is_escaped_before_it_is_json_on_postgres(
+    reportq: Reportq, postgres_url: str, document: str
+) -> None:
+    rule = f'spelled.where = "{document} = to_jsonb(tenant_id)"'
+    on_postgres(reportq, postgres_url, rule, "select tenant_id from spelled")
+
+    if document.startswith("to_jsonb"):
+        assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
+    else:
+        assert "would be read as JSON" in reportq.refusal("r", ACME)

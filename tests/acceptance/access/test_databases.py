@@ -48,6 +48,10 @@ create function wrapped() returns table(n int, bills invoices[]) language sql
 create function latest() returns table(n int, event recent) language sql
     as 'select 1, r from recent r';
 create function records() returns setof record language sql as 'select * from totals()';
+create function stored() returns bigint language sql as 'select unpaid_total()';
+create function twice() returns bigint language sql as 'select unpaid_total()';
+create function public.twice() returns int language sql as 'select 1';
+create view doubled as table running; create view public.doubled as table plain;
 create table documents (title text); create table contracts (tenant_id text) inherits (documents);
 """
 MYSQL = """
@@ -494,3 +498,21 @@ def test_a_functions_rule_cannot_have_in(reportq: Reportq, pg: Source) -> None:
     define(reportq, pg, "select * from all_invoices()", rule, ("all_invoices",))
 
     assert "its rule cannot have `in`" in reportq.refusal("r", *AS_CALLER)
+
+
+@pytest.mark.parametrize(
+    ("query", "name", "exact_name"),
+    [
+        ("select stored()", "stored", "stored()"),
+        ("select twice()", "twice", "billing.twice"),
+        ("select count(*) from doubled", "doubled", "billing.doubled"),
+    ],
+)
+def test_a_name_in_trusted_vouches_for_one_thing(
+    reportq: Reportq, pg: Source, query: str, name: str, exact_name: str
+) -> None:
+    define(reportq, pg, query, f"doubled.{OWN}", trusted=(name,))
+    assert f'add "{exact_name}" to `trusted`' in reportq.refusal("r", *AS_CALLER)
+
+    define(reportq, pg, query, f"doubled.{OWN}", trusted=(name, exact_name))
+    assert len(rows(reportq.run("r", *AS_CALLER))) == 1

@@ -100,18 +100,24 @@ def test_a_definition_cannot_give_the_claim_another_type(reportq: Reportq) -> No
     assert "another type" in reportq.refusal("r", "--claim=tenant_id=007")
 
 
-def test_a_merged_cell_does_not_make_rows_everyones(reportq: Reportq) -> None:
+@pytest.mark.parametrize("merged", ["B3:B4", "A4:B4", "A1:C1"])
+def test_a_merged_cell_does_not_make_rows_everyones(reportq: Reportq, merged: str) -> None:
     rule = 'notes.where = "tenant_id = $tenant_id or tenant_id is null"'
     reportq.write("access.toml", INTEGER_CLAIM + rule)
     workbook = Workbook()
     sheet = workbook.worksheets[0]
-    for row in [("tenant_id", "note"), (2, "foreign"), (None, "foreign too"), (1, "own")]:
+    sheet.append(["Notes"])
+    sheet.append(["name", "tenant_id", "note"])
+    for row in [("globex", 2, "foreign"), ("globex", 2, "foreign too"), ("acme", 1, "own")]:
         sheet.append(list(row))
-    sheet.merge_cells("A2:A3")
+    sheet.merge_cells(merged)
     workbook.save(reportq.catalog / "notes.xlsx")
-    reportq.define("r", 'sql = "from notes"\ntables.notes.path = "notes.xlsx"')
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes.xlsx"')
 
-    assert "has merged cells" in reportq.refusal("r", "--claim=tenant_id=1")
+    if merged == "A1:C1":
+        assert rows(reportq.run("r", "--claim=tenant_id=1")) == [["own"]]
+    else:
+        assert "has merged cells" in reportq.refusal("r", "--claim=tenant_id=1")
 
 
 @pytest.mark.parametrize(

@@ -216,3 +216,30 @@ def test_a_claim_is_not_parsed_as_json(reportq: Reportq, rule: str) -> None:
 
     reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "readers ? $tenant_id"')
     assert rows(reportq.run("r", SEVEN)) == [["1"]]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_refused"),
+    [
+        ("t = $tenant_id or private is not true", True),
+        ("t = $tenant_id or not coalesce(private, false)", True),
+        ("t = $tenant_id or not (private is true)", True),
+        ("case when private then t = $tenant_id else true end", True),
+        ("t = $tenant_id or not private", False),
+        ("t = $tenant_id and private is not true", False),
+        ("(t = $tenant_id and private is not true) or private is false", False),
+    ],
+)
+def test_a_file_that_lacks_a_flag_does_not_publish_its_rows(
+    reportq: Reportq, rule: str, is_refused: bool
+) -> None:
+    reportq.write("notes/a.csv", "t,note,private\n7,own,false\n")
+    reportq.write("notes/b.csv", "t,note,is_private\n8,foreign,true\n")
+    table = 'tables.notes = { path = "notes/", columns.private = "boolean" }'
+    reportq.define("r", f'sql = "select note from notes"\n{table}')
+    reportq.write("access.toml", f'{TEXT_CLAIM}notes.where = "{rule}"')
+
+    if is_refused:
+        assert "the source lacks `private`" in reportq.refusal("r", SEVEN)
+    else:
+        assert rows(reportq.run("r", SEVEN)) == [["own"]]

@@ -60,6 +60,8 @@ def running_mysql(flavor: str, *settings: str) -> Iterator[MySql]:
     with tempfile.TemporaryDirectory(prefix="reportq-mysql-") as folder:
         server = MySql(flavor == "mariadb", free_port(), Path(folder))
         common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
+        # A server that starts deletes the temporary tables that it finds, even another's.
+        common.append(f"--tmpdir={folder}")
         if server.is_mariadb:
             create = [server.program("mysql-install-db"), *common, "--skip-test-db"]
             create.append("--auth-root-authentication-method=normal")

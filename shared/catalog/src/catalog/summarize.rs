@@ -62,10 +62,10 @@ fn broken_definitions<'a>(catalog: &Catalog, manifest: &'a Manifest) -> Vec<&'a 
 fn taken_names(catalog: &Catalog, manifest: &Manifest) -> TakenNames {
     let mut taken = TakenNames::new(&catalog.root);
     catalog.secret_names().for_each(|name| taken.add("secret", name));
-    let tenant_claims = catalog.definitions().flat_map(|definition| definition.claims_of_tenancies()).collect();
+    let claims_in_patterns = catalog.definitions().flat_map(|definition| definition.claims_of_tenancies()).collect();
     for destination in catalog.destinations().into_iter().flat_map(|all| all.by_name.values()) {
         if let Destination::Path(destination) = destination {
-            taken.add("path", &destination.path_without_its_tenant(&tenant_claims));
+            taken.add("path", &destination.path_without_its_tenant(&claims_in_patterns));
         }
     }
     catalog.definitions().for_each(|definition| definition.add_names_to(&mut taken));

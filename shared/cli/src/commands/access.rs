@@ -49,14 +49,17 @@ pub async fn suggest(folder: &Path, options: SuggestOptions, json: bool) -> Resu
 }
 
 /// Reports may already use the tenant's claim, which only the finished draft will declare. Others may declare it
-/// themselves, with a type that the provisional file would contradict.
+/// themselves, and the provisional file must then agree with their type.
 fn inspection_for_draft(folder: &Path, options: &SuggestOptions) -> Result<Inspection> {
     let manifest = Manifest::read_folder(folder)?;
     let as_written = Inspection::of(folder, &manifest)?;
-    let Some(file) = options.provisional_file().filter(|_| !manifest.has_access_file()) else { return Ok(as_written) };
-    let with_claim = Inspection::of(folder, &manifest.with_access_file(file))?;
-    let has_more_errors = with_claim.catalog.mistakes().count() > as_written.catalog.mistakes().count();
-    Ok(if has_more_errors { as_written } else { with_claim })
+    for file in options.provisional_files().into_iter().filter(|_| !manifest.has_access_file()) {
+        let with_claim = Inspection::of(folder, &manifest.clone().with_access_file(file))?;
+        if with_claim.catalog.mistakes().count() <= as_written.catalog.mistakes().count() {
+            return Ok(with_claim);
+        }
+    }
+    Ok(as_written)
 }
 
 pub async fn explain(folder: &Path, report: &str, claims: &Claims, json: bool) -> Result<()> {

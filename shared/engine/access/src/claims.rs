@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use reportq_catalog::{
     Definition,
     access::{Rule, may_be_same_name},
-    name_key, parameters_in,
+    claim_without_prefix, name_key, parameters_in,
     placeholders::{Segment, segments},
     table::{DynamoDbSource, Source},
 };
@@ -120,10 +120,5 @@ pub(crate) fn may_be_parent(rule: &Rule, read: &Read) -> bool {
 /// The names that the tenant's column is likeliest to have: that of its claim in `access.toml`, and in the identity.
 pub(crate) fn names_of_tenant(definition: &Definition) -> impl Iterator<Item = &str> {
     let in_file = definition.access_file().and_then(|file| file.tenant_name()).map(String::as_str);
-    in_file.into_iter().chain(definition.tenant_claim().map(without_prefix))
-}
-
-/// An identity provider puts a prefix before a claim's name, as in `custom:tenant_id`.
-pub(crate) fn without_prefix(claim: &str) -> &str {
-    claim.rsplit([':', '/', '.']).next().unwrap_or(claim)
+    in_file.into_iter().chain(definition.tenant_claim().map(claim_without_prefix))
 }

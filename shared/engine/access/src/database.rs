@@ -154,7 +154,23 @@ impl<'a> Restriction<'a> {
             }
         }
         names.extend(rules.keys_to_check());
+        names.extend(self.other_meanings_of_trusted_names(schema));
         names.into_iter().filter(|name| !schema.tables.contains_key(name)).collect()
+    }
+
+    /// A name in `trusted` may be meant for a view that is named like a called function, or for a view in `public`.
+    fn other_meanings_of_trusted_names(&self, schema: &Schema) -> Vec<TablePath> {
+        let called = self.functions_to_describe();
+        let mut names = Vec::new();
+        for name in self.definition.trusted().map(|name| name_parts(name)) {
+            if name.len() == 1 && schema.found(&name).is_some() && self.dialect == Dialect::Postgres {
+                names.push(vec!["public".to_owned(), name_key(last(&name))]);
+            }
+            if called.iter().any(|function| name_key(function) == name_key(last(&name))) {
+                names.push(name);
+            }
+        }
+        names
     }
 
     /// The names that the query may call a function by.

@@ -119,7 +119,8 @@ pub struct StoredFunction {
     pub path: TablePath,
     pub origin: Origin,
     pub called_by: CalledBy,
-    /// The columns of the rows that it gives. If those rows have a table's type, the path is that table's.
+    /// The columns of the rows that it gives. If those rows have a table's type, the path is that table's, so that
+    /// its primary key is not taken for a tenant's column.
     pub result: StoredTable,
     /// The tables whose row types are in its result, at any depth, and those that they inherit from.
     pub nested_tables: Vec<TablePath>,

@@ -39,10 +39,12 @@ pub struct SuggestOptions {
 }
 
 impl SuggestOptions {
-    /// An `access.toml` that only declares the claim, so that the reports which already use it can be read.
-    pub fn provisional_file(&self) -> Option<String> {
-        let claim = self.claim.as_ref()?;
-        Some(format!("claims.{} = {{ type = \"text\", claim = {claim:?} }}", name_in_sql(claim)))
+    /// For each type that a tenant's claim may have, an `access.toml` that only declares the claim. With one of them, the
+    /// reports that already use the claim can be read.
+    pub fn provisional_files(&self) -> Vec<String> {
+        let Some(claim) = &self.claim else { return Vec::new() };
+        let file = |kind| format!("claims.{} = {{ type = {kind:?}, claim = {claim:?} }}", name_in_sql(claim));
+        ["text", "integer", "uuid"].map(file).into()
     }
 }
 

@@ -47,7 +47,7 @@ pub async fn files_to_publish(root: &str, source: &FileSource, tenancy: Option<&
 }
 
 /// Refuses a file that could also be read in another way, past its table's access rule.
-fn check_only_rules_reach(run: &Run, files: &[File]) -> Result<()> {
+fn check_no_rule_is_bypassed(run: &Run, files: &[File]) -> Result<()> {
     if let Some(linked) = files.iter().find(|file| file.is_behind_a_link()) {
         return Err(SourceError::data(format!(
             "{} is reached through a symbolic link, so it may be a file that has another access rule. Put the link, or \
@@ -71,7 +71,7 @@ pub(crate) async fn open(opening: Opening<'_>, source: &FileSource) -> Result<Op
         None => find::files(&opening.run.root, source).await?,
     };
     if opening.run.definition.is_restricted() {
-        check_only_rules_reach(opening.run, &files)?;
+        check_no_rule_is_bypassed(opening.run, &files)?;
     }
     if files.iter().all(|file| file.meta.size == 0) {
         return Err(SourceError::data(format!(

@@ -20,7 +20,9 @@ mod uuids;
 
 pub use clock::reads_a_clock;
 pub use dialect::Dialect;
-pub use parse::{SyntaxError, parameters_in, parse_condition, parse_expression, parse_query, parse_sql, placeholder};
+pub use parse::{
+    SyntaxError, parameters_in_tree, parse_condition, parse_expression, parse_query, parse_sql, placeholder,
+};
 pub use pieces::{Piece, Place, pieces};
 pub use queries::{DatabaseQuery, tables_named};
 pub use splice::{is_keyword, splice};

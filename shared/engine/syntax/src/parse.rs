@@ -54,7 +54,7 @@ pub fn parse_expression(key: &str, instead: &str, text: &str) -> Result<(Expr, V
 /// A highlight's `when`. It reads no table, so it cannot show anything of rows that an access rule keeps out.
 pub fn parse_condition(definition: &Definition, text: &str) -> Result<Expr, SyntaxError> {
     let (condition, _) = parse_expression("when", "work it out in `sql`, as a column that is hidden", text)?;
-    match parameters_in(&condition).into_iter().find(|name| !definition.params.contains_key(name)) {
+    match parameters_in_tree(&condition).into_iter().find(|name| !definition.params.contains_key(name)) {
         Some(name) => Err(SyntaxError { message: definition.undeclared(&name), line: None }),
         None => Ok(condition),
     }
@@ -134,7 +134,7 @@ pub(crate) fn parameter_of(expr: &Expr) -> Option<&str> {
 }
 
 /// Every parameter that stands anywhere in `node`.
-pub fn parameters_in(node: &impl Visit) -> BTreeSet<String> {
+pub fn parameters_in_tree(node: &impl Visit) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let _ = visit_expressions(node, |expr| {
         names.extend(parameter_of(expr).map(str::to_owned));

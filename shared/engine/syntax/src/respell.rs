@@ -40,11 +40,12 @@ fn may_precede_a_query(token: &Token) -> bool {
 }
 
 /// The access rules rely on the session's `optimizer_switch` and `sql_mode`. A hint may not set those, nor choose a
-/// semijoin's strategy, which overrides the switch.
+/// semijoin's strategy, which overrides the switch. Nor may it merge a subquery, whose `:=` could then run before a rule.
 fn is_optimizer_hint(comment: &str) -> bool {
-    let changes_session =
-        ["optimizer_switch", "sql_mode", "semijoin"].iter().any(|name| comment.to_lowercase().contains(name));
-    comment.starts_with('+') && !changes_session && !comment.contains(['/', '\'', '"', '`'])
+    let text = comment.to_lowercase();
+    let changes_session = ["optimizer_switch", "sql_mode", "semijoin"].iter().any(|name| text.contains(name));
+    let merges = text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "merge");
+    comment.starts_with('+') && !changes_session && !merges && !comment.contains(['/', '\'', '"', '`'])
 }
 
 /// Tokens that the parser takes, and that name the same tables, columns and parameters. The database never sees them.

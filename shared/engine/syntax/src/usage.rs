@@ -7,7 +7,7 @@ use sqlparser::ast::Query;
 
 use crate::{
     misuse, mysql,
-    parse::{parameters_in, parse_condition, parse_sql},
+    parse::{parameters_in_tree, parse_condition, parse_sql},
     queries::{ONLY_READS, TableQuery, tables_named},
     subtotals, used,
 };
@@ -106,7 +106,7 @@ fn read_highlights(definition: &Definition, section: &Section, mistakes: &mut Ve
             Ok(condition) => {
                 let misuses = misuse::find(&condition, definition).into_iter();
                 mistakes.extend(misuses.map(|misuse| at_line(misuse.line, misuse.message)));
-                used.extend(parameters_in(&condition));
+                used.extend(parameters_in_tree(&condition));
             }
             Err(error) => mistakes.push(at_line(error.line.unwrap_or(1), error.message)),
         }

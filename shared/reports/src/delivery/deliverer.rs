@@ -130,8 +130,15 @@ impl Deliverer {
         let to = delivery.to.as_deref().map(str::parse::<Recipient>).transpose().map_err(SendError::Final)?;
         let refused = |why: String| SendError::Final(format!("the destination `{}` now {why}", delivery.destination));
         destination.admits(consignment.report.sender(), to.as_ref()).map_err(refused)?;
-        if let Lookup::Found(definition) = consignment.catalog.lookup(&consignment.report.spec.report) {
-            definition.check_delivery(&destination, consignment.report.sender().claims).map_err(refused)?;
+        if matches!(&destination, Destination::Path(path) if path.has_requirements()) {
+            // The catalog that made the file says whose rows it has, and the current one which claim is the tenant's.
+            let report = &consignment.report;
+            let own_catalog = self.catalogs.version(&report.spec.catalog).await.map_err(SendError::transient)?;
+            for catalog in [&own_catalog, &consignment.catalog] {
+                if let Lookup::Found(definition) = catalog.lookup(&report.spec.report) {
+                    definition.check_delivery(&destination, report.sender().claims).map_err(refused)?;
+                }
+            }
         }
         match (destination, to) {
             (Destination::Mail(mail), Some(to)) => self.mail(consignment, &mail, to).await,

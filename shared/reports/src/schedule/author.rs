@@ -4,11 +4,14 @@ use std::{collections::BTreeSet, time::Duration};
 
 use chrono::{DateTime, Utc};
 use reportq_catalog::{
-    Catalog, Claims, Definition, Format, InvalidField, Lookup, did_you_mean, name_key,
+    Catalog, Claims, Definition, Format, InvalidField, Lookup, claim_without_prefix, did_you_mean, name_key,
     schedule::{IfEmpty, LIST_FIELDS, Schedule},
 };
 
-use super::saved::{Author, Saved};
+use super::{
+    rows,
+    saved::{Author, Saved},
+};
 use crate::{
     Caller, Options, Refusal, Request, Scheduled,
     admission::{Admitted, admit, check_without_values, invalid_fields},
@@ -128,7 +131,7 @@ impl<'a> Mandate<'a> {
 fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -> Result<(), Refusal> {
     let definition =
         check_without_values(catalog, &mandate.caller, &mandate.request(scheduled.clone()), scheduled.tick)?;
-    mandate.schedule.claims.iter().try_for_each(|given| check_claim_names(&definition, given))?;
+    check_claim_names(catalog, mandate.schedule, &definition)?;
     match definition.params.keys().find(|name| LIST_FIELDS.contains(&name_key(name).as_str())) {
         Some(name) => {
             let why = format!(
@@ -142,11 +145,19 @@ fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -
 }
 
 /// A schedule's `claims` limit the rows of its list. One under a wrong name would limit nothing.
-fn check_claim_names(definition: &Definition, given: &Claims) -> Result<(), Refusal> {
-    let is_unused = |key: &&String| definition.parameters_from(key).next().is_none();
+fn check_claim_names(catalog: &Catalog, schedule: &Schedule, definition: &Definition) -> Result<(), Refusal> {
+    let Some(given) = &schedule.claims else { return Ok(()) };
+    let is_unused = |key: &&String| {
+        let uses_it = |report: &Definition| {
+            report.parameters_from(key).next().is_some() || report.require.claims.contains_key(*key)
+        };
+        !reports_of(catalog, schedule).any(uses_it)
+    };
     for (name, param) in &definition.params {
         let Some(claim) = param.claim.as_ref().filter(|claim| !given.contains_key(*claim)) else { continue };
-        let is_meant = |key: &&String| *key == name || !did_you_mean(key, [claim]).is_empty();
+        let is_meant = |key: &&String| {
+            *key == name || !did_you_mean(claim_without_prefix(key), [claim_without_prefix(claim)]).is_empty()
+        };
         if let Some(key) = given.keys().filter(is_unused).find(is_meant) {
             let why =
                 format!("`{}` takes no claim `{key}`; write `{claim}`, as a caller's identity does", definition.name);
@@ -154,6 +165,12 @@ fn check_claim_names(definition: &Definition, given: &Claims) -> Result<(), Refu
         }
     }
     Ok(())
+}
+
+/// The schedule's own report and its list, as far as the catalog has them.
+fn reports_of<'a>(catalog: &'a Catalog, schedule: &'a Schedule) -> impl Iterator<Item = &'a Definition> {
+    let list = schedule.for_each.iter().map(|list| &list.report);
+    list.chain([&schedule.report]).filter_map(|name| rows::definition(catalog, name))
 }
 
 fn catalogs_caller(name: &str) -> Caller {
@@ -194,8 +211,10 @@ pub(super) fn check_same_tenant(catalog: &Catalog, earlier: &Saved, later: &Save
             let own_claims = saved.author.as_ref().map(|author| &author.claims);
             Some(saved.schedule.claims.as_ref().or(own_claims)?.get(claim)?.iter().cloned().collect())
         };
-        // A claim that only may be the tenant's can change, as a role does, as long as nobody is sent rows by it.
-        let sends_rows = definition.parameters_from(claim).next().is_some() && !later.schedule.deliver.is_empty();
+        // If the catalog names no tenant, a claim such as a role may change, unless it filters rows that are delivered.
+        let filters_rows =
+            reports_of(catalog, &later.schedule).any(|report| report.parameters_from(claim).next().is_some());
+        let sends_rows = filters_rows && !later.schedule.deliver.is_empty();
         let must_stay = definition.tenant_claim().is_some() || sends_rows;
         if must_stay && values_in(earlier).is_some_and(|values| Some(values) != values_in(later)) {
             return Err(Refusal::Forbidden(format!(

@@ -13,7 +13,7 @@ use crate::{Caller, Refusal, Request};
 /// By folded name.
 pub(super) type Row = BTreeMap<String, Literal>;
 
-fn definition<'a>(catalog: &'a Catalog, report: &str) -> Option<&'a Definition> {
+pub(super) fn definition<'a>(catalog: &'a Catalog, report: &str) -> Option<&'a Definition> {
     if let Lookup::Found(definition) = catalog.lookup(report) { Some(definition) } else { None }
 }
 

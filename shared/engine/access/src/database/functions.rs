@@ -26,11 +26,12 @@ pub(super) fn mistakes(restriction: &Restriction, rules: &Rules) -> Vec<Mistake>
         )
     };
     let mut distrust = |line: usize, path: &[String], how: &str| {
+        let name = if rules.needs_its_schema(path) { path.join(".") } else { last(path).to_owned() };
+        let brackets = if rules.names_a_view(&name) { "()" } else { "" };
         let why = format!(
             "`{}()`{how} is a function of your database, which may read any table where no rule can reach. If it gives \
-             only what the caller may see, add \"{}\" to `trusted` {}",
+             only what the caller may see, add \"{name}{brackets}\" to `trusted` {}",
             path.join("."),
-            if rules.needs_its_schema(path) { path.join(".") } else { last(path).to_owned() },
             rules.where_to_trust()
         );
         found.extend((!rules.is_trusted_function(path)).then_some((line, why)));

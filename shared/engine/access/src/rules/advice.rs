@@ -35,7 +35,7 @@ impl Rules<'_> {
     }
 
     pub(super) fn untrusted_view(&self, view: &StoredTable, place: &Mistake) -> Mistake {
-        let name = self.shortest_name(&view.path);
+        let name = if self.hides_a_view_in_public(view) { view.path.join(".") } else { self.shortest_name(&view.path) };
         let has_rule =
             self.is_the_tenants_own(&view.path) || self.rules_of(view, place).is_ok_and(|rules| !rules.is_empty());
         let rule = if has_rule { String::new() } else { format!(". It needs a rule too. {}", self.rule_to_add(view)) };

@@ -3,9 +3,11 @@
 //! PostgreSQL and Athena convert no value unasked, so a comparison there means what it says. Our own SQL and MySQL read
 //! text as a number where it meets one, so they allow only the forms that are known to be exact.
 
+use std::ops::ControlFlow;
+
 use reportq_catalog::{Param, ParamType};
 use reportq_syntax::{Dialect, placeholder};
-use sqlparser::ast::{BinaryOperator, DataType, Expr};
+use sqlparser::ast::{BinaryOperator, DataType, Expr, Value, visit_expressions_mut};
 
 use super::Rules;
 use crate::{
@@ -19,6 +21,10 @@ const TEXT_FUNCTIONS: [&str; 9] =
     ["concat", "left", "lower", "replace", "right", "split_part", "string_to_array", "substring_index", "upper"];
 /// These functions give text too, but under a collation of their own, so they may take no claim.
 const JSON_TEXT_FUNCTIONS: [&str; 2] = ["json_unquote", "json_value"];
+/// These functions parse their argument as JSON.
+const JSON_PARSERS: [&str; 3] = ["json", "json_parse", "jsonb"];
+/// A function with one of these in its name puts each argument into a document or a list as one value.
+const PARTS_OF_CONSTRUCTORS: [&str; 6] = ["_build_", "array", "json_object", "json_quote", "jsonb_object", "to_json"];
 
 impl Rules<'_> {
     /// Refuses a comparison in which a claim could match more than itself.
@@ -62,8 +68,9 @@ impl Comparison<'_> {
             );
         }
         if has_part(&self.predicate.expr, |part| self.parses_a_claim(part)) {
-            return Err("a claim would be read as JSON or as an array, where `[]` would match every row. Write \
-                        `column ? $claim` for JSON, or `$claim = any(column)` for a list");
+            return Err("a claim would be read as JSON or as an array, where `[]` would match every row. Look for it \
+                        as one value: by `column ? $claim` or `$claim = any(column)`, by `json_contains(column, \
+                        json_quote($claim))` on MySQL, or by `json_array_contains` on Athena");
         }
         if matches!(self.rules.dialect(), Some(Dialect::Postgres | Dialect::Athena)) || self.is_range_on_other_claim() {
             Ok(())
@@ -81,7 +88,7 @@ impl Comparison<'_> {
         let is_document = |kind: &str| kind.starts_with("json") || kind.ends_with("[]");
         match expr {
             Expr::Cast { expr: inner, data_type, .. } => {
-                is_document(&data_type.to_string().to_lowercase()) && self.is_text_with_a_claim(inner)
+                is_document(&data_type.to_string().to_lowercase()) && self.has_unescaped_claim(inner)
             }
             Expr::BinaryOp {
                 left,
@@ -91,26 +98,27 @@ impl Comparison<'_> {
                 // PostgreSQL has these operators for ranges and paths too. Our own SQL takes any text for JSON.
                 let has_document =
                     self.rules.dialect().is_none() || self.columns.iter().any(|column| is_document(&column.kind));
-                has_document && (self.is_text_with_a_claim(left) || self.is_text_with_a_claim(right))
+                has_document && (self.has_unescaped_claim(left) || self.has_unescaped_claim(right))
             }
-            _ => false,
+            _ => {
+                JSON_PARSERS.contains(&function_name(expr).as_str())
+                    && arguments(expr).into_iter().any(|argument| self.has_unescaped_claim(argument))
+            }
         }
     }
 
-    /// Whether it is one text that has a claim of text in it, with nothing escaped.
-    fn is_text_with_a_claim(&self, expr: &Expr) -> bool {
-        match unbracketed(expr) {
-            Expr::BinaryOp { left, op: BinaryOperator::StringConcat, right } => {
-                self.is_text_with_a_claim(left) || self.is_text_with_a_claim(right)
+    /// Whether the expression has a text claim outside any call that is known to escape it.
+    fn has_unescaped_claim(&self, expr: &Expr) -> bool {
+        let mut unescaped = expr.clone();
+        let _ = visit_expressions_mut(&mut unescaped, |part| {
+            let name = function_name(part);
+            if matches!(part, Expr::Array(_)) || PARTS_OF_CONSTRUCTORS.iter().any(|known| name.contains(known)) {
+                *part = Expr::value(Value::Null);
             }
-            Expr::Cast { expr: inner, .. } | Expr::Trim { expr: inner, .. } => self.is_text_with_a_claim(inner),
-            call @ Expr::Function(_) => {
-                let name = function_name(call);
-                let gives_a_document = name.contains("json") || name.contains("array");
-                !gives_a_document && arguments(call).into_iter().any(|argument| self.is_text_with_a_claim(argument))
-            }
-            other => self.as_claim(other).is_some_and(|claim| claim.kind == ParamType::Text && !claim.list),
-        }
+            ControlFlow::<()>::Continue(())
+        });
+        let is_text = |claim: &Param| claim.kind == ParamType::Text && !claim.list;
+        has_part(&unescaped, |part| self.as_claim(part).is_some_and(is_text))
     }
 
     /// A range such as `total <= $most` need not tell two close values apart. Where the catalog names no tenant, any

@@ -57,6 +57,13 @@ impl Rules<'_> {
     pub(super) fn key_collation(&self, column: &StoredColumn, key: &StoredColumn) -> Result<Option<String>, String> {
         column.check_is_exact()?;
         key.check_is_exact()?;
+        if column.kind == "bit" && self.dialect() == Some(Dialect::MySql) {
+            return Err(format!(
+                "`{}` is a column of bits, to whose width MariaDB would cut a key. Give the rule to a trusted view that \
+                 casts it to an integer",
+                column.name
+            ));
+        }
         if !self.keeps_keys_apart(column, key) {
             return Err(format!(
                 "`{}` is {} and `{}` is {}, and a conversion could make one value equal several keys. Give both columns \
@@ -79,8 +86,6 @@ impl Rules<'_> {
     fn keeps_keys_apart(&self, column: &StoredColumn, key: &StoredColumn) -> bool {
         match (column.family(), key.family()) {
             _ if column.depends_on_zone || key.depends_on_zone => false,
-            // MariaDB cuts a key down to the width of a column of bits.
-            _ if column.kind == "bit" && self.dialect() == Some(Dialect::MySql) => false,
             _ if column.kind == key.kind || column.kind == "empty" || key.kind == "empty" => true,
             // Our own SQL writes the number as text.
             (Family::Text, Family::Integer | Family::Decimal) | (Family::Integer | Family::Decimal, Family::Text) => {

@@ -1,5 +1,6 @@
 //! A definition says how a file's text is read as values. That must not turn one tenant into another, or into the null
-//! that a rule such as `tenant_id = $tenant_id or tenant_id is null` shows to everyone.
+//! that a rule such as `tenant_id = $tenant_id or tenant_id is null` shows to everyone. Nor may it lose a value that keeps
+//! a row from other tenants, as in `tenant_id = $tenant_id or private is not true`.
 
 use reportq_catalog::{
     ParamType,
@@ -7,11 +8,15 @@ use reportq_catalog::{
     name_key,
     table::{Source, Table},
 };
+use sqlparser::ast::{BinaryOperator, Expr};
 
 use super::Rules;
 use crate::{
     condition::Condition,
-    predicate::{Form, Predicate},
+    expression::{as_column, has_part, unbracketed},
+    filter::columns_in,
+    predicate::{Form, Predicate, predicates},
+    scan::ScanRules,
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -21,6 +26,10 @@ impl Rules<'_> {
     pub(super) fn check_nulls_hide_no_tenant(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
         let Some(keys) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
         let tenant = self.definition.tenant_claim();
+        if condition.predicates.iter().any(|predicate| self.tests_the_tenant(predicate)) {
+            let opening = self.columns_whose_null_opens(&condition.to_expression(ScanRules::TABLE_ALIAS)?);
+            opening.iter().filter_map(|name| table.column(name)).try_for_each(|column| check_is_whole(keys, column))?;
+        }
         for column in condition.columns_used_otherwise().filter_map(|name| table.column(name)) {
             let is_by_it = |predicate: &&Predicate| {
                 (predicate.is_by_key() || predicate.form == Form::Prefix)
@@ -43,6 +52,35 @@ impl Rules<'_> {
         Ok(())
     }
 
+    /// The folded names of the columns in which a null could let a row pass that a value would keep from other tenants.
+    fn columns_whose_null_opens(&self, expr: &Expr) -> Vec<String> {
+        match expr {
+            _ if self.requires_the_tenant(expr) => Vec::new(),
+            Expr::Nested(inner) | Expr::IsTrue(inner) => self.columns_whose_null_opens(inner),
+            Expr::IsNotNull(inner) | Expr::IsFalse(inner) if as_column(inner).is_some() => Vec::new(),
+            Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, right } => {
+                [left, right].into_iter().flat_map(|side| self.columns_whose_null_opens(side)).collect()
+            }
+            _ if has_part(expr, may_turn_null_into_a_value) => columns_in(expr),
+            _ => Vec::new(),
+        }
+    }
+
+    fn requires_the_tenant(&self, expr: &Expr) -> bool {
+        match unbracketed(expr) {
+            Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+                self.requires_the_tenant(left) || self.requires_the_tenant(right)
+            }
+            other => matches!(&predicates(other)[..], [only] if only.expr == *other && self.tests_the_tenant(only)),
+        }
+    }
+
+    fn tests_the_tenant(&self, predicate: &Predicate) -> bool {
+        let mut claims = predicate.parameters.iter().filter_map(|name| self.definition.params[name].claim.as_deref());
+        (predicate.is_by_key() || predicate.form == Form::Prefix)
+            && claims.any(|claim| self.definition.may_be_tenant_claim(claim))
+    }
+
     fn tenant_type(&self) -> Option<ParamType> {
         self.definition.access_file()?.tenant_type()
     }
@@ -51,6 +89,24 @@ impl Rules<'_> {
     fn is_tenant_column(&self, table: &StoredTable, column: &StoredColumn) -> bool {
         let in_own_rule = self.tenant_columns().into_iter().filter(|found| may_be_same_name(&found.table, &table.path));
         in_own_rule.chain(self.tenant_column_of(table)).any(|found| name_key(&found.column) == name_key(&column.name))
+    }
+}
+
+/// Only these parts of SQL are known to give null for a null, which lets no row pass.
+fn may_turn_null_into_a_value(expr: &Expr) -> bool {
+    match expr {
+        Expr::BinaryOp { op, .. } => *op == BinaryOperator::Spaceship,
+        Expr::Identifier(_)
+        | Expr::CompoundIdentifier(_)
+        | Expr::Value(_)
+        | Expr::Nested(_)
+        | Expr::UnaryOp { .. }
+        | Expr::Cast { .. }
+        | Expr::InList { .. }
+        | Expr::AnyOp { .. }
+        | Expr::Between { .. }
+        | Expr::Like { .. } => false,
+        other => !columns_in(other).is_empty(),
     }
 }
 

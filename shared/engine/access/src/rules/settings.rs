@@ -1,10 +1,10 @@
 //! A policy or a function can read a PostgreSQL setting in more ways than a plan shows. So neither a request nor an
 //! error in a definition may give a setting a value that could stand for another tenant.
 
-use reportq_catalog::{Mistake, name_key, table::PostgresSource};
+use reportq_catalog::{Mistake, access::Rule, claim_without_prefix, name_key, table::PostgresSource};
 
 use super::Rules;
-use crate::{claims::without_prefix, reads::mistake};
+use crate::{condition::Condition, reads::mistake, schema::last};
 
 /// PostgreSQL reads dates, intervals, money, arrays and `= null` by these settings.
 const PARSING_SETTINGS: [&str; 6] =
@@ -44,9 +44,7 @@ impl Rules<'_> {
                  Set it from a claim"
             ));
         }
-        let mut conditions = self.definition.rules().filter_map(|rule| rule.condition.as_deref());
-        let has_constant = |condition: &str| condition.contains('\'') || name_key(condition).contains("= null");
-        if PARSING_SETTINGS.contains(&name_key(setting).as_str()) && conditions.any(has_constant) {
+        if PARSING_SETTINGS.contains(&name_key(setting).as_str()) && !self.definition.rules().all(is_plain) {
             return Some(format!("`{setting}` changes how the text of a rule is read. Remove it"));
         }
         let expected = self.claim_named_like(setting).filter(|expected| claim != Some(expected))?;
@@ -62,8 +60,14 @@ impl Rules<'_> {
         let in_file = file.into_iter().flat_map(|file| file.claim_names().map(|name| (name, file.claim(name))));
         let declared = self.definition.params.iter().map(|(name, param)| (name, param.claim.as_deref()));
         let mut claims = in_file.chain(declared).filter_map(|(name, claim)| Some((name, claim?)));
-        let found =
-            claims.find(|(name, claim)| name_key(name) == own_name || name_key(without_prefix(claim)) == own_name);
+        let found = claims
+            .find(|(name, claim)| name_key(name) == own_name || name_key(claim_without_prefix(claim)) == own_name);
         found.map(|(_, claim)| claim)
     }
+}
+
+/// Whether the rule only compares columns with claims as they are, so that PostgreSQL has no value to parse.
+fn is_plain(rule: &Rule) -> bool {
+    let conditions = rule.condition.iter().flat_map(|text| Condition::parse(text, last(&rule.table_parts())));
+    conditions.flat_map(|condition| condition.predicates).all(|predicate| predicate.plain_column.is_some())
 }

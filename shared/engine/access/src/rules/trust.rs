@@ -6,21 +6,29 @@ use reportq_syntax::Dialect;
 use super::Rules;
 use crate::{
     calls::refused_call_in,
-    schema::{CalledBy, StoredFunction, StoredTable, View, is_system_table, schema_of},
+    schema::{CalledBy, Origin, StoredFunction, StoredTable, TablePath, View, is_system_table, last, schema_of},
 };
 
 impl Rules<'_> {
     /// `table` is a view or a foreign table.
     pub(super) fn is_trusted(&self, table: &StoredTable) -> bool {
-        let is_listed = self.definition.trusted().any(|name| self.refers_to(&name_parts(name), &table.path));
+        let is_ambiguous = self.hides_a_view_in_public(table);
+        let mut trusted = self.definition.trusted().map(|name| name_parts(name));
+        let is_listed = trusted.any(|name| self.refers_to(&name, &table.path) && (name.len() > 1 || !is_ambiguous));
         is_listed || self.is_vouched_for_as_shared(&table.path) || self.views_stay_in_own_database()
     }
 
     pub fn is_trusted_function(&self, path: &[String]) -> bool {
-        let mut trusted = self.definition.trusted().map(|name| name_parts(name.trim_end_matches("()")));
+        let for_functions = self.definition.trusted().filter(|name| !self.names_a_view(name));
+        let mut trusted = for_functions.map(|name| name_parts(name.trim_end_matches("()")));
         let is_found_bare = !self.needs_its_schema(path) && !self.is_in_another_tenants_schema(path);
         let is_listed = trusted.any(|name| may_be_same_name(&name, path) && (name.len() > 1 || is_found_bare));
         is_listed || self.is_vouched_for_as_shared(path)
+    }
+
+    /// Such a name in `trusted` vouches only for the view or foreign table. A function of that name is written with `()`.
+    pub fn names_a_view(&self, name: &str) -> bool {
+        self.schema.found(&name_parts(name)).is_some_and(|table| table.view.is_some() || table.is_foreign)
     }
 
     /// Whether its name alone does not find this function, or was vouched for only in each tenant's own place.
@@ -29,10 +37,24 @@ impl Rules<'_> {
             known.path == function && matches!(known.called_by, CalledBy::Name { is_visible: false, .. })
         };
         let default_schema = self.schema.default_schema.as_deref();
+        let users_own = self.schema.functions.iter().filter(|known| known.origin == Origin::User);
+        let mut named_alike = users_own.map(|known| &known.path).filter(|path| last(path) == last(function));
         self.schema.functions.iter().any(is_hidden)
+            || self.hides_one_in_public(function, named_alike.find(|path| schema_of(path) == Some("public")))
             || self.may_be_in_one_tenants_place(function)
             || (default_schema.is_none() && self.dialect() == Some(Dialect::MySql) && !self.schema.is_assumed)
             || default_schema.is_some_and(|own| Some(own) != schema_of(function))
+    }
+
+    pub(super) fn hides_a_view_in_public(&self, view: &StoredTable) -> bool {
+        let in_public = self.schema.found(&["public".to_owned(), view.name().to_owned()]);
+        self.hides_one_in_public(&view.path, in_public.map(|other| &other.path))
+    }
+
+    /// A definition's schema or search path could move a name in `trusted` from the view or function that was reviewed to
+    /// another. Each tenant's own schema is meant to have a copy.
+    fn hides_one_in_public(&self, path: &[String], in_public: Option<&TablePath>) -> bool {
+        in_public.is_some_and(|other| other != path) && !self.is_the_tenants_own(path)
     }
 
     /// Without `access.toml`, `shared_tables` vouches for a view or a function.

@@ -44,7 +44,7 @@ impl Session {
         Ok(all)
     }
 
-    /// The table's path and kind, without its columns and keys.
+    /// The table's path, kind and columns, without its keys.
     pub async fn find_table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
         let mut found: Vec<(String, String, String, Option<String>)> =
             self.ask("table_schema, table_name, table_type, upper(engine)", "tables", name, "").await?;
@@ -56,11 +56,7 @@ impl Session {
         let mut table = StoredTable::named(vec![schema, table]);
         table.view = kind.contains("VIEW").then(View::default);
         table.is_foreign = engine.is_some_and(|engine| FOREIGN_ENGINES.contains(&engine.to_uppercase().as_str()));
-        Ok(Some(table))
-    }
 
-    async fn table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
-        let Some(mut table) = self.find_table(name).await? else { return Ok(None) };
         let facts = "column_name, data_type, collation_name, is_nullable = 'NO', upper(extra) like '%INVISIBLE%'";
         let columns = self.ask(facts, "columns", &table.path, "order by ordinal_position").await?.into_iter();
         table.columns = columns
@@ -74,10 +70,11 @@ impl Session {
             })
             .collect();
         // Without its columns, reportq could not tell how to compare them with a claim.
-        if table.columns.is_empty() {
-            return Ok(None);
-        }
+        Ok(Some(table).filter(|table| !table.columns.is_empty()))
+    }
 
+    async fn table(&mut self, name: &[String]) -> Result<Option<StoredTable>> {
+        let Some(mut table) = self.find_table(name).await? else { return Ok(None) };
         let facts =
             "constraint_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name";
         let parts: Vec<KeyColumn> =

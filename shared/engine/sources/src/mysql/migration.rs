@@ -1,8 +1,8 @@
-//! A migration could put a view in the place of a table after that table has been described, and the rules that were
-//! chosen would no longer fit.
+//! After a table has been described, a migration could put a view in its place or change a column's type. The rules that
+//! were chosen would then no longer fit.
 
 use mysql_async::prelude::Queryable;
-use reportq_access::{StoredTable, quote_path};
+use reportq_access::{StoredColumn, StoredTable, quote_path};
 use reportq_syntax::Dialect;
 use reportq_table::Result;
 
@@ -28,11 +28,23 @@ pub(super) async fn lock_unchanged(session: &mut Session, described: &[&StoredTa
             Err(error) => return Err(session.failure(&error)),
         }
     }
-    let kind = |table: &StoredTable| (table.view.is_some(), table.is_foreign);
     for table in described {
-        if session.find_table(&table.path).await?.as_ref().map(kind) != Some(kind(table)) {
+        if !session.find_table(&table.path).await?.is_some_and(|present| is_unchanged(table, &present)) {
             return Err(changed_by_a_migration(&table.path.join(".")));
         }
     }
     Ok(())
+}
+
+/// A column that has been added does not count, since no rule reads it.
+fn is_unchanged(described: &StoredTable, present: &StoredTable) -> bool {
+    let is_kept = |column: &StoredColumn| {
+        let mut columns = present.columns.iter();
+        columns.any(|other| {
+            (&other.name, &other.kind, &other.collation) == (&column.name, &column.kind, &column.collation)
+        })
+    };
+    described.view.is_some() == present.view.is_some()
+        && described.is_foreign == present.is_foreign
+        && described.columns.iter().all(is_kept)
 }

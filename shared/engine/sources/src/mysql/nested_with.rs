@@ -3,9 +3,13 @@
 
 use std::ops::ControlFlow;
 
-use reportq_syntax::{DatabaseQuery, Dialect, parameters_in, tables_named};
+use reportq_syntax::{DatabaseQuery, Dialect, is_keyword, parameters_in_tree, tables_named};
 use reportq_table::{Located, SourceError};
-use sqlparser::ast::{Cte, ObjectName, Query, Visit, Visitor};
+use sqlparser::{
+    ast::{Cte, ObjectName, Query, Visit, Visitor},
+    keywords::Keyword,
+    tokenizer::{Token, TokenWithSpan},
+};
 
 /// Refuses a query in which that could happen.
 pub(super) fn check(query: &str) -> Result<(), Located> {
@@ -19,7 +23,7 @@ pub(super) fn check(query: &str) -> Result<(), Located> {
     };
     let outer = copied(&tree);
     let mut nested = outer.iter().flat_map(|outer| copied(&outer.query));
-    let Some(inner) = nested.find(|inner| !parameters_in(&inner.query).is_empty()) else { return Ok(()) };
+    let Some(inner) = nested.find(|inner| !parameters_in_tree(&inner.query).is_empty()) else { return Ok(()) };
     let error = SourceError::sql(
         "MySQL can lose the value of a parameter or of an access rule's claim in this `with` query, which is inside \
          another. Move it to the outermost `with`",
@@ -27,13 +31,14 @@ pub(super) fn check(query: &str) -> Result<(), Located> {
     Err(Located { error, line: Some(inner.alias.name.span.start.line as usize) })
 }
 
-/// Whether the text has a parameter, and the word `with` twice other than in `with rollup`.
+/// Whether the query has a parameter, and the word `with` twice other than in `with rollup`.
 fn may_be_nested(query: &str) -> bool {
-    let words: Vec<_> =
-        query.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
-    let starts_a_list =
-        |pair: &&[&str]| pair[0].eq_ignore_ascii_case("with") && !pair[1].eq_ignore_ascii_case("rollup");
-    query.contains('$') && words.windows(2).filter(starts_a_list).count() > 1
+    let tokens = Dialect::MySql.code_tokens(query).unwrap_or_default();
+    let starts_a_list = |pair: &&[TokenWithSpan]| {
+        is_keyword(&pair[0].token, Keyword::WITH) && !is_keyword(&pair[1].token, Keyword::ROLLUP)
+    };
+    let has_parameter = tokens.iter().any(|token| matches!(token.token, Token::Placeholder(_)));
+    has_parameter && tokens.windows(2).filter(starts_a_list).count() > 1
 }
 
 /// The `with` queries that are read more than once, or by another that is.

@@ -119,7 +119,7 @@ where nspname = $1::name and v.relname = $2::name";
 /// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
 /// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays
-/// and domains. Functions such as `to_json` apply a cast to `json` unasked.
+/// and domains. Functions such as `to_json` apply a cast to `json` unasked, so every query counts as using such a cast.
 const FUNCTIONS: &str = concat!(
     "
 select json_build_object(

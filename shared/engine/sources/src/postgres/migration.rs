@@ -12,22 +12,22 @@ use crate::database::access::changed_by_a_migration;
 
 /// The names of the tables that have changed since the snapshot.
 ///
-/// A cast to `regclass` or `regnamespace` gives the present name, so it shows a rename. Other changes show in `xmax`, the
-/// transaction that has replaced a row of the catalog. That has only 32 bits, and is widened by its distance from the
-/// snapshot. A materialized view's row is left out, since each refresh replaces it. `alter table … inherit` replaces no
-/// row of the parent, but those of the child's columns that are named like the parent's.
+/// Most changes show in `xmax`, which is the transaction that has replaced a row of the catalog.
 const CHANGED: &str = "
 select relname::text
 from pg_class c join pg_namespace n on n.oid = c.relnamespace
 where (nspname, relname) in (select * from unnest($1::name[], $2::name[])) and (
+    -- These casts give the present name, so they show a rename.
     n.oid::regnamespace::text <> quote_ident(nspname)
     or c.oid::regclass::text not in (quote_ident(relname), format('%I.%I', nspname, relname))
     or exists(
         select from (
+            -- Each refresh of a materialized view replaces its row.
             select c.xmax::text where c.relkind <> 'm'
             union all
             select xmax::text from pg_rewrite where ev_class = c.oid
             union all
+            -- A table that starts to inherit replaces no row of its parent, but those of its own columns.
             select child.xmax::text
             from pg_attribute own join pg_attribute child using (attname) join pg_class k on k.oid = child.attrelid
             where c.relkind = 'r' and c.relhassubclass and own.attrelid = c.oid and own.attnum > 0 and k.relpersistence <> 't'
@@ -36,6 +36,7 @@ where (nspname, relname) in (select * from unnest($1::name[], $2::name[])) and (
         ) as replaced(low_bits)
         cross join txid_current_snapshot() as snapshot
         cross join txid_snapshot_xmax(snapshot) as next
+        -- An xmax has only 32 bits, and is widened by its distance from the snapshot.
         cross join lateral (select next + (low_bits::bigint - next)::bit(32)::int) as widened(id)
         where case when low_bits <> '0' and id >= txid_snapshot_xmin(snapshot) then txid_status(id) = 'committed' end))";
 

@@ -82,8 +82,9 @@ impl Session {
     pub async fn enter(&self, source: &PostgresSource, run: &Run) -> Result<()> {
         // A function that is wrongly declared `immutable` leaves its value in cached plans. On a pooler's connection,
         // that value may be the last caller's tenant.
-        let has_tenant = run.definition.is_restricted() && !source.settings.is_empty();
-        self.execute(if has_tenant { "rollback to untouched; discard plans" } else { "rollback to untouched" }).await?;
+        let may_have_tenant = !source.settings.is_empty() || source.role.is_some();
+        self.execute(if may_have_tenant { "rollback to untouched; discard plans" } else { "rollback to untouched" })
+            .await?;
         let settings = source.settings.iter().map(|(name, setting)| match setting {
             Setting::Fixed(text) => (name.as_str(), text.clone()),
             Setting::Parameter(parameter) => {

@@ -94,8 +94,8 @@ pub(crate) struct Origin {
     pub points_may_group: bool,
     /// The file shows that its decimal mark is the point, so `1,234` is a thousand and more.
     pub commas_group: bool,
-    /// Some cells of a sheet are merged down a column. A number in one is given only to its first row.
-    pub has_tall_merges: bool,
+    /// The last row of a sheet that has merged cells, some of which are read as null.
+    pub last_merged_row: Option<u32>,
     /// Its numbers were read as floats, as a workbook's are, so a large one may have lost its last digits.
     pub holds_floats: bool,
 }

@@ -62,6 +62,7 @@ impl Layout {
         };
         let named = headings.iter().rposition(|heading| !heading.is_made_up).map_or(0, |last| last + 1);
         let last_unused = skipped.last().or(at.map(|at| &rows[at]));
+        let is_among_the_data = |row: &u32| last_unused.is_none_or(|last| *row > last.at);
         Ok(Self {
             first_row: last_unused.map_or(0, |last| sample.rows.partition_point(|row| row.at <= last.at)),
             widths: delimiter.map(|_| [headings.len(), named, usual.max(named)]),
@@ -69,7 +70,7 @@ impl Layout {
                 name: sample.origin.name.clone(),
                 headings,
                 has_header: true,
-                has_tall_merges: sample.origin.has_tall_merges,
+                last_merged_row: sample.origin.last_merged_row.filter(is_among_the_data),
                 holds_floats: sample.origin.holds_floats,
                 points_may_group: view.points_may_group(data, delimiter),
                 commas_group: view.commas_group(data, delimiter),

@@ -71,14 +71,14 @@ pub(super) struct Survey {
     headed: Option<String>,
     /// The first file that had rows.
     filled: Option<String>,
-    has_tall_merges: bool,
+    has_merged_cells: bool,
 }
 
 pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules: &Rules) -> Result<Survey> {
     let (mut table, mut file) = (Survey::default(), Survey::default());
     while let Some(stretch) = stretches.try_next().await? {
         file.rows += stretch.rows;
-        table.has_tall_merges |= stretch.origin.has_tall_merges;
+        table.has_merged_cells |= stretch.origin.last_merged_row.is_some();
         table.row_bytes = table.row_bytes.max(stretch.row_bytes);
         for (heading, evidence) in stretch.origin.headings.iter().zip(stretch.evidence) {
             // Outside JSON, every row has all of its file's headings.
@@ -184,8 +184,7 @@ impl Survey {
             column.depends_on_zone = lacks_offsets && matches!(reading, Reading::Timestamp { is_instant: true, .. });
             column.is_named_twice = heading.is_named_twice;
             let has_failed_lookups = evidence.has_failed_lookups && !column.data_type.is_string();
-            column.nulls_may_hide_values =
-                lacking.is_some() || has_failed_lookups || (self.has_tall_merges && evidence.numbers.all.count > 0);
+            column.nulls_may_hide_values = lacking.is_some() || has_failed_lookups || self.has_merged_cells;
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }

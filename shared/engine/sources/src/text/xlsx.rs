@@ -48,7 +48,7 @@ pub(crate) fn read(input: Input, memory_budget: usize, emit: &mut Emit) -> Resul
         read_merges.filter(|merge| merge.end.0 > merge.start.0).map(|merge| (merge.start, merge.end.0)).collect();
     let origin = Arc::new(Origin {
         name: format!("{name}, sheet {sheet}"),
-        has_tall_merges: !tall.is_empty(),
+        last_merged_row: merges.iter().map(|merge| merge.end.0).max(),
         holds_floats: true,
         ..Origin::default()
     });
