@@ -204,6 +204,9 @@ class Generator:
             case 0:
                 total = f"{self.random.choice(['sum', 'count', 'max'])}({total})"
                 end = f" group by {keys}" + self.random.choice(["", " having count(*) > 1"])
+                if self.chance(0.3):
+                    # This subquery runs after the grouping, when a server holds any row at all.
+                    total += f" + (select max(z.id) from products z where z.id <= {key})"
             case 1:
                 key, total, label = "count(*)", f"sum({total})", f"min({label})"
             case 2:

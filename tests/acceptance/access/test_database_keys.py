@@ -17,6 +17,7 @@ from sources.tables import rows
 # There are enough rows for the server to prefer a loose index scan.
 TOTALS = [("acme", 10), ("ACME", 1), ("acme", 12), ("acmé", 900)]
 INDEXED_ROWS = ", ".join(str((number, *TOTALS[number % 4])) for number in range(8000))
+PRICE = "(select price from prices p where p.id = s.good_id)"
 MYSQL = f"""
 create table coded (code varchar(9) collate utf8mb4_bin primary key, tenant_id varchar(9));
 create table latin (code varchar(9) collate latin1_bin primary key, tenant_id varchar(9));
@@ -51,6 +52,11 @@ insert into seats select id, id from indexed where id between 1 and 5;
 analyze table members, users, seats;
 create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id, total));
 insert into listed values ('globex', 900), ('acme', 10);
+create table prices (id int primary key, price int);
+insert into prices values (1, 2), (2, 10), (3, 1000);
+create table sold (tenant_id varchar(9), good_id int, n int);
+insert into sold values ('acme', 1, 3), ('acme', 2, 3), ('globex', 3, 9);
+create view priced as select tenant_id, n, {PRICE} as price from sold s;
 create table flags (bits bit(2));
 create table large (tenant_id bigint); insert into large values ({BIG}), ({BIG - 1});
 create table wide (tenant_id decimal(20, 0)); insert into wide values ({BIG}), ({BIG - 1});
@@ -737,3 +743,30 @@ def test_a_claim_is_escaped_before_it_is_json_on_postgres(
         assert rows(reportq.run("r", "--claim=tenant_id=7")) == [["7"]]
     else:
         assert "would be read as JSON" in reportq.refusal("r", ACME)
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted"),
+    [
+        (f"select sum(n) * {PRICE} from sold s group by good_id order by 1", [["6"], ["30"]]),
+        (f"select good_id from sold s group by good_id having sum(n) * {PRICE} > 100", []),
+        (f"select coalesce({PRICE}, 0), count(*) from sold s where n = 9", [["0", "0"]]),
+        ("select coalesce(price, 0), count(*) from priced where n = 9", [["0", "0"]]),
+    ],
+)
+def test_a_subquery_after_grouping_does_not_read_a_removed_row(
+    reportq: Reportq,
+    request: pytest.FixtureRequest,
+    mysql_url: str,
+    query: str,
+    wanted: list[list[str]],
+) -> None:
+    rules = f'trusted = ["priced"]\n{TEXT_CLAIM}sold.{OWN}\npriced.{OWN}\nprices.shared = true'
+    on_mysql(reportq, mysql_url, rules, query)
+    server, _ = server_of(request)
+
+    # MySQL itself refuses a column that is neither grouped nor aggregated.
+    if "count" in query and not server.is_mariadb:
+        assert "only_full_group_by" in reportq.refusal("r", ACME)
+    else:
+        assert rows(reportq.run("r", ACME)) == wanted

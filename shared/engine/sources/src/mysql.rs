@@ -5,6 +5,7 @@ mod connect;
 mod describe;
 mod failure;
 mod flavor;
+mod merging;
 mod migration;
 mod nested_with;
 mod reader;

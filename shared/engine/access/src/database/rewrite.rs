@@ -128,7 +128,7 @@ impl<'a> Rewrite<'a> {
         } else {
             let condition = self.condition(filters, &ours).map_err(unwritable)?;
             let (all, clauses) = match self.dialect {
-                Dialect::MySql => (format!("{ours}.*"), self.for_every_row(read, &condition)),
+                Dialect::MySql => (format!("{ours}.*"), self.for_every_row(read, table, &condition)),
                 _ => ("*".to_owned(), format!("where {condition}")),
             };
             let columns =
@@ -146,7 +146,7 @@ impl<'a> Rewrite<'a> {
 
     /// The clauses that make MySQL test each row. By itself it may answer from an index alone, whose collation takes
     /// `ACME` for `acme`.
-    fn for_every_row(&mut self, read: &Read, condition: &str) -> String {
+    fn for_every_row(&mut self, read: &Read, table: &StoredTable, condition: &str) -> String {
         let mut clauses = format!("where {condition}");
         let has_any = |words: &[Keyword]| {
             self.query.tokens.iter().any(|token| words.iter().any(|word| is_keyword(&token.token, *word)))
@@ -161,6 +161,11 @@ impl<'a> Rewrite<'a> {
         });
         if may_scan_loosely || compares_with_a_set || has_any(&[Keyword::MIN, Keyword::MAX]) {
             clauses = format!("join (select 1) as {} {clauses}", self.new_alias());
+        }
+        // A subquery in a view's list may run after the query has grouped its rows, and then read a row that the rule
+        // removed. A `limit` makes the server finish the view's rows first.
+        if table.view.is_some() {
+            clauses += &format!(" limit {}", u64::MAX);
         }
         clauses
     }

@@ -2,16 +2,15 @@
 
 use async_trait::async_trait;
 use mysql_async::{Column, Conn, Error, Opts, Row, consts::ColumnFlags, prelude::Queryable};
-use reportq_catalog::table::Connection;
-use reportq_syntax::{Dialect, is_keyword};
+use reportq_catalog::{Definition, table::Connection};
 use reportq_table::{Located, Result, Run, SourceError};
-use sqlparser::keywords::Keyword;
 use tokio::sync::oneshot;
 
 use super::{
     connect::{SERVER, connect},
     failure::{self, UNKNOWN_THREAD, failure},
     flavor::Flavor,
+    merging,
 };
 use crate::database::{
     Turn,
@@ -71,13 +70,10 @@ impl Session {
         let modes = modes.split(',').filter(|mode| !mode.is_empty() && !UNWANTED_MODES.contains(mode));
         let modes = Vec::from_iter(modes.chain(["ERROR_FOR_DIVISION_BY_ZERO"])).join(",");
         let seconds = run.time_limit.as_secs().clamp(1, 2_000_000);
-        let of_flavor = match self.flavor {
-            // Inside an outer join, a materialized semijoin can lose its `where`, and any access rule with it.
-            Flavor::MySql if run.definition.is_restricted() => {
-                format!("max_execution_time = {seconds}000, optimizer_switch = 'materialization=off'")
-            }
+        let switch = optimizer_switch(self.flavor, &run.definition);
+        let time_limit = match self.flavor {
             Flavor::MySql => format!("max_execution_time = {seconds}000"),
-            Flavor::MariaDb => format!("max_statement_time = {seconds}, optimizer_switch = {}", mariadb_switch(run)),
+            Flavor::MariaDb => format!("max_statement_time = {seconds}"),
         };
         // Each `in` rule adds a table to a join, and by default the server tries every order of them, which can take
         // minutes. At 0 it chooses how far to search.
@@ -85,9 +81,9 @@ impl Session {
         // In UTC, a `timestamp` has one reading even in a repeated hour, and the server needs no zone tables. The
         // timeouts let a slow upload hold up the rows for as long as the report may take.
         let settings = format!(
-            "set session time_zone = '+00:00', sql_mode = '{modes}', {of_flavor}, net_write_timeout = {seconds}, \
+            "set session time_zone = '+00:00', sql_mode = '{modes}', {time_limit}, net_write_timeout = {seconds}, \
              wait_timeout = {seconds}, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0, sql_notes = 0, \
-             character_set_results = utf8mb4, optimizer_search_depth = {depth}"
+             character_set_results = utf8mb4, optimizer_search_depth = {depth}, optimizer_switch = {switch}"
         );
         // `start transaction read only` alone would let `create table` through.
         let read_only = "set session transaction isolation level repeatable read, read only";
@@ -165,25 +161,23 @@ impl Cancel for Kill {
     }
 }
 
-/// MariaDB's `optimizer_switch`, without the optimizations that could give this report wrong rows.
-fn mariadb_switch(run: &Run) -> String {
-    let sources = run.definition.tables.values().map(|table| &table.source);
-    let queries =
-        sources.filter(|source| Dialect::of(source) == Some(Dialect::MySql)).filter_map(|source| source.query());
-    let mut tokens = queries.flat_map(|query| Dialect::MySql.tokens(query).unwrap_or_default());
-    let has_window = tokens.any(|token| is_keyword(&token.token, Keyword::OVER));
+/// The server's `optimizer_switch`, without the optimizations that could give this report wrong rows.
+fn optimizer_switch(flavor: Flavor, definition: &Definition) -> String {
+    let is_mariadb = flavor == Flavor::MariaDb;
     let unsound = [
         // Where it moves `having tenant = $tenant` into the `where`, it also reads the text as a number, and warns.
-        ("pushdown_from_having", true),
+        ("pushdown_from_having", is_mariadb),
         // The cache answers for the key 'Ab3' with what it found for 'aB3', under any collation.
-        ("subquery_cache", run.definition.is_restricted()),
-        // A rule turns a table into a subquery. If that is merged into the outer query, a column that is both a window
-        // function's argument and tested by `in (select …)` loses its rows.
-        ("derived_merge", has_window && run.definition.is_restricted()),
+        ("subquery_cache", is_mariadb && definition.is_restricted()),
+        // Inside an outer join, a materialized semijoin can lose its `where`, and any access rule with it.
+        ("materialization", !is_mariadb && definition.is_restricted()),
+        ("derived_merge", merging::is_unsound(definition, flavor)),
     ];
-    let mut switch = "@@optimizer_switch".to_owned();
-    for (name, _) in unsound.into_iter().filter(|(_, is_unsound)| *is_unsound) {
-        switch = format!("replace({switch}, '{name}=on', '{name}=off')");
+    let names = unsound.into_iter().filter(|(_, is_unsound)| *is_unsound).map(|(name, _)| name);
+    if is_mariadb {
+        // An older MariaDB lacks some of these, and would refuse their names.
+        names.fold("@@optimizer_switch".to_owned(), |all, name| format!("replace({all}, '{name}=on', '{name}=off')"))
+    } else {
+        format!("'{}'", names.map(|name| format!("{name}=off")).collect::<Vec<_>>().join(","))
     }
-    switch
 }
