@@ -226,8 +226,8 @@ def test_a_claim_is_not_parsed_as_json(reportq: Reportq, rule: str) -> None:
         ("t = $tenant_id or not (private is true)", True),
         ("case when private then t = $tenant_id else true end", True),
         ("t = $tenant_id or not private", False),
-        ("t = $tenant_id and private is not true", False),
-        ("(t = $tenant_id and private is not true) or private is false", False),
+        ("t = $tenant_id and private is not true", True),
+        ("t = $tenant_id or private is false", False),
     ],
 )
 def test_a_file_that_lacks_a_flag_does_not_publish_its_rows(
@@ -243,3 +243,26 @@ def test_a_file_that_lacks_a_flag_does_not_publish_its_rows(
         assert "the source lacks `private`" in reportq.refusal("r", SEVEN)
     else:
         assert rows(reportq.run("r", SEVEN)) == [["own"]]
+
+
+def test_a_json_file_may_lack_a_flag_that_only_limits_its_own_tenant(reportq: Reportq) -> None:
+    reportq.write("notes/a.jsonl", '{"t": "7", "note": "hidden", "private": true}')
+    reportq.write("notes/b.jsonl", '{"t": "7", "note": "own"}\n{"t": "8", "note": "foreign"}')
+    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes/"')
+    rule = 'notes.where = "t = $tenant_id and private is not true"'
+
+    reportq.write("access.toml", TEXT_CLAIM + rule)
+    assert rows(reportq.run("r", SEVEN)) == [["own"]]
+
+    reportq.write("access.toml", TEXT_CLAIM + rule.replace(" and ", " or "))
+    assert "the source lacks `private`" in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize("word", ["9999-12-31", "#N/A"])
+def test_a_word_in_nulls_does_not_lift_an_embargo(reportq: Reportq, word: str) -> None:
+    reportq.write("notes.csv", f"t,until\n7,2026-01-01\n8,{word}\n")
+    table = f'tables.notes = {{ path = "notes.csv", nulls = ["{word}"] }}'
+    reportq.define("r", f'sql = "from notes"\n{table}')
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "t = $tenant_id or until is null"')
+
+    assert "Take it out of `nulls`" in reportq.refusal("r", SEVEN)

@@ -63,6 +63,8 @@ pub struct StoredColumn {
     pub is_hidden: bool,
     /// A null in it may stand for a value, since a whole file lacks the column, or has merged cells or `#N/A` in it.
     pub nulls_may_hide_values: bool,
+    /// A whole JSON file or DynamoDB result has no such key, which may just mean that it is null there.
+    pub is_absent_key: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
     /// On PostgreSQL, its type is a date, a time, a range or a composite, or an array of one.

@@ -68,6 +68,8 @@ pub struct Column {
     pub is_sparse: bool,
     /// Its nulls may stand for values: a whole file or every object lacks it, or it has `#N/A` or merged numbers.
     pub nulls_may_hide_values: bool,
+    /// A whole JSON file or DynamoDB result has no such key, which may just mean that it is null there.
+    pub is_absent_key: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
     /// Some of its times may have no offset, and those are read in the request's time zone.
@@ -97,6 +99,7 @@ impl Column {
             type_in_words: None,
             is_sparse: false,
             nulls_may_hide_values: false,
+            is_absent_key: false,
             merges_spellings: false,
             depends_on_zone: false,
             is_named_twice: false,

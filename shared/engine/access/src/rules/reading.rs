@@ -20,16 +20,21 @@ use crate::{
     schema::{Family, StoredColumn, StoredTable},
 };
 
+/// What it means that a whole JSON file or DynamoDB result lacks a key.
+#[derive(Clone, Copy, PartialEq)]
+enum AbsentKey {
+    /// The key is null, as `deleted_at` is until a row has been deleted.
+    IsNull,
+    /// The key may have been lost, and a null would show the rows to every tenant.
+    Refused,
+}
+
 impl Rules<'_> {
     /// Refuses a condition that could show a row to everyone because its tenant was read as null. No null passes a
     /// plain `=`, so only the other uses of a column count.
     pub(super) fn check_nulls_hide_no_tenant(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
         let Some(keys) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
         let tenant = self.definition.tenant_claim();
-        if condition.predicates.iter().any(|predicate| self.tests_the_tenant(predicate)) {
-            let opening = self.columns_whose_null_opens(&condition.to_expression(ScanRules::TABLE_ALIAS)?);
-            opening.iter().filter_map(|name| table.column(name)).try_for_each(|column| check_is_whole(keys, column))?;
-        }
         for column in condition.columns_used_otherwise().filter_map(|name| table.column(name)) {
             let is_by_it = |predicate: &&Predicate| {
                 (predicate.is_by_key() || predicate.form == Form::Prefix)
@@ -42,28 +47,43 @@ impl Rules<'_> {
                 None => self.is_tenant_column(table, column),
             };
             if claim.is_some() || is_tenants {
-                check_is_whole(keys, column)?;
+                check_is_whole(keys, column, AbsentKey::Refused)?;
             }
             if is_tenants {
                 let kind = claim.map(|claim| claim.kind).or(self.tenant_type());
-                check_null_words(keys, column, kind.unwrap_or(ParamType::Text))?;
+                check_tenants_null_words(keys, column, kind.unwrap_or(ParamType::Text))?;
+            }
+        }
+        self.check_flags(keys, condition, table)
+    }
+
+    /// Checks each column in which a null lets a row pass, such as `private` or `revoked_at`.
+    fn check_flags(&self, keys: &Table, condition: &Condition, table: &StoredTable) -> Result<(), String> {
+        let tests_the_tenant = condition.predicates.iter().any(|predicate| self.tests_the_tenant(predicate));
+        let tree = condition.to_expression(ScanRules::TABLE_ALIAS)?;
+        let mut pending = vec![(&tree, !tests_the_tenant)];
+        while let Some((expr, is_for_one_tenant)) = pending.pop() {
+            let is_for_one_tenant = is_for_one_tenant || self.requires_the_tenant(expr);
+            match expr {
+                Expr::Nested(inner) | Expr::IsTrue(inner) => pending.push((inner, is_for_one_tenant)),
+                Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, right } => {
+                    pending.extend([(&**left, is_for_one_tenant), (&**right, is_for_one_tenant)]);
+                }
+                Expr::IsNotNull(inner) | Expr::IsFalse(inner) if as_column(inner).is_some() => {}
+                _ if has_part(expr, may_turn_null_into_a_value) => {
+                    let absent_key = if is_for_one_tenant { AbsentKey::IsNull } else { AbsentKey::Refused };
+                    for column in columns_in(expr).iter().filter_map(|name| table.column(name)) {
+                        check_is_whole(keys, column, absent_key)?;
+                        // A word such as `n/a` is no value. One such as `9999-12-31` is, and `#N/A` stands for one.
+                        check_null_words(keys, column, |word| {
+                            word.starts_with('#') || word.contains(char::is_numeric)
+                        })?;
+                    }
+                }
+                _ => {}
             }
         }
         Ok(())
-    }
-
-    /// The folded names of the columns in which a null could let a row pass that a value would keep from other tenants.
-    fn columns_whose_null_opens(&self, expr: &Expr) -> Vec<String> {
-        match expr {
-            _ if self.requires_the_tenant(expr) => Vec::new(),
-            Expr::Nested(inner) | Expr::IsTrue(inner) => self.columns_whose_null_opens(inner),
-            Expr::IsNotNull(inner) | Expr::IsFalse(inner) if as_column(inner).is_some() => Vec::new(),
-            Expr::BinaryOp { left, op: BinaryOperator::And | BinaryOperator::Or, right } => {
-                [left, right].into_iter().flat_map(|side| self.columns_whose_null_opens(side)).collect()
-            }
-            _ if has_part(expr, may_turn_null_into_a_value) => columns_in(expr),
-            _ => Vec::new(),
-        }
     }
 
     fn requires_the_tenant(&self, expr: &Expr) -> bool {
@@ -110,38 +130,47 @@ fn may_turn_null_into_a_value(expr: &Expr) -> bool {
     }
 }
 
-fn check_is_whole(table: &Table, column: &StoredColumn) -> Result<(), String> {
+fn check_is_whole(table: &Table, column: &StoredColumn, absent_key: AbsentKey) -> Result<(), String> {
     let name = &column.name;
+    // An index has only the attributes that are projected into it.
+    let is_index = matches!(&table.source, Source::DynamoDb(source) if source.index.is_some());
+    let is_lacking = column.is_absent_key && (absent_key == AbsentKey::Refused || is_index);
     let cause = if matches!(&table.source, Source::Files(files) if files.short_rows) {
         format!("`short_rows` reads a missing `{name}` as null")
-    } else if column.nulls_may_hide_values {
+    } else if column.nulls_may_hide_values || is_lacking {
         format!("the source lacks `{name}` in some or all of its rows, or has merged cells or `#N/A`")
     } else {
         return Ok(());
     };
     Err(format!(
-        "{cause}, so any tenant's rows could pass. Write `{name}` in every row, or test it only with a plain `=`"
+        "{cause}, so any tenant's rows could pass. Write `{name}` in every row, or test it only with a plain `=`. A test \
+         that does not keep tenants apart can move to the report's SQL"
     ))
 }
 
 /// `kind` is the type of the tenant's claim.
-fn check_null_words(table: &Table, column: &StoredColumn, kind: ParamType) -> Result<(), String> {
-    let name = &column.name;
+fn check_tenants_null_words(table: &Table, column: &StoredColumn, kind: ParamType) -> Result<(), String> {
     if kind == ParamType::Text && matches!(column.family(), Family::Integer | Family::Decimal) {
         return Err(format!(
-            "the claim is text, but `{name}` is read as numbers, and a word such as `NA` among numbers may be read as \
-             null. Declare it as \"text\" in `columns`, or give the claim the type integer"
+            "the claim is text, but `{}` is read as numbers, and a word such as `NA` among numbers may be read as \
+             null. Declare it as \"text\" in `columns`, or give the claim the type integer",
+            column.name
         ));
     }
-    // `NULL` and `\N` are allowed, since a database's dump writes them for a null and no tenant has such a name.
-    let may_be_a_tenant = |text: &&String| match kind {
-        ParamType::Text => text.contains(char::is_alphanumeric) && !text.eq_ignore_ascii_case("null") && *text != "\\N",
-        _ => text.contains(|symbol: char| symbol.is_ascii_digit()),
-    };
-    match table.spelling.nulls.iter().flatten().find(may_be_a_tenant) {
-        Some(text) => Err(format!(
-            "the table's `nulls` would read a `{name}` of {text:?} as null, so a tenant of that name would have its \
-             rows shown to all. Take it out of `nulls`, and use `nullif` in the SQL"
+    // A database's dump or a person writes these for a null, and no tenant has such a name.
+    let is_always_null = |word: &str| ["", "-", "\\n", "null"].contains(&word.trim().to_lowercase().as_str());
+    check_null_words(table, column, |word| match kind {
+        ParamType::Text => !is_always_null(word),
+        _ => word.contains(char::is_numeric),
+    })
+}
+
+fn check_null_words(table: &Table, column: &StoredColumn, may_be_a_value: impl Fn(&str) -> bool) -> Result<(), String> {
+    match table.spelling.nulls.iter().flatten().find(|word| may_be_a_value(word)) {
+        Some(word) => Err(format!(
+            "the table's `nulls` would read a `{}` of {word:?} as null, so such rows could be shown to other tenants. \
+             Take it out of `nulls`, and use `nullif` in the SQL",
+            column.name
         )),
         None => Ok(()),
     }

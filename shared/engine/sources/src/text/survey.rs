@@ -60,6 +60,8 @@ struct Finding {
     evidence: Option<Evidence>,
     /// A file whose header does not have this column.
     lacking: Option<String>,
+    /// How many files have this column in at least one row.
+    files: usize,
 }
 
 #[derive(Default)]
@@ -71,6 +73,8 @@ pub(super) struct Survey {
     headed: Option<String>,
     /// The first file that had rows.
     filled: Option<String>,
+    /// How many files have rows.
+    files: usize,
     has_merged_cells: bool,
 }
 
@@ -83,7 +87,7 @@ pub(super) async fn gather(mut stretches: BoxStream<'_, Result<Stretch>>, rules:
         for (heading, evidence) in stretch.origin.headings.iter().zip(stretch.evidence) {
             // Outside JSON, every row has all of its file's headings.
             let objects = if heading.objects == 0 { stretch.rows } else { heading.objects };
-            file.add(Finding { heading: Heading { objects, ..heading.clone() }, evidence, lacking: None })?;
+            file.add(Finding { heading: Heading { objects, ..heading.clone() }, evidence, lacking: None, files: 0 })?;
         }
         if let Some((place, cells)) = &stretch.last_row
             && let is_labelled = cells.iter().any(|cell| layout::hints_at_totals(cell))
@@ -117,6 +121,7 @@ impl Survey {
         match self.columns.get_mut(&finding.heading.key) {
             Some(known) => {
                 known.heading.objects += finding.heading.objects;
+                known.files += finding.files;
                 known.heading.is_named_twice |= finding.heading.is_named_twice;
                 known.evidence.iter_mut().zip(finding.evidence).for_each(|(known, later)| known.merge(later))
             }
@@ -137,9 +142,11 @@ impl Survey {
         for (_, known) in self.columns.iter_mut().filter(|(key, _)| !file.columns.contains_key(*key)) {
             known.lacking = known.lacking.take().or_else(|| later.clone());
         }
+        let files = usize::from(file.rows > 0);
         for finding in file.columns.into_values() {
-            self.add(Finding { lacking: earlier.clone(), ..finding })?;
+            self.add(Finding { lacking: earlier.clone(), files, ..finding })?;
         }
+        self.files += files;
         self.rows += file.rows;
         self.filled = self.filled.take().or(file.filled);
         self.headed = self.headed.take().or(file.headed);
@@ -168,7 +175,7 @@ impl Survey {
         let mut declared: IndexMap<_, _> =
             table.columns.iter().map(|(written, kind)| (name::key(written), (written, *kind))).collect();
         let mut decided = Vec::new();
-        for (key, Finding { heading, evidence, lacking }) in self.columns {
+        for (key, Finding { heading, evidence, lacking, files }) in self.columns {
             let kind = declared.shift_remove(&key).map(|(_, kind)| kind);
             let is_sparse = kind.is_none() && (lacking.is_some() || (1..self.rows).contains(&heading.objects));
             // A column that the SQL does not name was not looked at, and only text is sure to hold it.
@@ -185,6 +192,7 @@ impl Survey {
             column.is_named_twice = heading.is_named_twice;
             let has_failed_lookups = evidence.has_failed_lookups && !column.data_type.is_string();
             column.nulls_may_hide_values = lacking.is_some() || has_failed_lookups || self.has_merged_cells;
+            column.is_absent_key = files < self.files;
             if let Some(file) = lacking.filter(|_| kind.is_none() && !heading.is_made_up) {
                 column.trouble = Some(SourceError::lacking(&file, &heading.name));
             }
@@ -200,7 +208,7 @@ impl Survey {
                 return Err(conform::undeclarable(written, &columns));
             }
             let (column, reading) = reading::decide(written, &Evidence::default(), Some(kind), rules);
-            decided.push((Column { nulls_may_hide_values: true, ..column }, reading));
+            decided.push((Column { is_absent_key: true, ..column }, reading));
         }
         Ok(decided)
     }
