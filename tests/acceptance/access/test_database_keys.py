@@ -54,8 +54,10 @@ create table listed (tenant_id enum('globex', 'acme'), total int, key (tenant_id
 insert into listed values ('globex', 900), ('acme', 10);
 create table prices (id int primary key, price int);
 insert into prices values (1, 2), (2, 10), (3, 1000);
-create table sold (tenant_id varchar(9), good_id int, n int);
-insert into sold values ('acme', 1, 3), ('acme', 2, 3), ('globex', 3, 9);
+create table sold (id int primary key, tenant_id varchar(9), good_id int, n int);
+insert into sold values (1, 'acme', 1, 3), (2, 'acme', 2, 3), (3, 'globex', 3, 9);
+create algorithm = merge view costs as
+  select g.id, (select price from prices p where p.id = g.id) as price from goods g;
 create view priced as select tenant_id, n, {PRICE} as price from sold s;
 create table flags (bits bit(2));
 create table large (tenant_id bigint); insert into large values ({BIG}), ({BIG - 1});
@@ -752,6 +754,11 @@ def test_a_claim_is_escaped_before_it_is_json_on_postgres(
         (f"select good_id from sold s group by good_id having sum(n) * {PRICE} > 100", []),
         (f"select coalesce({PRICE}, 0), count(*) from sold s where n = 9", [["0", "0"]]),
         ("select coalesce(price, 0), count(*) from priced where n = 9", [["0", "0"]]),
+        (
+            "select coalesce(c.price, 0), count(*) from sold s join costs c on c.id = s.good_id "
+            "where s.id = 3",
+            [["0", "0"]],
+        ),
     ],
 )
 def test_a_subquery_after_grouping_does_not_read_a_removed_row(
@@ -761,12 +768,17 @@ def test_a_subquery_after_grouping_does_not_read_a_removed_row(
     query: str,
     wanted: list[list[str]],
 ) -> None:
-    rules = f'trusted = ["priced"]\n{TEXT_CLAIM}sold.{OWN}\npriced.{OWN}\nprices.shared = true'
-    on_mysql(reportq, mysql_url, rules, query)
-    server, _ = server_of(request)
+    rules = f"sold.{OWN}\npriced.{OWN}\nprices.shared = true\ncosts.shared = true"
+    # MySQL wants a column that is not grouped to be marked so.
+    if not server_of(request)[0].is_mariadb:
+        query = query.replace("coalesce(", "any_value(coalesce(").replace(", 0), ", ", 0)), ")
+    on_mysql(reportq, mysql_url, f'trusted = ["priced", "costs"]\n{TEXT_CLAIM}{rules}', query)
 
-    # MySQL itself refuses a column that is neither grouped nor aggregated.
-    if "count" in query and not server.is_mariadb:
-        assert "only_full_group_by" in reportq.refusal("r", ACME)
-    else:
-        assert rows(reportq.run("r", ACME)) == wanted
+    assert rows(reportq.run("r", ACME)) == wanted
+
+
+def test_json_table_reads_a_filtered_table(reportq: Reportq, mysql_url: str) -> None:
+    query = "select j.n from docs d join json_table(d.meta, '$' columns (n text path '$.n')) j"
+    on_mysql(reportq, mysql_url, f'{TEXT_CLAIM}docs.where = "note = $tenant_id"', query)
+
+    assert rows(reportq.run("r", "--claim=tenant_id=own")) == [["7"]]

@@ -248,14 +248,16 @@ def test_a_file_that_lacks_a_flag_does_not_publish_its_rows(
 def test_a_json_file_may_lack_a_flag_that_only_limits_its_own_tenant(reportq: Reportq) -> None:
     reportq.write("notes/a.jsonl", '{"t": "7", "note": "hidden", "private": true}')
     reportq.write("notes/b.jsonl", '{"t": "7", "note": "own"}\n{"t": "8", "note": "foreign"}')
-    reportq.define("r", 'sql = "select note from notes"\ntables.notes.path = "notes/"')
+    table = 'tables.notes = { path = "notes/", columns.t = "text" }'
+    reportq.define("r", f'sql = "select note from notes"\n{table}')
     rule = 'notes.where = "t = $tenant_id and private is not true"'
 
     reportq.write("access.toml", TEXT_CLAIM + rule)
     assert rows(reportq.run("r", SEVEN)) == [["own"]]
 
-    reportq.write("access.toml", TEXT_CLAIM + rule.replace(" and ", " or "))
-    assert "the source lacks `private`" in reportq.refusal("r", SEVEN)
+    for start in ["t = $tenant_id or", "t <> $tenant_id and", "t in ($tenant_id, '8') and", ""]:
+        reportq.write("access.toml", TEXT_CLAIM + rule.replace("t = $tenant_id and", start))
+        assert "the source lacks `private`" in reportq.refusal("r", SEVEN)
 
 
 @pytest.mark.parametrize("word", ["9999-12-31", "#N/A"])
@@ -266,3 +268,23 @@ def test_a_word_in_nulls_does_not_lift_an_embargo(reportq: Reportq, word: str) -
     reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "t = $tenant_id or until is null"')
 
     assert "Take it out of `nulls`" in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize(
+    ("test", "value", "kind"),
+    [
+        ("x <= now()", "2999-01-01 10:00:00", "date"),
+        ("x <= '2'", "10", "text"),
+        ("x <> 'true'", "TRUE", "text"),
+        ("not (x = 'true')", "TRUE", "text"),
+    ],
+)
+def test_a_declared_type_does_not_change_what_a_rule_means(
+    reportq: Reportq, test: str, value: str, kind: str
+) -> None:
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "t = $tenant_id or {test}"')
+    reportq.write("notes.csv", f"t,x\n8,{value}\n")
+    table = f'tables.notes = {{ path = "notes.csv", columns.x = "{kind}" }}'
+    reportq.define("r", f'sql = "select t from notes"\n{table}')
+
+    assert f"`x` is declared as {kind}" in reportq.refusal("r", SEVEN)

@@ -134,3 +134,16 @@ def test_the_tenants_column_counts_though_the_sql_does_not_name_it(
     refusal = reportq.refusal("r", "--claim=tenant_id=2", env={"AWS_ENDPOINT_URL": service.url})
     assert "`tenant_id`" in refusal
     assert ("shared" if rule else "filtered by `id`") in refusal
+
+
+def test_a_filter_on_an_index_without_the_tenants_column_is_no_rule(
+    reportq: Reportq, service: Service
+) -> None:
+    item = {"user_id": {"S": "2"}, "body": {"S": "foreign"}}
+    service.on("/", Reply(200, json.dumps({"Items": [item]}).encode()))
+    reportq.write("access.toml", "claims.tenant_id.type = 'text'")
+    index = "tables.t.dynamodb.index = 'by-user'"
+    define(reportq, "select body from t where user_id = $tenant_id", index)
+
+    refusal = reportq.refusal("r", "--claim=tenant_id=2", env={"AWS_ENDPOINT_URL": service.url})
+    assert "is read through an index" in refusal

@@ -193,6 +193,7 @@ impl<'a> Restriction<'a> {
                 _ => {}
             }
         }
+        mistakes.extend(rewrite.wrap_unfiltered_views().err());
         let at_line = |line, why: &str| self.definition.locate_in_sql(&["tables", self.table, "query"], line, why);
         if rewrite.filters_a_table()
             && let Some(line) = full_text::line_of_scored_search(&self.query.tree)

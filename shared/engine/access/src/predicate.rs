@@ -99,6 +99,12 @@ impl Predicate {
         Ok(())
     }
 
+    /// Whether it holds only for values that are equal to another, or that start with it.
+    pub fn is_match(&self) -> bool {
+        let is_negated = matches!(self.expr, Expr::InList { negated: true, .. } | Expr::AllOp { .. });
+        matches!(self.form, Form::Equality | Form::Membership | Form::Prefix) && !is_negated
+    }
+
     /// Whether it compares its columns with whole values of its claims, so that those columns say whose a row is.
     pub fn is_by_key(&self) -> bool {
         !self.parameters.is_empty() && matches!(self.form, Form::Equality | Form::Inequality | Form::Membership)

@@ -67,6 +67,8 @@ pub struct StoredColumn {
     pub is_absent_key: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
+    /// It is declared with a type in which its values compare otherwise than in their own, as dates do when they are text.
+    pub is_retyped: bool,
     /// On PostgreSQL, its type is a date, a time, a range or a composite, or an array of one.
     pub may_hold_time: bool,
     /// Some of its times may have no offset, and those are read in the request's time zone.

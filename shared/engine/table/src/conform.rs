@@ -51,6 +51,17 @@ pub fn may_merge(from: &DataType, to: &DataType) -> bool {
     !(from == to || from.is_null() || to.is_string() || (is_whole && (to.is_integer() || to.is_decimal())))
 }
 
+/// Whether a conversion may change which of two values is the greater. Text has no type of its own to lose.
+pub fn changes_order(from: &DataType, to: &DataType) -> bool {
+    let is_whole = |data_type: &DataType| data_type.is_integer() || matches!(data_type, DataType::Decimal128(_, 0));
+    match (from, to) {
+        _ if from == to || from.is_null() || from.is_string() => false,
+        (DataType::Date32 | DataType::Timestamp(..), DataType::Timestamp(..)) => false,
+        _ if from.is_numeric() && to.is_numeric() => is_whole(to) && !is_whole(from),
+        _ => true,
+    }
+}
+
 /// Whether a conversion may give a value the request's time zone, or find its day or time of day there.
 pub fn depends_on_zone(from: &DataType, to: &DataType) -> bool {
     let is_instant = |data_type: &DataType| matches!(data_type, DataType::Timestamp(_, Some(_)));
@@ -72,6 +83,7 @@ pub fn declare(columns: &mut [Column], table: &Table, zone: Tz) -> Result<()> {
         }
         let declared = declared(kind, &column.data_type, zone);
         column.merges_spellings = may_merge(&column.data_type, &declared);
+        column.is_retyped = changes_order(&column.data_type, &declared);
         column.depends_on_zone = depends_on_zone(&column.data_type, &declared);
         column.data_type = declared;
         (column.remark, column.unordered, column.is_json) = (None, None, false);

@@ -66,12 +66,14 @@ pub struct Column {
     pub type_in_words: Option<&'static str>,
     /// It is a key that only some of the table's objects or files have, and that the definition does not declare.
     pub is_sparse: bool,
-    /// Its nulls may stand for values: a whole file or every object lacks it, or it has `#N/A` or merged numbers.
+    /// Its nulls may stand for values: a whole file lacks it, or there are `#N/A` or merged cells.
     pub nulls_may_hide_values: bool,
     /// A whole JSON file or DynamoDB result has no such key, which may just mean that it is null there.
     pub is_absent_key: bool,
     /// Its source has values that differ as text but are read as one, such as `007` and `7`.
     pub merges_spellings: bool,
+    /// It is declared with a type in which its values compare otherwise than in their own, as dates do when they are text.
+    pub is_retyped: bool,
     /// Some of its times may have no offset, and those are read in the request's time zone.
     pub depends_on_zone: bool,
     /// A file has a second column of this name, in any letter case.
@@ -101,6 +103,7 @@ impl Column {
             nulls_may_hide_values: false,
             is_absent_key: false,
             merges_spellings: false,
+            is_retyped: false,
             depends_on_zone: false,
             is_named_twice: false,
             is_withheld: false,

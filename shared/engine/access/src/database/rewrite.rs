@@ -28,6 +28,7 @@ pub(super) struct Rewrite<'a> {
     renamed: BTreeMap<Location, String>,
     /// The folded names of the tables without an alias that have become subqueries.
     wrapped: Vec<String>,
+    unfiltered_views: Vec<(Read, StoredTable)>,
     has_filters: bool,
     has_subqueries: bool,
 }
@@ -60,6 +61,7 @@ impl<'a> Rewrite<'a> {
             aliases: 0,
             renamed: BTreeMap::new(),
             wrapped: Vec::new(),
+            unfiltered_views: Vec::new(),
             has_filters: false,
             has_subqueries: false,
         }
@@ -102,10 +104,26 @@ impl<'a> Rewrite<'a> {
         if read.kind == ReadKind::Table {
             self.edits.push((extent.name, quote_path(self.dialect, &table.path)));
         }
-        if filters.is_empty() {
-            return Ok(());
+        if !filters.is_empty() {
+            self.has_filters = true;
+            return self.wrap(read, table, filters);
         }
-        self.has_filters = true;
+        if self.dialect == Dialect::MySql && table.view.is_some() {
+            self.unfiltered_views.push((read.clone(), table.clone()));
+        }
+        Ok(())
+    }
+
+    /// MySQL could look up a shared view's row for a row that a rule then removes, and show what it found. So beside a
+    /// filtered table, such a view becomes a subquery too. This must be called after the last `restrict`.
+    pub fn wrap_unfiltered_views(&mut self) -> Result<(), Mistake> {
+        let views = if self.has_filters { std::mem::take(&mut self.unfiltered_views) } else { Vec::new() };
+        views.iter().try_for_each(|(read, view)| self.wrap(read, view, &[]))
+    }
+
+    /// Replaces a read by one of the rows that pass the filters.
+    fn wrap(&mut self, read: &Read, table: &StoredTable, filters: &[RowFilter]) -> Result<(), Mistake> {
+        let extent = self.extent(read)?;
         if let TableFactor::Table { with_ordinality: true, .. } | TableFactor::Function { with_ordinality: true, .. } =
             read.factor
         {
@@ -210,7 +228,7 @@ impl<'a> Rewrite<'a> {
                 }
             });
         }
-        Ok(terms.join(" and "))
+        Ok(if terms.is_empty() { "true".to_owned() } else { terms.join(" and ") })
     }
 
     /// The columns that the query names and `*` leaves out, such as Athena's `"$path"`. A `*` of the query's own would

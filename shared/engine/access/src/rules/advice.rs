@@ -75,6 +75,14 @@ impl Rules<'_> {
         mistake(place, why)
     }
 
+    pub(super) fn filtered_through_an_index(&self, table: &StoredTable, column: &str, place: &Mistake) -> Mistake {
+        let why = format!(
+            "has no access rule, and is read through an index, which does not show whether `{column}` tells its tenant. {}",
+            self.rule_to_add(table)
+        );
+        mistake(place, why)
+    }
+
     pub(super) fn in_other_schema(&self, table: &StoredTable, rule: &Rule, place: &Mistake) -> Mistake {
         if self.is_in_another_tenants_schema(&table.path) {
             let why = "is outside the tenant's own database or schema, in one that may be another tenant's. Put the \

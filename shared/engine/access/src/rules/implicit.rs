@@ -179,6 +179,11 @@ impl Rules<'_> {
         };
         let is_filtered =
             |found: &TenantColumn| filtered.iter().any(|column| name_key(column) == name_key(&found.column));
+        // An index need not have the tenant's column, so nothing may show that another column is the wrong one.
+        let is_index = matches!(self.table_of(&table.path).map(|table| &table.source), Some(Source::DynamoDb(source)) if source.index.is_some());
+        if is_index && expected.is_empty() {
+            return Err(self.filtered_through_an_index(table, filtered[0], place));
+        }
         match expected.first().filter(|_| !expected.iter().any(is_filtered)) {
             Some(found) => Err(self.filtered_by_another_column(table, filtered[0], &found.column, place)),
             None => Ok(()),

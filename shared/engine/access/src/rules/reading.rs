@@ -4,7 +4,7 @@
 
 use reportq_catalog::{
     ParamType,
-    access::may_be_same_name,
+    access::{Rule, may_be_same_name},
     name_key,
     table::{Source, Table},
 };
@@ -13,7 +13,7 @@ use sqlparser::ast::{BinaryOperator, Expr};
 use super::Rules;
 use crate::{
     condition::Condition,
-    expression::{as_column, has_part, unbracketed},
+    expression::{as_column, has_parameter, has_part, unbracketed},
     filter::columns_in,
     predicate::{Form, Predicate, predicates},
     scan::ScanRules,
@@ -54,14 +54,13 @@ impl Rules<'_> {
                 check_tenants_null_words(keys, column, kind.unwrap_or(ParamType::Text))?;
             }
         }
-        self.check_flags(keys, condition, table)
+        self.check_other_tests(keys, condition, table)
     }
 
-    /// Checks each column in which a null lets a row pass, such as `private` or `revoked_at`.
-    fn check_flags(&self, keys: &Table, condition: &Condition, table: &StoredTable) -> Result<(), String> {
-        let tests_the_tenant = condition.predicates.iter().any(|predicate| self.tests_the_tenant(predicate));
+    /// Checks the tests that a misread value could pass, such as `private is not true` or `opens <= now()`.
+    fn check_other_tests(&self, keys: &Table, condition: &Condition, table: &StoredTable) -> Result<(), String> {
         let tree = condition.to_expression(ScanRules::TABLE_ALIAS)?;
-        let mut pending = vec![(&tree, !tests_the_tenant)];
+        let mut pending = vec![(&tree, self.has_tenant_apart_from(condition, table))];
         while let Some((expr, is_for_one_tenant)) = pending.pop() {
             let is_for_one_tenant = is_for_one_tenant || self.requires_the_tenant(expr);
             match expr {
@@ -70,35 +69,39 @@ impl Rules<'_> {
                     pending.extend([(&**left, is_for_one_tenant), (&**right, is_for_one_tenant)]);
                 }
                 Expr::IsNotNull(inner) | Expr::IsFalse(inner) if as_column(inner).is_some() => {}
-                _ if has_part(expr, may_turn_null_into_a_value) => {
+                test => {
                     let absent_key = if is_for_one_tenant { AbsentKey::IsNull } else { AbsentKey::Refused };
-                    for column in columns_in(expr).iter().filter_map(|name| table.column(name)) {
-                        check_is_whole(keys, column, absent_key)?;
-                        // A word such as `n/a` is no value. One such as `9999-12-31` is, and `#N/A` stands for one.
-                        check_null_words(keys, column, |word| {
-                            word.starts_with('#') || word.contains(char::is_numeric)
-                        })?;
-                    }
+                    check_nulls_of_test(keys, test, table, absent_key)?;
+                    check_types_of_test(test, table)?;
                 }
-                _ => {}
             }
         }
         Ok(())
     }
 
+    /// Whether something other than this condition limits the table to the caller's tenant, such as `in` or its path.
+    fn has_tenant_apart_from(&self, condition: &Condition, table: &StoredTable) -> bool {
+        let is_by_tenant =
+            |rule: &Rule| may_be_same_name(&rule.table_parts(), &table.path) && self.definition.tells_the_tenant(rule);
+        !condition.predicates.iter().any(|predicate| self.reads_the_tenant(predicate))
+            && (self.is_the_tenants_own(&table.path) || self.definition.rules().any(is_by_tenant))
+    }
+
+    /// Whether only rows that have the caller's tenant can pass.
     fn requires_the_tenant(&self, expr: &Expr) -> bool {
+        let is_constant = |operand: &&Expr| !has_parameter(operand) && columns_in(operand).is_empty();
         match unbracketed(expr) {
             Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
                 self.requires_the_tenant(left) || self.requires_the_tenant(right)
             }
-            other => matches!(&predicates(other)[..], [only] if only.expr == *other && self.tests_the_tenant(only)),
+            test => as_match(test)
+                .is_some_and(|found| self.reads_the_tenant(&found) && !found.operands().iter().any(is_constant)),
         }
     }
 
-    fn tests_the_tenant(&self, predicate: &Predicate) -> bool {
+    fn reads_the_tenant(&self, predicate: &Predicate) -> bool {
         let mut claims = predicate.parameters.iter().filter_map(|name| self.definition.params[name].claim.as_deref());
-        (predicate.is_by_key() || predicate.form == Form::Prefix)
-            && claims.any(|claim| self.definition.may_be_tenant_claim(claim))
+        claims.any(|claim| self.definition.may_be_tenant_claim(claim))
     }
 
     fn tenant_type(&self) -> Option<ParamType> {
@@ -109,6 +112,43 @@ impl Rules<'_> {
     fn is_tenant_column(&self, table: &StoredTable, column: &StoredColumn) -> bool {
         let in_own_rule = self.tenant_columns().into_iter().filter(|found| may_be_same_name(&found.table, &table.path));
         in_own_rule.chain(self.tenant_column_of(table)).any(|found| name_key(&found.column) == name_key(&column.name))
+    }
+}
+
+/// The test's predicate, if it is a single match that stands under no `not` or `case`.
+fn as_match(test: &Expr) -> Option<Predicate> {
+    predicates(test).into_iter().find(|predicate| predicate.expr == *test && predicate.is_match())
+}
+
+fn check_nulls_of_test(keys: &Table, test: &Expr, table: &StoredTable, absent_key: AbsentKey) -> Result<(), String> {
+    if !has_part(test, may_turn_null_into_a_value) {
+        return Ok(());
+    }
+    for column in columns_in(test).iter().filter_map(|name| table.column(name)) {
+        check_is_whole(keys, column, absent_key)?;
+        // A word such as `n/a` is no value. One such as `9999-12-31` is, and `#N/A` stands for one.
+        check_null_words(keys, column, |word| word.starts_with('#') || word.contains(char::is_numeric))?;
+    }
+    Ok(())
+}
+
+/// A match may have a column of any declared type, since keys such as `007` must be declared as text.
+fn check_types_of_test(test: &Expr, table: &StoredTable) -> Result<(), String> {
+    let depends_on_type = |predicate: &Predicate| !predicate.is_by_key() && !matches!(predicate.expr, Expr::IsNull(_));
+    let others =
+        predicates(test).into_iter().filter(|predicate| as_match(test).is_none() && depends_on_type(predicate));
+    let mut columns = others.flat_map(|predicate| predicate.columns).filter_map(|name| table.column(&name));
+    let is_cast_from_text = |column: &StoredColumn| {
+        let is_it = |expr: &Expr| as_column(expr).is_some_and(|name| name.value == column.name);
+        column.family() == Family::Text && has_part(test, |part| matches!(part, Expr::Cast { expr, .. } if is_it(expr)))
+    };
+    match columns.find(|column| column.is_retyped && !is_cast_from_text(column)) {
+        Some(column) => Err(format!(
+            "`{}` is declared as {}, in which its values compare otherwise than in their own type. Take it \
+             out of `columns`, or declare it as \"text\" and cast it in the rule",
+            column.name, column.kind
+        )),
+        None => Ok(()),
     }
 }
 

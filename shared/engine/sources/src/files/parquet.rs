@@ -164,6 +164,7 @@ impl Footer {
                 Supply::Constant(None) => DataType::Null,
             };
             column.merges_spellings |= conform::may_merge(&own_type, &column.data_type);
+            column.is_retyped |= conform::changes_order(&own_type, &column.data_type);
             column.depends_on_zone |= conform::depends_on_zone(&own_type, &column.data_type);
             // A stored null would take the place of the folder's value.
             let is_in_folder = self.folders.iter().any(|(name, value)| name::key(name) == key && value.is_some());

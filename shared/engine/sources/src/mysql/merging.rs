@@ -20,9 +20,14 @@ pub(super) fn is_unsound(definition: &Definition, flavor: Flavor) -> bool {
     let texts =
         sources.filter(|source| Dialect::of(source) == Some(Dialect::MySql)).filter_map(|source| source.query());
     texts.flat_map(|text| DatabaseQuery::parse(Dialect::MySql, text)).any(|query| {
-        // On MariaDB, a column that is both a window function's argument and tested by `in (select …)` loses its rows.
-        let has_window = query.tokens.iter().any(|token| is_keyword(&token.token, Keyword::OVER));
-        (has_window && flavor == Flavor::MariaDb) || query.tree.visit(&mut LateSubqueries).is_break()
+        let keyword = match flavor {
+            // A column that is both a window function's argument and tested by `in (select …)` loses its rows.
+            Flavor::MariaDb => Keyword::OVER,
+            // MySQL refuses a merged table's column as the argument of this function.
+            Flavor::MySql => Keyword::JSON_TABLE,
+        };
+        query.tokens.iter().any(|token| is_keyword(&token.token, keyword))
+            || query.tree.visit(&mut LateSubqueries).is_break()
     })
 }
 

@@ -187,6 +187,10 @@ impl Survey {
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
             column.merges_spellings = reading.may_merge(&evidence);
+            if kind.is_some() && rules.has_tenants {
+                let (undeclared, _) = reading::decide(&heading.name, &evidence, None, rules);
+                column.is_retyped = conform::changes_order(&undeclared.data_type, &column.data_type);
+            }
             let lacks_offsets = evidence.dates.with_offset.count < evidence.dates.all.count;
             column.depends_on_zone = lacks_offsets && matches!(reading, Reading::Timestamp { is_instant: true, .. });
             column.is_named_twice = heading.is_named_twice;

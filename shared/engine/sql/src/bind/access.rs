@@ -95,6 +95,7 @@ pub(crate) fn stored_column(column: &Column) -> StoredColumn {
         nulls_may_hide_values: column.nulls_may_hide_values,
         is_absent_key: column.is_absent_key,
         merges_spellings: column.merges_spellings,
+        is_retyped: column.is_retyped,
         depends_on_zone: column.depends_on_zone,
         is_named_twice: column.is_named_twice,
         ..StoredColumn::default()
