@@ -319,3 +319,21 @@ def test_a_stored_null_does_not_make_a_folders_rows_everyones(reportq: Reportq) 
     reportq.define("r", 'sql = "from notes"\ntables.notes.path = "notes/"')
 
     assert "the source lacks `tenant_id`" in reportq.refusal("r", ACME)
+
+
+def test_a_thousand_is_not_read_as_the_tenant_one(reportq: Reportq) -> None:
+    reportq.write("access.toml", f"{INTEGER_CLAIM}notes.{OWN}")
+    reportq.write("notes.csv", 'tenant_id,note\n1,own\n"1,000",foreign\n')
+    table = 'tables.notes = { path = "notes.csv", decimal_mark = "," }'
+    reportq.define("r", f'sql = "from notes"\n{table}')
+
+    assert "two spellings" in reportq.refusal("r", "--claim=tenant_id=1")
+
+
+def test_a_needless_escape_does_not_let_a_field_take_in_other_rows(reportq: Reportq) -> None:
+    reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
+    reportq.write("notes.csv", 'tenant_id,note\nacme,"a,b\\"\nglobex,foreign\nacme,"\nacme,z"\n')
+    table = "tables.notes = { path = 'notes.csv', escape = '\\' }"
+    reportq.define("r", f'sql = "from notes"\n{table}')
+
+    assert "a line that is like a row" in reportq.refusal("r", ACME)

@@ -288,3 +288,24 @@ def test_a_declared_type_does_not_change_what_a_rule_means(
     reportq.define("r", f'sql = "select t from notes"\n{table}')
 
     assert f"`x` is declared as {kind}" in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize(
+    ("test", "value", "key", "cause"),
+    [
+        ("x is distinct from 'none'", "none", 'nulls = ["none"]', "Take it out of `nulls`"),
+        ("x <= now()", "01/03/2999", 'date_format = "%m/%d/%Y"', "`date_format` changes"),
+        ("x <> 'gelöscht'", "gelöscht", 'encoding = "windows-1252"', "`encoding` changes"),
+        ("x <> 'private'", '"private"', "quotes = false", "`quotes` changes"),
+        ("x = '1'", "01", 'columns.x = "integer"', "`columns` changes"),
+        ("x = '1.1'", "1.1\n8,1.10", "header = true", "two spellings"),
+    ],
+)
+def test_a_definition_cannot_change_a_test_that_any_tenants_row_may_pass(
+    reportq: Reportq, test: str, value: str, key: str, cause: str
+) -> None:
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "t = $tenant_id or {test}"')
+    reportq.write("notes.csv", f"t,x\n8,{value}\n")
+    reportq.define("r", f'sql = "from notes"\ntables.notes = {{ path = "notes.csv", {key} }}')
+
+    assert cause in reportq.refusal("r", SEVEN)

@@ -6,6 +6,7 @@ mod exact;
 mod function;
 mod implicit;
 mod other_tables;
+mod other_tests;
 mod parent;
 mod policy;
 mod reading;

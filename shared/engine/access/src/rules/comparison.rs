@@ -254,7 +254,15 @@ impl Comparison<'_> {
 
     /// A file's reader may have merged two spellings before any comparison sees them.
     fn check_columns_are_read_exactly(&self) -> Result<(), String> {
+        let has_decimal_mark =
+            self.rules.table_of(&self.table.path).is_some_and(|keys| keys.spelling.decimal_mark.is_some());
         for column in &self.columns {
+            // The key `1,000` or `1.000` may be a thousand, and be read as 1.
+            let may_have_fractions = has_decimal_mark || column.kind.starts_with("decimal");
+            let has_integer_claim = self.claims.iter().any(|claim| claim.kind == ParamType::Integer);
+            if self.predicate.is_by_key() && has_integer_claim && may_have_fractions && column.merges_spellings {
+                column.check_is_exact()?;
+            }
             if self.is_range_on_other_claim() {
                 column.check_is_named_once()?;
             } else if self.predicate.plain_column.is_none() && column.family() == Family::Text {

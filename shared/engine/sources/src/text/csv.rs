@@ -70,7 +70,7 @@ impl File {
         let text = self.rules.text(chunk.bytes, &self.origin.name, chunk.line)?;
         let mut grid = Grid::new(self.origin.clone(), Numbering::Lines(chunk.line), text);
         match fields::split(&mut grid, self.dialect, most_rows) {
-            Ok(()) => Ok(grid),
+            Ok(()) => self.check_no_field_holds_a_row(&grid).map(|()| grid),
             Err(quote) => {
                 let to_next_quote = grid.text[quote + 1..].split('"').next().unwrap_or_default();
                 Err(open_quote(
@@ -79,6 +79,27 @@ impl File {
                 ))
             }
         }
+    }
+
+    /// If `escape` is set for a file that has none, a value that ends in a backslash loses its closing quote. It could
+    /// then take in the next rows, which may be other tenants'.
+    fn check_no_field_holds_a_row(&self, grid: &Grid) -> Result<()> {
+        if self.dialect.escape.is_none() || !self.rules.has_tenants {
+            return Ok(());
+        }
+        for &row in &grid.rows {
+            let is_like_a_row =
+                |line: &str| line.split(char::from(self.dialect.delimiter)).count() >= row.width as usize;
+            let mut after_quotes = grid.cells(row).filter_map(|cell| Some(cell.text.split_once('"')?.1));
+            if after_quotes.any(|text| text.split(['\n', '\r']).skip(1).any(is_like_a_row)) {
+                return Err(SourceError::data(format!(
+                    "{}: a field holds a quote and then a line that is like a row, which may be another tenant's. Remove \
+                     `escape` if this file doubles its quotes, or else use another delimiter",
+                    grid.place(row.at)
+                )));
+            }
+        }
+        Ok(())
     }
 }
 
