@@ -90,6 +90,11 @@ impl Source {
         matches!(self, Self::Files(_) | Self::DynamoDb(_))
     }
 
+    /// Whether it is an index of a DynamoDB table, which has only the attributes that are projected into it.
+    pub fn is_index(&self) -> bool {
+        matches!(self, Self::DynamoDb(source) if source.index.is_some())
+    }
+
     /// The key at which a mistake in reading it is reported.
     pub fn key(&self) -> &'static str {
         match self {

@@ -327,7 +327,7 @@ def test_a_thousand_is_not_read_as_the_tenant_one(reportq: Reportq) -> None:
     table = 'tables.notes = { path = "notes.csv", decimal_mark = "," }'
     reportq.define("r", f'sql = "from notes"\n{table}')
 
-    assert "two spellings" in reportq.refusal("r", "--claim=tenant_id=1")
+    assert "in plain digits" in reportq.refusal("r", "--claim=tenant_id=1")
 
 
 def test_a_needless_escape_does_not_let_a_field_take_in_other_rows(reportq: Reportq) -> None:

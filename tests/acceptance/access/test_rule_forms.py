@@ -297,7 +297,18 @@ def test_a_declared_type_does_not_change_what_a_rule_means(
         ("x <= now()", "01/03/2999", 'date_format = "%m/%d/%Y"', "`date_format` changes"),
         ("x <> 'gelöscht'", "gelöscht", 'encoding = "windows-1252"', "`encoding` changes"),
         ("x <> 'private'", '"private"', "quotes = false", "`quotes` changes"),
-        ("x = '1'", "01", 'columns.x = "integer"', "`columns` changes"),
+        ("x = '1'", "01", 'columns.x = "integer"', "two spellings"),
+        ("x is not null", "2026-01-01\n8,NULL", 'columns.x = "text"', "`NULL` is a value"),
+        ("not (x is null)", "NULL", "header = true", "`NULL` is a value"),
+        ("x <> 'true'", "TRUE\n8,NA", 'nulls = ["-"]', "`nulls` changes"),
+        ("x <> 'privé'", "prive\u0301", 'columns.x = "text"', "`columns` changes"),
+        (
+            "case when t = $tenant_id then true else x <= 100 end",
+            '"9,000"',
+            'decimal_mark = ","',
+            "`decimal_mark` changes",
+        ),
+        ("x <= 0.5", "0.54", 'columns.x = "decimal(5,1)"', "is declared as decimal"),
         ("x = '1.1'", "1.1\n8,1.10", "header = true", "two spellings"),
     ],
 )
@@ -309,3 +320,29 @@ def test_a_definition_cannot_change_a_test_that_any_tenants_row_may_pass(
     reportq.define("r", f'sql = "from notes"\ntables.notes = {{ path = "notes.csv", {key} }}')
 
     assert cause in reportq.refusal("r", SEVEN)
+
+
+@pytest.mark.parametrize(
+    ("test", "values", "key"),
+    [
+        ("x", ("1", "0"), 'columns.x = "boolean"'),
+        ("x = 1", ("1", "0"), 'columns.x = "integer", date_format = "%d/%m/%Y"'),
+        ("lower(x) = 'public'", ("Public", "NA"), 'nulls = ["NA"]'),
+        ("x <> 'private'", ("open", "private"), 'encoding = "utf-8"'),
+        ("x like '4%'", ("400", "500"), 'columns.x = "text"'),
+        (
+            "to_date(x, 'DD/MM/YYYY') <= current_date",
+            ("01/02/2020", "01/02/2999"),
+            'columns.x = "text"',
+        ),
+    ],
+)
+def test_an_open_test_that_no_key_changes_is_applied(
+    reportq: Reportq, test: str, values: tuple[str, str], key: str
+) -> None:
+    reportq.write("access.toml", f'{INTEGER_CLAIM}notes.where = "t = $tenant_id or {test}"')
+    reportq.write("notes.csv", f"t,x,note\n8,{values[0]},public\n8,{values[1]},foreign\n")
+    table = f'tables.notes = {{ path = "notes.csv", {key} }}'
+    reportq.define("r", f'sql = "select note from notes"\n{table}')
+
+    assert rows(reportq.run("r", SEVEN)) == [["public"]]

@@ -3,10 +3,10 @@
 mod advice;
 mod comparison;
 mod exact;
+mod extra_conditions;
 mod function;
 mod implicit;
 mod other_tables;
-mod other_tests;
 mod parent;
 mod policy;
 mod reading;

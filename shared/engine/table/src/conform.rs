@@ -51,13 +51,18 @@ pub fn may_merge(from: &DataType, to: &DataType) -> bool {
     !(from == to || from.is_null() || to.is_string() || (is_whole && (to.is_integer() || to.is_decimal())))
 }
 
-/// Whether a conversion may change which of two values is the greater. Text has no type of its own to lose.
+/// Whether a conversion may change which of two values is the greater. A conversion from text does not count.
 pub fn changes_order(from: &DataType, to: &DataType) -> bool {
-    let is_whole = |data_type: &DataType| data_type.is_integer() || matches!(data_type, DataType::Decimal128(_, 0));
+    let places = |data_type: &DataType| match data_type {
+        DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => *scale,
+        _ if data_type.is_integer() => 0,
+        _ => i8::MAX,
+    };
     match (from, to) {
         _ if from == to || from.is_null() || from.is_string() => false,
+        (_, DataType::Boolean) => false,
         (DataType::Date32 | DataType::Timestamp(..), DataType::Timestamp(..)) => false,
-        _ if from.is_numeric() && to.is_numeric() => is_whole(to) && !is_whole(from),
+        _ if from.is_numeric() && to.is_numeric() => places(to) < places(from),
         _ => true,
     }
 }

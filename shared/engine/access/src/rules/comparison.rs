@@ -109,10 +109,14 @@ impl Comparison<'_> {
 
     /// Whether the expression has a text claim outside any call that is known to escape it.
     fn has_unescaped_claim(&self, expr: &Expr) -> bool {
+        let joins_a_list =
+            has_part(expr, |part| ["array_join", "array_to_string"].contains(&function_name(part).as_str()));
         let mut unescaped = expr.clone();
         let _ = visit_expressions_mut(&mut unescaped, |part| {
             let name = function_name(part);
-            if matches!(part, Expr::Array(_)) || PARTS_OF_CONSTRUCTORS.iter().any(|known| name.contains(known)) {
+            let escapes =
+                matches!(part, Expr::Array(_)) || PARTS_OF_CONSTRUCTORS.iter().any(|known| name.contains(known));
+            if escapes && !joins_a_list {
                 *part = Expr::value(Value::Null);
             }
             ControlFlow::<()>::Continue(())
@@ -252,17 +256,26 @@ impl Comparison<'_> {
         self.rules.definition.params.get(placeholder(unbracketed(expr))?.0)
     }
 
+    /// The key `1,000` or `1.000` may be a thousand, and be read as 1.
+    fn check_has_no_thousands(&self, column: &StoredColumn) -> Result<(), String> {
+        let declared = self.rules.table_of(&self.table.path);
+        let has_decimal_mark = declared.is_some_and(|declared| declared.spelling.decimal_mark.is_some());
+        let has_fractions = column.kind.starts_with("decimal") || (has_decimal_mark && column.is_retyped);
+        let is_integer_key =
+            self.predicate.is_by_key() && self.claims.iter().any(|claim| claim.kind == ParamType::Integer);
+        if is_integer_key && has_fractions && column.merges_spellings {
+            return Err(format!(
+                "`{}` has values such as `1.000`, which could be 1 or 1000. Write each in plain digits",
+                column.name
+            ));
+        }
+        Ok(())
+    }
+
     /// A file's reader may have merged two spellings before any comparison sees them.
     fn check_columns_are_read_exactly(&self) -> Result<(), String> {
-        let has_decimal_mark =
-            self.rules.table_of(&self.table.path).is_some_and(|keys| keys.spelling.decimal_mark.is_some());
         for column in &self.columns {
-            // The key `1,000` or `1.000` may be a thousand, and be read as 1.
-            let may_have_fractions = has_decimal_mark || column.kind.starts_with("decimal");
-            let has_integer_claim = self.claims.iter().any(|claim| claim.kind == ParamType::Integer);
-            if self.predicate.is_by_key() && has_integer_claim && may_have_fractions && column.merges_spellings {
-                column.check_is_exact()?;
-            }
+            self.check_has_no_thousands(column)?;
             if self.is_range_on_other_claim() {
                 column.check_is_named_once()?;
             } else if self.predicate.plain_column.is_none() && column.family() == Family::Text {

@@ -30,6 +30,7 @@ impl Rules<'_> {
             self.check_ignores_time_zone(predicate, table)?;
         }
         self.check_nulls_hide_no_tenant(&condition, table)?;
+        self.check_extra_conditions(&condition, table)?;
         let changed = condition
             .with_forms(|column, parameter| self.exact_form(table.column(column)?, &self.definition.params[parameter]));
         // MySQL keeps the plain condition too, since only that can use an index.

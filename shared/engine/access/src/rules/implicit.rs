@@ -180,7 +180,7 @@ impl Rules<'_> {
         let is_filtered =
             |found: &TenantColumn| filtered.iter().any(|column| name_key(column) == name_key(&found.column));
         // An index need not have the tenant's column, so nothing may show that another column is the wrong one.
-        let is_index = matches!(self.table_of(&table.path).map(|table| &table.source), Some(Source::DynamoDb(source)) if source.index.is_some());
+        let is_index = self.table_of(&table.path).is_some_and(|declared| declared.source.is_index());
         if is_index && expected.is_empty() {
             return Err(self.filtered_through_an_index(table, filtered[0], place));
         }

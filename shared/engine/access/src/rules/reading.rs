@@ -28,7 +28,9 @@ impl Rules<'_> {
     /// Refuses a condition that could show a row to everyone because its tenant was read as null. No null passes a
     /// plain `=`, so only the other uses of a column count.
     pub(super) fn check_nulls_hide_no_tenant(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
-        let Some(keys) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else { return Ok(()) };
+        let Some(declared) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else {
+            return Ok(());
+        };
         let tenant = self.definition.tenant_claim();
         for column in condition.columns_used_otherwise().filter_map(|name| table.column(name)) {
             let is_by_it = |predicate: &&Predicate| {
@@ -42,14 +44,14 @@ impl Rules<'_> {
                 None => self.is_tenant_column(table, column),
             };
             if claim.is_some() || is_tenants {
-                check_is_whole(keys, column, AbsentKey::Refused)?;
+                check_is_whole(declared, column, AbsentKey::Refused)?;
             }
             if is_tenants {
                 let kind = claim.map(|claim| claim.kind).or(self.tenant_type());
-                check_tenants_null_words(keys, column, kind.unwrap_or(ParamType::Text))?;
+                check_tenants_null_words(declared, column, kind.unwrap_or(ParamType::Text))?;
             }
         }
-        self.check_other_tests(keys, condition, table)
+        Ok(())
     }
 
     fn tenant_type(&self) -> Option<ParamType> {
@@ -65,9 +67,7 @@ impl Rules<'_> {
 
 pub(super) fn check_is_whole(table: &Table, column: &StoredColumn, absent_key: AbsentKey) -> Result<(), String> {
     let name = &column.name;
-    // An index has only the attributes that are projected into it.
-    let is_index = matches!(&table.source, Source::DynamoDb(source) if source.index.is_some());
-    let is_lacking = column.is_absent_key && (absent_key == AbsentKey::Refused || is_index);
+    let is_lacking = column.is_absent_key && (absent_key == AbsentKey::Refused || table.source.is_index());
     let cause = if matches!(&table.source, Source::Files(files) if files.short_rows) {
         format!("`short_rows` reads a missing `{name}` as null")
     } else if column.nulls_may_hide_values || is_lacking {
@@ -76,7 +76,7 @@ pub(super) fn check_is_whole(table: &Table, column: &StoredColumn, absent_key: A
         return Ok(());
     };
     Err(format!(
-        "{cause}, so any tenant's rows could pass. Write `{name}` in every row, or test it only with a plain `=`. A test \
+        "{cause}, so rows could pass that the rule is meant to stop. Write `{name}` in every row, or test it only with a plain `=`. A test \
          that does not keep tenants apart can move to the report's SQL"
     ))
 }
@@ -103,7 +103,7 @@ pub(super) fn check_null_words(
 ) -> Result<(), String> {
     match table.spelling.nulls.iter().flatten().find(|word| may_be_a_value(word)) {
         Some(word) => Err(format!(
-            "the table's `nulls` would read a `{}` of {word:?} as null, so such rows could be shown to other tenants. \
+            "the table's `nulls` would read a `{}` of {word:?} as null, so rows could pass that the rule is meant to stop. \
              Take it out of `nulls`, and use `nullif` in the SQL",
             column.name
         )),

@@ -84,14 +84,14 @@ impl File {
     /// If `escape` is set for a file that has none, a value that ends in a backslash loses its closing quote. It could
     /// then take in the next rows, which may be other tenants'.
     fn check_no_field_holds_a_row(&self, grid: &Grid) -> Result<()> {
-        if self.dialect.escape.is_none() || !self.rules.has_tenants {
+        if self.dialect.escape.is_none() || !self.rules.is_restricted {
             return Ok(());
         }
         for &row in &grid.rows {
             let is_like_a_row =
                 |line: &str| line.split(char::from(self.dialect.delimiter)).count() >= row.width as usize;
             let mut after_quotes = grid.cells(row).filter_map(|cell| Some(cell.text.split_once('"')?.1));
-            if after_quotes.any(|text| text.split(['\n', '\r']).skip(1).any(is_like_a_row)) {
+            if after_quotes.any(|text| inner_lines(text).any(is_like_a_row)) {
                 return Err(SourceError::data(format!(
                     "{}: a field holds a quote and then a line that is like a row, which may be another tenant's. Remove \
                      `escape` if this file doubles its quotes, or else use another delimiter",
@@ -101,6 +101,13 @@ impl File {
         }
         Ok(())
     }
+}
+
+/// The lines other than the first and the last.
+fn inner_lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut lines = text.split(['\n', '\r']);
+    lines.next_back();
+    lines.skip(1)
 }
 
 fn open_quote(place: &str, has_backslash: bool) -> SourceError {

@@ -26,6 +26,8 @@ pub(crate) struct Rules {
     pub zone: Tz,
     /// The catalog has tenants, so a column may have to tell them apart.
     pub has_tenants: bool,
+    /// Access rules apply to this report.
+    pub is_restricted: bool,
     /// Messages go to a caller who may see only some of the rows.
     hides_values: bool,
 }
@@ -45,6 +47,7 @@ impl Rules {
                 .collect(),
             mark: table.spelling.decimal_mark,
             zone: run.timezone,
+            is_restricted: run.definition.is_restricted(),
             has_tenants: run.definition.is_restricted() || !run.definition.catalog.claim_columns.is_empty(),
             hides_values: !is_check && run.definition.hides_source_details(),
         }

@@ -187,7 +187,7 @@ impl Survey {
             let (mut column, reading) = reading::decide(&heading.name, &evidence, kind, rules);
             column.is_sparse = is_sparse;
             column.merges_spellings = reading.may_merge(&evidence);
-            if kind.is_some() && rules.has_tenants {
+            if kind.is_some() && rules.is_restricted {
                 let (undeclared, _) = reading::decide(&heading.name, &evidence, None, rules);
                 column.is_retyped = conform::changes_order(&undeclared.data_type, &column.data_type);
             }
