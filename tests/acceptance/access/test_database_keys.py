@@ -514,6 +514,8 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
         ("to_timestamp(0) <= day", False),
         ("local >= timestamptz '2026-01-02 00:00Z'", False),
         ("instant > now() - interval '90 days'", False),
+        ("date_trunc('month', day) < '2999-01-01T00:00:00Z'", False),
+        ("date_trunc('month', day::timestamp) < '2999-01-01'", True),
         ("day >= date '2026-01-01' and extract(year from day) >= 2026", True),
         ("instant > '2026-01-01 00:00Z' and instant > timestamptz '2026-01-01 00:00+00'", True),
         ("local >= date_trunc('year', now() at time zone 'UTC') - interval '1 day'", True),
@@ -782,3 +784,24 @@ def test_json_table_reads_a_filtered_table(reportq: Reportq, mysql_url: str) -> 
     on_mysql(reportq, mysql_url, f'{TEXT_CLAIM}docs.where = "note = $tenant_id"', query)
 
     assert rows(reportq.run("r", "--claim=tenant_id=own")) == [["7"]]
+
+
+def test_a_hint_may_set_only_limits(reportq: Reportq, mysql_url: str) -> None:
+    query = "select /*+ SET_VAR({}) */ total from listed"
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}listed.{OWN}", query.format("timestamp=2000000000"))
+    assert "it may set only limits" in reportq.refusal("r", ACME)
+
+    on_mysql(reportq, mysql_url, f"{TEXT_CLAIM}listed.{OWN}", query.format("sort_buffer_size = 1M"))
+    assert rows(reportq.run("r", ACME)) == [["10"]]
+
+
+def test_a_domains_check_needs_trust(reportq: Reportq, postgres: Postgres) -> None:
+    postgres.psql("create database with_domain")
+    own = replace(postgres, database="with_domain")
+    own.psql(
+        "create function valid(int) returns boolean return true;"
+        "create domain checked as int check (valid(value))"
+    )
+    on_postgres(reportq, own.url, "", "select 1::checked, $tenant_id", "public")
+
+    assert "which checks the domain `checked`" in reportq.refusal("r", ACME)

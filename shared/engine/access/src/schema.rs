@@ -157,6 +157,8 @@ pub enum CalledBy {
     },
     /// An explicit cast.
     Cast,
+    /// The check of the domain that has this name.
+    Domain(String),
     /// The query may call it, by a spelling that only the database knows or by an implicit cast.
     Anything,
 }

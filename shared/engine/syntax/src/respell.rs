@@ -16,6 +16,9 @@ pub(crate) fn plain_text(dialect: Dialect, query: &str) -> Result<String, Syntax
         Token::Whitespace(Whitespace::MultiLineComment(text)) => !is_optimizer_hint(text),
         other => matches!(other, Token::Whitespace(Whitespace::SingleLineComment { .. })),
     };
+    if dialect == Dialect::MySql {
+        blanks.iter().filter(|blank| !is_comment(blank)).try_for_each(check_sets_only_limits)?;
+    }
     let mut edits: Vec<_> = blanks.iter().filter(is_comment).map(|comment| (comment.span, " ".to_owned())).collect();
     for (at, pair) in code.windows(2).enumerate() {
         let starts_a_query = at == 0 || may_precede_a_query(&code[at - 1].token);
@@ -46,6 +49,24 @@ fn is_optimizer_hint(comment: &str) -> bool {
     let changes_session = ["optimizer_switch", "sql_mode", "semijoin"].iter().any(|name| text.contains(name));
     let merges = text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "merge");
     comment.starts_with('+') && !changes_session && !merges && !comment.contains(['/', '\'', '"', '`'])
+}
+
+/// A hint's variables hold for the access rules too, and one such as `timestamp` or `time_zone` would change them.
+fn check_sets_only_limits(blank: &TokenWithSpan) -> Result<(), SyntaxError> {
+    let Token::Whitespace(Whitespace::MultiLineComment(hint)) = &blank.token else { return Ok(()) };
+    let hint = hint.to_lowercase();
+    let is_a_limit =
+        |name: &str| ["_size", "_max_len", "_depth", "execution_time"].iter().any(|end| name.ends_with(end));
+    let mut names = hint.split("set_var").skip(1).filter_map(|rest| rest.split('=').next());
+    match names.find(|name| !is_a_limit(name.trim_end())) {
+        Some(_) => Err(SyntaxError {
+            message:
+                "`SET_VAR` could change how a rule is applied, so it may set only limits such as `sort_buffer_size`"
+                    .into(),
+            line: Some(blank.span.start.line as usize),
+        }),
+        None => Ok(()),
+    }
 }
 
 /// Tokens that the parser takes, and that name the same tables, columns and parameters. The database never sees them.

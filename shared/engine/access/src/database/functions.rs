@@ -86,6 +86,7 @@ fn first_use(
     let mut by_name = calls.iter().filter(|call| name_key(&call.name) == name_key(last(&function.path)));
     let text = restriction.query.text.to_lowercase();
     let has_keyword = |keyword| restriction.query.tokens.iter().any(|token| is_keyword(&token.token, keyword));
+    let may_cast = text.contains("::") || has_keyword(Keyword::CAST);
     match &function.called_by {
         CalledBy::Name { is_visible, takes_one, takes_a_row } => {
             // A function in `from` may give single values, and any value may stand in brackets before a period.
@@ -109,8 +110,12 @@ fn first_use(
             let may_be_found = *is_visible || has_keyword(Keyword::OPERATOR);
             (may_be_written && may_be_found).then(|| (1, format!(", which is behind the operator `{symbol}`,")))
         }
-        CalledBy::Cast => {
-            (text.contains("::") || has_keyword(Keyword::CAST)).then(|| (1, ", which is behind a cast,".into()))
+        CalledBy::Cast => may_cast.then(|| (1, ", which is behind a cast,".into())),
+        CalledBy::Domain(name) => {
+            let is_its_name =
+                |token: &Token| matches!(token, Token::Word(word) if name_key(&word.value) == name_key(name));
+            let is_named = restriction.query.tokens.iter().any(|token| is_its_name(&token.token));
+            (is_named && may_cast).then(|| (1, format!(", which checks the domain `{name}`,")))
         }
         CalledBy::Anything => Some((by_name.next().map_or(1, |call| call.line), String::new())),
     }

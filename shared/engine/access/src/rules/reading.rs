@@ -76,8 +76,8 @@ pub(super) fn check_is_whole(table: &Table, column: &StoredColumn, absent_key: A
         return Ok(());
     };
     Err(format!(
-        "{cause}, so rows could pass that the rule is meant to stop. Write `{name}` in every row, or test it only with a plain `=`. A test \
-         that does not keep tenants apart can move to the report's SQL"
+        "{cause}, so rows could pass that the rule is meant to stop. Write `{name}` in every row, or test it only with a \
+         plain `=`. A test that does not keep tenants apart can move to the report's SQL"
     ))
 }
 

@@ -30,6 +30,8 @@ const ZONE_FUNCTIONS: [&str; 11] = [
     "to_timestamp",
     "tstzrange",
 ];
+/// These functions take a date as it is. Others, such as `date_trunc`, first make it an instant in the session's zone.
+const DATE_FUNCTIONS: [&str; 7] = ["coalesce", "date_part", "daterange", "greatest", "least", "lower", "upper"];
 /// PostgreSQL reads these strings as a day or a time in the session's zone.
 const RELATIVE_DAYS: [&str; 4] = ["now", "today", "tomorrow", "yesterday"];
 
@@ -61,15 +63,15 @@ impl Rules<'_> {
         let may_use_zone = has_unknown_column || has_part(&predicate.expr, |part| self.may_involve_zone(part, table));
         if may_use_zone && !self.is_zone_independent(predicate, table) {
             return Err(format!(
-                "`{}` may depend on the time zone, which a request chooses. Compare an instant only with instants, and \
-                 write intervals in hours. Or name its zone, as in `day <= (now() at time zone 'UTC')::date`",
+                "`{}` may depend on the time zone, which a request chooses. Compare an instant only with instants, \
+                 write intervals in hours, and give a function `day::timestamp` in place of a date. Or name its zone, as in `day <= (now() at time zone 'UTC')::date`",
                 predicate.expr
             ));
         }
         Ok(())
     }
 
-    /// Dates and local times alone never depend on the zone.
+    /// Dates and local times alone do not depend on the zone, unless a function takes a date for an instant.
     fn may_involve_zone(&self, expr: &Expr, table: &StoredTable) -> bool {
         let column = as_column(expr).and_then(|name| table.column(&column_name(name)));
         match (expr, self.time_kind(expr, table)) {
@@ -78,7 +80,10 @@ impl Rules<'_> {
             (Expr::TypedString(typed), _) => has_time_zone(&typed.data_type) || is_relative_day(expr),
             (Expr::Value(_), _) => is_relative_day(expr),
             (_, kind) => {
-                ZONE_FUNCTIONS.contains(&function_name(expr).as_str())
+                let name = function_name(expr);
+                let has_date = arguments(expr).iter().any(|value| self.time_kind(value, table) == Some(TimeKind::Date));
+                ZONE_FUNCTIONS.contains(&name.as_str())
+                    || (has_date && !DATE_FUNCTIONS.contains(&name.as_str()))
                     || (kind.is_none() && column.is_some_and(|column| column.may_hold_time))
             }
         }

@@ -116,7 +116,7 @@ cross join lateral (
 ) as called
 where nspname = $1::name and v.relname = $2::name";
 
-/// The functions of the names in `$1`, and those behind the operators and casts that users have added. What `initdb`
+/// The functions of the names in `$1`, and those behind the operators, casts and domains that users have added. What `initdb`
 /// makes has an oid below 16384. An extension's function that takes a table may read it, so it counts as a user's.
 /// The constructors that PostgreSQL makes for a range type are built in. The result's type is the one inside any arrays
 /// and domains. Functions such as `to_json` apply a cast to `json` unasked, so every query counts as using such a cast.
@@ -169,6 +169,10 @@ from (
     select castfunc, case when castcontext = 'e' and casttarget <> 'json'::regtype
         then '\"cast\"'::json else '\"anything\"' end
     from pg_cast where oid >= 16384
+    union all
+    select refobjid, json_build_object('domain', typname)
+    from pg_constraint c join pg_type t on t.oid = c.contypid
+    join pg_depend on classid = 'pg_constraint'::regclass and objid = c.oid and refclassid = 'pg_proc'::regclass
 ) as found(oid, called_by)
 join pg_proc p on p.oid = found.oid
 cross join lateral (
