@@ -91,8 +91,8 @@ impl MailDestination {
 }
 
 impl PathDestination {
-    pub fn has_requirements(&self) -> bool {
-        self.require.is_some()
+    pub fn requirements(&self) -> Option<&Requirements> {
+        self.require.as_ref()
     }
 
     /// The path, with `*` for the segment that `require` has as the value of a tenant's claim. That folder is the

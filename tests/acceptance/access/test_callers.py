@@ -358,7 +358,7 @@ def test_two_tenants_rows_are_not_delivered_to_one(reportq: Reportq, serve: Serv
     assert "rows of several" in refusal(backend, "r", claims=both, deliver=deliver)
 
 
-@pytest.mark.parametrize("key", ["t", "tenantid"])
+@pytest.mark.parametrize("key", ["t", "tenantid", "org"])
 def test_a_schedules_claim_under_a_wrong_name_is_an_error(reportq: Reportq, key: str) -> None:
     claim = 'params.t = { type = "text", claim = "tenant_id" }'
     reportq.write("reports/r.toml", FILES.definition(f"{COUNT} where tenant_id = $t", claim))
@@ -369,12 +369,12 @@ def test_a_schedules_claim_under_a_wrong_name_is_an_error(reportq: Reportq, key:
     assert "write `tenant_id`" in reportq("check", "--catalog", reportq.catalog, check=False).stderr
 
 
-def test_a_schedule_may_pass_another_claim_with_the_same_prefix(reportq: Reportq) -> None:
-    (reportq.catalog / "access.toml").unlink()
-    claim = 'params.t = { type = "text", claim = "custom:tenant_id" }'
+def test_a_schedule_may_pass_a_claim_that_only_its_list_requires(reportq: Reportq) -> None:
+    claim = 'params.t = { type = "text", claim = "tenant_id" }'
     reportq.write("reports/r.toml", FILES.definition(f"{COUNT} where tenant_id = $t", claim))
-    reportq.write("reports/tenants.toml", FILES.definition("select 'acme' as t from products"))
-    keys = 'for_each.report = "tenants"\nclaims."custom:role" = "admin"'
+    top = 'require.claims.tenant_tier = "gold"'
+    reportq.write("reports/tenants.toml", FILES.definition("select 'acme' as t from products", top))
+    keys = 'for_each.report = "tenants"\nclaims.tenant_tier = "gold"'
     define_schedule(reportq, "each", f'report = "r"\n{keys}')
 
     checked = reportq("check", "--catalog", reportq.catalog, check=False)

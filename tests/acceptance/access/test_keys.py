@@ -337,3 +337,16 @@ def test_a_needless_escape_does_not_let_a_field_take_in_other_rows(reportq: Repo
     reportq.define("r", f'sql = "from notes"\n{table}')
 
     assert "a line that is like a row" in reportq.refusal("r", ACME)
+
+
+def test_text_is_not_rounded_to_fit_a_declared_decimal(reportq: Reportq) -> None:
+    write_table(pa.table({"x": ["4.50", "4.6"]}), reportq.write("notes.parquet", b""))
+    definition = (
+        'sql = "from notes"\ntables.notes.path = "notes.parquet"\ntables.notes.columns.x = '
+    )
+
+    reportq.define("r", f'{definition}"decimal(5,0)"')
+    assert "more digits than the type" in reportq.refusal("r")
+
+    reportq.define("r", f'{definition}"decimal(5,1)"')
+    assert rows(reportq.run("r")) == [["4.5"], ["4.6"]]

@@ -119,8 +119,15 @@ fn convert(array: ArrayRef, to: &DataType) -> Result<ArrayRef> {
     }
     let strict = CastOptions { safe: false, ..CastOptions::default() };
     let converted = cast_with_options(&array, to, &strict)?;
+    // A number may be spelled in several ways, so text is compared by its value.
+    let exact = if from.is_string() && to.is_decimal() {
+        cast_with_options(&array, &DataType::Decimal256(76, 38), &strict)?
+    } else {
+        array
+    };
+    let from = exact.data_type();
     let may_drop_digits = (from.is_numeric() && to.is_integer()) || (from.is_decimal() && to.is_decimal());
-    if may_drop_digits && distinct(&cast_with_options(&converted, from, &strict)?, &array)?.true_count() > 0 {
+    if may_drop_digits && distinct(&cast_with_options(&converted, from, &strict)?, &exact)?.true_count() > 0 {
         let advice = "declare more digits in `columns`, and round in the SQL";
         return Err(SourceError::data(format!("a value has more digits than the type {}; {advice}", describe(to))));
     }

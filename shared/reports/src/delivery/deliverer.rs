@@ -130,7 +130,7 @@ impl Deliverer {
         let to = delivery.to.as_deref().map(str::parse::<Recipient>).transpose().map_err(SendError::Final)?;
         let refused = |why: String| SendError::Final(format!("the destination `{}` now {why}", delivery.destination));
         destination.admits(consignment.report.sender(), to.as_ref()).map_err(refused)?;
-        if matches!(&destination, Destination::Path(path) if path.has_requirements()) {
+        if matches!(&destination, Destination::Path(path) if path.requirements().is_some()) {
             // The catalog that made the file says whose rows it has, and the current one which claim is the tenant's.
             let report = &consignment.report;
             let own_catalog = self.catalogs.version(&report.spec.catalog).await.map_err(SendError::transient)?;

@@ -4,7 +4,8 @@ use std::{collections::BTreeSet, time::Duration};
 
 use chrono::{DateTime, Utc};
 use reportq_catalog::{
-    Catalog, Claims, Definition, Format, InvalidField, Lookup, claim_without_prefix, did_you_mean, name_key,
+    Catalog, Claims, Definition, Deliver, Destination, Format, InvalidField, Lookup, claim_without_prefix,
+    did_you_mean, name_key,
     schedule::{IfEmpty, LIST_FIELDS, Schedule},
 };
 
@@ -20,6 +21,9 @@ use crate::{
 
 /// A list must outlast the slowest run over it.
 const LISTS_LAST: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// These claims give a caller's own address and its scopes.
+const STANDARD_CLAIMS: [&str; 4] = ["email", "email_verified", "scope", "scp"];
 
 /// The callers that a server or a stack has today.
 pub trait Directory: Send + Sync {
@@ -131,7 +135,7 @@ impl<'a> Mandate<'a> {
 fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -> Result<(), Refusal> {
     let definition =
         check_without_values(catalog, &mandate.caller, &mandate.request(scheduled.clone()), scheduled.tick)?;
-    check_claim_names(catalog, mandate.schedule, &definition)?;
+    check_claim_names(catalog, mandate, &definition)?;
     match definition.params.keys().find(|name| LIST_FIELDS.contains(&name_key(name).as_str())) {
         Some(name) => {
             let why = format!(
@@ -145,18 +149,15 @@ fn check_template(catalog: &Catalog, mandate: &Mandate, scheduled: &Scheduled) -
 }
 
 /// A schedule's `claims` limit the rows of its list. One under a wrong name would limit nothing.
-fn check_claim_names(catalog: &Catalog, schedule: &Schedule, definition: &Definition) -> Result<(), Refusal> {
-    let Some(given) = &schedule.claims else { return Ok(()) };
-    let is_unused = |key: &&String| {
-        let uses_it = |report: &Definition| {
-            report.parameters_from(key).next().is_some() || report.require.claims.contains_key(*key)
-        };
-        !reports_of(catalog, schedule).any(uses_it)
-    };
+fn check_claim_names(catalog: &Catalog, mandate: &Mandate, definition: &Definition) -> Result<(), Refusal> {
+    let Some(given) = &mandate.schedule.claims else { return Ok(()) };
+    let is_unused = |key: &&String| !is_claim_used(catalog, mandate.schedule, key);
+    // A backend may pass all of its user's claims, but the catalog's author wrote each one for a purpose.
+    let is_the_catalogs = mandate.caller.id.starts_with(CATALOG_OWNER_PREFIX);
     for (name, param) in &definition.params {
         let Some(claim) = param.claim.as_ref().filter(|claim| !given.contains_key(*claim)) else { continue };
         let is_meant = |key: &&String| {
-            *key == name || !did_you_mean(claim_without_prefix(key), [claim_without_prefix(claim)]).is_empty()
+            is_the_catalogs || !did_you_mean(claim_without_prefix(key), [name, claim_without_prefix(claim)]).is_empty()
         };
         if let Some(key) = given.keys().filter(is_unused).find(is_meant) {
             let why =
@@ -165,6 +166,20 @@ fn check_claim_names(catalog: &Catalog, schedule: &Schedule, definition: &Defini
         }
     }
     Ok(())
+}
+
+fn is_claim_used(catalog: &Catalog, schedule: &Schedule, claim: &str) -> bool {
+    let is_in_report = |report: &Definition| {
+        report.parameters_from(claim).next().is_some() || report.require.claims.contains_key(claim)
+    };
+    let is_required = |deliver: &Deliver| {
+        let destination = catalog.destinations().ok().and_then(|all| all.by_name.get(&deliver.destination));
+        let Some(Destination::Path(path)) = destination else { return false };
+        path.requirements().is_some_and(|require| require.claims.contains_key(claim))
+    };
+    STANDARD_CLAIMS.contains(&claim)
+        || reports_of(catalog, schedule).any(is_in_report)
+        || schedule.deliver.iter().any(is_required)
 }
 
 /// The schedule's own report and its list, as far as the catalog has them.

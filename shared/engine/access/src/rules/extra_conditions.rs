@@ -178,7 +178,7 @@ impl ColumnTest<'_> {
         if let Some(key) = self.key_that_changes_it() {
             return Err(format!(
                 "any tenant's rows may pass its test of `{}`, and the table's `{key}` changes how that column is read. \
-                 Remove that key, or declare the column as \"text\" and convert it in the rule, or test a boolean",
+                 Remove that key, or test a boolean. For dates, declare the column as \"text\" and use `to_date`",
                 self.column.name
             ));
         }
@@ -199,19 +199,28 @@ impl ColumnTest<'_> {
         self.column.family() == Family::Integer || self.column.kind.starts_with("decimal") || self.column.is_float()
     }
 
+    /// Whether the test could mean nothing else than it does with the column's declared type.
+    fn is_written_for_its_type(&self) -> bool {
+        let converts = has_part(self.test, |part| matches!(part, Expr::Cast { .. }) || as_string(part).is_some());
+        match self.column.kind.as_str() {
+            "boolean" => !converts,
+            // A word such as `NA` is null among integers.
+            "integer" => !converts && !self.null_may_pass(),
+            "text" => has_part(self.test, |part| ["to_date", "to_timestamp"].contains(&function_name(part).as_str())),
+            _ => false,
+        }
+    }
+
     fn key_that_changes_it(&self) -> Option<&'static str> {
         let Table { source, columns, spelling, .. } = self.declared;
         let text_file = if let Source::Files(files) = source { Some(files).filter(|_| self.is_text()) } else { None };
         let is_time = self.column.family() == Family::Other;
-        // A word such as `NA` is null among numbers and times, and a value in text.
         let is_declared = columns.iter().any(|(name, _)| name_key(name) == name_key(&self.column.name));
-        let may_gain_nulls = is_declared && (self.is_number() || is_time) && self.null_may_pass();
-        // Declared text keeps an accent that is stored apart from its letter.
-        let may_have_accents = self.is_text() && (has_parameter(self.test) || !self.test.to_string().is_ascii());
+        let may_have_accents = has_parameter(self.test) || !self.test.to_string().is_ascii();
         // The list replaces the usual words, and one `NA` then makes text of a column of numbers or booleans.
         let may_lose_its_type = self.is_text() && !matches!(self.test, Expr::IsNull(_));
         let changes = [
-            ("columns", may_gain_nulls || (is_declared && may_have_accents)),
+            ("columns", is_declared && !self.is_written_for_its_type()),
             ("nulls", spelling.nulls.is_some() && (may_lose_its_type || self.asks_for_a_value())),
             ("date_format", is_time && spelling.date_format.is_some()),
             ("decimal_mark", self.is_number() && spelling.decimal_mark.is_some()),
