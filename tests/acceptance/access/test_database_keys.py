@@ -84,6 +84,8 @@ create table leases as select 'acme' as tenant_id, now() as instant,
 create type period as range (subtype = timestamptz);
 alter table leases add span period;
 create function all_leases() returns setof leases language sql as 'table keyed.leases';
+create function hours_ago(int) returns timestamptz return now() - $1 * interval '1 hour';
+create function may_see(text) returns boolean return true;
 create schema keyed_logs; create table keyed_logs.events (bill_id int);
 """
 
@@ -515,6 +517,8 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
         ("local >= timestamptz '2026-01-02 00:00Z'", False),
         ("instant > now() - interval '90 days'", False),
         ("date_trunc('month', day) < '2999-01-01T00:00:00Z'", False),
+        ("local <= hours_ago(1)", False),
+        ("local <= 'now()'", False),
         ("date_trunc('month', day::timestamp) < '2999-01-01'", True),
         ("day >= date '2026-01-01' and extract(year from day) >= 2026", True),
         ("instant > '2026-01-01 00:00Z' and instant > timestamptz '2026-01-01 00:00+00'", True),
@@ -534,7 +538,7 @@ def test_a_rule_on_postgres_may_not_depend_on_the_requests_zone(
 ) -> None:
     rule = f'{read.removesuffix("()")}.where = "tenant_id = $tenant_id and {limit}"'
     on_postgres(reportq, postgres_url, "", f"select tenant_id from {read}")
-    reportq.write("access.toml", f'trusted = ["all_leases"]\n{TEXT_CLAIM}{rule}')
+    reportq.write("access.toml", f'trusted = ["all_leases", "keyed.hours_ago"]\n{TEXT_CLAIM}{rule}')
 
     if is_allowed:
         assert rows(reportq.run("r", ACME)) == [["acme"]]
@@ -800,8 +804,58 @@ def test_a_domains_check_needs_trust(reportq: Reportq, postgres: Postgres) -> No
     own = replace(postgres, database="with_domain")
     own.psql(
         "create function valid(int) returns boolean return true;"
-        "create domain checked as int check (valid(value))"
+        "create domain checked as int check (valid(value));"
+        "create domain derived as checked; create type pair as (first derived[]);"
+        "create domain sets as text check (set_config('app.tenant', value, true) <> '')"
     )
-    on_postgres(reportq, own.url, "", "select 1::checked, $tenant_id", "public")
 
-    assert "which checks the domain `checked`" in reportq.refusal("r", ACME)
+    for value in ["1::checked", "1::derived", "array[1]::_checked", "null::pair", "'a'::sets"]:
+        on_postgres(reportq, own.url, "", f"select {value}, $tenant_id", "public")
+        refusal = reportq.refusal("r", ACME)
+        assert "which checks a value of the type" in refusal or "`set_config()`" in refusal
+
+
+def test_a_rules_function_needs_trust_in_the_definitions_schema(
+    reportq: Reportq, postgres_url: str
+) -> None:
+    on_postgres(reportq, postgres_url, "", "select tenant_id from leases")
+    rule = f'{TEXT_CLAIM}leases.where = "may_see($tenant_id)"'
+
+    reportq.write("access.toml", f'trusted = ["may_see"]\n{rule}')
+    assert 'add "keyed.may_see" to `trusted`' in reportq.refusal("r", ACME)
+
+    reportq.write("access.toml", f'trusted = ["keyed.may_see"]\n{rule}')
+    assert rows(reportq.run("r", ACME)) == [["acme"]]
+
+
+def test_a_definitions_schema_cannot_change_what_a_policys_function_reads(
+    reportq: Reportq, postgres: Postgres
+) -> None:
+    postgres.psql("create database with_grants")
+    postgres.psql("create role grantee")
+    own = replace(postgres, database="with_grants")
+    own.psql("""
+        create table grants as select 1 as id, 'acme' as tenant;
+        create schema old; create table old.grants as select 2 as id, 'acme' as tenant;
+        create function granted() returns int language plpgsql stable as $$ begin
+            return (select id from grants where tenant = current_setting('app.tenant_id')); end $$;
+        create table offers as select generate_series(1, 2) as id;
+        alter table offers enable row level security;
+        create policy own on offers using (id = granted());
+        grant usage on schema old to grantee; grant select on grants, old.grants, offers to grantee
+    """)
+    reportq.env["REPORTQ_SECRET_DB"] = own.url
+    reportq.write("access.toml", f"{TEXT_CLAIM}offers.policy = true")
+    definition = """
+    [tables.t]
+    query = "select id from public.offers"
+    postgres.secret = "db"
+    postgres.role = "grantee"
+    postgres.settings."app.tenant_id" = "$tenant_id"
+    """
+
+    reportq.define("r", definition)
+    assert rows(reportq.run("r", ACME)) == [["1"]]
+
+    reportq.define("r", f'{definition}postgres.schema = "old"')
+    assert "another table than the one in `public`" in reportq.refusal("r", ACME)

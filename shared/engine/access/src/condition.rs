@@ -11,13 +11,32 @@ use sqlparser::{
 };
 
 use crate::{
-    expression::{arguments, column_name, function_name, has_part, unbracketed},
+    expression::{arguments, column_name, function_name, unbracketed},
     predicate::{Predicate, predicates},
     quote::{quote_name, quote_text},
     schema::StoredTable,
 };
 
 const IN_PLACE_OF_A_SUBQUERY: &str = "use `column` and `in`";
+/// The built-in functions that give the present day or time, in any of the databases.
+const CLOCKS: [&str; 16] = [
+    "clock_timestamp",
+    "curdate",
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "curtime",
+    "localtime",
+    "localtimestamp",
+    "now",
+    "statement_timestamp",
+    "sysdate",
+    "transaction_timestamp",
+    "unix_timestamp",
+    "utc_date",
+    "utc_time",
+    "utc_timestamp",
+];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Condition {
@@ -78,15 +97,23 @@ impl Condition {
         self.parts.iter().filter_map(|part| if let Part::Column { name, .. } = part { Some(name) } else { None })
     }
 
-    pub fn calls_a_function(&self) -> bool {
-        self.predicates.iter().any(|predicate| has_part(&predicate.expr, |part| matches!(part, Expr::Function(_))))
+    /// The names of the functions that it calls, in lower case and without their schemas.
+    pub fn functions(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for predicate in &self.predicates {
+            let _ = visit_expressions(&predicate.expr, |part| {
+                names.extend(matches!(part, Expr::Function(_)).then(|| function_name(part)));
+                ControlFlow::<()>::Continue(())
+            });
+        }
+        names
     }
 
     /// A call of `current_setting`, or one without arguments that does not read the clock, such as `current_user`.
     pub fn session_dependent_call(&self) -> Option<String> {
         let reads_session = |part: &Expr| {
             let name = function_name(part);
-            let is_clock = name == "now" || ["date", "time", "timestamp"].iter().any(|end| name.ends_with(end));
+            let is_clock = CLOCKS.contains(&name.as_str());
             name == "current_setting" || (!name.is_empty() && !is_clock && arguments(part).is_empty())
         };
         self.predicates.iter().find_map(|predicate| {

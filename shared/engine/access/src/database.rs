@@ -23,6 +23,7 @@ use self::rewrite::Rewrite;
 use crate::{
     calls,
     claims::may_be_parent,
+    condition::Condition,
     reads::{self, Read, ReadKind, mistake},
     rules::{Explanation, PolicyQuestion, Rules, spellings},
     scan::tables_for_rules,
@@ -173,10 +174,15 @@ impl<'a> Restriction<'a> {
         names
     }
 
-    /// The names that the query may call a function by.
+    /// The names that the query or a rule may call a function by.
     pub fn functions_to_describe(&self) -> Vec<String> {
-        let names: BTreeSet<_> =
+        let mut names: BTreeSet<_> =
             calls::in_tokens(self.dialect, &self.query.tokens).into_iter().map(|call| call.name).collect();
+        for rule in self.definition.rules() {
+            let with_brackets = rule.condition.iter().filter(|text| text.contains('('));
+            let conditions = with_brackets.flat_map(|text| Condition::parse(text, last(&rule.table_parts())));
+            names.extend(conditions.flat_map(|condition| condition.functions()));
+        }
         names.into_iter().collect()
     }
 

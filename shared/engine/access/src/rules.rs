@@ -167,6 +167,7 @@ impl Rules<'_> {
                 let why = format!("`{call}` may depend on the definition's settings or role; write a claim, with `$`");
                 return Err(in_rule(why));
             }
+            self.check_functions_of_rule(&condition, table).map_err(in_rule)?;
             let filters = condition.bind(table, parameter).and_then(|bound| self.exact_filters(bound, table));
             protection.filters.extend(filters.map_err(in_rule)?);
         }

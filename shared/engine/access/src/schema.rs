@@ -157,7 +157,7 @@ pub enum CalledBy {
     },
     /// An explicit cast.
     Cast,
-    /// The check of the domain that has this name.
+    /// The check of a domain, which is the type of this name or a part of it.
     Domain(String),
     /// The query may call it, by a spelling that only the database knows or by an implicit cast.
     Anything,

@@ -2,7 +2,10 @@
 
 use reportq_catalog::{Mistake, name_key};
 use reportq_syntax::{Dialect, is_keyword};
-use sqlparser::{keywords::Keyword, tokenizer::Token};
+use sqlparser::{
+    keywords::Keyword,
+    tokenizer::{Token, TokenWithSpan},
+};
 
 use super::Restriction;
 use crate::{
@@ -112,10 +115,18 @@ fn first_use(
         }
         CalledBy::Cast => may_cast.then(|| (1, ", which is behind a cast,".into())),
         CalledBy::Domain(name) => {
-            let is_its_name =
-                |token: &Token| matches!(token, Token::Word(word) if name_key(&word.value) == name_key(name));
-            let is_named = restriction.query.tokens.iter().any(|token| is_its_name(&token.token));
-            (is_named && may_cast).then(|| (1, format!(", which checks the domain `{name}`,")))
+            let is_its_type = |pair: &[TokenWithSpan]| {
+                let may_precede_a_type = matches!(pair[0].token, Token::DoubleColon | Token::Period)
+                    || is_keyword(&pair[0].token, Keyword::AS);
+                may_precede_a_type
+                    && matches!(&pair[1].token, Token::Word(word) if name_key(&word.value) == name_key(name))
+            };
+            let is_named = restriction.query.tokens.windows(2).any(is_its_type);
+            (is_named && may_cast).then(|| (1, format!(", which checks a value of the type `{name}`,")))
+        }
+        // On MySQL, a function that the query does not name was described for a rule.
+        CalledBy::Anything if restriction.dialect == Dialect::MySql => {
+            by_name.next().map(|call| (call.line, String::new()))
         }
         CalledBy::Anything => Some((by_name.next().map_or(1, |call| call.line), String::new())),
     }

@@ -169,7 +169,7 @@ impl Rules<'_> {
 }
 
 /// How many parts a table's name needs, so that it means one table whatever the definition writes beside its secret.
-fn required_name_parts(source: &Source) -> usize {
+pub(super) fn required_name_parts(source: &Source) -> usize {
     match source {
         Source::Files(_) | Source::DynamoDb(_) | Source::Inline => 1,
         Source::Postgres(source) if source.connection.database.is_some() => 3,

@@ -46,7 +46,7 @@ impl Rules<'_> {
             let found = condition.zip(self.tenant_column_of(table));
             found.is_some_and(|(condition, found)| {
                 condition.columns().any(|name| name_key(name) == name_key(&found.column))
-                    && !condition.calls_a_function()
+                    && condition.functions().is_empty()
             })
         };
         let is_meant = |rule: &&Rule| {

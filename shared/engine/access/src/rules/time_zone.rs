@@ -32,6 +32,8 @@ const ZONE_FUNCTIONS: [&str; 11] = [
 ];
 /// These functions take a date as it is. Others, such as `date_trunc`, first make it an instant in the session's zone.
 const DATE_FUNCTIONS: [&str; 7] = ["coalesce", "date_part", "daterange", "greatest", "least", "lower", "upper"];
+/// These functions give no instant, unless they are given a date or an instant.
+const LOCAL_TIME_FUNCTIONS: [&str; 5] = ["date_trunc", "make_date", "to_char", "to_date", "tsrange"];
 /// PostgreSQL reads these strings as a day or a time in the session's zone.
 const RELATIVE_DAYS: [&str; 4] = ["now", "today", "tomorrow", "yesterday"];
 
@@ -60,7 +62,16 @@ impl Rules<'_> {
         // A function that returns single values has no columns to describe, and those values may be times.
         let has_unknown_column =
             table.columns.is_empty() && !predicate.columns.is_empty() && predicate.plain_column.is_none();
-        let may_use_zone = has_unknown_column || has_part(&predicate.expr, |part| self.may_involve_zone(part, table));
+        // Any other function may give an instant, with which PostgreSQL compares a date or a local time in that zone.
+        let is_unknown_call = |part: &Expr| {
+            let name = function_name(part);
+            !name.is_empty() && ![&DATE_FUNCTIONS[..], &LOCAL_TIME_FUNCTIONS].concat().contains(&name.as_str())
+        };
+        let has_time_beside_call = has_part(&predicate.expr, |part| self.time_kind(part, table).is_some())
+            && has_part(&predicate.expr, is_unknown_call);
+        let may_use_zone = has_unknown_column
+            || has_time_beside_call
+            || has_part(&predicate.expr, |part| self.may_involve_zone(part, table));
         if may_use_zone && !self.is_zone_independent(predicate, table) {
             return Err(format!(
                 "`{}` may depend on the time zone, which a request chooses. Compare an instant only with instants, \
@@ -83,6 +94,7 @@ impl Rules<'_> {
                 let name = function_name(expr);
                 let has_date = arguments(expr).iter().any(|value| self.time_kind(value, table) == Some(TimeKind::Date));
                 ZONE_FUNCTIONS.contains(&name.as_str())
+                    || name.ends_with("_tz")
                     || (has_date && !DATE_FUNCTIONS.contains(&name.as_str()))
                     || (kind.is_none() && column.is_some_and(|column| column.may_hold_time))
             }
@@ -176,7 +188,8 @@ fn has_offset(text: &str) -> bool {
 }
 
 fn is_relative_day(expr: &Expr) -> bool {
-    as_string(expr).is_some_and(|text| text.split(' ').any(|word| RELATIVE_DAYS.contains(&word)))
+    as_string(expr)
+        .is_some_and(|text| text.split(|c: char| !c.is_alphabetic()).any(|word| RELATIVE_DAYS.contains(&word)))
 }
 
 fn has_time_zone(data_type: &DataType) -> bool {

@@ -1,11 +1,15 @@
 //! Which views and functions the catalog vouches for.
 
-use reportq_catalog::access::{Rule, may_be_same_name, name_parts};
+use reportq_catalog::{
+    access::{Rule, may_be_same_name, name_parts},
+    name_key,
+};
 use reportq_syntax::Dialect;
 
-use super::Rules;
+use super::{Rules, parent::required_name_parts};
 use crate::{
     calls::refused_call_in,
+    condition::Condition,
     schema::{CalledBy, Origin, StoredFunction, StoredTable, TablePath, View, is_system_table, last, schema_of},
 };
 
@@ -24,6 +28,29 @@ impl Rules<'_> {
         let is_found_bare = !self.needs_its_schema(path) && !self.is_in_another_tenants_schema(path);
         let is_listed = trusted.any(|name| may_be_same_name(&name, path) && (name.len() > 1 || is_found_bare));
         is_listed || self.is_vouched_for_as_shared(path)
+    }
+
+    /// A function of the user's may read the session's zone, or tables by names that a definition's schema changes. Where
+    /// the definition chooses the schema, `trusted` must name that too.
+    pub(super) fn check_functions_of_rule(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
+        let called = condition.functions();
+        let chooses_schema = !self.is_the_tenants_own(&table.path)
+            && self.table_of(&table.path).is_some_and(|declared| required_name_parts(&declared.source) > 1);
+        for function in self.schema.functions.iter().filter(|function| function.origin == Origin::User) {
+            let is_hidden = matches!(function.called_by, CalledBy::Name { is_visible: false, .. });
+            let full_name = function.path.join(".");
+            let is_called = called.contains(&name_key(last(&function.path)))
+                && (!is_hidden || condition.write(Dialect::Postgres, "")?.contains(&full_name));
+            let has_full_name = self.definition.trusted().any(|name| name.trim_end_matches("()") == full_name);
+            if is_called && !(has_full_name || (!chooses_schema && self.is_trusted_function(&function.path))) {
+                return Err(format!(
+                    "it calls `{full_name}()`, a function of your database. If that gives the same answer in every time \
+                     zone and with this definition's schema, add \"{full_name}\" to `trusted` {}",
+                    self.where_to_trust()
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Such a name in `trusted` vouches only for the view or foreign table. A function of that name is written with `()`.

@@ -170,9 +170,19 @@ from (
         then '\"cast\"'::json else '\"anything\"' end
     from pg_cast where oid >= 16384
     union all
-    select refobjid, json_build_object('domain', typname)
-    from pg_constraint c join pg_type t on t.oid = c.contypid
-    join pg_depend on classid = 'pg_constraint'::regclass and objid = c.oid and refclassid = 'pg_proc'::regclass
+    (with recursive checked(function, oid) as (
+        select function, contypid from pg_constraint c cross join lateral (
+            select refobjid from pg_depend
+            where classid = 'pg_constraint'::regclass and objid = c.oid and refclassid = 'pg_proc'::regclass
+            union all
+            select 'pg_catalog.set_config'::regproc::oid where pg_get_constraintdef(c.oid) like '%set_config(%'
+        ) as called(function)
+        where contypid >= 16384
+        union
+        select function, case when classid = 'pg_type'::regclass then objid else reltype end
+        from checked join pg_depend on refclassid = 'pg_type'::regclass and refobjid = checked.oid
+        left join pg_class on classid = 'pg_class'::regclass and pg_class.oid = objid)
+    select function, json_build_object('domain', typname) from checked join pg_type using (oid))
 ) as found(oid, called_by)
 join pg_proc p on p.oid = found.oid
 cross join lateral (
@@ -235,7 +245,12 @@ impl Describe for Catalog<'_> {
     }
 
     async fn functions(&mut self, names: &[String]) -> Result<Vec<StoredFunction>> {
-        self.ask(FUNCTIONS, &[&array_text(names)]).await
+        // The planner overrates this query's cost, and would spend most of a second on compiling it.
+        let described = self.session.try_out(async {
+            self.session.client.batch_execute("set local jit = off").await?;
+            Ok(self.ask(FUNCTIONS, &[&array_text(names)]).await)
+        });
+        described.await?.map_err(|error| self.session.failure(&error))?
     }
 
     async fn list(&mut self, schemas: &[String]) -> Result<Vec<TablePath>> {

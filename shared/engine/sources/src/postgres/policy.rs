@@ -68,6 +68,9 @@ async fn refusal_by_plan(session: &Session, question: &PolicyQuestion, is_check:
     let mut functions = Functions::default();
     let mentions = Mentions::in_plan(&plan);
     functions.load(session, &mentions.calls).await?;
+    if let Some((function, table)) = functions.redirected(session).await? {
+        return Ok(because(&cause::redirected(&function, &table)));
+    }
     // A function can read a setting in more ways than its text shows, such as through a view.
     let may_read_any = mentions.computes_a_setting || !functions.is_empty();
     let is_read = |name: &&String| may_read_any || mentions.settings.contains(*name);

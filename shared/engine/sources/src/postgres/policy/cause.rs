@@ -26,6 +26,13 @@ pub(super) fn set_elsewhere(setting: &str) -> String {
     )
 }
 
+pub(super) fn redirected(function: &str, table: &str) -> String {
+    format!(
+        "Its policy calls `{function}()`, in which this report's search path makes `{table}` another table than the one \
+         in `public`. Write that table's schema in the function, or give the function `set search_path`"
+    )
+}
+
 /// `asked` is the table or view whose plan has these scans.
 pub(super) async fn of(session: &Session, scans: &[Scan], asked: &[String]) -> Result<String> {
     let asked = asked.last().map_or("", String::as_str);

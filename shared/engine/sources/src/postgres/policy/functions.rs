@@ -13,6 +13,13 @@ const DEFINITIONS: &str = "select lower(proname), lower(nspname), pg_function_is
     from pg_proc p join pg_namespace n on n.oid = pronamespace \
     where lower(proname) = any(string_to_array($1, ',')) and prokind = 'f' and nspname <> 'pg_catalog'";
 
+/// The functions whose text names a table that the session's search path finds elsewhere than in `public`, though
+/// `public` has one. Those with a search path of their own are left out.
+const REDIRECTED: &str = r#"select proname::text, to_regclass(name[1])::text
+    from pg_proc cross join regexp_matches(prosrc, '\m(?:from|join)\s+([a-z_]\w*|"\w+")(?![\w.])', 'gi') as name
+    where oid >= 16384 and lower(proname) = any(string_to_array($1, ',')) and to_regclass(name[1]) <> to_regclass('public.' || name[1])
+        and coalesce(proconfig::text, '') not like '%search_path=%'"#;
+
 /// The functions that have each folded name. A name that no user's function has is there too, with none.
 #[derive(Default)]
 pub(super) struct Functions(BTreeMap<String, Vec<Function>>);
@@ -53,6 +60,16 @@ impl Functions {
                 self.0.entry(row.get(0)).or_default().push(function);
             }
         }
+    }
+
+    /// A function that would read another table than it does under the usual search path, with that table's name.
+    pub async fn redirected(&self, session: &Session) -> Result<Option<(String, String)>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let names: Vec<_> = self.0.keys().map(String::as_str).collect();
+        let rows = session.rows(REDIRECTED, &[&names.join(",")]).await?;
+        Ok(rows.first().map(|row| (row.get(0), row.get(1))))
     }
 
     pub fn is_empty(&self) -> bool {
