@@ -519,6 +519,7 @@ def test_a_name_that_leads_to_no_table_holds_elsewhere_only_by_tenant(
         ("date_trunc('month', day) < '2999-01-01T00:00:00Z'", False),
         ("local <= hours_ago(1)", False),
         ("local <= 'now()'", False),
+        ("tenant_id <> 'pay_now' and isfinite(local)", True),
         ("date_trunc('month', day::timestamp) < '2999-01-01'", True),
         ("day >= date '2026-01-01' and extract(year from day) >= 2026", True),
         ("instant > '2026-01-01 00:00Z' and instant > timestamptz '2026-01-01 00:00+00'", True),

@@ -330,9 +330,12 @@ def test_a_thousand_is_not_read_as_the_tenant_one(reportq: Reportq) -> None:
     assert "in plain digits" in reportq.refusal("r", "--claim=tenant_id=1")
 
 
-def test_a_needless_escape_does_not_let_a_field_take_in_other_rows(reportq: Reportq) -> None:
+@pytest.mark.parametrize("rest", ['globex,foreign\nacme,"\nacme,z"', 'globex,5"\nacme,b'])
+def test_a_needless_escape_does_not_let_a_field_take_in_other_rows(
+    reportq: Reportq, rest: str
+) -> None:
     reportq.write("access.toml", f"{TEXT_CLAIM}notes.{OWN}")
-    reportq.write("notes.csv", 'tenant_id,note\nacme,"a,b\\"\nglobex,foreign\nacme,"\nacme,z"\n')
+    reportq.write("notes.csv", f'tenant_id,note\nacme,"a,b\\"\n{rest}\n')
     table = "tables.notes = { path = 'notes.csv', escape = '\\' }"
     reportq.define("r", f'sql = "from notes"\n{table}')
 

@@ -157,7 +157,7 @@ pub enum CalledBy {
     },
     /// An explicit cast.
     Cast,
-    /// The check of a domain, which is the type of this name or a part of it.
+    /// A domain's check. The string names the domain, or a type that contains it.
     Domain(String),
     /// The query may call it, by a spelling that only the database knows or by an implicit cast.
     Anything,

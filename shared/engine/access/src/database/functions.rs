@@ -114,22 +114,26 @@ fn first_use(
             (may_be_written && may_be_found).then(|| (1, format!(", which is behind the operator `{symbol}`,")))
         }
         CalledBy::Cast => may_cast.then(|| (1, ", which is behind a cast,".into())),
-        CalledBy::Domain(name) => {
-            let is_its_type = |pair: &[TokenWithSpan]| {
-                let may_precede_a_type = matches!(pair[0].token, Token::DoubleColon | Token::Period)
-                    || is_keyword(&pair[0].token, Keyword::AS);
-                may_precede_a_type
-                    && matches!(&pair[1].token, Token::Word(word) if name_key(&word.value) == name_key(name))
-            };
-            let is_named = restriction.query.tokens.windows(2).any(is_its_type);
-            (is_named && may_cast).then(|| (1, format!(", which checks a value of the type `{name}`,")))
-        }
+        CalledBy::Domain(name) => casts_to(&restriction.query.tokens, name)
+            .then(|| (1, format!(", which checks a value of the type `{name}`,"))),
         // On MySQL, a function that the query does not name was described for a rule.
         CalledBy::Anything if restriction.dialect == Dialect::MySql => {
             by_name.next().map(|call| (call.line, String::new()))
         }
         CalledBy::Anything => Some((by_name.next().map_or(1, |call| call.line), String::new())),
     }
+}
+
+/// Whether the query has `::name` or `cast(… as name)`, with or without a schema.
+fn casts_to(tokens: &[TokenWithSpan], name: &str) -> bool {
+    let token = |at: usize, step: isize| Some(&tokens.get(at.checked_add_signed(step)?)?.token);
+    let is_its_name =
+        |at: &usize| matches!(&tokens[*at].token, Token::Word(word) if name_key(&word.value) == name_key(name));
+    (0..tokens.len()).filter(is_its_name).any(|at| {
+        let before = token(at, if token(at, -1) == Some(&Token::Period) { -3 } else { -1 });
+        let ends_a_cast = matches!(token(at, 1), Some(Token::RParen | Token::LBracket));
+        before.is_some_and(|before| *before == Token::DoubleColon || (is_keyword(before, Keyword::AS) && ends_a_cast))
+    })
 }
 
 /// Whether `table.name` is sure to be a column, which PostgreSQL prefers to a function. This is true only if every

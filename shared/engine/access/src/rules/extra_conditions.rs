@@ -19,7 +19,6 @@ use crate::{
     expression::{arguments, as_column, as_string, function_name, has_parameter, has_part, unbracketed},
     filter::columns_in,
     predicate::{Form, Predicate, predicates},
-    scan::ScanRules,
     schema::{Family, StoredColumn, StoredTable},
 };
 
@@ -32,7 +31,7 @@ impl Rules<'_> {
         let Some(declared) = self.table_of(&table.path).filter(|_| self.database_table.is_none()) else {
             return Ok(());
         };
-        let tree = condition.to_expression(ScanRules::TABLE_ALIAS)?;
+        let tree = condition.to_expression("this")?;
         let mut pending = vec![(&tree, !self.has_tenant_apart_from(condition, table))];
         while let Some((expr, is_open)) = pending.pop() {
             let is_open = is_open && !self.requires_the_tenant(expr);
@@ -171,14 +170,14 @@ impl ColumnTest<'_> {
         if self.is_text() && self.asks_for_a_value() {
             return Err(format!(
                 "any tenant's rows may pass its test that `{}` is not null, and in a column of text a word such as `NULL` \
-                 is a value. Give the column another type, or test a boolean",
+                 is a value. Test a boolean, a number or a time instead",
                 self.column.name
             ));
         }
         if let Some(key) = self.key_that_changes_it() {
             return Err(format!(
                 "any tenant's rows may pass its test of `{}`, and the table's `{key}` changes how that column is read. \
-                 Remove that key, or test a boolean. For dates, declare the column as \"text\" and use `to_date`",
+                 Remove that key, or test a boolean. Text that holds times may be read by `to_date` or `to_timestamp`",
                 self.column.name
             ));
         }
@@ -199,7 +198,7 @@ impl ColumnTest<'_> {
         self.column.family() == Family::Integer || self.column.kind.starts_with("decimal") || self.column.is_float()
     }
 
-    /// Whether the test could mean nothing else than it does with the column's declared type.
+    /// Whether the declared type cannot change the test's meaning.
     fn is_written_for_its_type(&self) -> bool {
         let converts = has_part(self.test, |part| matches!(part, Expr::Cast { .. }) || as_string(part).is_some());
         match self.column.kind.as_str() {
@@ -218,7 +217,7 @@ impl ColumnTest<'_> {
         let is_declared = columns.iter().any(|(name, _)| name_key(name) == name_key(&self.column.name));
         let may_have_accents = has_parameter(self.test) || !self.test.to_string().is_ascii();
         // The list replaces the usual words, and one `NA` then makes text of a column of numbers or booleans.
-        let may_lose_its_type = self.is_text() && !matches!(self.test, Expr::IsNull(_));
+        let may_lose_its_type = self.is_text() && !is_declared && !matches!(self.test, Expr::IsNull(_));
         let changes = [
             ("columns", is_declared && !self.is_written_for_its_type()),
             ("nulls", spelling.nulls.is_some() && (may_lose_its_type || self.asks_for_a_value())),

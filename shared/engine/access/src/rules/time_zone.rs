@@ -33,7 +33,8 @@ const ZONE_FUNCTIONS: [&str; 11] = [
 /// These functions take a date as it is. Others, such as `date_trunc`, first make it an instant in the session's zone.
 const DATE_FUNCTIONS: [&str; 7] = ["coalesce", "date_part", "daterange", "greatest", "least", "lower", "upper"];
 /// These functions give no instant, unless they are given a date or an instant.
-const LOCAL_TIME_FUNCTIONS: [&str; 5] = ["date_trunc", "make_date", "to_char", "to_date", "tsrange"];
+const LOCAL_TIME_FUNCTIONS: [&str; 9] =
+    ["abs", "date_trunc", "floor", "isfinite", "make_date", "round", "to_char", "to_date", "tsrange"];
 /// PostgreSQL reads these strings as a day or a time in the session's zone.
 const RELATIVE_DAYS: [&str; 4] = ["now", "today", "tomorrow", "yesterday"];
 
@@ -75,7 +76,8 @@ impl Rules<'_> {
         if may_use_zone && !self.is_zone_independent(predicate, table) {
             return Err(format!(
                 "`{}` may depend on the time zone, which a request chooses. Compare an instant only with instants, \
-                 write intervals in hours, and give a function `day::timestamp` in place of a date. Or name its zone, as in `day <= (now() at time zone 'UTC')::date`",
+                 write intervals in hours, and give `date_trunc` a date as `day::timestamp`. Or \
+                 name its zone, as in `day <= (now() at time zone 'UTC')::date`",
                 predicate.expr
             ));
         }
@@ -188,8 +190,9 @@ fn has_offset(text: &str) -> bool {
 }
 
 fn is_relative_day(expr: &Expr) -> bool {
-    as_string(expr)
-        .is_some_and(|text| text.split(|c: char| !c.is_alphabetic()).any(|word| RELATIVE_DAYS.contains(&word)))
+    as_string(expr).is_some_and(|text| {
+        text.split([' ', ',', '(', ')', '[', ']', '{', '}']).any(|word| RELATIVE_DAYS.contains(&word))
+    })
 }
 
 fn has_time_zone(data_type: &DataType) -> bool {

@@ -34,13 +34,14 @@ impl Rules<'_> {
     /// the definition chooses the schema, `trusted` must name that too.
     pub(super) fn check_functions_of_rule(&self, condition: &Condition, table: &StoredTable) -> Result<(), String> {
         let called = condition.functions();
+        let unquoted = name_key(&condition.write(Dialect::Postgres, "")?.replace(['"', ' '], ""));
         let chooses_schema = !self.is_the_tenants_own(&table.path)
             && self.table_of(&table.path).is_some_and(|declared| required_name_parts(&declared.source) > 1);
         for function in self.schema.functions.iter().filter(|function| function.origin == Origin::User) {
             let is_hidden = matches!(function.called_by, CalledBy::Name { is_visible: false, .. });
             let full_name = function.path.join(".");
             let is_called = called.contains(&name_key(last(&function.path)))
-                && (!is_hidden || condition.write(Dialect::Postgres, "")?.contains(&full_name));
+                && (!is_hidden || unquoted.contains(&name_key(&full_name)));
             let has_full_name = self.definition.trusted().any(|name| name.trim_end_matches("()") == full_name);
             if is_called && !(has_full_name || (!chooses_schema && self.is_trusted_function(&function.path))) {
                 return Err(format!(

@@ -91,7 +91,7 @@ impl File {
             let is_like_a_row =
                 |line: &str| line.split(char::from(self.dialect.delimiter)).count() >= row.width as usize;
             let mut after_quotes = grid.cells(row).filter_map(|cell| Some(cell.text.split_once('"')?.1));
-            if after_quotes.any(|text| inner_lines(text).any(is_like_a_row)) {
+            if after_quotes.any(|text| text.split(['\n', '\r']).skip(1).any(is_like_a_row)) {
                 return Err(SourceError::data(format!(
                     "{}: a field holds a quote and then a line that is like a row, which may be another tenant's. Remove \
                      `escape` if this file doubles its quotes, or else use another delimiter",
@@ -101,13 +101,6 @@ impl File {
         }
         Ok(())
     }
-}
-
-/// The lines other than the first and the last.
-fn inner_lines(text: &str) -> impl Iterator<Item = &str> {
-    let mut lines = text.split(['\n', '\r']);
-    lines.next_back();
-    lines.skip(1)
 }
 
 fn open_quote(place: &str, has_backslash: bool) -> SourceError {

@@ -16,7 +16,7 @@ const DEFINITIONS: &str = "select lower(proname), lower(nspname), pg_function_is
 /// The functions whose text names a table that the session's search path finds elsewhere than in `public`, though
 /// `public` has one. Those with a search path of their own are left out.
 const REDIRECTED: &str = r#"select proname::text, to_regclass(name[1])::text
-    from pg_proc cross join regexp_matches(prosrc, '\m(?:from|join)\s+([a-z_]\w*|"\w+")(?![\w.])', 'gi') as name
+    from pg_proc cross join regexp_matches(prosrc, '(?<![\w."])([a-z_]\w*|"\w+")(?![\w.("])', 'gi') as name
     where oid >= 16384 and lower(proname) = any(string_to_array($1, ',')) and to_regclass(name[1]) <> to_regclass('public.' || name[1])
         and coalesce(proconfig::text, '') not like '%search_path=%'"#;
 
